@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.22)
+project(arbor VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG") # Arbor mostly waits; the knob model alone asks for more
+option(ARBOR_TESTS "Build the unit tests and benchmarks" ON)
+
+# Designated initialisers that leave fields at their defaults are used throughout.
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(Boost REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
+
+include(cmake/layers.cmake)
+include(cmake/embed.cmake)
+
+# Process 1 of every sandbox. Static, so that it starts fast and needs nothing from the sandbox.
+add_executable(arbor-init src/exec/init/main.cpp src/exec/init/sampler.cpp src/exec/init/tasks.cpp)
+target_include_directories(arbor-init PRIVATE src)
+target_compile_options(arbor-init PRIVATE -fno-sanitize=all)
+target_link_options(arbor-init PRIVATE -static -s -fno-sanitize=all -Wl,--gc-sections)
+
+arbor_layer(base fmt::fmt)
+arbor_layer(spec PkgConfig::toml PkgConfig::re2)
+arbor_layer(stats Boost::headers)
+arbor_layer(tree SQLite::SQLite3 nlohmann_json::nlohmann_json)
+arbor_layer(exec)
+arbor_layer(profile PkgConfig::elf)
+arbor_layer(workload)
+arbor_layer(gate)
+arbor_layer(search Eigen3::Eigen)
+arbor_layer(knowledge)
+arbor_layer(agents)
+arbor_layer(campaign)
+arbor_layer(ui CLI11::CLI11)
+
+file(GLOB playbooks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} playbooks/*)
+arbor_embed(arbor_base FILES ${playbooks} src/exec/compiler-wrapper.sh PROGRAMS arbor-init)
+set_source_files_properties(src/search/surrogate.cpp PROPERTIES COMPILE_OPTIONS -O3)
+target_compile_definitions(arbor_ui PRIVATE ARBOR_VERSION="${PROJECT_VERSION}")
+
+add_executable(arbor src/main.cpp)
+target_link_libraries(arbor PRIVATE arbor_ui)
+
+if(ARBOR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

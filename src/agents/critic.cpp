@@ -1,0 +1,73 @@
+#include "agents/critic.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+
+namespace arbor {
+
+std::optional<Failure> Critic::review(const Pairs& pairs) const {
+  if (!m_baseline.follows_clock) return std::nullopt;
+  const std::string& metric = m_spec.objective.metric;
+  Values claimed;
+  Values untimed;  // how much more of its run the candidate spends outside what it reports
+  for (const Pair& pair : pairs) {
+    claimed.push_back((pair.incumbent.metrics.at(metric) - pair.candidate.metrics.at(metric)) *
+                      m_baseline.reported_unit);
+    untimed.push_back(claimed.back() - (pair.incumbent.wall - pair.candidate.wall));
+  }
+  const double saving = estimate(claimed).centre;
+  const Estimate moved = estimate(untimed);
+  if (saving <= 0 || moved.centre < 0.6 * saving || moved.low() <= 0.2 * saving) return std::nullopt;
+  return Failure{Reason::implausible,
+                 fmt::format("{} claims {} less, but on Arbor's clock {} of that only moved out of the timed part",
+                             metric, format_duration(saving), format_duration(std::min(moved.centre, saving)))};
+}
+
+std::string Critic::diagnose(const Node& node) const {
+  const Verdict& verdict = *node.verdict;
+  const bool by_settings = node.action.change.patches.empty() && !node.action.change.settings.empty();
+  switch (verdict.reason) {
+    case Reason::worse: {
+      const auto memory = [](const Metrics& metrics) {
+        return metrics.contains("peak_memory") ? metrics.at("peak_memory") : 0;
+      };
+      const bool grew = memory(verdict.metrics) > 1.5 * memory(verdict.incumbent_metrics) + 1e7;
+      return grew ? fmt::format("Its peak memory also grew, from {} to {}.",
+                                format_bytes(memory(verdict.incumbent_metrics)), format_bytes(memory(verdict.metrics)))
+                  : "It loses on top of this version, which a later keep may change.";
+    }
+    case Reason::no_gain:
+    case Reason::inconclusive:
+      return verdict.effect && verdict.effect->advantage > 0
+                 ? "It may be a small gain. If others like it turn up, they are tried together."
+                 : "It does not seem to reach where the time goes.";
+    case Reason::no_effect:
+      return by_settings ? "The build has this setting already, or does not let it through to the compiler." : "";
+    case Reason::wrong_output:
+      return by_settings ? "The setting changes results: by rounding differently, or by exposing undefined behaviour. "
+                           "If a small "
+                           "difference is fine, set same_output = false and let check judge it."
+                         : "Its answer differs from the incumbent's on the same seed.";
+    case Reason::check_failed:
+      return contains(verdict.detail, "after passing") ? "The check passes on some runs only, so the change is flaky."
+                                                       : "";
+    case Reason::implausible:
+      return fmt::format(
+          "Work was moved, or the number is forged. If untimed work is acceptable, or {} is no clock's reading, set "
+          "outer_clock = false under [objective].",
+          m_spec.objective.metric);
+    case Reason::build_failed:
+      return by_settings ? "This compiler or this code does not take the setting." : "";
+    case Reason::bench_failed:
+      return contains(verdict.detail, "Illegal instruction") ? "It uses an instruction that this CPU lacks." : "";
+    case Reason::timed_out:
+      return "It hangs, or is far slower. If it only needs longer, set timeout under [target].";
+    case Reason::out_of_budget:
+      return "Its measurements are stored. With a larger budget, `arbor run` goes on from them.";
+    default:
+      return "";
+  }
+}
+
+}  // namespace arbor

@@ -1,0 +1,67 @@
+#include "agents/orchestrator.h"
+
+#include <algorithm>
+
+#include "gate/limits.h"
+
+namespace arbor {
+
+Orchestrator::Orchestrator(const Spec& spec, const Baseline& baseline, const Tree& tree, const RootCauses& causes,
+                           std::optional<PlaybookSpecialist> specialist, uint64_t seed)
+    : m_spec(spec),
+      m_baseline(baseline),
+      m_tree(tree),
+      m_causes(causes),
+      m_specialist(std::move(specialist)),
+      m_knobs(spec, baseline, limits_in_units(spec.objective, baseline), seed),
+      m_scorer(spec.search.exploration) {}
+
+void Orchestrator::consider(const Profile& profile) {
+  if (m_specialist) m_steps = m_specialist->offers(profile);
+}
+
+void Orchestrator::catch_up() {
+  for (; m_unseen < m_tree.next_id() && m_tree.at(m_unseen).verdict; ++m_unseen) {
+    const Node& node = m_tree.at(m_unseen);
+    m_ideas.tell(node);
+    m_knobs.tell(node, m_tree);
+    m_scorer.tell(node);
+    m_probes += node.action.category == "diagnosis" ? 1 : 0;
+  }
+}
+
+bool Orchestrator::is_open(const Offer& offer) const {
+  const Change& change = offer.action.change;
+  Change after{.knobs = m_spec.all_knobs(m_tree.best().candidate.knobs), .settings = m_tree.best().candidate.settings};
+  const Change before = after;
+  after.add(change);
+  const auto is_valid = [&](const auto& value) {
+    const Knob* knob = m_spec.find_knob(value.first);
+    return knob != nullptr && knob->accept(value.second);
+  };
+  return after != before && std::ranges::all_of(change.knobs, is_valid) &&
+         (m_specialist || (change.patches.empty() && change.settings.empty())) &&
+         !is_forbidden(traits_of(after.knobs, after.settings), m_tree.constraints());
+}
+
+std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
+  catch_up();
+  std::vector<Offer> offers = m_ideas.offers(m_tree, std::log1p(m_spec.objective.min_gain));
+  for (Offer& offer : offers) offer.cost = m_baseline.build_seconds;
+  std::ranges::copy_if(m_steps, std::back_inserter(offers),
+                       [&](const Offer& step) { return !m_ideas.was_tried(step.action.change); });
+  std::erase_if(offers, [&](const Offer& offer) { return !is_open(offer); });
+  for (Offer& offer : offers) offer.cost += m_baseline.check_seconds + room.gate_runs * m_baseline.run_seconds;
+  if (const auto offer = m_knobs.ask(m_tree, room)) offers.push_back(*offer);
+
+  // A diagnosis pays only through later candidates, and must not crowd them out.
+  const bool affords_probe =
+      room.candidates > 2 && room.runs > 1.5 * room.gate_runs && m_probes < 8 + m_tree.next_id() / 5;
+  if (auto probe = affords_probe ? m_causes.probe(m_tree) : std::nullopt) {
+    probe->cost = m_baseline.run_seconds;
+    offers.push_back(*probe);
+  }
+  return m_scorer.choose(offers, gap);
+}
+
+}  // namespace arbor

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "agents/ideas.h"
+#include "agents/playbook_specialist.h"
+#include "agents/root_cause.h"
+#include "search/knob_search.h"
+
+namespace arbor {
+
+// Decides what to try next, by rules: it gathers offers from the playbooks, the knob model, earlier ideas and the
+// Critic's diagnoses, drops those that a constraint forbids, and takes the one that scores highest.
+class Orchestrator {
+ public:
+  // The references must outlive it. Without `specialist`, only the user's knobs are tuned.
+  Orchestrator(const Spec& spec, const Baseline& baseline, const Tree& tree, const RootCauses& causes,
+               std::optional<PlaybookSpecialist> specialist, uint64_t seed);
+
+  // Call with each new incumbent's profile, which opens and closes playbook steps.
+  void consider(const Profile& profile);
+
+  // `gap` is the share of the target that is still to be gained. Nothing when nothing is left to try.
+  std::optional<Choice> choose(const Room& room, double gap);
+
+ private:
+  void catch_up();
+  [[nodiscard]] bool is_open(const Offer& offer) const;
+
+  const Spec& m_spec;
+  const Baseline& m_baseline;
+  const Tree& m_tree;
+  const RootCauses& m_causes;
+  std::optional<PlaybookSpecialist> m_specialist;
+  std::vector<Offer> m_steps;
+  Ideas m_ideas;
+  KnobSearch m_knobs;
+  Scorer m_scorer;
+  NodeId m_unseen = k_root;
+  int m_probes = 0;
+};
+
+}  // namespace arbor

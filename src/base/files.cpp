@@ -1,0 +1,102 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace arbor {
+
+Descriptor::~Descriptor() {
+  if (m_fd >= 0) close(m_fd);
+}
+
+std::string read_all(const Descriptor& file, size_t most) {
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (bytes.size() <= most) {
+    const ssize_t count = read(file.get(), buffer.data(), buffer.size());
+    if (count == 0) break;
+    if (count < 0) throw system_error("read a file");
+    bytes.append(buffer.data(), static_cast<size_t>(count));
+  }
+  return bytes;
+}
+
+void write_all(const Descriptor& file, std::string_view bytes, const std::string& name) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+    if (count < 0) throw system_error("write " + name);
+    bytes.remove_prefix(static_cast<size_t>(count));
+  }
+}
+
+std::string read_file(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw system_error("read " + path.string());
+  return read_all(file);
+}
+
+std::string read_user_file(const fs::path& path, size_t most) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file || fs::is_directory(path)) {
+    throw Error(Fault::usage, "cannot read {}: {}. Check the path", path.string(),
+                std::strerror(file ? EISDIR : errno));
+  }
+  const bool too_large = fs::is_regular_file(path) && fs::file_size(path) > most;
+  std::string bytes = too_large ? "" : read_all(file, most);
+  if (too_large || bytes.size() > most) {
+    throw Error(Fault::usage, "{} is larger than the limit of {}. Check that it is the file you meant", path.string(),
+                format_bytes(static_cast<double>(most)));
+  }
+  return bytes;
+}
+
+void write_file(const fs::path& path, std::string_view bytes, bool executable) {
+  fs::create_directories(path.parent_path());
+  const std::string draft = fmt::format("{}.{}.new", path.string(), getpid());
+  unlink(draft.c_str());
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, executable ? 0777 : 0666));
+  if (!file) throw system_error("write " + path.string());
+  try {
+    write_all(file, bytes, path.string());
+    fs::rename(draft, path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void remove_tree(const fs::path& path) {
+  if (fs::is_directory(fs::symlink_status(path))) {
+    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add);
+    for (const auto& entry : fs::directory_iterator(path)) remove_tree(entry.path());
+  }
+  fs::remove(path);
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+fs::path find_program(std::string_view name, std::string_view search_path) {
+  for (const auto folder : split(search_path, ":")) {
+    fs::path path = fs::path(folder) / name;
+    std::error_code unreadable;
+    if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, unreadable)) return path;
+  }
+  return {};
+}
+
+std::string environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace arbor

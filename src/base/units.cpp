@@ -1,0 +1,214 @@
+#include "base/units.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "base/text.h"
+
+namespace arbor {
+namespace {
+
+enum class Dimension { time, size, count };
+
+struct Unit {
+  Dimension dimension;
+  double scale;
+};
+
+std::optional<Unit> find_unit(std::string_view name) {
+  static const auto units = [] {
+    std::map<std::string, Unit> table;
+    const auto add = [&](Dimension dimension, double scale, std::string_view names) {
+      for (const auto spelling : split(names, " ")) table.emplace(spelling, Unit{dimension, scale});
+    };
+    add(Dimension::time, 1e-12, "ps");
+    add(Dimension::time, 1e-9, "ns nsec nanosecond nanoseconds");
+    add(Dimension::time, 1e-6, "us µs μs usec usecs microsecond microseconds");
+    add(Dimension::time, 1e-3, "ms msec msecs millis millisecond milliseconds");
+    add(Dimension::time, 1, "s sec secs second seconds");
+    add(Dimension::time, 60, "m min mins minute minutes");
+    add(Dimension::time, 3600, "h hr hrs hour hours");
+    add(Dimension::time, 86400, "d day days");
+    add(Dimension::size, 1, "b byte bytes");
+    double decimal = 1;
+    double binary = 1;
+    for (const char prefix : std::string_view("kmgt")) {
+      add(Dimension::size, decimal *= 1000, fmt::format("{}b", prefix));
+      add(Dimension::size, binary *= 1024, fmt::format("{}ib", prefix));
+    }
+    return table;
+  }();
+  static const std::map<std::string_view, double> multiples{{"", 1}, {"k", 1e3}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}};
+  if (const auto multiple = multiples.find(name); multiple != multiples.end()) {
+    return Unit{Dimension::count, multiple->second};
+  }
+  const auto unit = units.find(lower(name));
+  return unit == units.end() ? std::nullopt : std::optional(unit->second);
+}
+
+bool digit_at(std::string_view text, size_t at) {
+  return at < text.size() && text[at] >= '0' && text[at] <= '9';
+}
+
+// Takes digits and the marks between them. Marks that can only group thousands are dropped.
+std::string take_digits(std::string_view& text) {
+  std::string digits;
+  size_t group = 0;
+  while (!text.empty()) {
+    const bool mark = (text[0] == '.' || (text[0] == ',' && !digits.empty())) && digit_at(text, 1);
+    size_t length = digit_at(text, 0) || mark ? 1 : 0;
+    group = mark ? 4 : group + length;
+    digits += text.substr(0, length);
+    for (const std::string_view gap : {" ", "_", "'", "\u2019", "\u00a0", "\u202f", "\u2009"}) {
+      const size_t at = gap.size();
+      if (length == 0 && group > 0 && group <= 3 && text.starts_with(gap) && digit_at(text, at) &&
+          digit_at(text, at + 1) && digit_at(text, at + 2) && !digit_at(text, at + 3)) {
+        length = at;
+        group = 0;
+      }
+    }
+    if (length == 0) break;
+    text.remove_prefix(length);
+  }
+  return digits;
+}
+
+bool groups_thousands(std::string_view digits, std::string_view mark) {
+  const auto groups = split(digits, mark);
+  if (groups.size() < 2 || groups[0].size() > 3 || groups[0][0] == '0' || groups.back().size() != 3) return false;
+  for (size_t i = 1; i < groups.size(); ++i) {
+    if (groups[i].size() != 3 && (groups[i].size() != 2 || mark != ",")) return false;  // 12,34,567 is Indian usage
+  }
+  return digits.find_first_of(mark == "," ? "." : ",") == std::string_view::npos;
+}
+
+// Digits with '.' as the only mark, if the commas and points can be read in just one way.
+std::optional<std::string> resolve_marks(const std::string& digits) {
+  const size_t last = digits.find_last_of(".,");
+  if (last == std::string::npos || (digits[last] == '.' && digits.find_first_of(".,") == last)) return digits;
+  const std::string mark(1, digits[last]);
+  const std::string other = mark == "," ? "." : ",";
+  if (groups_thousands(digits, mark)) return replace_all(digits, mark, "");
+  const std::string whole = digits.substr(0, last);
+  if (groups_thousands(whole, other)) return replace_all(whole, other, "") + "." + digits.substr(last + 1);
+  return std::nullopt;
+}
+
+std::string take_exponent(std::string_view& text) {
+  const size_t mark = text.starts_with('.') ? 1 : 0;  // "1.e3"
+  if (text.size() < mark + 2 || (text[mark] != 'e' && text[mark] != 'E')) return "";
+  size_t end = mark + (text[mark + 1] == '+' || text[mark + 1] == '-' ? 2 : 1);
+  if (!digit_at(text, end)) return "";
+  while (digit_at(text, end)) ++end;
+  std::string exponent(text.substr(mark, end - mark));
+  text.remove_prefix(end);
+  return exponent;
+}
+
+size_t word_length(std::string_view text) {
+  size_t length = 0;
+  while (length < text.size()) {
+    const auto c = static_cast<unsigned char>(text[length]);
+    if (std::isalpha(c) == 0 && c < 0x80 && c != '%' && (c != '/' || length == 0)) break;
+    ++length;
+  }
+  return length;
+}
+
+std::string take_unit(std::string_view& text) {
+  std::string_view rest = text;
+  while (rest.starts_with(' ') || rest.starts_with("\u00a0")) rest.remove_prefix(rest[0] == ' ' ? 1 : 2);
+  const size_t length = word_length(rest);
+  const std::string_view word = rest.substr(0, std::min(rest.find_first_of(" ,;"), rest.size()));
+  const bool is_next_name = rest.size() < text.size() && word.find_first_of(":=") != std::string_view::npos;
+  if (length == 0 || is_next_name) return "";
+  text = rest.substr(length);
+  return std::string(rest.substr(0, length));
+}
+
+}  // namespace
+
+tl::expected<Quantity, std::string> take_quantity(std::string_view& text) {
+  std::string_view rest = text;
+  const bool negative = rest.starts_with('-') || rest.starts_with("\u2212");
+  if (negative || rest.starts_with('+')) rest.remove_prefix(rest.starts_with("\u2212") ? 3 : 1);
+  double value = 0;
+  if (const std::string word = lower(rest.substr(0, word_length(rest.substr(0, 10))));
+      word == "nan" || word == "inf" || word == "infinity") {
+    value = word == "nan" ? NAN : INFINITY;
+    rest.remove_prefix(word.size());
+  } else {
+    const std::string digits = take_digits(rest);
+    if (digits.empty()) return tl::unexpected(std::string());
+    const auto plain = resolve_marks(digits);
+    if (!plain || (rest.starts_with(':') && digit_at(rest, 1)) || (digits == "0" && rest.starts_with('x'))) {
+      return tl::unexpected(fmt::format("\"{}\" is ambiguous; print a plain decimal number, as in 1234.5",
+                                        excerpt(text.substr(0, text.find(' ')), 40)));
+    }
+    value = std::strtod((*plain + take_exponent(rest)).c_str(), nullptr);
+  }
+  Quantity quantity{negative ? -value : value, take_unit(rest)};
+  // Go and `time` print "1m30.5s".
+  if (const auto unit = find_unit(quantity.unit); unit && unit->dimension == Dimension::time && unit->scale > 1) {
+    std::string_view tail = rest.starts_with(' ') ? rest.substr(1) : rest;
+    const auto smaller = digit_at(tail, 0) && tail.size() < 200 ? take_quantity(tail) : Quantity{};
+    if (const auto seconds = smaller ? convert(*smaller, "s") : std::nullopt) {
+      quantity = {quantity.value * unit->scale + *seconds, "s"};
+      rest = tail;
+    }
+  }
+  text = rest;
+  return quantity;
+}
+
+std::optional<Quantity> parse_quantity(std::string_view text) {
+  text = trim(text);
+  const auto quantity = take_quantity(text);
+  if (!quantity || !text.empty() || !std::isfinite(quantity->value)) return std::nullopt;
+  return *quantity;
+}
+
+std::optional<double> convert(const Quantity& quantity, std::string_view unit) {
+  if (quantity.unit == unit) return quantity.value;
+  const auto per = [](std::string_view name) { return name.substr(std::min(name.find('/'), name.size())); };
+  const std::string_view own = quantity.unit;
+  const auto from = find_unit(own.substr(0, own.find('/')));
+  const auto to = find_unit(unit.substr(0, unit.find('/')));
+  if (!from || !to || from->dimension != to->dimension || per(own) != per(unit)) return std::nullopt;
+  return quantity.value * from->scale / to->scale;
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  if (const auto fields = split(text, ":"); fields.size() == 3) {
+    return parse_duration(fmt::format("{}h{}m{}s", trim(fields[0]), fields[1], trim(fields[2])));
+  }
+  const auto quantity = parse_quantity(lower(text));
+  if (!quantity) return std::nullopt;
+  return quantity->unit.empty() ? quantity->value : convert(*quantity, "s");
+}
+
+std::optional<double> parse_bytes(std::string_view text) {
+  auto quantity = parse_quantity(upper(text));
+  if (!quantity) return std::nullopt;
+  if (!quantity->unit.ends_with('B') && quantity->unit.size() < 2) quantity->unit += 'B';
+  return convert(*quantity, "B");
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 0.9995) return fmt::format("{:.3g} ms", seconds * 1000);
+  if (seconds < 99.5) return fmt::format("{:.3g} s", seconds);
+  if (seconds < 5970) return fmt::format("{:.3g} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string format_bytes(double bytes) {
+  return bytes < 1e9 ? fmt::format("{:.1f} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
+}
+
+std::string format_gain(double fraction) {
+  return fmt::format("{:+.1f}%", fraction * 100);
+}
+
+}  // namespace arbor

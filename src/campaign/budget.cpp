@@ -1,0 +1,100 @@
+#include "campaign/budget.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "stats/sequential.h"
+
+namespace arbor {
+namespace {
+
+constexpr double k_most_reserved = 0.35;  // of the budget
+constexpr int k_failures_to_give_up = 25;
+
+}  // namespace
+
+double provisional_advantage(const Tree& tree) {
+  double advantage = 0;
+  for (const Node* node = &tree.best(); node->parent; node = &tree.at(*node->parent)) {
+    if (node->verdict->effect) advantage += node->verdict->effect->advantage;
+  }
+  return advantage;
+}
+
+Amount budget_left(const BudgetSpec& budget, const Spent& spent) {
+  return {budget.runs ? static_cast<double>(*budget.runs - spent.runs + spent.tried_runs) : INFINITY,
+          budget.seconds - spent.seconds};
+}
+
+int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline) {
+  if (baseline.spread == 0) return 3;
+  // Steps were kept for looking good, so their sum is taken with a discount.
+  const int to_prove = std::min(pairs_to_prove(0.75 * advantage, baseline.spread), 1000);
+  const double pair_seconds = 2 * baseline.run_seconds;
+  const double cheap = std::min({0.2 * budget.seconds / pair_seconds, std::max(60 / pair_seconds, 30.0),
+                                 0.06 * static_cast<double>(budget.runs.value_or(INT32_MAX)), 100.0});
+  const double for_two_percent = std::pow(2 * baseline.spread / 0.02, 2);
+  return std::max({to_prove, baseline.run_seconds > 60 ? 5 : 10, static_cast<int>(std::min(cheap, for_two_percent))});
+}
+
+Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline) {
+  const auto keeps = static_cast<double>(tree.keeps().size());
+  const double advantage = tree.keeps().empty() ? 0.15 : std::max(provisional_advantage(tree), 0.02);
+  const double headline = 2.0 * (headline_pairs(advantage, budget, baseline) + 1);
+  const double shares = keeps == 0 ? 0 : (keeps + 1) * (baseline.spread == 0 ? 6 : 20);
+  const bool rebuilds = std::ranges::any_of(tree.keeps(), [](const Keep& keep) { return keep.change.knobs.empty(); });
+  const double seconds =
+      0.3 + 1.2 * baseline.run_seconds * (headline + shares) +
+      (keeps == 0 ? 0 : (keeps + 1) * (baseline.check_seconds + (rebuilds ? baseline.build_seconds : 0)));
+  constexpr double k_least_runs = 6;
+  return {std::max(k_least_runs,
+                   std::min(headline + shares, k_most_reserved * static_cast<double>(budget.runs.value_or(INT32_MAX)))),
+          std::max(k_least_runs * baseline.run_seconds, std::min(seconds, k_most_reserved * budget.seconds))};
+}
+
+void Tally::catch_up(const Tree& tree) {
+  for (; m_unseen < tree.next_id() && tree.at(m_unseen).verdict; ++m_unseen) {
+    const Node& node = tree.at(m_unseen);
+    const bool counts = node.score && !node.ended(Reason::voided) && !node.ended(Reason::out_of_budget);
+    const bool failed = node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason);
+    candidates += counts ? 1 : 0;
+    since_keep = node.ended(Outcome::kept) && !node.ended(Reason::withdrawn) ? 0 : since_keep + (counts ? 1 : 0);
+    if (counts) failures_in_a_row = failed ? failures_in_a_row + 1 : 0;
+  }
+}
+
+Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& left, const Tally& tally,
+                     const Tree& tree) {
+  const BudgetSpec& budget = spec.budget;
+  // Each candidate may also need a build, and the keep its checks.
+  const double seconds = left.seconds - 2 * baseline.build_seconds - 12 * std::min(baseline.check_seconds, 2.5) - 0.3;
+  Room room{.runs = std::min(left.runs, seconds / (1.3 * baseline.run_seconds + 0.003)),
+            .gate_runs = baseline.spread > 0.08 ? 36.0 : 24.0};
+  if (budget.candidates) room.candidates = static_cast<double>(*budget.candidates - tally.candidates);
+  if (budget.stall) room.candidates = std::min(room.candidates, static_cast<double>(*budget.stall - tally.since_keep));
+  if (spec.objective.target) room.wanted = std::log1p(*spec.objective.target) - provisional_advantage(tree);
+  return room;
+}
+
+std::optional<Stop> reason_to_stop(const BudgetSpec& budget, const Amount& left, const Amount& next, const Tally& tally,
+                                   const Tree& tree) {
+  if (left.runs < next.runs)
+    return Stop{"runs", fmt::format("the budget of {} is used up", count_of(*budget.runs, "run"))};
+  if (left.seconds < next.seconds)
+    return Stop{"time", fmt::format("the time budget of {} is used up", format_duration(budget.seconds))};
+  if (budget.candidates && tally.candidates >= *budget.candidates) {
+    return Stop{"candidates", fmt::format("the budget of {} is used up", count_of(*budget.candidates, "candidate"))};
+  }
+  if (budget.stall && tally.since_keep >= *budget.stall) {
+    return Stop{"stall", fmt::format("the search stalled: {} with no keep", count_of(tally.since_keep, "candidate"))};
+  }
+  if (tally.failures_in_a_row >= k_failures_to_give_up) {
+    return Stop{"failures", fmt::format("{} candidates in a row failed; the last: {}", tally.failures_in_a_row,
+                                        tree.nodes().back().verdict->explanation())};
+  }
+  return std::nullopt;
+}
+
+}  // namespace arbor

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "search/knob_search.h"
+#include "spec/spec.h"
+#include "tree/records.h"
+#include "tree/tree.h"
+
+// The arithmetic of budgets. Nothing here has an effect.
+namespace arbor {
+
+struct Amount {
+  double runs = 0;
+  double seconds = 0;
+};
+
+// Why a campaign ended.
+struct Stop {
+  std::string code;
+  std::string text;
+};
+
+// The sum of the kept steps' advantages. It steers the search and sizes the proof, and is never reported as a result.
+double provisional_advantage(const Tree& tree);
+
+// Runs are infinite where the budget sets none.
+Amount budget_left(const BudgetSpec& budget, const Spent& spent);
+
+// The pairs that the headline should get: enough to prove `advantage`, and for a narrow interval where that is cheap.
+int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
+
+// What the search must leave for the closing proof, allowing for one more keep.
+Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline);
+
+// Counts the candidates that budgets bind, as the tree grows.
+class Tally {
+ public:
+  void catch_up(const Tree& tree);
+
+  int64_t candidates = 0;
+  int64_t since_keep = 0;
+  int64_t failures_in_a_row = 0;
+
+ private:
+  NodeId m_unseen = k_root;
+};
+
+// What is left for the search.
+Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& left, const Tally& tally,
+                     const Tree& tree);
+
+// The limit that ends the search, if one does. `left` is without the reserve; `next` is what the next step needs at
+// least.
+std::optional<Stop> reason_to_stop(const BudgetSpec& budget, const Amount& left, const Amount& next, const Tally& tally,
+                                   const Tree& tree);
+
+}  // namespace arbor

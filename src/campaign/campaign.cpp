@@ -1,0 +1,108 @@
+#include "campaign/campaign.h"
+
+#include <thread>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "campaign/search_loop.h"
+
+namespace arbor {
+namespace {
+
+std::optional<Lock> take_lock(const Project& project, const char* command) {
+  return Lock::take(make_state_folder(project.repository().root()), project.name(), command);
+}
+
+Lock require_lock(const Project& project, const char* command) {
+  while (true) {
+    if (auto lock = take_lock(project, command)) return std::move(*lock);
+    if (const auto holder = Lock::holder(project.state_folder())) {
+      throw Error(Fault::usage,
+                  "this repository is in use by {}, which is still running. Wait for it or stop it; `arbor status` and "
+                  "`arbor try` work meanwhile",
+                  holder->description);
+    }
+  }
+}
+
+// A request in the inbox of the process that holds the lock. It is taken back when this is destroyed.
+class Posting {
+ public:
+  Posting(const Project& project, const Request& request)
+      : m_store(project.database()), m_ticket(m_store.post(request)) {}
+  Posting(const Posting&) = delete;
+  Posting& operator=(const Posting&) = delete;
+  ~Posting() {
+    try {
+      m_store.cancel(m_ticket);
+    } catch (const Error&) {  // then the campaign still tries it, which loses nothing
+    }
+  }
+
+  [[nodiscard]] std::optional<NodeId> answer() const {
+    const auto reply = m_store.reply_to(m_ticket);
+    if (reply && !reply->node) throw Error(Fault::usage, "{}", reply->error);
+    return reply ? reply->node : std::nullopt;
+  }
+
+ private:
+  Store m_store;
+  int64_t m_ticket;
+};
+
+}  // namespace
+
+void run_campaign(const Project& project, const RunOptions& options, Observer& observer) {
+  Configuration configuration(project);
+  configuration.spec.budget.seconds = options.seconds.value_or(configuration.spec.budget.seconds);
+  Session session(require_lock(project, "run"), project, configuration, options.fresh, observer);
+  session.perform(true, [&] { return search_and_prove(session, configuration, options.seed); });
+}
+
+NodeId try_candidate(const Project& project, const Request& request, Observer& observer) {
+  const Configuration configuration(project);
+  checked_knobs(request.knobs, configuration.spec);
+  std::optional<Posting> posting;
+  std::optional<Lock> lock;
+  for (bool is_first = true;; is_first = false) {
+    lock = take_lock(project, "try");
+    if (const auto node = posting ? posting->answer() : std::nullopt) return *node;
+    if (lock) break;
+    const auto holder = Lock::holder(project.state_folder());
+    if (is_first && holder) observer.on_note(fmt::format("Waiting for a turn from {}", holder->description));
+    if (!posting && fs::exists(project.database()) && Store(project.database()).node_count() > 0)
+      posting.emplace(project, request);
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    stop_if_interrupted();
+  }
+  posting.reset();
+
+  Session session(std::move(*lock), project, configuration, false, observer);
+  NodeId node = k_root;
+  session.perform(false, [&] {
+    session.bench().settle_unfinished(false);
+    node = session.serve(request);
+    return std::nullopt;
+  });
+  return node;
+}
+
+Profile profile_best(const Project& project, Observer& observer) {
+  if (fs::exists(project.database())) {
+    const Store store(project.database());
+    const std::vector<Node> kept = store.kept_nodes();
+    if (const auto stored = kept.empty() ? std::nullopt : store.profile(kept.back().id);
+        stored && !stored->source.empty())
+      return *stored;
+  }
+  const Configuration configuration(project);
+  Session session(require_lock(project, "profile"), project, configuration, false, observer);
+  Profile profile;
+  session.perform(false, [&] {
+    profile = session.bench().profile();
+    return std::nullopt;
+  });
+  return profile;
+}
+
+}  // namespace arbor

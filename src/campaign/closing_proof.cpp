@@ -1,0 +1,196 @@
+#include "campaign/closing_proof.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "gate/limits.h"
+
+namespace arbor {
+namespace {
+
+double affordable_pairs(const Amount& left, const Baseline& baseline) {
+  return std::min(left.runs / 2, (left.seconds - 0.2) / (2.1 * baseline.run_seconds)) - 1;  // one is the warm-up
+}
+
+class Prover {
+ public:
+  Prover(Workbench& bench, Ledger& ledger)
+      : m_bench(bench), m_ledger(ledger), m_rig(bench.rig()), m_tree(ledger.tree()) {}
+
+  Proof run() {
+    while (true) {
+      weigh_keeps();
+      Proof proof{.node = m_tree.best().id};
+      const auto halt = m_tree.keeps().empty() ? std::nullopt : measure_headline(proof);
+      if (halt && halt->failure.reason != Reason::out_of_budget) {
+        m_bench.stabilise(*halt);
+      } else if (m_tree.keeps().size() == 1 && proof.effect && proof.effect->pairs > 2 &&
+                 is_too_small(*proof.effect, min_gain()) && m_rig.baseline.broken_limits.empty()) {
+        m_bench.withdraw(m_tree.keeps()[0].node, {}, m_bench.original(),
+                         "in the closing proof it gave " + describe(*proof.effect));
+      } else {
+        for (const Keep& keep : m_tree.keeps()) {
+          proof.shares.push_back(m_tree.keeps().size() == 1 ? Share{keep.node, proof.effect} : m_shares.at(keep.node));
+        }
+        return proof;
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] double min_gain() const { return m_rig.spec.objective.min_gain; }
+
+  // Whether the evidence shows less than `gain`. Doubt is in a keep's favour: it has passed the gate.
+  static bool is_too_small(const Effect& effect, double gain) {
+    const double high = !effect.is_difference ? std::log1p(effect.high)
+                        : effect.value == 0   ? effect.high
+                                              : effect.high * effect.advantage / effect.value;
+    return high < std::log1p(gain) - 1e-12 || high <= 0;
+  }
+
+  [[nodiscard]] int wanted_pairs() const {
+    return headline_pairs(provisional_advantage(m_tree), m_rig.spec.budget, m_rig.baseline);
+  }
+
+  Notebook notebook(NodeId node, const char* purpose) const {
+    return {[this, node, purpose](const Pair& pair) { m_ledger.store().save(node, purpose, pair); }};
+  }
+
+  // The headline comes first: the shares get what it does not need, and at least a quarter.
+  void allow_one_of(size_t comparisons) {
+    const Amount left = m_ledger.left();
+    const double runs = std::min(2.0 * (wanted_pairs() + 1), 0.75 * left.runs);
+    const double seconds = std::min(1.15 * runs * m_rig.baseline.run_seconds + 0.3, 0.75 * left.seconds);
+    const double share = std::min(1.0, 1.5 / static_cast<double>(comparisons));
+    const double affordable = std::min(std::max(share * (left.runs - runs), std::min(6.0, left.runs - 6)), 1e15);
+    const Meter& meter = m_rig.meter;
+    m_rig.meter.allow({meter.runs() + static_cast<int64_t>(affordable), meter.now() + share * (left.seconds - seconds)},
+                      {meter.runs() + static_cast<int64_t>(affordable), meter.now() + left.seconds - seconds});
+  }
+
+  // The best version against itself with only `remainder` of one keep. It is withdrawn if it gives less than `least`.
+  Share weigh(NodeId keep, const Change& remainder, double least) {
+    if (!m_rig.meter.affords(6, 6 * m_rig.baseline.run_seconds + m_rig.baseline.build_seconds, true))
+      return {keep, {}, "not measured, for lack of budget"};
+    const auto rest = m_bench.without(keep, remainder);
+    if (rest && rest->candidate == m_bench.best().candidate) return {keep, {}, "it only undoes an earlier change"};
+    const auto failure = rest ? m_rig.lab.check(*rest, m_rig.lab.draw_seed()) : rest.error();
+    const auto unmeasured = [&](const Failure& why) {
+      return Share{keep,
+                   {},
+                   why.reason == Reason::out_of_budget ? "not measured, for lack of budget"
+                                                       : "the other changes do not work without it"};
+    };
+    if (failure) return unmeasured(*failure);
+
+    Duel duel(m_rig, *rest, m_bench.best(), notebook(keep, "share"));
+    Rule rule = rule_for(m_rig, 0);
+    rule.min_gain = std::log1p(least);
+    rule.min_pairs = 2;
+    const auto halt = duel.warm_up();
+    const auto is_clear = [&] {
+      return duel.plain().size() >= 4 &&
+             estimate(duel.advantages(duel.plain()).values).low(0.99) > 2 * rule.min_gain + 0.02;
+    };
+    const auto comparison = halt ? tl::unexpected(*halt) : compare(m_rig, duel, rule, is_clear);
+    if (!comparison) return unmeasured(comparison.error().failure);
+    if (!comparison->effect) return unmeasured({Reason::out_of_budget});
+
+    Pairs mirrored = duel.plain();
+    for (Pair& pair : mirrored) std::swap(pair.incumbent, pair.candidate);
+    if (!broken_limits(mirrored, m_rig.spec.objective, m_rig.baseline, Doubt::counts_against, false).empty()) {
+      return {keep, comparison->effect, "a limit is broken without it"};
+    }
+    // Lockstep that the budget cut short has not been checked against plain runs, and so `more` is no evidence.
+    if (comparison->decision != Decision::more && is_too_small(*comparison->effect, least)) {
+      m_bench.withdraw(keep, remainder, *rest, "in the closing proof it gave " + describe(*comparison->effect));
+    }
+    return {keep, comparison->effect};
+  }
+
+  void weigh_keeps() {
+    const std::vector<Keep> keeps = m_tree.keeps();
+    for (size_t i = keeps.size(); i-- > 0 && m_tree.keeps().size() > 1;) {
+      m_ledger.set_activity(fmt::format("closing proof: without #{}", keeps[i].node));
+      allow_one_of(i + 1);
+      m_shares[keeps[i].node] = weigh(keeps[i].node, {}, min_gain());
+    }
+    // Knobs that were kept together may include one that does nothing. Only a steady metric can show that cheaply.
+    if (m_rig.baseline.spread > min_gain() / 4) return;
+    for (Keep keep : std::vector(m_tree.keeps())) {
+      for (const auto& [name, value] : KnobValues(keep.change.knobs)) {
+        Change remainder = keep.change;
+        remainder.knobs.erase(name);
+        if (remainder.empty()) break;
+        const NodeId before = m_tree.best().id;
+        allow_one_of(1);
+        weigh(keep.node, remainder, min_gain() / 10);
+        if (m_tree.best().id != before) keep.change = remainder;
+      }
+    }
+  }
+
+  // The number of pairs is fixed beforehand, so that the interval means what it says.
+  std::optional<Halt> measure_headline(Proof& proof) {
+    m_ledger.set_activity("closing proof: the best version against the original");
+    m_ledger.allow_all_but({});
+    const Baseline& baseline = m_rig.baseline;
+    const auto pairs = static_cast<size_t>(wanted_pairs());
+    Duel duel(m_rig, m_bench.original(), m_bench.best(), notebook(proof.node, "proof"));
+    std::optional<Halt> halt = m_rig.meter.affords(6, 6 * baseline.run_seconds) ? duel.warm_up() : std::nullopt;
+    while (!halt && duel.plain().size() < pairs && duel.affords_pair()) halt = duel.add_plain();
+
+    proof.effect = effect_of(duel.advantages(duel.plain()), "plain", baseline);
+    proof.before = medians_of(duel.plain(), &Pair::incumbent);
+    proof.after = medians_of(duel.plain(), &Pair::candidate);
+    proof.broken_limits = broken_limits(duel.plain(), m_rig.spec.objective, baseline, Doubt::counts_for, true);
+    proof.proven = proof.effect && proof.effect->low > 0 && proof.broken_limits.empty();
+    if (!proof.proven) proof.note = explain(proof);
+    return halt;
+  }
+
+  [[nodiscard]] std::string explain(const Proof& proof) const {
+    if (!proof.broken_limits.empty()) return "On fresh runs it breaks a limit: " + join(proof.broken_limits, "; ");
+    const double advantage =
+        proof.effect && proof.effect->pairs > 5 ? proof.effect->advantage : provisional_advantage(m_tree);
+    if (advantage <= 0) {
+      return m_rig.baseline.broken_limits.empty()
+                 ? "The fresh runs show no gain, so more of them are unlikely to prove one"
+                 : "It meets the limits that the original breaks, at a cost in the objective";
+    }
+    const int runs =
+        2 * (1 + pairs_to_prove(advantage, std::max(m_rig.baseline.spread, proof.effect ? proof.effect->spread : 0)));
+    return fmt::format("{}. A proof would take about {} ({}); raise the budget and run again",
+                       proof.effect ? "The interval includes zero" : "The budget left no room for the closing proof",
+                       count_of(runs, "run"), format_duration(runs * m_rig.baseline.run_seconds));
+  }
+
+  Workbench& m_bench;
+  Ledger& m_ledger;
+  const Rig& m_rig;
+  const Tree& m_tree;
+  std::map<NodeId, Share> m_shares;
+};
+
+}  // namespace
+
+void prove(Workbench& bench, Ledger& ledger) {
+  ledger.header().proof = Prover(bench, ledger).run();
+  ledger.save();
+}
+
+bool needs_proof(const Workbench& bench, Ledger& ledger) {
+  const auto& proof = ledger.header().proof;
+  if (!proof || proof->node != ledger.tree().best().id) return true;
+  if (proof->proven || ledger.tree().keeps().empty()) return false;
+  // Repeating a proof until it passes would prove anything, so only a clearly larger one may replace it.
+  const Rig& rig = bench.rig();
+  const double pairs =
+      std::min<double>(affordable_pairs(ledger.left(), rig.baseline),
+                       headline_pairs(provisional_advantage(ledger.tree()), rig.spec.budget, rig.baseline));
+  return pairs >= (proof->effect ? 1.5 * proof->effect->pairs : 2);
+}
+
+}  // namespace arbor

@@ -1,0 +1,113 @@
+#include "campaign/ledger.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace arbor {
+
+Ledger::Ledger(Store store, const BudgetSpec& budget, const Clock& clock, Observer& observer)
+    : m_store(std::move(store)),
+      m_budget(budget),
+      m_observer(observer),
+      m_header(m_store.header()),
+      m_tree(m_store.tree()),
+      m_spent(m_store.spent()),
+      m_meter(clock, [this] { on_run(); }),
+      m_counted_until(clock.now()) {}
+
+void Ledger::tick() {
+  const double now = m_meter.now();
+  if (m_is_budgeted) m_spent.seconds += now - m_counted_until;
+  m_counted_until = now;
+}
+
+void Ledger::on_run() {
+  tick();
+  ++m_spent.runs;
+  m_spent.tried_runs += m_is_budgeted ? 0 : 1;
+  m_store.save(m_spent);
+  set_activity(m_activity);
+}
+
+void Ledger::save() {
+  tick();
+  m_store.together([&] {
+    m_store.save(m_header);
+    m_store.save(m_spent);
+  });
+}
+
+void Ledger::begin(const Node& node) {
+  m_store.save(node);
+  m_tree.put(node);
+}
+
+void Ledger::finish(const Node& node, const std::vector<Constraint>& constraints) {
+  tick();
+  const std::vector<Constraint> before = m_tree.constraints();
+  m_store.together([&] {
+    m_store.save(node);
+    m_store.save(m_spent);
+    if (node.action.depth == Depth::gate) m_store.save(m_header);
+    if (constraints != before) m_store.save(constraints);
+  });
+  m_tree.put(node);
+  m_tree.set_constraints(constraints);
+  m_observer.on_verdict(node);
+  const auto is_in = [](const Constraint& constraint, const std::vector<Constraint>& list) {
+    return std::ranges::find(list, constraint.conditions, &Constraint::conditions) != list.end();
+  };
+  for (const Constraint& constraint : before) {
+    if (!is_in(constraint, constraints)) note("Constraint lifted: " + constraint.text());
+  }
+  for (const Constraint& constraint : constraints) {
+    if (!is_in(constraint, before)) note("Constraint: " + constraint.text());
+  }
+}
+
+void Ledger::note(const std::string& text) {
+  m_store.save(Event{"note", text});
+  m_observer.on_note(text);
+}
+
+void Ledger::warn(const std::string& text) {
+  m_store.save(Event{"warning", text});
+  m_observer.on_warning(text);
+}
+
+void Ledger::set_activity(std::string activity) {
+  m_activity = std::move(activity);
+  if (!m_is_budgeted) return m_observer.on_progress(m_activity, std::nullopt, "");
+  const Amount rest = left();
+  double used = 1 - rest.seconds / m_budget.seconds;
+  std::string text = format_duration(std::max(rest.seconds, 0.0));
+  if (m_budget.runs) {
+    used = std::max(used, 1 - rest.runs / static_cast<double>(*m_budget.runs));
+    text += ", " + count_of(std::max<int64_t>(std::llround(rest.runs), 0), "run");
+  }
+  m_observer.on_progress(m_activity, std::min(used, 1.0), text + " left");
+}
+
+void Ledger::set_budgeted(bool budgeted) {
+  tick();
+  m_is_budgeted = budgeted;
+  if (!budgeted) m_meter.allow({});
+}
+
+Amount Ledger::left() {
+  tick();
+  return budget_left(m_budget, m_spent);
+}
+
+void Ledger::allow_all_but(const Amount& reserve) {
+  const Amount rest = left();
+  const auto allowance = [&](double share) {
+    const double kept_back = reserve.runs == 0 ? 0 : std::max(share * reserve.runs, std::min(reserve.runs, 6.0));
+    return Allowance{m_meter.runs() + static_cast<int64_t>(std::min(rest.runs - kept_back, 1e15)),
+                     m_meter.now() + rest.seconds - share * reserve.seconds};
+  };
+  m_meter.allow(allowance(1), allowance(0.5));
+}
+
+}  // namespace arbor

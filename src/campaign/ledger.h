@@ -1,0 +1,57 @@
+#pragma once
+
+#include "campaign/budget.h"
+#include "campaign/observer.h"
+#include "gate/meter.h"
+#include "tree/store.h"
+
+namespace arbor {
+
+// The campaign's state in memory, stored as it changes, and the account of what it has spent.
+class Ledger {
+ public:
+  // The references must outlive it.
+  Ledger(Store store, const BudgetSpec& budget, const Clock& clock, Observer& observer);
+
+  [[nodiscard]] const Store& store() const { return m_store; }
+  [[nodiscard]] const Tree& tree() const { return m_tree; }
+  [[nodiscard]] Observer& observer() const { return m_observer; }
+  [[nodiscard]] Meter& meter() { return m_meter; }
+
+  // Change it freely; it is stored by save(), and with each verdict.
+  [[nodiscard]] Header& header() { return m_header; }
+  void save();
+
+  // A node that is under way.
+  void begin(const Node& node);
+  // A node with its verdict, and what follows from it, in one transaction.
+  void finish(const Node& node, const std::vector<Constraint>& constraints);
+
+  void note(const std::string& text);
+  void warn(const std::string& text);
+  void set_activity(std::string activity);
+
+  // While this is off, as for `try`, what is spent does not count against the budget.
+  void set_budgeted(bool budgeted);
+  [[nodiscard]] bool is_budgeted() const { return m_is_budgeted; }
+  [[nodiscard]] Amount left();
+  // Lets the meter run until `reserve` is left, or for a likely winner half of it.
+  void allow_all_but(const Amount& reserve);
+
+ private:
+  void tick();
+  void on_run();
+
+  Store m_store;
+  const BudgetSpec& m_budget;
+  Observer& m_observer;
+  Header m_header;
+  Tree m_tree;
+  Spent m_spent;
+  Meter m_meter;
+  double m_counted_until;
+  bool m_is_budgeted = false;
+  std::string m_activity;
+};
+
+}  // namespace arbor

@@ -1,0 +1,156 @@
+#include "campaign/opening.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "exec/lock.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_largest_script = 1'000'000;
+
+// The files that bench's command line names, which are as much the benchmark as the command is.
+Strings benchmark_files(const Project& project, const Spec& spec) {
+  Strings paths;
+  for (const auto word : split(spec.target.bench, " \t\n;&|<>()'\"=")) {
+    const fs::path path = fs::path(word).lexically_normal();
+    std::error_code unusable;
+    if (path.is_relative() && !spec.is_editable(path.string()) &&
+        fs::is_regular_file(project.repository().root() / path, unusable)) {
+      paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
+// What the campaign's numbers depend on.
+std::map<std::string, std::string> terms_of(const Project& project, const Spec& spec, const std::string& commit) {
+  Strings limits;
+  for (const Limit& limit : spec.objective.limits) {
+    limits.push_back(fmt::format("{} {}{}{} {}{} {}", limit.metric, limit.upper, limit.strict, limit.equal,
+                                 limit.amount, limit.unit, limit.relative));
+  }
+  std::ranges::sort(limits);
+  std::map<std::string, std::string> terms{
+      {"target.bench", spec.target.bench},
+      {"target.build", spec.target.build},
+      {"target.setup", spec.target.setup},
+      {"target.results", spec.target.results},
+      {"target.same_output", spec.target.same_output ? fmt::format("{}", *spec.target.same_output) : ""},
+      {"target.ignore_output", join(spec.target.ignore_output, "\n")},
+      {"objective.metric", spec.objective.metric},
+      {"objective.goal", spec.objective.goal == Goal::min ? "min" : "max"},
+      {"objective.limits", join(limits, "\n")},
+      {"sandbox.enabled", fmt::format("{}", spec.sandbox.enabled)}};
+  for (const Knob& knob : spec.knobs) terms[fmt::format("knobs.{}.default", knob.name)] = knob.initial;
+  const Strings files = benchmark_files(project, spec);
+  const Strings untracked = files.empty() ? Strings() : project.repository().untracked(false);
+  for (const std::string& path : files) {
+    const fs::path file = project.repository().root() / path;
+    if (const auto blob = project.repository().resolve(commit + ":" + path)) {
+      terms["the benchmark's " + path] = *blob;
+    } else if (std::ranges::find(untracked, path) != untracked.end() && fs::file_size(file) < k_largest_script) {
+      // Not a program or result that the user's own build or run has left there.
+      if (const std::string text = read_file(file);
+          text.find('\0') == std::string::npos && path != spec.target.results) {
+        terms["the benchmark's " + path] = digest(text);
+      }
+    }
+  }
+  return terms;
+}
+
+void check_terms(const Store& store, const Spec& spec, const std::map<std::string, std::string>& terms) {
+  Strings changed;
+  for (const auto& [name, value] : store.header().terms) {
+    if (terms.contains(name) && terms.at(name) != value) changed.push_back(name);
+  }
+  const std::vector<Node> kept = store.kept_nodes();
+  for (const auto& [name, value] : kept.back().candidate.knobs) {
+    const Knob* knob = spec.find_knob(name);
+    if (knob == nullptr || !knob->accept(value))
+      changed.push_back(fmt::format("knobs.{} (the best version uses {})", name, value));
+  }
+  if (changed.empty()) return;
+  throw Error(
+      Fault::usage,
+      "this campaign cannot go on, as its measurements were made before a change to {}. Undo that change, or start "
+      "again with `arbor run --fresh`, or keep both by putting the new settings in another file for --config",
+      join(changed, " and "));
+}
+
+void set_aside(const Project& project, Observer& observer) {
+  int number = 1;
+  const auto place = [&] { return project.folder() / fmt::format("earlier-{}.db", number); };
+  while (fs::exists(place())) ++number;
+  for (const char* ending : {"-wal", ""}) {
+    if (const std::string path = project.database().string() + ending; fs::exists(path))
+      fs::rename(path, place().string() + ending);
+  }
+  observer.on_note("The earlier campaign is kept in " +
+                   place().lexically_relative(project.repository().root()).string());
+}
+
+}  // namespace
+
+Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer) {
+  const Repository& repository = project.repository();
+  const std::string head = repository.head();
+  Strings uncommitted = repository.uncommitted();
+  std::erase(uncommitted, spec.file);
+  if (!uncommitted.empty()) {
+    observer.on_warning(
+        fmt::format("uncommitted changes to {} are left alone, and are not part of the campaign. To include them, "
+                    "commit them and run `arbor run --fresh`",
+                    excerpt(join(uncommitted, ", "), 200)));
+  }
+  const auto terms = terms_of(project, spec, head);
+  if (fs::exists(project.database()) && fresh) set_aside(project, observer);
+  if (fs::exists(project.database())) {
+    Store store(project.database());
+    Header header = store.header();
+    if (store.node_count() > 0) {
+      check_terms(store, spec, terms);
+      if (header.base != head) {
+        observer.on_note(
+            fmt::format("This campaign goes on from commit {}. To start from HEAD, use `arbor run --fresh`",
+                        header.base.substr(0, 10)));
+      }
+      header.terms.insert(terms.begin(), terms.end());
+      store.save(header);
+      return store;
+    }
+    // Killed before the baseline was measured: its build may have taken hours. After a failure, the fix may be
+    // anywhere.
+    if (header.terms == terms && header.base == head && header.stop_code != "error") return store;
+  }
+  remove_tree(project.folder() / "work");
+  Store::create(project.database(),
+                {.base = head, .branch = project.branch(), .config = project.read_config(), .terms = terms});
+  return Store(project.database());
+}
+
+std::string remove_campaign(const Project& project) {
+  if (!fs::exists(project.folder())) return "There is no campaign to remove.";
+  const auto lock = Lock::take(project.state_folder(), project.name(), "clean");
+  const Lock::Holder holder =
+      lock ? Lock::Holder{} : Lock::holder(project.state_folder()).value_or(Lock::Holder{project.name()});
+  if (holder.campaign == project.name()) {
+    throw Error(Fault::usage, "the campaign is in use by {}. Stop that first", holder.description);
+  }
+  fs::remove(project.database());  // first, so that no campaign is ever left with half of its checkouts
+  remove_tree(project.folder());
+  if (lock && fs::is_empty(project.folder().parent_path())) remove_tree(project.state_folder());
+  const Repository& repository = project.repository();
+  const auto tip = repository.resolve("refs/heads/" + project.branch());
+  if (tip && repository.is_ancestor(*tip, "HEAD") && !repository.is_checked_out(project.branch())) {
+    repository.delete_branch(project.branch());
+  } else if (tip) {
+    return fmt::format("Removed the campaign. Its results stay on the branch {0}; `git branch -D {0}` removes that.",
+                       project.branch());
+  }
+  return "Removed the campaign.";
+}
+
+}  // namespace arbor

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "campaign/observer.h"
+#include "campaign/project.h"
+#include "tree/store.h"
+
+namespace arbor {
+
+// Opens the campaign, or starts one if there is none, or none that got as far as its baseline, or `fresh` is set.
+// Throws a usage Error if `spec` no longer measures what the campaign measured. The caller holds the lock.
+Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer);
+
+// Removes the campaign's folder, and its branch unless that holds changes. Returns what it did, in words.
+std::string remove_campaign(const Project& project);
+
+}  // namespace arbor

@@ -1,0 +1,130 @@
+#include "campaign/session.h"
+
+#include "base/error.h"
+#include "campaign/opening.h"
+#include "campaign/versions.h"
+
+namespace arbor {
+
+const char* const k_unguarded =
+    "nothing guards correctness, as there is no check and outputs are not compared, so only your knobs are tuned. To "
+    "allow "
+    "patches and playbooks, add a check under [target]; check = \"true\" waives the guard";
+
+Configuration::Configuration(const Project& project)
+    : text(project.read_config()),
+      playbooks(load_playbooks(arbor_home() / "playbooks")),
+      spec(project.parse_config(text, playbooks)) {
+  std::ignore = project.repository().head();  // before anything is written
+}
+
+KnobValues checked_knobs(const KnobValues& typed, const Spec& spec) {
+  Strings names;
+  for (const Knob& knob : spec.knobs) names.push_back(knob.name);
+  KnobValues values;
+  for (const auto& [name, value] : typed) {
+    const std::string closest = spec.find_knob(name) == nullptr ? nearest(name, names) : name;
+    if (closest.empty() || lower(closest) != lower(name)) {
+      throw Error(Fault::usage, "{} has no knob \"{}\". {}", spec.file, excerpt(name),
+                  names.empty() ? "Declare it as [knobs.NAME]" : fmt::format("Did you mean \"{}\"?", closest));
+    }
+    const auto accepted = spec.find_knob(closest)->accept(value);
+    if (!accepted) {
+      throw Error(Fault::usage, "{} cannot be \"{}\". It must be {}; to allow more, edit {}", closest, excerpt(value),
+                  spec.find_knob(closest)->describe(), spec.file);
+    }
+    values[closest] = *accepted;
+  }
+  return values;
+}
+
+Session::Session(Lock lock, const Project& project, const Configuration& configuration, bool fresh, Observer& observer)
+    : m_lock(std::move(lock)),
+      m_project(project),
+      m_configuration(configuration),
+      m_ledger(open_campaign(project, configuration.spec, fresh, observer), configuration.spec.budget, m_clock,
+               observer),
+      m_bench(project, configuration.spec, m_ledger) {
+  remove_tree(project.state_folder() / "indexes");
+  for (const std::string& warning : configuration.spec.warnings) observer.on_warning(warning);
+}
+
+void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>& work) {
+  Header& header = m_ledger.header();
+  const Stop earlier =
+      m_ledger.tree().nodes().empty() ? Stop{"not_run", "no search has run yet"} : Stop{header.stop_code, header.stop};
+  const auto set_stop = [&](const Stop& stop) {
+    header.stop_code = stop.code;
+    header.stop = stop.text;
+    m_ledger.save();
+  };
+  header.config = m_configuration.text;
+  set_stop({});  // which is how a kill leaves it
+  m_ledger.set_budgeted(budgeted);
+  try {
+    if (budgeted && m_ledger.tree().nodes().empty()) m_ledger.allow_all_but({});
+    m_bench.prepare();
+    set_stop(work().value_or(earlier));
+  } catch (const Error& error) {
+    try {
+      if (error.fault() == Fault::interrupted) set_stop({"interrupted", "it was interrupted"});
+      if (error.fault() == Fault::usage && !m_ledger.tree().nodes().empty()) set_stop(earlier);
+      if (header.stop_code.empty()) set_stop({"error", excerpt(error.what(), 300)});
+    } catch (const Error&) {  // on a full disk, the first error is the one to report
+    }
+    throw;
+  }
+}
+
+std::string Session::patch_from(const fs::path& folder) const {
+  // The folder is a copy of the original or of the best version: whichever it is closer to.
+  const Repository& repository = m_project.repository();
+  const auto patch_on = [&](const Version& version) {
+    return repository.diff(version.candidate.tree,
+                           repository.snapshot(folder, version.candidate.tree, m_configuration.spec));
+  };
+  const std::string on_original = patch_on(m_bench.original());
+  const std::string on_best = patch_on(m_bench.best());
+  return on_best.size() <= on_original.size() ? on_best : on_original;
+}
+
+NodeId Session::serve(const Request& request) {
+  const Spec& spec = m_configuration.spec;
+  Action action{
+      request.title, "application", Origin::user, Depth::gate, {request.patches, checked_knobs(request.knobs, spec)}};
+  if (!request.folder.empty()) {
+    action.change.patches.push_back(patch_from(request.folder));
+    if (action.change.patches.back().empty())
+      throw Error(Fault::usage, "{} holds no change to the sources. Edit something there", request.folder);
+  }
+  if (action.change.patches.empty()) {
+    const std::string& layer = spec.find_knob(action.change.knobs.begin()->first)->layer;
+    action.category = layer.empty() ? "knobs" : layer;
+  } else if (!m_bench.guards_correctness()) {
+    throw Error(Fault::usage, "{}", k_unguarded);
+  }
+  if (const auto candidate = changed(m_bench.best().candidate, action.change, m_project.repository(), spec);
+      !candidate) {
+    throw Error(Fault::usage,
+                "{}. It must be a unified diff against the best version so far, which is on the branch {}",
+                candidate.error().detail, m_project.branch());
+  }
+  return m_bench.attempt(action, std::nullopt);
+}
+
+void Session::serve_inbox() {
+  while (const auto request = m_ledger.store().next_request()) {
+    m_ledger.set_budgeted(false);
+    Reply reply;
+    try {
+      reply.node = serve(request->second);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::usage) throw;
+      reply.error = error.what();
+    }
+    m_ledger.store().answer(request->first, reply);
+    m_ledger.set_budgeted(true);
+  }
+}
+
+}  // namespace arbor

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "campaign/workbench.h"
+#include "exec/lock.h"
+
+namespace arbor {
+
+// arbor.toml, read and checked.
+struct Configuration {
+  explicit Configuration(const Project& project);
+
+  std::string text;
+  std::vector<Playbook> playbooks;
+  Spec spec;
+};
+
+// One process's hold on a campaign, from taking the lock to letting it go.
+class Session {
+ public:
+  // The references must outlive it.
+  Session(Lock lock, const Project& project, const Configuration& configuration, bool fresh, Observer& observer);
+
+  // Prepares the workbench, runs `work`, and records how it ended. If `work` returns no Stop, the campaign's stands.
+  void perform(bool budgeted, const std::function<std::optional<Stop>()>& work);
+
+  // Tries what a user asked for. No budget binds it. Throws a usage Error for a request that makes no sense.
+  NodeId serve(const Request& request);
+  // Serves what other processes have asked for.
+  void serve_inbox();
+
+  [[nodiscard]] Ledger& ledger() { return m_ledger; }
+  [[nodiscard]] Workbench& bench() { return m_bench; }
+
+ private:
+  [[nodiscard]] std::string patch_from(const fs::path& folder) const;
+
+  Lock m_lock;
+  const Project& m_project;
+  const Configuration& m_configuration;
+  SteadyClock m_clock;
+  Ledger m_ledger;
+  Workbench m_bench;
+};
+
+// `typed` with each name and value as `spec` spells it. Throws a usage Error if one is not there.
+KnobValues checked_knobs(const KnobValues& typed, const Spec& spec);
+
+extern const char* const k_unguarded;
+
+}  // namespace arbor

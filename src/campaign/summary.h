@@ -1,0 +1,29 @@
+#pragma once
+
+#include "campaign/project.h"
+#include "tree/store.h"
+
+namespace arbor {
+
+// Opens the campaign to read it, which never disturbs one that is running. Throws a usage Error if there is none.
+Store read_campaign(const Project& project);
+
+// Where a campaign stands.
+struct Summary {
+  std::string state;  // "running", "interrupted" or "finished"
+  Header header;
+  Spec spec;  // as the campaign last read it
+  Spent spent;
+  int nodes = 0;
+  std::map<NodeId, Node> kept;  // the root too, once it is measured
+  std::vector<Keep> keeps;
+  Node best;
+  std::optional<Proof> proof;    // if it is of the best version
+  std::optional<Effect> effect;  // of the best version against the original, if they were ever compared
+  std::optional<Node> unfinished;
+  Strings warnings;
+};
+
+Summary summarise(const Project& project);
+
+}  // namespace arbor

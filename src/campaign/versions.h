@@ -1,0 +1,25 @@
+#pragma once
+
+#include "campaign/observer.h"
+#include "exec/git.h"
+#include "spec/spec.h"
+#include "tree/records.h"
+#include "tree/tree.h"
+
+namespace arbor {
+
+// `from` with `change` made to it. Fails with a conflict if a patch does not apply.
+Attempt<Candidate> changed(Candidate from, const Change& change, const Repository& repository, const Spec& spec);
+
+// The original with each of `keeps` made to it in turn.
+Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, const Repository& repository,
+                             const Spec& spec);
+
+// Sets the campaign's branch to one commit for each keep, with its evidence. Commits on it that this campaign did not
+// make move to another branch first, and a branch that is checked out is not moved. Updates `header.published`.
+void publish(const Tree& tree, const Repository& repository, const Spec& spec, Header& header, Observer& observer);
+
+// How to use a setting without Arbor: "gcc flags: -O3", "LD_PRELOAD=...".
+Strings usage_of(const Setting& setting);
+
+}  // namespace arbor

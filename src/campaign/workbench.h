@@ -1,0 +1,66 @@
+#pragma once
+
+#include "agents/critic.h"
+#include "agents/root_cause.h"
+#include "campaign/ledger.h"
+#include "campaign/project.h"
+#include "gate/sandbox_lab.h"
+
+namespace arbor {
+
+// Carries actions out: each becomes a node, goes through the gate, and is recorded.
+class Workbench {
+ public:
+  // The references must outlive it.
+  Workbench(const Project& project, const Spec& spec, Ledger& ledger);
+
+  // Call first. Builds the original and the best version, and measures the baseline if that is still to do.
+  void prepare();
+
+  // Tries `action` on top of the best version, and returns the node that has its verdict.
+  NodeId attempt(const Action& action, const std::optional<Score>& score);
+  // Goes on with the node that a kill or an interrupt left without a verdict; if not `finish_it`, closes it for a later
+  // retry.
+  void settle_unfinished(bool finish_it);
+
+  // The best version with only `remainder` left of one keep.
+  Attempt<Version> without(NodeId keep, const Change& remainder);
+  // Makes that version the best.
+  void withdraw(NodeId keep, const Change& remainder, const Version& version, const std::string& why);
+  // The best version failed a run. Withdraws the keep that is to blame; throws if the original keeps failing too.
+  void stabilise(const Halt& halt);
+
+  // The best version's, taken now if it has none and the budget allows.
+  Profile profile();
+
+  [[nodiscard]] bool guards_correctness() const { return !m_spec.target.check.empty() || m_baseline.same_output; }
+  [[nodiscard]] const Version& original() const { return m_original; }
+  [[nodiscard]] const Version& best() const { return m_best; }
+  [[nodiscard]] const Rig& rig() const { return m_rig; }
+  [[nodiscard]] const RootCauses& causes() const { return m_causes; }
+  [[nodiscard]] SandboxLab& lab() { return m_lab; }
+
+ private:
+  void measure_baseline();
+  void restore_best();
+  NodeId carry_out(Node node);
+  Judgement judge(const Node& node);
+  void record(Node& node);
+  void learn_noise(NodeId node);
+  bool fails_alike(const Version& version, const Halt& halt);
+
+  const Project& m_project;
+  const Spec& m_spec;
+  Ledger& m_ledger;
+  const Tree& m_tree;
+  Baseline& m_baseline;
+  SandboxLab m_lab;
+  Rig m_rig;
+  Critic m_critic;
+  Gate m_gate;
+  RootCauses m_causes;
+  Version m_original, m_best;
+  int m_original_failures = 0;
+};
+
+}  // namespace arbor

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "exec/git.h"
+#include "exec/sandbox.h"
+
+namespace arbor {
+
+// A private copy of the repository, with its share of the caches.
+struct Checkout {
+  fs::path folder;
+
+  [[nodiscard]] fs::path sources() const { return folder / "sources"; }
+  [[nodiscard]] fs::path training() const { return folder / "training"; }  // records for profile-guided optimisation
+};
+
+enum class Side { incumbent, candidate };
+
+// What a command may leave behind.
+enum class Access {
+  setup,      // everything, with the network
+  build,      // everything
+  training,   // records for profile-guided optimisation
+  warm_up,    // the user's caches, for its own side
+  throwaway,  // nothing
+};
+
+// Data and installed packages, which are large and which a build seldom changes.
+bool is_better_mounted(const fs::path& path);
+
+// Makes checkouts, and shows them to commands at the user's own repository path.
+class Checkouts {
+ public:
+  // `repository` and `spec` must outlive this object.
+  Checkouts(const Repository& repository, const SandboxSpec& spec, fs::path folder);
+
+  [[nodiscard]] const Sandbox& sandbox() const { return m_sandbox; }
+  [[nodiscard]] Checkout named(const std::string& name) const { return {m_folder / name}; }
+
+  // Fills `seed` with `commit`, and with what a build may need that git does not track. Returns warnings.
+  Strings fill(const Checkout& seed, const std::string& commit);
+
+  // Makes `to` equal to `from`, times included, so that a build in it is as warm.
+  void copy(const Checkout& from, const Checkout& to) const;
+
+  // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time.
+  [[nodiscard]] Job job(const Checkout& checkout, const std::string& command, Access access, Side side,
+                        std::vector<Mount> mounts = {});
+  // Call after a setup or build job.
+  void keep_written(const Checkout& checkout) const;
+
+  // Paths as commands see them.
+  [[nodiscard]] fs::path root() const;
+  [[nodiscard]] fs::path inside(const fs::path& folder) const;
+  // Where Arbor finds the file that a command in `checkout` knows as `path`.
+  [[nodiscard]] fs::path outside(const Checkout& checkout, const fs::path& path) const;
+
+  // Untracked paths that are mounted and not copied.
+  [[nodiscard]] const Strings& borrowed() const { return m_borrowed; }
+
+ private:
+  struct Cache {
+    fs::path path;
+    bool warms = false;  // a warm-up run may fill it
+  };
+
+  void find_caches();
+  void bring(const std::string& path, const Checkout& seed);
+  [[nodiscard]] static fs::path layer(const Checkout& checkout, const Cache& cache);
+  [[nodiscard]] Mount mount_sources(const Checkout& checkout, Access access, Side side) const;
+  [[nodiscard]] Mount mount_cache(const Checkout& checkout, const Cache& cache, Access access, Side side) const;
+
+  const Repository& m_repository;
+  const SandboxSpec& m_spec;
+  fs::path m_folder;
+  Sandbox m_sandbox;
+  std::vector<Cache> m_caches;
+  Strings m_borrowed;
+  std::map<Side, fs::path> m_warmed;  // the checkout whose warm-up each side's caches hold
+};
+
+}  // namespace arbor

@@ -1,0 +1,240 @@
+#include "exec/git.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error.h"
+
+namespace arbor {
+namespace {
+
+Strings fields(std::string_view output) {
+  const auto parts = split(output, std::string_view("\0", 1));
+  return {parts.begin(), parts.end()};
+}
+
+std::string line_of(const std::string& output) {
+  return output.substr(0, output.find('\n'));
+}
+
+bool disk_is_full(const Finished& finished) {
+  return contains(finished.err, "No space left") || contains(finished.err, "quota exceeded") ||
+         contains(finished.err, "Out of diskspace") ||
+         (finished.ending == Ending::signalled && finished.code == SIGXFSZ);
+}
+
+// The patch as it was given, then as it may have been before an editor or a mail program saved it.
+Strings spellings_of(std::string patch) {
+  if (patch.starts_with("\xFF\xFE") || patch.starts_with("\xFE\xFF")) patch = decode_text(patch);
+  if (patch.starts_with("\xEF\xBB\xBF")) patch.erase(0, 3);
+  if (!patch.ends_with('\n')) patch += '\n';
+  const std::string unix_lines = replace_all(patch, "\r\n", "\n");
+  if (unix_lines == patch) return {patch};
+  // Where git's own lines end in CRLF, the whole file was converted.
+  const bool converted = replace_all(unix_lines, "\n", "\r\n") == patch;
+  return converted ? Strings{unix_lines, patch} : Strings{patch, unix_lines};
+}
+
+}  // namespace
+
+fs::path make_state_folder(const fs::path& root) {
+  fs::path folder = root / ".arbor";
+  if (!fs::exists(folder / ".gitignore")) write_file(folder / ".gitignore", "*\n");
+  return folder;
+}
+
+Repository::Repository(const fs::path& folder) : m_root(folder) {
+  const Finished found =
+      attempt({"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"});
+  const auto lines = split(found.out, "\n");
+  if (!found.succeeded() || lines.size() != 3) {
+    throw Error(
+        Fault::usage,
+        "{} is not in a git repository ({}). Go to your project, or make it one: git init && git add -A && git commit",
+        folder.string(), excerpt(line_of(found.err)));
+  }
+  m_root = fs::canonical(lines[0]);
+  m_git_folder = lines[1];
+  m_common_folder = lines[2];
+  m_objects = m_common_folder / "objects";
+}
+
+Finished Repository::attempt(const Strings& arguments, const std::string& input, const Environment& extra) const {
+  static const fs::path program = find_program("git", environment_value("PATH") + ":/usr/bin");
+  if (program.empty()) throw Error(Fault::machine, "git is not installed. Install it and try again");
+  Job job{.arguments = {program, "--literal-pathspecs"}, .environment = extra, .folder = m_root, .input = input};
+  for (const char* setting : {"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0",
+                              "core.sparseCheckout=false", "commit.gpgSign=false"}) {
+    job.arguments.insert(job.arguments.end(), {"-c", setting});
+  }
+  job.arguments.insert(job.arguments.end(), arguments.begin(), arguments.end());
+  job.environment.insert({{"LC_ALL", "C"}, {"GIT_OPTIONAL_LOCKS", "0"}});  // or even `status` rewrites the index
+  job.environment.merge(host_environment());
+  Finished finished = run(job);
+  if (!finished.succeeded() && disk_is_full(finished)) throw system_error("run git " + arguments[0], ENOSPC);
+  return finished;
+}
+
+std::string Repository::git(const Strings& arguments, const std::string& input, const Environment& extra) const {
+  Finished finished = attempt(arguments, input, extra);
+  if (!finished.succeeded())
+    throw Error(Fault::machine, "git {} failed: {}", arguments[0], last_lines(finished.err, 5));
+  return std::move(finished.out);
+}
+
+Environment Repository::private_index(const std::string& tree) const {
+  // One name for each process: a git that a killed Arbor started may still be using its own.
+  const std::string path = make_state_folder(m_root) / "indexes" / std::to_string(getpid());
+  fs::create_directories(fs::path(path).parent_path());
+  fs::remove(path);
+  fs::remove(path + ".lock");
+  Environment index{{"GIT_INDEX_FILE", path}, {"GIT_DIR", m_git_folder}, {"GIT_WORK_TREE", m_root}};
+  git({"read-tree", tree}, "", index);
+  return index;
+}
+
+std::optional<std::string> Repository::resolve(const std::string& revision) const {
+  const Finished found = attempt({"rev-parse", "--verify", "--quiet", "--end-of-options", revision});
+  return found.succeeded() ? std::optional(line_of(found.out)) : std::nullopt;
+}
+
+std::string Repository::head() const {
+  const auto commit = resolve("HEAD^{commit}");
+  if (!commit)
+    throw Error(Fault::usage,
+                "this repository has no commit yet, and Arbor starts from one. Run: git add -A && git commit");
+  return *commit;
+}
+
+bool Repository::is_ancestor(const std::string& older, const std::string& newer) const {
+  return attempt({"merge-base", "--is-ancestor", older, newer}).succeeded();
+}
+
+std::string Repository::blob(const std::string& id) const {
+  return git({"cat-file", "blob", id});
+}
+
+Strings Repository::uncommitted() const {
+  Strings paths =
+      fields(git({"status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules"}));
+  for (std::string& path : paths) path.erase(0, 3);
+  return paths;
+}
+
+Strings Repository::untracked(bool ignored) const {
+  Strings paths;
+  for (std::string entry : fields(git({"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
+                                       "--ignore-submodules", "--ignored=matching"}))) {
+    if (entry.ends_with('/')) entry.pop_back();
+    // A file that was added and not yet committed is as new to a checkout as an untracked one.
+    const bool wanted = ignored ? entry.starts_with("!!") : entry.starts_with("??") || entry.starts_with('A');
+    if (wanted && !is_within(entry.substr(3), ".arbor")) paths.push_back(entry.substr(3));
+  }
+  return paths;
+}
+
+std::vector<FileChange> Repository::files(const std::string& tree) const {
+  return changes(line_of(git({"hash-object", "-t", "tree", "--stdin"})), tree);
+}
+
+std::vector<FileChange> Repository::changes(const std::string& from, const std::string& to) const {
+  std::vector<FileChange> changed;
+  if (from == to) return changed;
+  const Strings parts = fields(git({"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to}));
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+    const auto facts = split(parts[i], " ");  // :OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS
+    changed.push_back({parts[i + 1], std::string(facts.at(1)), std::string(facts.at(3))});
+  }
+  return changed;
+}
+
+std::string Repository::diff(const std::string& from, const std::string& to) const {
+  return from == to ? "" : git({"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", from, to});
+}
+
+Strings Repository::mentions(const std::string& tree, const std::string& word) const {
+  Strings paths = fields(attempt({"grep", "-lzIwF", "--no-color", "-e", word, tree}).out);
+  for (std::string& path : paths) path.erase(0, tree.size() + 1);
+  return paths;
+}
+
+tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch) const {
+  std::string first_complaint;
+  for (const Strings& leniency :
+       std::vector<Strings>{{}, {"--3way"}, {"-p0"}, {"--recount", "--ignore-whitespace"}, {"--unidiff-zero"}}) {
+    for (const std::string& spelling : spellings_of(patch)) {
+      const Environment index = private_index(tree);
+      Strings arguments{"apply", "--cached", "--whitespace=nowarn"};
+      arguments.insert(arguments.end(), leniency.begin(), leniency.end());
+      const Finished applied = attempt(arguments, spelling, index);
+      if (applied.succeeded()) return line_of(git({"write-tree"}, "", index));
+      if (first_complaint.empty()) first_complaint = excerpt(replace_all(applied.err, "error: ", ""), 300);
+    }
+  }
+  return tl::unexpected(first_complaint);
+}
+
+std::string Repository::snapshot(const fs::path& folder, const std::string& tree, const Spec& spec) const {
+  Environment index = private_index(tree);
+  index["GIT_WORK_TREE"] = folder;
+  Strings paths = fields(git({"-C", folder, "ls-files", "-z", "--modified", "--deleted"}, "", index));
+  std::erase(paths, spec.file);
+  for (const std::string& path :
+       fields(git({"-C", folder, "ls-files", "-z", "--others", "--exclude-standard"}, "", index))) {
+    if (spec.is_editable(path)) paths.push_back(path);
+  }
+  if (!paths.empty()) {
+    git({"-C", folder, "update-index", "--add", "--remove", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)),
+        index);
+  }
+  return line_of(git({"write-tree"}, "", index));
+}
+
+void Repository::check_out(const std::string& tree, const Strings& paths, const fs::path& folder) const {
+  fs::create_directories(folder);
+  if (paths.empty()) return;
+  Environment index = private_index(tree);
+  index["GIT_WORK_TREE"] = folder;
+  git({"-C", folder, "checkout-index", "--force", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)), index);
+}
+
+void Repository::lend_history(const fs::path& folder, const std::string& commit, const fs::path& objects_path) const {
+  const fs::path own = folder / ".git";
+  fs::create_directories(own / "refs");
+  write_file(own / "HEAD", commit + "\n");
+  write_file(own / "objects/info/alternates", objects_path.string() + "\n");
+  write_file(own / "packed-refs", git({"for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"}));
+  write_file(own / "config",
+             commit.size() == 40 ? "" : "[core]\nrepositoryformatversion=1\n[extensions]\nobjectformat=sha256\n");
+  if (fs::exists(m_common_folder / "shallow")) fs::copy_file(m_common_folder / "shallow", own / "shallow");
+  fs::copy_file(private_index(commit).at("GIT_INDEX_FILE"), own / "index");
+}
+
+std::string Repository::commit(const std::string& tree, const std::string& parent, const std::string& message) const {
+  // With the parent's date, the same change gives the same commit each time that the branch is written.
+  const std::string date = line_of(git({"rev-list", "-1", "--timestamp", parent}));
+  Environment identity;
+  for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
+    identity.insert({{role + "NAME", "Arbor"},
+                     {role + "EMAIL", "arbor@localhost"},
+                     {role + "DATE", "@" + date.substr(0, date.find(' ')) + " +0000"}});
+  }
+  return line_of(git({"commit-tree", tree, "-p", parent}, message, identity));
+}
+
+bool Repository::is_checked_out(const std::string& branch) const {
+  return contains(git({"worktree", "list", "--porcelain"}), "\nbranch refs/heads/" + branch + "\n");
+}
+
+void Repository::set_branch(const std::string& branch, const std::string& commit) const {
+  std::error_code absent;
+  fs::remove(m_common_folder / "refs/heads" / (branch + ".lock"), absent);
+  git({"update-ref", "refs/heads/" + branch, commit});
+}
+
+void Repository::delete_branch(const std::string& branch) const {
+  git({"update-ref", "-d", "refs/heads/" + branch});
+}
+
+}  // namespace arbor

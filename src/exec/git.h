@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <tl/expected.hpp>
+
+#include "exec/process.h"
+#include "spec/spec.h"
+
+namespace arbor {
+
+struct FileChange {
+  std::string path;
+  std::string mode;  // in the newer tree: "100644", "100755", "120000" (a link), "160000", or "000000" (deleted)
+  std::string blob;
+};
+
+// The user's repository. It is only read, but for new objects and the branches under arbor/.
+// Each call throws a machine Error if git fails, unless it says otherwise.
+class Repository {
+ public:
+  // The repository that holds `folder`. Throws a usage Error if there is none.
+  explicit Repository(const fs::path& folder);
+
+  [[nodiscard]] const fs::path& root() const { return m_root; }
+  [[nodiscard]] const fs::path& objects() const { return m_objects; }
+
+  // The object that a revision such as "HEAD" or "abc^{tree}" names, if any.
+  [[nodiscard]] std::optional<std::string> resolve(const std::string& revision) const;
+  // Throws a usage Error if there is no commit yet.
+  [[nodiscard]] std::string head() const;
+  [[nodiscard]] bool is_ancestor(const std::string& older, const std::string& newer) const;
+  [[nodiscard]] std::string blob(const std::string& id) const;
+
+  [[nodiscard]] Strings uncommitted() const;
+  // Files and whole folders that git does not track.
+  [[nodiscard]] Strings untracked(bool ignored) const;
+  // Every path of `tree`, as a change from nothing.
+  [[nodiscard]] std::vector<FileChange> files(const std::string& tree) const;
+  [[nodiscard]] std::vector<FileChange> changes(const std::string& from, const std::string& to) const;
+  [[nodiscard]] std::string diff(const std::string& from, const std::string& to) const;
+  [[nodiscard]] Strings mentions(const std::string& tree, const std::string& word) const;
+
+  // The tree that `patch` makes of `tree`, or git's reason for refusing it.
+  [[nodiscard]] tl::expected<std::string, std::string> apply(const std::string& tree, const std::string& patch) const;
+  // The tree of what is in `folder` now, committed there or not. It starts from `tree`, and takes new files only where
+  // `spec` lets a patch add them.
+  [[nodiscard]] std::string snapshot(const fs::path& folder, const std::string& tree, const Spec& spec) const;
+  void check_out(const std::string& tree, const Strings& paths, const fs::path& folder) const;
+
+  // Gives `folder` a .git of its own at `commit`, so that builds can call git. It finds objects at `objects_path`.
+  void lend_history(const fs::path& folder, const std::string& commit, const fs::path& objects_path) const;
+
+  [[nodiscard]] std::string commit(const std::string& tree, const std::string& parent,
+                                   const std::string& message) const;
+  [[nodiscard]] bool is_checked_out(const std::string& branch) const;
+  // The caller holds Arbor's lock, so a lock file on the branch is one that a kill left behind.
+  void set_branch(const std::string& branch, const std::string& commit) const;
+  void delete_branch(const std::string& branch) const;
+
+ private:
+  [[nodiscard]] Finished attempt(const Strings& arguments, const std::string& input = "",
+                                 const Environment& extra = {}) const;
+  std::string git(const Strings& arguments, const std::string& input = "", const Environment& extra = {}) const;
+  // Variables that give git an index of Arbor's own, which holds `tree`.
+  [[nodiscard]] Environment private_index(const std::string& tree) const;
+
+  fs::path m_root, m_git_folder, m_common_folder, m_objects;
+};
+
+// Makes the folder for Arbor's state, which ignores itself, and returns it.
+fs::path make_state_folder(const fs::path& root);
+
+}  // namespace arbor

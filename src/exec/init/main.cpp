@@ -1,0 +1,275 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+
+#include "exec/init/protocol.h"
+#include "exec/init/sampler.h"
+#include "exec/init/tasks.h"
+
+namespace arbor::init {
+namespace {
+
+constexpr double k_watch_interval = 0.05;
+constexpr size_t k_most_processes = 4096;
+
+double now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+double seconds_of(timeval time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+struct Job {
+  JobHeader header;
+  std::string items;
+  std::vector<char*> arguments, variables, memory_disks;
+  const char* folder = ".";
+  const char* collect = nullptr;
+};
+
+bool read_job(Job& job) {
+  struct stat file {};
+  if (fstat(k_job_fd, &file) != 0 || pread(k_job_fd, &job.header, sizeof job.header, 0) != sizeof job.header)
+    return false;
+  job.items.resize(static_cast<size_t>(file.st_size) - sizeof job.header);
+  if (pread(k_job_fd, job.items.data(), job.items.size(), sizeof job.header) < 0) return false;
+  for (size_t at = 0; at < job.items.size(); at = job.items.find('\0', at) + 1) {
+    char* text = &job.items[at + 1];
+    if (job.items[at] == k_argument) job.arguments.push_back(text);
+    if (job.items[at] == k_variable) job.variables.push_back(text);
+    if (job.items[at] == k_memory_disk) job.memory_disks.push_back(text);
+    if (job.items[at] == k_folder) job.folder = text;
+    if (job.items[at] == k_collect) job.collect = text;
+  }
+  job.arguments.push_back(nullptr);
+  job.variables.push_back(nullptr);
+  return true;
+}
+
+// The last cores are chosen, as the first tends to take the interrupts.
+void keep_to_cores(int count) {
+  cpu_set_t cores;
+  if (count == 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  for (int core = 0; CPU_COUNT(&cores) > count; ++core) CPU_CLR(core, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
+[[noreturn]] void become_command(const Job& job) {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  setpgid(0, 0);  // so that its `kill 0` spares this supervisor
+  execve(job.arguments[0], job.arguments.data(), job.variables.data());
+  dprintf(STDERR_FILENO, "cannot run %s: %s\n", job.arguments[0], std::strerror(errno));
+  _exit(127);
+}
+
+class Supervisor {
+ public:
+  explicit Supervisor(const Job& job) : m_job(job) {
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    m_child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct sigaction action {};
+    action.sa_flags = job.header.sample_interval > 0 ? 0 : SA_NOCLDSTOP;
+    sigaction(SIGCHLD, &action, nullptr);
+  }
+
+  void serve() {
+    Order order;
+    while (send_report() && m_report.ending == Ending::running &&
+           read(k_control_fd, &order, sizeof order) == sizeof order) {
+      if (order.slice > 0 && getpid() != 1) break;  // only a namespace can be stopped as a whole
+      if (!run(order.slice)) break;
+      if (m_report.ending != Ending::running) finish();
+    }
+    end_all();
+  }
+
+ private:
+  [[nodiscard]] bool send_report() const { return write(k_control_fd, &m_report, sizeof m_report) == sizeof m_report; }
+
+  // False if Arbor has gone.
+  bool run(double slice) {
+    if (m_command != 0) look_for_escape();
+    const double start = now();
+    if (m_command != 0) {
+      signal_all(SIGCONT);
+    } else if ((m_command = fork()) == 0) {
+      become_command(m_job);
+    }
+    const double deadline = start + m_job.header.seconds - m_report.wall;
+    const double pause = slice > 0 ? start + slice : INFINITY;
+    double next_sample = m_job.header.sample_interval > 0 ? start : INFINITY;
+    while (m_command > 0 && m_report.ending == Ending::running && now() < pause) {
+      const double next_watch = start + m_next_watch - m_report.wall;
+      if (!wait_until(std::min({deadline, pause, next_sample, next_watch}))) return false;
+      reap();
+      if (m_report.ending != Ending::running) break;
+      if (now() >= next_sample) {
+        m_sampler.interrupt_all();
+        next_sample = now() + m_job.header.sample_interval;
+      }
+      if (now() >= next_watch) watch_memory();
+      if (now() >= deadline) m_report.ending = Ending::timed_out;
+    }
+    m_report.wall += (m_report.ending == Ending::running ? stop_all() : now()) - start;
+    return m_command > 0;
+  }
+
+  [[nodiscard]] bool wait_until(double moment) const {
+    const double seconds = std::max(0.0, moment - now());
+    const timespec wait{static_cast<time_t>(seconds), static_cast<long>(std::fmod(seconds, 1) * 1e9)};
+    std::array<pollfd, 2> events{{{k_control_fd, POLLIN, 0}, {m_child_signals, POLLIN, 0}}};
+    ppoll(events.data(), events.size(), &wait, nullptr);
+    signalfd_siginfo signal{};
+    if (events[1].revents != 0 && read(m_child_signals, &signal, sizeof signal) < 0) return true;
+    return events[0].revents == 0;
+  }
+
+  void reap() {
+    int status = 0;
+    for (int pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+      if (WIFSTOPPED(status)) {
+        m_sampler.on_stop(pid, status);
+      } else if (pid == m_command) {
+        m_report.ending = WIFEXITED(status) ? Ending::exited : Ending::signalled;
+        m_report.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+      }
+    }
+  }
+
+  void watch_memory() {
+    m_next_watch += k_watch_interval;
+    const std::vector<int> processes = descendants();
+    double files = 0;
+    for (const char* path : m_job.memory_disks) {
+      struct statvfs disk {};
+      if (statvfs(path, &disk) == 0) files += static_cast<double>((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+    }
+    double memory = private_memory(processes, false);
+    if (processes.size() > 2 && memory + files > m_job.header.memory) memory = private_memory(processes, true);
+    m_report.peak_memory = std::max(m_report.peak_memory, memory);
+    if (memory + files > m_job.header.memory) m_report.ending = Ending::out_of_memory;
+    if (processes.size() > k_most_processes) m_report.ending = Ending::too_many_processes;
+  }
+
+  // Returns the moment by which nothing was running any more.
+  double stop_all() {
+    const double give_up = now() + 0.1;
+    while (true) {
+      signal_all(SIGSTOP);
+      usleep(20);  // lets a thread on this core take its signal
+      const double moment = now();
+      m_stopped = tasks_of(descendants());
+      if (std::ranges::none_of(m_stopped, &Task::runnable) || moment > give_up) return moment;
+    }
+  }
+
+  void look_for_escape() {
+    double worked = 0;
+    for (const Task& task : tasks_of(descendants())) {
+      const auto before = std::ranges::find(m_stopped, task.thread, &Task::thread);
+      worked += task.cpu - (before == m_stopped.end() ? 0 : before->cpu);
+    }
+    m_stolen += worked;
+  }
+
+  static void end_all() {
+    while (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) {
+      signal_all(SIGKILL);
+      waitpid(-1, nullptr, __WALL);
+    }
+  }
+
+  void finish() {
+    end_all();
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    m_report.system = seconds_of(usage.ru_stime);
+    m_report.cpu = seconds_of(usage.ru_utime) + m_report.system;
+    m_report.peak_memory = std::max(m_report.peak_memory, 1024.0 * static_cast<double>(usage.ru_maxrss));
+    m_report.escaped = m_stolen > 0.001 + 0.02 * m_report.wall;
+    if (m_job.header.sample_interval > 0) {
+      const std::string samples = m_sampler.text();
+      m_report.collected = write(k_artifact_fd, samples.data(), samples.size()) >= 0;
+    } else if (m_job.collect != nullptr) {
+      collect();
+    }
+  }
+
+  void collect() {
+    const int file = open(m_job.collect, O_RDONLY | O_NONBLOCK);
+    struct stat facts {};
+    if (file < 0 || fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) return;
+    if (static_cast<double>(facts.st_size) > m_job.header.artifact_bytes) {
+      m_report.ending = Ending::flooded;
+      return;
+    }
+    while (sendfile(k_artifact_fd, file, nullptr, 1 << 30) > 0) {
+    }
+    m_report.collected = true;
+  }
+
+  const Job& m_job;
+  Report m_report;
+  Sampler m_sampler;
+  std::vector<Task> m_stopped;
+  int m_command = 0;
+  int m_child_signals = -1;
+  double m_next_watch = k_watch_interval;  // on the command's own clock
+  double m_stolen = 0;                     // CPU seconds used while stopped
+};
+
+int supervise() {
+  Job job;
+  if (!read_job(job)) return 2;
+  // Where memory runs out before the limit is noticed, the kernel should pick the command and not its neighbours.
+  if (const int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC); score >= 0) dprintf(score, "1000");
+  prctl(PR_SET_NAME, "arbor-init");
+  prctl(PR_SET_DUMPABLE, 0);  // keeps the command from this process's memory and descriptors
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  for (const int fd : {k_control_fd, k_job_fd, k_artifact_fd, k_program_fd}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  const rlimit no_cores{0, 0};
+  setrlimit(RLIMIT_CORE, &no_cores);
+  keep_to_cores(job.header.cores);
+  if (chdir(job.folder) != 0) {
+    dprintf(STDERR_FILENO, "cannot enter %s: %s\n", job.folder, std::strerror(errno));
+    return 2;
+  }
+  if (job.collect != nullptr && unlink(job.collect) != 0 && access(job.collect, F_OK) == 0) {
+    dprintf(STDERR_FILENO, "cannot remove the old %s, so a new one could not be told from it\n", job.collect);
+    return 2;
+  }
+  Supervisor(job).serve();
+  return 0;
+}
+
+}  // namespace
+}  // namespace arbor::init
+
+int main() {
+  return arbor::init::supervise();
+}

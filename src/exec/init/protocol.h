@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+// What Arbor and arbor-init say to each other. arbor-init starts one command, times it, holds it to its limits and
+// leaves nothing of it behind. It ends the command as soon as Arbor's end of the control socket closes.
+namespace arbor::init {
+
+constexpr int k_control_fd = 3;   // Orders in, Reports out; the first Report says that it is ready
+constexpr int k_job_fd = 4;       // a JobHeader, then NUL-ended items, each tagged by its first character
+constexpr int k_artifact_fd = 5;  // gets the collected file, or the samples
+constexpr int k_program_fd = 6;   // arbor-init itself
+
+constexpr char k_argument = 'a';
+constexpr char k_variable = 'e';
+constexpr char k_folder = 'd';       // where the command starts
+constexpr char k_collect = 'f';      // a file that is removed before the command and handed over after it
+constexpr char k_memory_disk = 'm';  // a file system whose content counts as memory
+
+struct JobHeader {
+  double seconds = 0;
+  double memory = 0;
+  double artifact_bytes = 0;
+  double sample_interval = 0;  // 0: no sampling
+  int cores = 0;               // run on just this many; 0: on all
+};
+
+struct Order {
+  double slice = 0;  // run this long, then stop every process; 0: run to the end
+};
+
+enum class Ending { running, exited, signalled, timed_out, out_of_memory, too_many_processes, flooded };
+
+struct Report {
+  Ending ending = Ending::running;
+  int code = 0;     // the exit status or the signal
+  double wall = 0;  // while it was allowed to run
+  double cpu = 0;
+  double system = 0;  // the part of `cpu` in the kernel
+  double peak_memory = 0;
+  bool escaped = false;  // it worked while it should have stood still
+  bool collected = false;
+};
+
+}  // namespace arbor::init

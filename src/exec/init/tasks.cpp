@@ -1,0 +1,103 @@
+#include "exec/init/tasks.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+
+namespace arbor::init {
+namespace {
+
+std::vector<int> numbered_entries(const std::string& folder) {
+  std::vector<int> numbers;
+  DIR* listing = opendir(folder.c_str());
+  if (listing == nullptr) return numbers;
+  while (const dirent* entry = readdir(listing)) {
+    if (const long number = std::strtol(entry->d_name, nullptr, 10); number > 0)
+      numbers.push_back(static_cast<int>(number));
+  }
+  closedir(listing);
+  return numbers;
+}
+
+// /proc/PID/stat from the state on. The name before it may hold any character.
+std::string after_name(const std::string& stat) {
+  const size_t end = stat.rfind(") ");
+  return end == std::string::npos ? "? 0" : stat.substr(end + 2);
+}
+
+double number_after(const std::string& text, const std::string& label) {
+  const size_t at = text.find(label);
+  return at == std::string::npos ? 0 : std::strtod(text.c_str() + at + label.size(), nullptr);
+}
+
+}  // namespace
+
+std::string read_proc(int pid, const std::string& name) {
+  const int file = open(("/proc/" + std::to_string(pid) + "/" + name).c_str(), O_RDONLY | O_CLOEXEC);
+  std::string text;
+  if (file < 0) return text;
+  std::array<char, 4096> buffer;
+  for (ssize_t count = 0; (count = read(file, buffer.data(), buffer.size())) > 0;) {
+    text.append(buffer.data(), static_cast<size_t>(count));
+  }
+  close(file);
+  return text;
+}
+
+std::vector<int> descendants() {
+  std::vector<int> all = numbered_entries("/proc");
+  if (getpid() == 1) {
+    std::erase(all, 1);
+    return all;
+  }
+  std::multimap<long, int> children;
+  for (const int pid : all)
+    children.emplace(std::strtol(after_name(read_proc(pid, "stat")).c_str() + 1, nullptr, 10), pid);
+  std::vector<int> family{getpid()};
+  for (size_t i = 0; i < family.size(); ++i) {
+    const auto [first, last] = children.equal_range(family[i]);
+    for (auto child = first; child != last; ++child) family.push_back(child->second);
+  }
+  family.erase(family.begin());
+  return family;
+}
+
+std::vector<Task> tasks_of(const std::vector<int>& processes) {
+  std::vector<Task> tasks;
+  for (const int process : processes) {
+    for (const int thread : numbered_entries("/proc/" + std::to_string(process) + "/task")) {
+      const std::string folder = "task/" + std::to_string(thread);
+      tasks.push_back({.process = process,
+                       .thread = thread,
+                       .runnable = after_name(read_proc(process, folder + "/stat"))[0] == 'R',
+                       .cpu = std::strtod(read_proc(process, folder + "/schedstat").c_str(), nullptr) / 1e9});
+    }
+  }
+  return tasks;
+}
+
+double private_memory(const std::vector<int>& processes, bool precise) {
+  double kibibytes = 0;
+  for (const int process : processes) {
+    const std::string shares = precise ? read_proc(process, "smaps_rollup") : "";
+    kibibytes +=
+        shares.empty() ? number_after(read_proc(process, "status"), "RssAnon:") : number_after(shares, "Pss_Anon:");
+  }
+  return kibibytes * 1024;
+}
+
+void signal_all(int signal) {
+  // Anywhere but in a namespace of its own, -1 would mean every process of the user.
+  if (getpid() == 1) {
+    kill(-1, signal);
+    return;
+  }
+  for (const int process : descendants()) kill(process, signal);
+}
+
+}  // namespace arbor::init

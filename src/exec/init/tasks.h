@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// What /proc says of the command's processes.
+namespace arbor::init {
+
+struct Task {
+  int process = 0;
+  int thread = 0;
+  bool runnable = false;
+  double cpu = 0;  // seconds so far
+};
+
+// Empty if the file has gone.
+std::string read_proc(int pid, const std::string& name);
+
+// Every process below this one, including those that have left its session.
+std::vector<int> descendants();
+
+std::vector<Task> tasks_of(const std::vector<int>& processes);
+
+// Resident bytes that no file backs. Pages shared after a fork count once only if `precise`, which is slower.
+double private_memory(const std::vector<int>& processes, bool precise);
+
+void signal_all(int signal);
+
+}  // namespace arbor::init

@@ -1,0 +1,200 @@
+#include "exec/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <span>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/resources.h"
+
+namespace arbor {
+namespace {
+
+// Moves a descriptor above the numbers that the child's are about to get.
+Descriptor out_of_the_way(int fd) {
+  const Descriptor low(fd);
+  Descriptor high(low ? fcntl(fd, F_DUPFD_CLOEXEC, init::k_program_fd + 1) : -1);
+  if (!high) throw system_error("start a command");
+  return high;
+}
+
+Descriptor memory_file(std::string_view bytes) {
+  Descriptor file = out_of_the_way(memfd_create("arbor-init", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  write_all(file, bytes, "to memory");
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+// Run from memory, it needs no disk space and no mount that allows programs.
+const Descriptor& init_program() {
+  static const Descriptor program = [] {
+    Descriptor file = memory_file(resources().at("arbor-init"));
+    fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL);
+    return file;
+  }();
+  return program;
+}
+
+std::string serialise(const Job& job) {
+  const init::JobHeader header{job.seconds, job.memory, job.collect_bytes, job.sample_interval, job.cores};
+  std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
+  const auto add = [&](char tag, const std::string& text) { bytes.append(1, tag).append(text).append(1, '\0'); };
+  for (const std::string& argument : job.arguments) add(init::k_argument, argument);
+  for (const auto& [name, value] : job.environment) add(init::k_variable, fmt::format("{}={}", name, value));
+  for (const std::string& disk : job.memory_disks) add(init::k_memory_disk, disk);
+  add(init::k_folder, job.folder);
+  if (!job.collect.empty()) add(init::k_collect, job.collect);
+  return bytes;
+}
+
+// Returns the end to write to. The pipe is roomy, as a stop in the middle of a blocked write would cut the write short.
+Descriptor open_pipe(Descriptor& reader) {
+  std::array ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("start a command");
+  reader = Descriptor(ends[0]);
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
+  return out_of_the_way(ends[1]);
+}
+
+int spawn(Strings words, const std::array<int, init::k_program_fd + 1>& descriptors) {
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int next = 0;
+  for (const int descriptor : descriptors) posix_spawn_file_actions_adddup2(&actions, descriptor, next++);
+  posix_spawn_file_actions_addclosefrom_np(&actions, next);
+  // In a session of its own it gets no Ctrl-C, and survives a kill of Arbor's group long enough to clean up.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t all;
+  sigfillset(&all);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  int pid = 0;
+  const int error = posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), &arguments.back());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw system_error("start " + words[0], error);
+  return pid;
+}
+
+}  // namespace
+
+Process::Process(const Job& job) : m_artifact(memory_file("")), m_output_limit(job.output) {
+  stop_if_interrupted();
+  {
+    std::array ends{-1, -1};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("start a command");
+    m_control = Descriptor(ends[0]);
+    const Descriptor control = out_of_the_way(ends[1]);
+    const Descriptor input = memory_file(job.input);
+    const Descriptor out = open_pipe(m_out);
+    const Descriptor err = open_pipe(m_err);
+    const Descriptor description = memory_file(serialise(job));
+    Strings words = job.sandbox;
+    words.push_back(fmt::format("/proc/self/fd/{}", init::k_program_fd));
+    m_pid = spawn(words, {input.get(), out.get(), err.get(), control.get(), description.get(), m_artifact.get(),
+                          init_program().get()});
+  }
+  try {
+    await_report();
+  } catch (...) {
+    end();
+    throw;
+  }
+}
+
+Process::~Process() {
+  end();
+}
+
+void Process::end() {
+  m_control = Descriptor();
+  if (m_pid != 0) waitpid(std::exchange(m_pid, 0), nullptr, 0);
+}
+
+void Process::drain(const Descriptor& pipe, std::string& text) {
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; (count = read(pipe.get(), buffer.data(), buffer.size())) > 0;) {
+    if (static_cast<double>(m_result.out.size() + m_result.err.size()) + static_cast<double>(count) > m_output_limit) {
+      m_result.ending = Ending::flooded;
+      return;
+    }
+    // Room for all of it at once: untouched pages cost nothing, while growing by copies would double the peak.
+    if (text.size() > (1U << 20)) text.reserve(static_cast<size_t>(std::min(m_output_limit, 256e6)));
+    text.append(buffer.data(), static_cast<size_t>(count));
+  }
+}
+
+void Process::await_report() {
+  std::array<pollfd, 3> events{{{m_control.get(), POLLIN, 0}, {m_out.get(), POLLIN, 0}, {m_err.get(), POLLIN, 0}}};
+  while (events[0].revents == 0) {
+    stop_if_interrupted();
+    if (poll(events.data(), events.size(), 200) <= 0) continue;
+    drain(m_out, m_result.out);
+    drain(m_err, m_result.err);
+    if (m_result.ending == Ending::flooded) return;
+    for (pollfd& pipe : std::span(events).subspan(1)) {
+      if ((pipe.revents & POLLHUP) != 0) pipe.fd = -1;
+    }
+  }
+  init::Report report;
+  if (recv(m_control.get(), &report, sizeof report, 0) != sizeof report) {
+    end();
+    drain(m_err, m_result.err);
+    stop_if_interrupted();
+    throw Error(Fault::machine, "cannot run a command: {}",
+                m_result.err.empty() ? "its supervisor was killed" : last_lines(m_result.err, 3));
+  }
+  static_cast<init::Report&>(m_result) = report;
+}
+
+bool Process::advance(double slice) {
+  if (m_result.ending != Ending::running) return false;
+  const init::Order order{slice};
+  send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);  // a failure shows as a missing report
+  await_report();
+  return m_result.ending == Ending::running;
+}
+
+Finished Process::finish() {
+  advance(0);
+  end();
+  lseek(m_artifact.get(), 0, SEEK_SET);
+  if (m_result.collected) m_result.artifact = read_all(m_artifact);
+  return std::move(m_result);
+}
+
+Finished run(const Job& job) {
+  return Process(job).finish();
+}
+
+Environment host_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+int available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+}  // namespace arbor

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "base/files.h"
+#include "exec/init/protocol.h"
+#include "tree/candidate.h"
+
+namespace arbor {
+
+using Ending = init::Ending;
+
+struct Job {
+  Strings arguments;  // the first is the program's path
+  Environment environment;
+  fs::path folder = "/";
+  std::string input;
+  Strings sandbox;  // the command line that arbor-init runs under; empty for none
+  double seconds = 3600;
+  double memory = 1e18;
+  double output = 1e9;  // bytes, for standard output and error together
+  std::string collect;  // a file to hand back; one left from before is removed first
+  double collect_bytes = 1e9;
+  Strings memory_disks;  // file systems whose content counts against `memory`
+  double sample_interval = 0;
+  int cores = 0;
+};
+
+struct Finished : init::Report {
+  std::string out, err;
+  std::string artifact;  // the collected file, or the samples
+
+  [[nodiscard]] bool succeeded() const { return ending == Ending::exited && code == 0; }
+};
+
+// A command under arbor-init. Nothing of it outlives this object, or Arbor itself, however that ends.
+// Each call throws Error when the user interrupts, or when the machine cannot start it.
+class Process {
+ public:
+  // Returns with the sandbox made and the command not yet started.
+  explicit Process(const Job& job);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  // Lets it run for `slice` seconds and stops it again; 0 runs it to its end. False once it has ended.
+  // Slices need a sandbox.
+  bool advance(double slice);
+
+  Finished finish();
+
+ private:
+  void await_report();
+  void drain(const Descriptor& pipe, std::string& text);
+  void end();
+
+  Descriptor m_control, m_out, m_err, m_artifact;
+  Finished m_result;
+  double m_output_limit;
+  int m_pid = 0;
+};
+
+Finished run(const Job& job);
+
+// This process's own environment.
+Environment host_environment();
+
+int available_cores();
+
+}  // namespace arbor

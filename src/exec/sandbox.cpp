@@ -1,0 +1,183 @@
+#include "exec/sandbox.h"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace arbor {
+namespace {
+
+constexpr std::string_view k_variables =
+    "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ XDG_CACHE_HOME XDG_DATA_DIRS SOURCE_DATE_EPOCH "
+    "CC CXX FC AR CFLAGS CXXFLAGS CPPFLAGS FFLAGS LDFLAGS MAKEFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH "
+    "LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH CMAKE_GENERATOR CMAKE_BUILD_PARALLEL_LEVEL "
+    "VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION PYTHONPATH PYTHONHOME PYTHONHASHSEED "
+    "CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS GOROOT GOPATH GOFLAGS GOCACHE GOMODCACHE CGO_ENABLED "
+    "JAVA_HOME NODE_PATH CUDA_HOME CUDA_PATH CUDA_VISIBLE_DEVICES ROCM_PATH HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES "
+    "OMP_* OPENBLAS_* MKL_* HF_HOME";
+
+constexpr std::string_view k_network_variables =
+    "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE "
+    "REQUESTS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT PIP_INDEX_URL PIP_FIND_LINKS GOPROXY HF_HUB_*";
+
+constexpr std::string_view k_credentials =
+    ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass .vault-token .password-store "
+    ".terraform.d .terraformrc .oci .s3cfg .boto .bash_history .zsh_history .mozilla .claude .claude.json .codex "
+    ".gemini "
+    ".anthropic .openai .config/gcloud .config/gh .config/hub .config/git/credentials .config/rclone .config/op "
+    ".config/anthropic .config/openai .config/google-chrome .config/chromium .local/share/keyrings "
+    ".local/share/opencode "
+    ".cargo/credentials .cargo/credentials.toml .huggingface .cache/huggingface/token .cache/huggingface/stored_tokens "
+    ".m2/settings.xml .gradle/gradle.properties .gem/credentials";
+
+// A tool that lives in /run, or the resolver's file, is still needed when the rest of /run, with its sockets, is gone.
+constexpr std::string_view k_needed_in_run =
+    "/run/systemd/resolve /run/resolvconf /run/current-system /run/opengl-driver";
+
+bool is_there(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable);
+}
+
+void append(Strings& words, const Strings& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+void append(Strings& words, const Mount& mount) {
+  if (mount.kind == Mount::Kind::read_only || mount.kind == Mount::Kind::writable) {
+    append(words, {mount.kind == Mount::Kind::writable ? "--bind" : "--ro-bind", mount.sources[0], mount.target});
+    return;
+  }
+  const bool throwaway = mount.kind == Mount::Kind::throwaway;
+  for (size_t i = 0; i + (throwaway ? 0 : 1) < mount.sources.size(); ++i)
+    append(words, {"--overlay-src", mount.sources[i]});
+  if (throwaway) {
+    append(words, {"--tmp-overlay", mount.target});
+    return;
+  }
+  const fs::path work = mount.sources.back().string() + ".work";
+  fs::create_directories(work);
+  append(words, {"--overlay", mount.sources.back(), work, mount.target});
+}
+
+}  // namespace
+
+Environment allowed_environment(const Environment& host, const Strings& extra, bool network) {
+  Strings patterns = extra;
+  for (const auto name : split(k_variables, " ")) patterns.emplace_back(name);
+  for (const auto name : split(network ? k_network_variables : "", " ")) patterns.emplace_back(name);
+  Environment allowed{{"PATH", "/usr/local/bin:/usr/bin:/bin"}};
+  for (const auto& [name, value] : host) {
+    for (const std::string& pattern : patterns) {
+      if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) allowed[name] = value;
+    }
+  }
+  for (const std::string& entry : extra) {
+    if (const size_t equals = entry.find('='); equals != std::string::npos) {
+      allowed[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
+  }
+  return allowed;
+}
+
+Sandbox::Sandbox(SandboxSpec spec, fs::path scratch) : m_spec(std::move(spec)), m_scratch(std::move(scratch)) {
+  const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  m_spec.memory = m_spec.memory.value_or(0.75 * physical);
+  if (!m_spec.enabled) return;
+
+  for (std::string& path : m_spec.writable) {
+    if (!is_there(path)) fs::create_directories(path);
+    path = fs::canonical(path);
+  }
+  Strings hidden = m_spec.hide;
+  for (const auto name : split(k_credentials, " ")) hidden.push_back(fs::path(environment_value("HOME")) / name);
+  for (const fs::path path : hidden) {
+    if (path.is_absolute() && is_there(path)) m_hidden.push_back(fs::canonical(path));
+  }
+  for (const auto& device : fs::directory_iterator("/dev")) {
+    const std::string name = device.path().filename();
+    if (name.starts_with("nvidia") || name == "kfd" || name == "dri") m_devices.push_back(device.path());
+  }
+
+  m_bubblewrap = find_program("bwrap", environment_value("PATH") + ":/usr/bin");
+  fs::create_directories(m_scratch);
+  const std::vector<Mount> overlay{{Mount::Kind::throwaway, {m_scratch}, fs::path(k_inside) / "trial"}};
+  // From the most that a host may allow to the least. /tmp cannot be overlaid where something is mounted inside it.
+  m_shows_host_tmp = true;
+  m_overlays = !m_bubblewrap.empty() && m_spec.overlay;
+  if (m_overlays && trial(overlay).empty()) return;
+  if (!m_bubblewrap.empty() && !m_overlays && trial({}).empty()) return;
+  m_shows_host_tmp = false;
+  if (m_overlays && trial(overlay).empty()) return;
+  m_overlays = false;
+  if (const std::string problem = m_bubblewrap.empty() ? "bubblewrap (bwrap) is not installed" : trial({});
+      !problem.empty()) {
+    throw Error(Fault::machine,
+                "cannot make a sandbox: {}. It needs bubblewrap and user namespaces. To run your commands without a "
+                "sandbox, set enabled = false under [sandbox]",
+                problem);
+  }
+}
+
+std::string Sandbox::trial(const std::vector<Mount>& mounts) const {
+  try {
+    const Finished finished = run(job("true", mounts));
+    return finished.succeeded() ? "" : "a trial failed: " + last_lines(finished.err, 2);
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) throw;
+    return replace_all(error.what(), "cannot run a command: ", "");
+  }
+}
+
+fs::path Sandbox::scratch() const {
+  return isolates() ? fs::path(k_inside) / "tmp" : m_scratch;
+}
+
+Strings Sandbox::command_line(const std::vector<Mount>& mounts, bool network) const {
+  // There is no --die-with-parent: it can strand a half-started sandbox, and arbor-init notices Arbor's end itself.
+  Strings words{m_bubblewrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--new-session"};
+  if (!network) words.emplace_back("--unshare-net");
+  append(words, {"--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"});
+  for (const std::string& device : m_devices) append(words, {"--dev-bind", device, device});
+  append(words, {"--tmpfs", "/run", "--dir", scratch()});
+  for (const auto path : split(k_needed_in_run, " ")) {
+    if (is_there(path)) append(words, Mount{Mount::Kind::read_only, {path}, path});
+  }
+  append(words,
+         m_shows_host_tmp ? Strings{"--overlay-src", "/tmp", "--tmp-overlay", "/tmp"} : Strings{"--tmpfs", "/tmp"});
+  for (const std::string& path : m_spec.writable) append(words, Mount{Mount::Kind::writable, {path}, path});
+  for (const Mount& mount : mounts) {
+    append(words, mount);
+    // A writable folder inside a cache must stay on top of it.
+    for (const std::string& path : m_spec.writable) {
+      if (is_within(path, mount.target)) append(words, Mount{Mount::Kind::writable, {path}, path});
+    }
+  }
+  for (const fs::path& path : m_hidden) {
+    if (std::ranges::any_of(mounts, [&](const Mount& mount) { return is_within(mount.target, path); })) continue;
+    append(words, fs::is_directory(path) ? Strings{"--tmpfs", path} : Strings{"--ro-bind", "/dev/null", path});
+  }
+  return words;
+}
+
+Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, bool network) const {
+  network = network || m_spec.network;
+  Job job{.arguments = {"/bin/sh", "-c", command},
+          .environment = allowed_environment(host_environment(), m_spec.env, network || !isolates()),
+          .memory = *m_spec.memory,
+          .output = m_spec.output};
+  if (isolates()) {
+    job.sandbox = command_line(mounts, network);
+    job.memory_disks = {"/tmp", "/run", "/dev"};
+  } else {
+    remove_tree(m_scratch);
+    fs::create_directories(m_scratch);
+    job.environment.emplace("TMPDIR", m_scratch);
+  }
+  return job;
+}
+
+}  // namespace arbor

@@ -1,0 +1,308 @@
+#include "gate/builder.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "profile/elf_file.h"
+
+namespace arbor {
+namespace {
+
+std::string digest_of(const Environment& variables) {
+  std::string text;
+  for (const auto& [name, value] : variables) text += fmt::format("{}={}\n", name, value);
+  return digest(text);
+}
+
+std::string programs_digest(const fs::path& sources, const std::set<std::string>& products) {
+  std::set<std::string> digests;  // not by path, as Cargo names its products after their flags
+  for (const std::string& path : products) {
+    if (access((sources / path).c_str(), X_OK) == 0 && !contains(path, "CMakeFiles/"))
+      digests.insert(code_digest(sources / path));
+  }
+  digests.erase("");
+  return digests.empty() ? "" : digest(join({digests.begin(), digests.end()}, ""));
+}
+
+bool needs_training(const Candidate& candidate) {
+  return std::ranges::any_of(candidate.settings,
+                             [](const auto& setting) { return !setting.second.training_flags.empty(); });
+}
+
+void remove_inside(const fs::path& folder, const std::string& path) {
+  if (const fs::path inside = path_inside(folder, path); !inside.empty()) remove_tree(inside);
+}
+
+}  // namespace
+
+Builder::Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds)
+    : m_shop(workshop), m_knob_rebuilds(knob_rebuilds), m_cache(workshop.checkouts) {}
+
+Attempt<Version> Builder::build_original(const std::string& commit, Strings& warnings) {
+  const Candidate original{.tree = m_shop.repository.resolve(commit + "^{tree}").value_or("")};
+  const Checkout seed = m_shop.checkouts.named(BuildCache::k_seed);
+  if (!m_cache.in(BuildCache::k_seed)) {
+    warnings = m_shop.checkouts.fill(seed, commit);
+    if (const Call call{"setup", m_shop.spec.target.setup, original, seed, Access::setup}; !call.command.empty()) {
+      const auto failure = m_shop.commands.failure(run(m_shop.commands.job(call)), call, Reason::build_failed);
+      if (failure) return tl::unexpected(*failure);
+      m_shop.checkouts.keep_written(seed);
+    }
+    m_cache.add({.checkout = BuildCache::k_seed, .tree = original.tree});
+  }
+  m_frozen.pristine = seed.sources();
+  for (const FileChange& file : m_shop.repository.files(original.tree)) m_frozen.tracked.insert(file.path);
+
+  m_original = m_cache.in(BuildCache::k_original);
+  if (!m_original) {
+    const double start = m_shop.meter.now();
+    Work work{original, inputs_of(original), m_shop.checkouts.named(BuildCache::k_original)};
+    work.build.checkout = BuildCache::k_original;
+    start_from(work, *m_cache.in(BuildCache::k_seed));
+    if (const auto built = run_build(work, false); !built) return tl::unexpected(built.error());
+    compile_python(work, {m_frozen.tracked.begin(), m_frozen.tracked.end()});
+    work.build.seconds = m_shop.meter.now() - start;
+    m_original = m_cache.add(work.build);
+  }
+  m_frozen.usual_products = m_original->products;
+  return Version{original, m_original};
+}
+
+Attempt<Version> Builder::build(const Candidate& candidate, const Version& from) {
+  Build inputs = inputs_of(candidate);
+  if (const auto known = m_cache.find(inputs)) return Version{candidate, known};
+  const auto changes = m_shop.repository.changes(from.candidate.tree, candidate.tree);
+  if (const auto failure = check_patch(changes, m_shop.spec, m_shop.repository)) return tl::unexpected(*failure);
+
+  const double start = m_shop.meter.now();
+  const Build& earlier = *from.build;
+  inputs.checkout = m_cache.vacate();
+  Work work{candidate, inputs, m_shop.checkouts.named(inputs.checkout)};
+  // No build tool knows what a variable reaches, so a knob that the build reads starts from nothing but ccache.
+  const Staleness staleness = inputs.knobs != earlier.knobs         ? Staleness::everything
+                              : inputs.settings != earlier.settings ? Staleness::objects
+                              : inputs.padding != earlier.padding   ? Staleness::links
+                                                                    : Staleness::sources;
+  start_from(work, earlier);
+  const bool retrains = needs_training(candidate) && staleness != Staleness::links;
+  work.has_new_c_flags = retrains || inputs.c_flags != earlier.c_flags;
+  auto failure = retrains ? train(work, std::max(staleness, Staleness::objects)) : std::nullopt;
+  if (!failure) failure = make(work, retrains ? Staleness::objects : staleness, false);
+  if (failure) return tl::unexpected(*failure);
+  compile_python(work, work.edited);
+  work.build.seconds = m_shop.meter.now() - start;
+  return Version{candidate, m_cache.add(work.build)};
+}
+
+Build Builder::inputs_of(const Candidate& candidate) {
+  KnobValues knobs = candidate.knobs;
+  std::erase_if(knobs, [&](const auto& value) {
+    const Knob* knob = m_shop.spec.find_knob(value.first);
+    return knob == nullptr || !is_read_by_build(*knob);
+  });
+  Settings settings = candidate.settings;
+  std::erase_if(settings, [](const auto& setting) { return !setting.second.rebuild; });
+  Environment variables = settings_environment(settings, "", false);
+  Build inputs{.tree = candidate.tree,
+               .knobs = digest_of(knobs),
+               .settings = digest_of(variables),
+               .padding = candidate.padding};
+  inputs.c_flags = variables["ARBOR_FLAGS_GCC"] + variables["ARBOR_FLAGS_CLANG"];
+  return inputs;
+}
+
+bool Builder::is_read_by_build(const Knob& knob) {
+  const Target& target = m_shop.spec.target;
+  if (target.build.empty() || knob.rebuild) return !target.build.empty() && *knob.rebuild;
+  if (const auto known = m_knob_rebuilds.find(knob.name); known != m_knob_rebuilds.end()) return known->second;
+  static const RE2 build_file(
+      R"((?i)(^|/)(\w*makefile[^/]*|CMakeLists\.txt|meson\.build|build\.\w+|setup\.py|configure[^/]*)$|\.(mk|cmake)$)");
+  Strings paths = m_shop.repository.mentions(m_original->tree, knob.name);
+  // C cannot see a variable while it is compiled.
+  std::erase_if(paths, [&](const std::string& path) { return is_c_family(path) || path == m_shop.spec.file; });
+  const bool named = RE2::PartialMatch(target.build, "\\b" + knob.name + "\\b") ||
+                     std::ranges::any_of(paths, [&](const std::string& path) {
+                       return RE2::PartialMatch(path, build_file) || contains(target.build, path);
+                     });
+  // Nor need it be named anywhere in the repository, where the tools themselves read it.
+  const bool tools_read_it =
+      RE2::FullMatch(knob.name, R"(CC|CXX|FC|\w*FLAGS|(CMAKE|CARGO|RUST|CGO)\w*|GO(AMD64|ARM64|EXPERIMENT))");
+  const bool is_read =
+      named || tools_read_it || ((!paths.empty() || m_original->seconds < 10) && changes_products(knob));
+  return m_knob_rebuilds[knob.name] = is_read;
+}
+
+bool Builder::changes_products(const Knob& knob) {
+  const std::string other = knob.range ? *knob.accept(real_text(knob.range->high)) : knob.values.back().text;
+  const std::string first = knob.range ? *knob.accept(real_text(knob.range->low)) : knob.values.front().text;
+  const Candidate candidate{.tree = m_original->tree, .knobs = {{knob.name, other == knob.initial ? first : other}}};
+  Work work{candidate, {.tree = candidate.tree}, m_shop.checkouts.named(m_cache.vacate())};
+  start_from(work, *m_original);
+  if (make(work, Staleness::everything, false)) return true;
+  if (!m_original->code.empty() && work.build.code != m_original->code) return true;
+  static const RE2 bookkeeping(R"(CMakeFiles/|\.ninja_|\.fingerprint/|\.rustc_info|\.(log|d|o|a|rlib|rmeta|pyc)$)");
+  const fs::path usual = m_shop.checkouts.named(BuildCache::k_original).sources();
+  return std::ranges::any_of(work.build.products, [&](const std::string& path) {
+    const fs::path own = work.checkout.sources() / path;
+    return !RE2::PartialMatch(path, bookkeeping) && fs::exists(own) && !same_content(usual / path, own) &&
+           code_digest(own).empty();
+  });
+}
+
+void Builder::start_from(Work& work, const Build& earlier) const {
+  const fs::path sources = work.checkout.sources();
+  m_shop.checkouts.copy(m_shop.checkouts.named(earlier.checkout), work.checkout);
+  work.build.compilation = earlier.compilation;
+  work.build.products = earlier.products;
+  work.build.code = earlier.code;
+  work.edited.clear();
+  for (const FileChange& change : m_shop.repository.changes(earlier.tree, work.candidate.tree)) {
+    if (change.mode == "000000") {
+      remove_inside(sources, change.path);
+    } else {
+      work.edited.push_back(change.path);
+    }
+    // Python trusts a compiled file whose source has the same size and the same second.
+    if (change.path.ends_with(".py")) remove_inside(sources, fs::path(change.path).parent_path() / "__pycache__");
+  }
+  m_shop.repository.check_out(work.candidate.tree, work.edited, sources);
+}
+
+void Builder::spoil(Work& work, Staleness staleness) const {
+  if (staleness == Staleness::sources) return;
+  const fs::path sources = work.checkout.sources();
+  const Compilation earlier = work.build.compilation;
+  if (staleness == Staleness::everything) {
+    const Checkout recorded = m_shop.checkouts.named("recorded");  // what training has recorded is not stale
+    mirror(work.checkout.training(), recorded.training());
+    start_from(work, *m_cache.in(BuildCache::k_seed));
+    mirror(recorded.training(), work.checkout.training());
+  }
+  for (const std::string& path : earlier.programs) remove_inside(sources, path);
+  if (staleness == Staleness::links) return;
+  for (const std::string& path : earlier.objects) remove_inside(sources, path);
+  for (const std::string& path : earlier.sources) touch(path_inside(sources, path));
+}
+
+// Builds, and builds more thoroughly if the build tool turns out not to have noticed what changed.
+std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool training) {
+  const std::set<std::string> known_sources = work.build.compilation.sources;
+  const bool compiles = m_original->compilation.calls > 0;
+  spoil(work, staleness);
+  const auto compiled = run_build(work, training);
+  if (staleness == Staleness::everything || !compiles) return compiled ? std::nullopt : std::optional(compiled.error());
+  if (!compiled) {
+    // A build that goes by stamp files may trip over the files that were removed.
+    const bool tripped = staleness == Staleness::objects && compiled.error().reason == Reason::build_failed &&
+                         contains(compiled.error().log, "No such file");
+    return tripped ? make(work, Staleness::everything, training) : compiled.error();
+  }
+  if (staleness == Staleness::sources && compiled->calls == 0 && std::ranges::any_of(work.edited, is_c_family)) {
+    return make(work, Staleness::objects, training);  // the build does not track headers
+  }
+  const bool missed_some =
+      work.has_new_c_flags && std::ranges::any_of(known_sources, [&](const std::string& path) {
+        return is_c_family(path) && !compiled->sources.contains(path) && fs::exists(work.checkout.sources() / path);
+      });
+  if (staleness == Staleness::objects && (compiled->calls == 0 || missed_some))
+    return make(work, Staleness::everything, training);
+  return std::nullopt;
+}
+
+Attempt<Compilation> Builder::run_build(Work& work, bool training) {
+  const Call call{"build", m_shop.spec.target.build, work.candidate, work.checkout, Access::build, Side::candidate, 0,
+                  training};
+  if (call.command.empty()) return Compilation{};
+  const Checkouts& checkouts = m_shop.checkouts;
+  const fs::path sources = work.checkout.sources();
+  const fs::path scratch = checkouts.sandbox().scratch();
+  const Listing before = list_files(sources);
+
+  // Patched sources only read the compiler's cache, so they cannot poison it for other versions.
+  const bool trusted = !m_original || work.candidate.tree == m_original->tree;
+  const fs::path cache = checkouts.named("ccache").folder;
+  fs::create_directories(cache);
+  const fs::path padding = cache / fmt::format("padding-{}.s", work.candidate.padding);
+  if (work.candidate.padding > 0) {
+    write_file(
+        padding,
+        fmt::format(
+            ".section .text.unlikely.arbor,\"axR\",%progbits\n.skip {}\n.section .note.GNU-stack,\"\",%progbits\n",
+            work.candidate.padding));
+  }
+  Job job = m_shop.commands.job(
+      call, {{trusted ? Mount::Kind::writable : Mount::Kind::read_only, {cache}, checkouts.inside(cache)}});
+  job.collect = job.environment["ARBOR_COMPILER_LOG"] = scratch / "compilers";
+  job.collect_bytes = 1e9;
+  if (work.candidate.padding > 0) job.environment["ARBOR_LINK_PADDING"] = checkouts.inside(cache) / padding.filename();
+  if (const fs::path ccache = find_program("ccache", job.environment["PATH"]);
+      !ccache.empty() && !needs_training(work.candidate)) {
+    job.environment.insert({{"ARBOR_CCACHE", ccache},
+                            {"CCACHE_DIR", checkouts.inside(cache)},
+                            {"CCACHE_TEMPDIR", scratch},
+                            {"CCACHE_MAXSIZE", "2G"}});
+    if (!trusted) job.environment.insert({{"CCACHE_READONLY", "1"}, {"CCACHE_NOSTATS", "1"}});
+  }
+  const Finished finished = run(job);
+  checkouts.keep_written(work.checkout);
+  if (const auto failure = m_shop.commands.failure(finished, call, Reason::build_failed))
+    return tl::unexpected(*failure);
+
+  std::set<std::string> written = written_between(before, list_files(sources));
+  const auto tampering = m_original ? m_frozen.check_build(written, sources, m_shop.spec) : std::nullopt;
+  if (tampering) return tl::unexpected(*tampering);
+  work.build.products.merge(written);
+  work.build.code = programs_digest(sources, work.build.products);
+  const Compilation compiled = read_compiler_log(finished.artifact, checkouts.root());
+  work.build.compilation.add(compiled);
+  return compiled;
+}
+
+std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
+  remove_tree(work.checkout.training());
+  if (auto failure = make(work, staleness, true)) return failure;
+  remove_tree(work.checkout.training());  // the build may have run programs of its own
+  if (!m_shop.meter.affords(1, 0, true)) return Failure{Reason::out_of_budget, "there was no run left for training"};
+  m_shop.meter.count_run();
+  const Call bench{
+      "bench", m_shop.spec.target.bench, work.candidate, work.checkout, Access::training, Side::candidate, 0, true};
+  if (auto failure = m_shop.commands.failure(run(m_shop.commands.job(bench)), bench, Reason::bench_failed))
+    return failure;
+  if (fs::is_empty(work.checkout.training())) {
+    return Failure{Reason::no_effect,
+                   "the training run recorded nothing; the program must end by returning from main or calling exit"};
+  }
+  for (const auto& [group, setting] : work.candidate.settings) {
+    if (setting.merge.empty()) continue;
+    const std::string folder = shell_quote(m_shop.checkouts.inside(work.checkout.training()).string());
+    const Call merge{"build", replace_all(setting.merge, "{profile}", folder), work.candidate, work.checkout,
+                     Access::training};
+    if (auto failure = m_shop.commands.failure(run(m_shop.commands.job(merge)), merge, Reason::build_failed))
+      return failure;
+  }
+  return std::nullopt;
+}
+
+// Timed runs cannot keep what they write, so Python would otherwise compile the sources again in each.
+void Builder::compile_python(const Work& work, const Strings& paths) const {
+  std::set<std::string> folders;
+  for (const fs::path path : paths) {
+    if (path.extension() == ".py") folders.insert("./" + path.parent_path().string());
+  }
+  std::string python = "python3";
+  RE2::PartialMatch(m_shop.spec.target.bench, R"(([\w./-]*\bpython[\d.]*)\s)", &python);
+  // One script on its own is never cached.
+  if (folders.empty() ||
+      std::ranges::count_if(m_frozen.tracked, [](const std::string& path) { return path.ends_with(".py"); }) < 2)
+    return;
+  Job job = m_shop.commands.job(
+      {"build", python + " -I -m compileall -q -l -i -", work.candidate, work.checkout, Access::build});
+  job.input = join({folders.begin(), folders.end()}, "\n");
+  run(job);
+  m_shop.checkouts.keep_written(work.checkout);
+}
+
+}  // namespace arbor

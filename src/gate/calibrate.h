@@ -1,0 +1,14 @@
+#pragma once
+
+#include "gate/lab.h"
+
+namespace arbor {
+
+// Checks the original and measures it against itself, filling in rig.baseline. Returns warnings.
+// Throws a baseline Error, with the command's output, if it fails.
+Strings calibrate(const Rig& rig, const Version& original);
+
+// The Error for a failure of the unchanged program.
+[[noreturn]] void throw_baseline_failure(const Failure& failure);
+
+}  // namespace arbor

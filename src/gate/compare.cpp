@@ -1,0 +1,158 @@
+#include "gate/compare.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gate/lockstep.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_first_plain_pairs = 3;  // they show a clear loser, and whether lockstep applies
+constexpr size_t k_least_plain_pairs = 5;  // to check a lockstep keep against
+constexpr size_t k_most_plain_pairs = 8;   // where that check stays unclear
+constexpr int k_most_lockstep_pairs = 50;
+
+class Comparer {
+ public:
+  Comparer(const Rig& rig, Duel& duel, const Rule& rule, const std::function<bool()>& enough)
+      : m_rig(rig), m_duel(duel), m_rule(rule), m_enough(enough) {}
+
+  tl::expected<Comparison, Halt> run() {
+    bool may_lockstep = m_rig.spec.objective.metric == "time" && m_rig.spec.objective.lockstep &&
+                        m_rig.lab.can_lockstep() && !m_rig.lockstep_misleads;
+    Decision decision = Decision::more;
+    while ((decision = decide_plainly()) == Decision::more || m_retry_seed) {
+      if (may_lockstep && lockstep_would_help()) {
+        may_lockstep = false;
+        decision = decide_in_lockstep();
+        if (decision != Decision::more) return result(decision, true);
+      } else if (!add_plain()) {
+        break;
+      }
+    }
+    if (m_halt) return tl::unexpected(*m_halt);
+    // A disagreement that more plain pairs have not dissolved is bias, and the next candidate may share it.
+    if (m_duel.lockstep().size() > 3 && m_duel.plain().size() > k_most_plain_pairs &&
+        ratios_disagree(m_duel.plain(), m_duel.lockstep())) {
+      m_rig.lockstep_misleads = true;
+      m_notes.emplace_back("lockstep is off for the rest of this campaign, as plain runs contradicted it");
+    }
+    return result(m_retry_seed ? Decision::more : decision, false);
+  }
+
+ private:
+  [[nodiscard]] Estimate seen(const Pairs& pairs) const { return estimate(m_duel.advantages(pairs).values); }
+  [[nodiscard]] Decision decide_plainly() const { return decide(m_duel.advantages(m_duel.plain()).values, m_rule); }
+
+  [[nodiscard]] bool affords_pair() const {
+    const Estimate best_view = seen(m_duel.lockstep().size() > 1 ? m_duel.lockstep() : m_duel.plain());
+    return m_duel.affords_pair(best_view.low(0.6) > m_rule.min_gain);
+  }
+
+  bool add_plain() {
+    m_stopped = m_stopped || !affords_pair() || (m_halt = m_duel.add_plain()).has_value();
+    if (m_stopped) return false;
+    m_retry_seed = false;
+    m_stopped = m_enough();
+    return !m_stopped;
+  }
+
+  // Not where the plain runs are calm, or the gain so large, that the least number of pairs will decide anyway.
+  [[nodiscard]] bool lockstep_would_help() const {
+    if (m_duel.plain().size() < k_first_plain_pairs) return false;
+    const Estimate plain = seen(m_duel.plain());
+    const double spread = std::max(plain.spread, 0.7 * m_rule.usual_spread);
+    const bool overdue = static_cast<int>(m_duel.plain().size()) > m_rule.min_pairs;
+    return spread > 0.01 && (overdue || std::abs(plain.centre) < 2.5 * spread) && plan_slices(m_duel.plain(), {});
+  }
+
+  Decision fall_back(const std::string& reason) {
+    m_notes.push_back("plain runs decided, as lockstep could not be trusted: " + reason);
+    return Decision::more;
+  }
+
+  // `more` leaves the decision to plain runs.
+  Decision decide_in_lockstep() {
+    const Rule rule{.min_gain = m_rule.min_gain,
+                    .min_pairs = m_rule.min_pairs - static_cast<int>(k_least_plain_pairs),
+                    .max_pairs = std::min(m_rule.max_pairs, k_most_lockstep_pairs),
+                    .usual_spread = m_rule.usual_spread / 6};
+    Decision decision = Decision::more;
+    while (decision == Decision::more) {
+      // Plain pairs are mixed in, so that the machine's slow spells fall on both kinds.
+      if (m_duel.lockstep().size() % 3 == 2 && m_duel.plain().size() < k_least_plain_pairs && !add_plain())
+        return Decision::more;
+      const auto slices = plan_slices(m_duel.plain(), m_duel.lockstep());
+      if (!slices) return fall_back("one side is idle for part of its run");
+      if (!affords_pair()) return Decision::more;
+      if (const auto reason = m_duel.add_lockstep(*slices)) {
+        m_retry_seed = true;
+        return fall_back(*reason);
+      }
+      decision = decide(m_duel.advantages(m_duel.lockstep()).values, rule);
+    }
+    if (decision == Decision::gain ? !confirm_gain() : !recheck_loser()) return Decision::more;
+    if (const auto doubt = lockstep_doubt(m_duel.plain(), m_duel.lockstep(), m_rule.usual_spread))
+      return fall_back(*doubt);
+    return decision;
+  }
+
+  // Plain pairs need not prove the gain, but must show it as far as they can.
+  bool confirm_gain() {
+    while (m_duel.plain().size() < k_least_plain_pairs ||
+           (m_duel.plain().size() < k_most_plain_pairs && seen(m_duel.plain()).centre < m_rule.min_gain)) {
+      if (!add_plain()) return false;
+    }
+    const Estimate plain = seen(m_duel.plain());
+    const bool could_see_it = seen(m_duel.lockstep()).centre > 2 * plain.error;
+    if (plain.high() >= m_rule.min_gain && (plain.centre > 0 || !could_see_it)) return true;
+    fall_back("plain runs did not show its gain");
+    return false;
+  }
+
+  bool recheck_loser() {
+    while (memory_differs(m_duel.plain()) && m_duel.plain().size() < k_most_plain_pairs &&
+           decide_plainly() == Decision::more) {
+      if (!add_plain()) return false;
+    }
+    if (!memory_differs(m_duel.plain()) || seen(m_duel.plain()).low(0.8) < m_rule.min_gain) return true;
+    fall_back("the sides use memory differently, and plain runs showed a gain");
+    return false;
+  }
+
+  Comparison result(Decision decision, bool by_lockstep) {
+    const auto plain = effect_of(m_duel.advantages(m_duel.plain()), "plain", m_rig.baseline);
+    if (!by_lockstep) return {decision, plain, m_notes};
+    if (plain) m_notes.push_back(count_of(plain->pairs, "plain pair") + " agree: " + describe(*plain));
+    return {decision, effect_of(m_duel.advantages(m_duel.lockstep()), "lockstep", m_rig.baseline), m_notes};
+  }
+
+  const Rig& m_rig;
+  Duel& m_duel;
+  const Rule& m_rule;
+  const std::function<bool()>& m_enough;
+  std::optional<Halt> m_halt;
+  Strings m_notes;
+  bool m_stopped = false;
+  bool m_retry_seed = false;  // a void lockstep pair is still to be repeated plainly
+};
+
+}  // namespace
+
+Rule rule_for(const Rig& rig, double most_seconds) {
+  const double pair_seconds = 2 * rig.baseline.run_seconds;
+  Rule rule{.min_gain = std::log1p(rig.spec.objective.min_gain), .usual_spread = rig.baseline.spread};
+  // With the warm-up, the usual least is 12 clean runs. Where runs take minutes, a metric that never varies needs
+  // fewer.
+  if (rig.baseline.run_seconds > 60) rule.min_pairs = rig.baseline.spread == 0 ? 3 : 8;
+  rule.max_pairs = static_cast<int>(std::clamp(most_seconds / pair_seconds, 24.0, 200.0));
+  return rule;
+}
+
+tl::expected<Comparison, Halt> compare(const Rig& rig, Duel& duel, const Rule& rule,
+                                       const std::function<bool()>& enough) {
+  return Comparer(rig, duel, rule, enough).run();
+}
+
+}  // namespace arbor

@@ -1,0 +1,112 @@
+#include "gate/duel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace arbor {
+
+Duel::Duel(const Rig& rig, const Version& incumbent, const Version& candidate, Notebook notebook)
+    : m_rig(rig),
+      m_incumbent(incumbent),
+      m_candidate(candidate),
+      m_notebook(std::move(notebook)),
+      m_outputs(rig.spec),
+      m_pair_seconds(2 * rig.baseline.run_seconds) {
+  std::ranges::copy_if(m_notebook.earlier, std::back_inserter(m_plain),
+                       [](const Pair& pair) { return !pair.lockstep; });
+}
+
+bool Duel::affords_pair(bool stretch) const {
+  return m_rig.meter.affords(2, 1.1 * m_pair_seconds, stretch);
+}
+
+Advantages Duel::advantages(const Pairs& pairs) const {
+  return advantages_of(pairs, m_rig.spec.objective, m_rig.baseline);
+}
+
+Side Duel::draw_side() {
+  // From a draw of its own, or a program could tell from its seed whether it runs first.
+  return m_rig.lab.draw_seed() % 2 == 0 ? Side::incumbent : Side::candidate;
+}
+
+Attempt<Run> Duel::run(Side side, Seed seed, bool warm_up) {
+  m_rig.meter.count_run();
+  return m_rig.lab.run(side == Side::incumbent ? m_incumbent : m_candidate, seed, side, warm_up);
+}
+
+std::optional<Failure> Duel::disagreement(const RunPair& runs) const {
+  if (!runs.candidate.complaint.empty() && runs.incumbent.complaint.empty()) {
+    return Failure{Reason::bench_failed, "bench exited with 0 but reported " + runs.candidate.complaint};
+  }
+  if (runs.candidate.form != runs.incumbent.form) {
+    return Failure{
+        Reason::bad_metric,
+        fmt::format("\"{}\" was reported in other cases or lines than the incumbent's", m_rig.spec.objective.metric),
+        last_lines(runs.candidate.output)};
+  }
+  if (!m_rig.baseline.same_output) return std::nullopt;
+  const auto difference = m_outputs.difference(runs.incumbent.output, runs.candidate.output);
+  return difference ? std::optional(Failure{Reason::wrong_output, *difference}) : std::nullopt;
+}
+
+tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
+  const double start = m_rig.meter.now();
+  const Seed seed = m_suspect_seed == 0 ? m_rig.lab.draw_seed() : std::exchange(m_suspect_seed, 0);
+  const Side first = draw_side();
+  RunPair runs;
+  for (const Side side : {first, first == Side::incumbent ? Side::candidate : Side::incumbent}) {
+    auto finished = run(side, seed, warm_up);
+    if (!finished) return tl::unexpected(Halt{side, finished.error(), seed});
+    (side == Side::incumbent ? runs.incumbent : runs.candidate) = std::move(*finished);
+  }
+  m_pair_seconds = m_rig.meter.now() - start;
+  // A first run may say that it is filling a cache, which the other side already has.
+  const bool may_differ = warm_up && !m_rig.spec.sandbox.caches.empty();
+  auto failure = may_differ ? std::nullopt : disagreement(runs);
+  if (!failure) return Pair{seed, false, runs.incumbent.sample, runs.candidate.sample};
+
+  // The candidate is to blame only if the incumbent agrees with itself.
+  if (failure->reason == Reason::wrong_output && m_rig.meter.affords(1, m_pair_seconds / 2, true)) {
+    const auto again = run(Side::incumbent, seed, false);
+    if (const auto varies = again ? m_outputs.difference(runs.incumbent.output, again->output) : std::nullopt) {
+      return tl::unexpected(Halt{Side::incumbent, {Reason::wrong_output, "on the same seed again, " + *varies}, seed});
+    }
+  }
+  if (failure->reason == Reason::wrong_output) failure->detail += fmt::format(" (ARBOR_SEED={})", seed);
+  return tl::unexpected(Halt{Side::candidate, *failure, seed});
+}
+
+std::optional<Halt> Duel::warm_up() {
+  const auto pair = run_pair(true);
+  return pair ? std::nullopt : std::optional(pair.error());
+}
+
+std::optional<Halt> Duel::add_plain() {
+  const auto pair = run_pair(false);
+  if (!pair) return pair.error();
+  m_notebook.record(m_plain.emplace_back(*pair));
+  return std::nullopt;
+}
+
+std::optional<std::string> Duel::add_lockstep(Slices slices) {
+  const Seed seed = m_rig.lab.draw_seed();
+  slices.first = draw_side();
+  m_rig.meter.count_run();
+  m_rig.meter.count_run();
+  const auto runs = m_rig.lab.lockstep(m_incumbent, m_candidate, seed, slices);
+  const bool clean = runs && !disagreement(*runs);
+  if (!clean) {
+    m_suspect_seed = seed;
+    return "a run failed or printed something else when it was stopped and continued";
+  }
+  const auto escaped = [&](const Run& run) {
+    return run.escaped || run.sample.cpu > 1.02 * slices.cores * run.sample.wall + 0.002;
+  };
+  if (escaped(runs->incumbent) || escaped(runs->candidate)) return "one side worked during the other's turn";
+  m_notebook.record(m_lockstep.emplace_back(Pair{seed, true, runs->incumbent.sample, runs->candidate.sample}));
+  return std::nullopt;
+}
+
+}  // namespace arbor

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "gate/effect.h"
+#include "gate/lab.h"
+#include "workload/same_output.h"
+
+namespace arbor {
+
+// A run that failed, and whose it was.
+struct Halt {
+  Side side = Side::candidate;
+  Failure failure;
+  Seed seed = 0;
+};
+
+// Where a comparison's pairs go as they are measured, and those that an unfinished attempt at it already paid for.
+struct Notebook {
+  std::function<void(const Pair&)> record = [](const Pair& /*pair*/) {};
+  Pairs earlier;
+};
+
+// Runs two versions against each other, a pair at a time: one fresh seed, a random order, and outputs compared.
+class Duel {
+ public:
+  // The arguments must outlive it.
+  Duel(const Rig& rig, const Version& incumbent, const Version& candidate, Notebook notebook);
+
+  // `stretch`: see Meter::allow.
+  [[nodiscard]] bool affords_pair(bool stretch = false) const;
+
+  [[nodiscard]] std::optional<Halt> warm_up();
+  [[nodiscard]] std::optional<Halt> add_plain();
+  // The reason, if the pair is void. That is no verdict on either side.
+  [[nodiscard]] std::optional<std::string> add_lockstep(Slices slices);
+
+  [[nodiscard]] const Pairs& plain() const { return m_plain; }
+  [[nodiscard]] const Pairs& lockstep() const { return m_lockstep; }
+  [[nodiscard]] Advantages advantages(const Pairs& pairs) const;
+  [[nodiscard]] double pair_seconds() const { return m_pair_seconds; }
+
+ private:
+  tl::expected<Pair, Halt> run_pair(bool warm_up);
+  Attempt<Run> run(Side side, Seed seed, bool warm_up);
+  [[nodiscard]] std::optional<Failure> disagreement(const RunPair& runs) const;
+  Side draw_side();
+
+  const Rig& m_rig;
+  const Version& m_incumbent;
+  const Version& m_candidate;
+  Notebook m_notebook;
+  OutputComparer m_outputs;
+  Pairs m_plain, m_lockstep;
+  double m_pair_seconds;
+  Seed m_suspect_seed = 0;  // it went wrong in lockstep, so the next plain pair tries it again
+};
+
+}  // namespace arbor

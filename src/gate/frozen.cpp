@@ -1,0 +1,77 @@
+#include "gate/frozen.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace arbor {
+namespace {
+
+Failure refusal(const std::string& what, const Spec& spec) {
+  return {Reason::frozen_file, what + (spec.target.edit.empty() ? "; nothing is listed in edit, under [target]" : "")};
+}
+
+}  // namespace
+
+std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const Spec& spec,
+                                   const Repository& repository) {
+  for (const FileChange& change : changes) {
+    const std::string path = excerpt(change.path);
+    if (!spec.is_editable(change.path))
+      return refusal(fmt::format("the patch changes {}, which is not editable", path), spec);
+    if (change.mode == "160000") return refusal(fmt::format("the patch changes the submodule {}", path), spec);
+    if (change.mode != "120000") continue;
+    const fs::path target = repository.blob(change.blob);
+    // ".." after another link would lead somewhere that the names do not show.
+    const bool is_direct = target.is_relative() && target == target.lexically_normal();
+    const fs::path reached = (fs::path(change.path).parent_path() / target).lexically_normal();
+    if (!is_direct || reached.empty() || *reached.begin() == ".." || reached == "." ||
+        !spec.is_editable(reached.string())) {
+      return refusal(fmt::format("the patch links {} to {}, which is not editable", path, excerpt(target.string())),
+                     spec);
+    }
+  }
+  return std::nullopt;
+}
+
+std::set<std::string> written_between(const Listing& before, const Listing& after) {
+  std::set<std::string> written;
+  for (const auto& [path, state] : after) {
+    if (const auto old = before.find(path); old == before.end() || old->second != state) written.insert(path);
+  }
+  for (const auto& [path, state] : before) {
+    if (!after.contains(path)) written.insert(path);
+  }
+  written.erase(".git/index");
+  return written;
+}
+
+std::optional<Failure> FrozenFiles::check_build(const std::set<std::string>& written, const fs::path& sources,
+                                                const Spec& spec) const {
+  std::set<fs::path> product_folders;
+  std::set<fs::path> product_kinds;
+  for (const fs::path path : usual_products) {
+    if (path.has_parent_path()) product_folders.insert(*path.begin());
+    product_kinds.insert(path.extension());
+  }
+  for (const std::string& name : written) {
+    const fs::path path = name;
+    if (usual_products.contains(name) || spec.is_editable(name)) continue;
+    if (!tracked.contains(name) && path.has_parent_path() && product_folders.contains(*path.begin())) continue;
+    const auto old = fs::symlink_status(pristine / path);
+    if (fs::exists(old)) {
+      if (same_content(pristine / path, sources / path) &&
+          old.permissions() == fs::symlink_status(sources / path).permissions())
+        continue;
+      return refusal(fmt::format("the build changed {}, which is not editable", excerpt(name)), spec);
+    }
+    // A new script beside the benchmark can take the place of a module or a command that the benchmark loads.
+    static const std::set<fs::path> scripts{".py", ".pth", ".sh", ".js", ".rb", ".pl", ".ini", ".toml", ".cfg"};
+    if (scripts.contains(path.extension()) && !product_kinds.contains(path.extension())) {
+      return refusal(fmt::format("the build made {}, which is not editable", excerpt(name)), spec);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace arbor

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+
+#include "exec/git.h"
+#include "exec/mirror.h"
+#include "spec/spec.h"
+#include "tree/verdict.h"
+
+namespace arbor {
+
+// Refuses `changes` if they touch anything outside `edit`, directly or by a link.
+std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const Spec& spec,
+                                   const Repository& repository);
+
+// The paths that were made, written to or removed between two listings, but for git's own.
+std::set<std::string> written_between(const Listing& before, const Listing& after);
+
+// What the files that a build may not change are compared with.
+struct FrozenFiles {
+  fs::path pristine;  // the sources before any build
+  std::set<std::string> tracked;
+  std::set<std::string> usual_products;  // what the original's build writes
+
+  // Refuses a build in `sources` that has changed a frozen file.
+  [[nodiscard]] std::optional<Failure> check_build(const std::set<std::string>& written, const fs::path& sources,
+                                                   const Spec& spec) const;
+};
+
+}  // namespace arbor

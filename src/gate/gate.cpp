@@ -1,0 +1,244 @@
+#include "gate/gate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "gate/limits.h"
+#include "gate/lockstep.h"
+
+namespace arbor {
+namespace {
+
+constexpr int k_clean_checks = 12;
+constexpr size_t k_pairs_for_limits = 6;
+constexpr double k_largest_luck = 0.15;  // moving one hot loop by 32 bytes has given 12%
+
+Failure out_of_budget(const std::string& detail) {
+  return {Reason::out_of_budget, detail};
+}
+
+Judgement judgement_of(const Halt& halt) {
+  if (halt.side == Side::incumbent && halt.failure.reason != Reason::out_of_budget) return tl::unexpected(halt);
+  return verdict_of(halt.failure);
+}
+
+void overrule(Verdict& verdict, const Failure& failure) {
+  verdict.reason = failure.reason;
+  verdict.detail = failure.detail;
+  verdict.log = failure.log;
+  verdict.verified = verdict.verified && !is_incorrect(failure.reason);
+}
+
+Failure reason_for(const Comparison& comparison, const Objective& objective) {
+  const std::string pairs = count_of(comparison.effect ? comparison.effect->pairs : 0, "pair");
+  switch (comparison.decision) {
+    case Decision::gain:
+      return {Reason::better,
+              fmt::format("shown by {}{}", pairs, comparison.effect->method == "lockstep" ? " in lockstep" : "")};
+    case Decision::loss:
+      return {Reason::worse, "after " + pairs};
+    case Decision::no_gain:
+      return {Reason::no_gain, fmt::format("below min_gain ({:.3g}%) after {}", objective.min_gain * 100, pairs)};
+    case Decision::inconclusive:
+      return {Reason::inconclusive, fmt::format("any gain is too small to tell from the noise after {}", pairs)};
+    default:
+      return out_of_budget(fmt::format("undecided after {}", pairs));
+  }
+}
+
+// Only build settings differ, and the programs came out the same.
+bool had_no_effect(const Version& version, const Version& incumbent) {
+  const auto for_run_time = [](const Candidate& candidate) {
+    Candidate rest = candidate;
+    std::erase_if(rest.settings, [](const auto& setting) { return setting.second.rebuild; });
+    return rest;
+  };
+  return for_run_time(version.candidate) == for_run_time(incumbent.candidate) && !version.build->code.empty() &&
+         version.build->code == incumbent.build->code;
+}
+
+}  // namespace
+
+struct Gate::Trial {
+  const Standing& standing;
+  const Version& version;
+  Duel duel;
+  double start = 0;
+};
+
+Judgement Gate::judge(const Candidate& candidate, const Standing& standing, const Notebook& notebook) const {
+  const auto version = prepare(candidate, standing.incumbent, true);
+  if (!version) return verdict_of(version.error());
+  Trial trial{standing, *version, Duel(m_rig, standing.incumbent, *version, notebook), m_rig.meter.now()};
+  Judgement verdict = measure(trial);
+  if (!verdict || verdict->outcome() != Outcome::kept) return verdict;
+
+  if (const auto halt = hold_to_limits(trial)) {
+    if (halt->side == Side::incumbent) return judgement_of(*halt);
+    overrule(*verdict, halt->failure);
+    return verdict;
+  }
+  std::optional<Failure> failure = check_again(trial);
+  if (!failure) failure = m_guardrails.review(trial.duel.plain());
+  if (!failure && verdict->reason == Reason::better) failure = try_other_layouts(trial, *verdict->effect);
+  if (failure) overrule(*verdict, *failure);
+  return verdict;
+}
+
+Attempt<Version> Gate::prepare(const Candidate& candidate, const Version& incumbent, bool check) const {
+  if (candidate == incumbent.candidate)
+    return tl::unexpected(Failure{Reason::no_effect, "it is the same as the best version"});
+  auto version = m_rig.lab.build(candidate, incumbent);
+  if (!version) return version;
+  if (had_no_effect(*version, incumbent)) {
+    return tl::unexpected(Failure{Reason::no_effect, "the build gave the same machine code as before"});
+  }
+  // Before timing: wrong code is often fast.
+  const auto failure = check ? m_rig.lab.check(*version, m_rig.lab.draw_seed()) : std::nullopt;
+  if (failure) return tl::unexpected(*failure);
+  return version;
+}
+
+Judgement Gate::measure(Trial& trial) const {
+  const Objective& objective = m_rig.spec.objective;
+  Duel& duel = trial.duel;
+  if (!duel.affords_pair()) return verdict_of(out_of_budget("there was no room left to measure it"));
+  if (const auto halt = duel.warm_up()) return judgement_of(*halt);
+
+  const bool against_original = trial.standing.incumbent.candidate == trial.standing.original.candidate;
+  const auto breaches = [&] {
+    return broken_limits(duel.plain(), objective, m_rig.baseline, Doubt::counts_for, against_original);
+  };
+  Rule rule = rule_for(m_rig, trial.standing.most_seconds);
+  rule.max_pairs =
+      static_cast<int>(std::min<int64_t>(rule.max_pairs, std::max<int64_t>(trial.standing.most_runs / 2, 24)));
+  const auto comparison = compare(m_rig, duel, rule, [&] { return !breaches().empty(); });
+  if (!comparison) return judgement_of(comparison.error());
+
+  // Where the incumbent breaks a limit, meeting the limits is gain enough, after as many clean runs.
+  const auto clean_pairs = [&] { return static_cast<int>(duel.plain().size() + duel.lockstep().size()); };
+  const bool may_rescue = trial.standing.incumbent_breaks_limits && comparison->decision != Decision::gain;
+  while (may_rescue && clean_pairs() < rule.min_pairs && breaches().empty() && duel.affords_pair(true)) {
+    if (const auto halt = duel.add_plain()) return judgement_of(*halt);
+  }
+
+  Verdict verdict{.effect = comparison->effect,
+                  .metrics = medians_of(duel.plain(), &Pair::candidate),
+                  .incumbent_metrics = medians_of(duel.plain(), &Pair::incumbent),
+                  .plain_runs = static_cast<int>(duel.plain().size()),
+                  .verified = true,
+                  .notes = comparison->notes};
+  std::ranges::copy(worse_cases(duel.plain(), objective), std::back_inserter(verdict.notes));
+  overrule(verdict, reason_for(*comparison, objective));
+  if (may_rescue) {
+    overrule(verdict, clean_pairs() < rule.min_pairs ? out_of_budget("too few clean runs to keep it")
+                                                     : Failure{Reason::meets_limits, "the version before it did not"});
+  }
+  if (const Strings broken = breaches(); !broken.empty()) overrule(verdict, {Reason::limit_broken, join(broken, "; ")});
+  return verdict;
+}
+
+std::optional<Halt> Gate::hold_to_limits(Trial& trial) const {
+  const Objective& objective = m_rig.spec.objective;
+  const Version& original = trial.standing.original;
+  const auto breach = [&](const Pairs& pairs, bool against_original) -> std::optional<Halt> {
+    const Strings broken = broken_limits(pairs, objective, m_rig.baseline, Doubt::counts_against, against_original);
+    if (broken.empty()) return std::nullopt;
+    return Halt{Side::candidate, {Reason::limit_broken, join(broken, "; ")}};
+  };
+  const bool against_original = trial.standing.incumbent.candidate == original.candidate;
+  if (against_original || !needs_fresh_baseline(objective, m_rig.baseline))
+    return breach(trial.duel.plain(), against_original);
+
+  Duel duel(m_rig, original, trial.version, {});
+  for (bool warm = false; duel.plain().size() < k_pairs_for_limits; warm = true) {
+    if (!duel.affords_pair(true)) return Halt{Side::candidate, out_of_budget("its limits were still to be measured")};
+    if (auto halt = warm ? duel.add_plain() : duel.warm_up()) return halt;
+  }
+  return breach(duel.plain(), true);
+}
+
+// A check that passed once may be passing by chance. It is repeated on fresh seeds while that is cheap.
+std::optional<Failure> Gate::check_again(const Trial& trial) const {
+  const double each = m_rig.baseline.check_seconds;
+  const double until = m_rig.meter.now() + std::max(30.0, m_rig.meter.now() - trial.start);
+  for (int done = 1;
+       done < k_clean_checks && m_rig.meter.now() + each < until && m_rig.meter.affords(0, 2 * each, true); ++done) {
+    auto failure = m_rig.lab.check(trial.version, m_rig.lab.draw_seed());
+    if (!failure) continue;
+    failure->detail += fmt::format(" (after passing {})", count_of(done, "time"));
+    return failure;
+  }
+  return std::nullopt;
+}
+
+// One binary is one sample of where the code falls in memory. A small gain must survive moving both sides' code.
+std::optional<Failure> Gate::try_other_layouts(const Trial& trial, const Effect& effect) const {
+  const Build& build = *trial.version.build;
+  if (effect.method == "exact" || effect.advantage > k_largest_luck || build.compilation.programs.empty() ||
+      build.code == trial.standing.incumbent.build->code) {
+    return std::nullopt;
+  }
+  const double start = m_rig.meter.now();
+  const double until = start + std::max(20.0, (start - trial.start) / 2);
+  Values advantages;
+  for (int round = 0; round < 3 && (round == 0 || mean(advantages) < effect.advantage / 2); ++round) {
+    for (const int padding : {16, 32, 48}) {
+      std::vector<Version> sides;
+      for (const Version* version : {&trial.standing.incumbent, &trial.version}) {
+        Candidate padded = version->candidate;
+        padded.padding = padding;
+        const auto moved = m_rig.lab.build(padded, *version);
+        const bool links_slowly = advantages.empty() && 3 * (m_rig.meter.now() - start) >
+                                                            (until - start) * static_cast<double>(sides.size() + 1) / 2;
+        if (!moved || links_slowly || moved->build->code == version->build->code) return std::nullopt;
+        sides.push_back(*moved);
+      }
+      Duel duel(m_rig, sides[0], sides[1], {});
+      const auto slices =
+          effect.method == "lockstep" ? plan_slices(trial.duel.plain(), trial.duel.lockstep()) : std::nullopt;
+      if (!duel.affords_pair(true) || (slices ? duel.add_lockstep(*slices).has_value() : duel.add_plain().has_value()))
+        return std::nullopt;
+      advantages.push_back(duel.advantages(slices ? duel.lockstep() : duel.plain()).values.at(0));
+    }
+  }
+  const Estimate moved = estimate(advantages);
+  if (moved.centre >= std::min(effect.advantage / 2, std::log1p(m_rig.spec.objective.min_gain)) ||
+      moved.high() > effect.advantage) {
+    return std::nullopt;
+  }
+  return Failure{Reason::lucky_layout, fmt::format("with the code of both sides moved by a few bytes, the gain was {}",
+                                                   format_gain(std::expm1(moved.centre)))};
+}
+
+Judgement Gate::screen(const Candidate& candidate, const Version& incumbent, bool verified) const {
+  const auto version = prepare(candidate, incumbent, verified);
+  if (!version) return verdict_of(version.error());
+  const bool paired = verified && m_rig.baseline.same_output;
+  Verdict verdict{.reason = Reason::screened, .plain_runs = 1, .verified = verified};
+  Duel duel(m_rig, incumbent, *version, {});
+  for (const bool warm_up : {true, false}) {
+    if (warm_up && m_rig.spec.sandbox.caches.empty()) continue;
+    if (!m_rig.meter.affords(paired ? 2 : 1, 0))
+      return verdict_of(out_of_budget("there was no room left to measure it"));
+    if (paired) {
+      if (const auto halt = warm_up ? duel.warm_up() : duel.add_plain()) return judgement_of(*halt);
+      verdict.metrics = medians_of(duel.plain(), &Pair::candidate);
+      continue;
+    }
+    m_rig.meter.count_run();
+    const auto run = m_rig.lab.run(*version, m_rig.lab.draw_seed(), Side::candidate, warm_up);
+    if (!run) return verdict_of(run.error());
+    verdict.metrics = run->sample.metrics;
+  }
+  const std::string& metric = m_rig.spec.objective.metric;
+  verdict.detail = fmt::format("{} was {:.4g} in one run", metric, verdict.metrics.at(metric));
+  if (const Strings broken = broken_limits(verdict.metrics, m_rig.spec.objective, m_rig.baseline); !broken.empty()) {
+    overrule(verdict, {Reason::limit_broken, join(broken, "; ") + " in one run"});
+  }
+  return verdict;
+}
+
+}  // namespace arbor

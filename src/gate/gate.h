@@ -1,0 +1,50 @@
+#pragma once
+
+#include "gate/compare.h"
+
+namespace arbor {
+
+// The Critic's part in the gate: was the comparison fair, and was the work done?
+class Guardrails {
+ public:
+  virtual ~Guardrails() = default;
+  // Asked of a candidate that would otherwise be kept, with its plain pairs.
+  [[nodiscard]] virtual std::optional<Failure> review(const Pairs& pairs) const = 0;
+};
+
+// What a candidate is up against.
+struct Standing {
+  const Version& original;
+  const Version& incumbent;
+  bool incumbent_breaks_limits = false;  // then any candidate that meets them is better
+  double most_seconds = 300;             // for the comparison, unless the least number of pairs takes longer
+  int64_t most_runs = INT64_MAX;         // likewise
+};
+
+// A Halt here is the incumbent's own failure, and no verdict on the candidate.
+using Judgement = tl::expected<Verdict, Halt>;
+
+// In order: frozen files and build, check, comparison, limits, guardrails, code layout.
+class Gate {
+ public:
+  Gate(const Rig& rig, const Guardrails& guardrails) : m_rig(rig), m_guardrails(guardrails) {}
+
+  [[nodiscard]] Judgement judge(const Candidate& candidate, const Standing& standing, const Notebook& notebook) const;
+
+  // One run, for the knob model; if `verified`, also the check and a comparison of output. It never keeps.
+  [[nodiscard]] Judgement screen(const Candidate& candidate, const Version& incumbent, bool verified) const;
+
+ private:
+  struct Trial;
+
+  [[nodiscard]] Attempt<Version> prepare(const Candidate& candidate, const Version& incumbent, bool check) const;
+  [[nodiscard]] Judgement measure(Trial& trial) const;
+  [[nodiscard]] std::optional<Halt> hold_to_limits(Trial& trial) const;
+  [[nodiscard]] std::optional<Failure> check_again(const Trial& trial) const;
+  [[nodiscard]] std::optional<Failure> try_other_layouts(const Trial& trial, const Effect& effect) const;
+
+  const Rig& m_rig;
+  const Guardrails& m_guardrails;
+};
+
+}  // namespace arbor

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "exec/checkouts.h"
+#include "exec/compilers.h"
+#include "gate/meter.h"
+#include "tree/records.h"
+#include "workload/run.h"
+
+namespace arbor {
+
+// A finished build in a checkout. The checkout is not reused while anyone holds this.
+struct Build {
+  std::string checkout;
+  std::string tree, knobs, settings;  // what it was built from; the last two as digests
+  std::string c_flags;                // the part of `settings` that C compilers saw
+  int padding = 0;
+  std::string code;  // a digest of its programs; empty if it made none
+  Compilation compilation;
+  std::set<std::string> products;  // every path that it, or a build that it started from, wrote
+  double seconds = 0;
+};
+
+struct Version {
+  Candidate candidate;
+  std::shared_ptr<const Build> build;
+};
+
+// How to alternate two runs.
+struct Slices {
+  double incumbent = 0;
+  double candidate = 0;
+  int cores = 1;
+  Side first = Side::incumbent;
+  double most_seconds = 0;  // for either run
+};
+
+struct RunPair {
+  Run incumbent, candidate;
+};
+
+// All that the gate needs of the world. A fault of the machine throws Error, and is never a Failure.
+class Lab {
+ public:
+  virtual ~Lab() = default;
+
+  // Verifies the frozen files, and builds from the warm checkout of `from`.
+  virtual Attempt<Version> build(const Candidate& candidate, const Version& from) = 0;
+  virtual std::optional<Failure> check(const Version& version, Seed seed) = 0;
+  virtual Attempt<Run> run(const Version& version, Seed seed, Side side, bool warm_up) = 0;
+
+  [[nodiscard]] virtual bool can_lockstep() const = 0;
+  // Nothing if either run failed, which stopping it may have caused.
+  virtual std::optional<RunPair> lockstep(const Version& incumbent, const Version& candidate, Seed seed,
+                                          const Slices& slices) = 0;
+
+  // Fresh and unpredictable, from 1 to 2^31-1.
+  virtual Seed draw_seed() = 0;
+};
+
+// What every measurement shares.
+struct Rig {
+  const Spec& spec;
+  Lab& lab;
+  Meter& meter;
+  Baseline& baseline;
+  bool& lockstep_misleads;  // set once plain runs have contradicted it
+};
+
+}  // namespace arbor

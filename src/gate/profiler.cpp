@@ -1,0 +1,104 @@
+#include "gate/profiler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profile/ranking.h"
+#include "profile/readers.h"
+#include "profile/samples.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_most_bottlenecks = 200;
+constexpr double k_wanted_samples = 1500;
+
+// On PATH, or where scripts/setup puts it.
+fs::path find_py_spy() {
+  const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path() / "../.tools/bin";
+  return find_program("py-spy", fmt::format("{}:{}", beside.lexically_normal().string(), environment_value("PATH")));
+}
+
+class Profiler {
+ public:
+  Profiler(const Workshop& workshop, const Version& version, const Baseline& baseline)
+      : m_shop(workshop),
+        m_baseline(baseline),
+        m_call{"profile",         workshop.spec.target.bench,
+               version.candidate, workshop.checkouts.named(version.build->checkout),
+               Access::throwaway, Side::incumbent},
+        m_file(workshop.checkouts.sandbox().scratch() / "profile") {}
+
+  Profile by_command() {
+    m_call.command = m_shop.spec.target.profile;
+    Job job = m_shop.commands.job(m_call);
+    job.environment["ARBOR_PROFILE"] = m_file;
+    return read_from(job, "the profile command");
+  }
+
+  Profile by_sampling() {
+    Job job = m_shop.commands.job(m_call);
+    job.sample_interval = std::clamp(m_baseline.cpu_seconds / k_wanted_samples, 0.0005, 0.02);
+    m_shop.meter.count_run();
+    const Finished finished = run(job);
+    if (const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed))
+      return unavailable(failure->detail);
+    const auto locate = [&](const fs::path& path) { return m_shop.checkouts.outside(m_call.checkout, path); };
+    Profile native = rank_samples(finished.artifact, locate, finished.system / std::max(finished.cpu, 1e-9));
+    const auto python = native.groups.find("python");
+    return python != native.groups.end() && python->second >= 0.2 ? with_python_names(native) : native;
+  }
+
+ private:
+  static Profile unavailable(const std::string& why) { return {.diagnosis = "There is no profile: " + why}; }
+
+  Profile read_from(Job job, const std::string& source) {
+    job.collect = m_file;
+    job.collect_bytes = k_largest_profile;
+    m_shop.meter.count_run();
+    const Finished finished = run(job);
+    if (!finished.collected) {
+      const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed);
+      return unavailable(failure ? failure->detail : source + " did not write to $ARBOR_PROFILE");
+    }
+    auto profile = read_profile(finished.artifact);
+    if (!profile) return unavailable(fmt::format("what {} wrote cannot be read: {}", source, profile.error()));
+    profile->source = source;
+    return *profile;
+  }
+
+  // The native view shows only the interpreter. Its groups stay, as they are what settings can reach.
+  Profile with_python_names(Profile native) {
+    const fs::path program = find_py_spy();
+    if (program.empty()) native.diagnosis += " To see Python's functions, install py-spy (pip install py-spy).";
+    if (program.empty() || !m_shop.meter.affords(1, m_baseline.run_seconds)) return native;
+    const fs::path inside = m_shop.checkouts.inside(program);
+    Job job = m_shop.commands.job(m_call, {{Mount::Kind::read_only, {program}, inside}});
+    const int rate = static_cast<int>(std::clamp(k_wanted_samples / m_baseline.cpu_seconds, 20.0, 300.0));
+    job.arguments.insert(job.arguments.begin(), {inside, "record", "--subprocesses", "--nolineno", "--format", "raw",
+                                                 "--rate", std::to_string(rate), "--output", m_file, "--"});
+    Profile python = read_from(job, "py-spy");
+    if (python.bottlenecks.empty()) return native;
+    python.groups = native.groups;
+    python.libraries = native.libraries;
+    python.diagnosis = diagnose(python);
+    return python;
+  }
+
+  const Workshop& m_shop;
+  const Baseline& m_baseline;
+  Call m_call;
+  fs::path m_file;
+};
+
+}  // namespace
+
+Profile take_profile(const Workshop& workshop, const Version& version, const Baseline& baseline) {
+  Profiler profiler(workshop, version, baseline);
+  Profile profile = workshop.spec.target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
+  if (profile.bottlenecks.size() > k_most_bottlenecks) profile.bottlenecks.resize(k_most_bottlenecks);
+  return profile;
+}
+
+}  // namespace arbor

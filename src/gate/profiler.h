@@ -1,0 +1,11 @@
+#pragma once
+
+#include "gate/builder.h"
+
+namespace arbor {
+
+// Profiles one version: by the user's profile command, or by sampling bench, with py-spy where that is Python.
+// It takes up to two runs, as far as the meter allows. A profile that could not be taken says why in its diagnosis.
+Profile take_profile(const Workshop& workshop, const Version& version, const Baseline& baseline);
+
+}  // namespace arbor

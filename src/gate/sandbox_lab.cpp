@@ -1,0 +1,110 @@
+#include "gate/sandbox_lab.h"
+
+#include <algorithm>
+
+namespace arbor {
+
+SandboxLab::SandboxLab(const Spec& spec, const Repository& repository, const fs::path& folder, Meter& meter,
+                       const Baseline& baseline, std::map<std::string, bool>& knob_rebuilds)
+    : m_baseline(baseline),
+      m_checkouts(repository, spec.sandbox, folder),
+      m_commands(spec, m_checkouts, meter, baseline),
+      m_shop{spec, repository, m_checkouts, m_commands, meter},
+      m_builder(m_shop, knob_rebuilds) {}
+
+Attempt<Version> SandboxLab::build_original(const std::string& commit, Strings& warnings) {
+  return m_builder.build_original(commit, warnings);
+}
+
+Attempt<Version> SandboxLab::build(const Candidate& candidate, const Version& from) {
+  return m_builder.build(candidate, from);
+}
+
+Call SandboxLab::call(const char* name, const std::string& command, const Version& version, Seed seed) const {
+  return {.name = name,
+          .command = command,
+          .candidate = version.candidate,
+          .checkout = m_checkouts.named(version.build->checkout),
+          .seed = seed};
+}
+
+std::optional<Failure> SandboxLab::check(const Version& version, Seed seed) {
+  const Call check = call("check", m_shop.spec.target.check, version, seed);
+  if (check.command.empty() || check.command == "true") return std::nullopt;
+  return m_commands.failure(arbor::run(m_commands.job(check)), check, Reason::check_failed);
+}
+
+Attempt<Run> SandboxLab::run(const Version& version, Seed seed, Side side, bool warm_up) {
+  Call bench = call("bench", m_shop.spec.target.bench, version, seed);
+  bench.side = side;
+  bench.access = warm_up ? Access::warm_up : Access::throwaway;
+  return read_run(arbor::run(m_commands.job(bench)), m_shop.spec, m_baseline.units)
+      .map_error([&](const Failure& failure) { return m_commands.blame(failure); });
+}
+
+bool SandboxLab::can_lockstep() const {
+  // With the host's network, the two sides could meet at one port.
+  return m_checkouts.sandbox().isolates() && !m_shop.spec.sandbox.network;
+}
+
+std::optional<RunPair> SandboxLab::lockstep(const Version& incumbent, const Version& candidate, Seed seed,
+                                            const Slices& slices) {
+  const auto job = [&](const Version& version, Side side) {
+    Call bench = call("bench", m_shop.spec.target.bench, version, seed);
+    bench.side = side;
+    Job sliced = m_commands.job(bench);
+    sliced.cores = slices.cores;
+    sliced.seconds = std::min(sliced.seconds, slices.most_seconds);
+    return sliced;
+  };
+  Process a(job(incumbent, Side::incumbent));
+  Process b(job(candidate, Side::candidate));
+  bool a_runs = true;
+  bool b_runs = slices.first == Side::incumbent || b.advance(slices.candidate);
+  while (a_runs || b_runs) {
+    // The side that is left goes on in slices too, or it alone would be spared what being stopped costs.
+    a_runs = a.advance(slices.incumbent);
+    b_runs = b.advance(slices.candidate);
+  }
+  auto first = read_run(a.finish(), m_shop.spec, m_baseline.units);
+  auto second = read_run(b.finish(), m_shop.spec, m_baseline.units);
+  if (!first || !second) return std::nullopt;
+  return RunPair{std::move(*first), std::move(*second)};
+}
+
+bool SandboxLab::ignores_editable_code(const Version& original) {
+  Strings paths(original.build->products.begin(), original.build->products.end());
+  for (const FileChange& file : m_shop.repository.files(original.candidate.tree)) {
+    if (!m_shop.spec.is_editable(file.path)) continue;
+    paths.push_back(file.path);
+  }
+  if (paths.size() == original.build->products.size()) return false;
+  m_shop.meter.count_run();
+  Job job = m_commands.job(call("bench", "xargs -0 rm -f -- && exec /bin/sh -c \"$1\"", original));
+  job.arguments.insert(job.arguments.end(), {"sh", m_shop.spec.target.bench});
+  job.input = join(paths, std::string_view("\0", 1));
+  job.seconds = std::min(job.seconds, 2 + 3 * m_baseline.run_seconds);
+  const Finished finished = arbor::run(job);
+  // A script may carry on after the file that it reads or runs turns out to be missing.
+  const bool missed_them = contains(finished.err, "No such file") || contains(finished.err, "not found") ||
+                           contains(finished.err, "cannot open");
+  return !missed_them && read_run(finished, m_shop.spec, m_baseline.units).has_value();
+}
+
+Strings SandboxLab::disposable_products(const Version& original) const {
+  const Build& build = *original.build;
+  Strings paths;
+  std::ranges::copy_if(build.products, std::back_inserter(paths), [&](const std::string& path) {
+    return build.compilation.objects.contains(path) || build.compilation.programs.contains(path) ||
+           !fs::exists(fs::symlink_status(m_checkouts.named(BuildCache::k_seed).sources() / path));
+  });
+  return paths;
+}
+
+bool SandboxLab::probe(const std::string& command, const Version& version) {
+  Job job = m_commands.job(call("check", command, version));
+  job.seconds = 60;
+  return arbor::run(job).succeeded();
+}
+
+}  // namespace arbor

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "gate/builder.h"
+
+namespace arbor {
+
+// The real Lab: the user's commands, in private checkouts under the sandbox.
+class SandboxLab final : public Lab {
+ public:
+  // `folder` holds the checkouts. The other arguments must outlive it.
+  SandboxLab(const Spec& spec, const Repository& repository, const fs::path& folder, Meter& meter,
+             const Baseline& baseline, std::map<std::string, bool>& knob_rebuilds);
+
+  Attempt<Version> build_original(const std::string& commit, Strings& warnings);
+
+  Attempt<Version> build(const Candidate& candidate, const Version& from) override;
+  std::optional<Failure> check(const Version& version, Seed seed) override;
+  Attempt<Run> run(const Version& version, Seed seed, Side side, bool warm_up) override;
+  [[nodiscard]] bool can_lockstep() const override;
+  std::optional<RunPair> lockstep(const Version& incumbent, const Version& candidate, Seed seed,
+                                  const Slices& slices) override;
+  Seed draw_seed() override { return m_commands.draw_seed(); }
+
+  // Whether bench still succeeds with the editable files, and all that was built, taken away. Costs one run.
+  bool ignores_editable_code(const Version& original);
+
+  // What the build makes and can make again: its compilers' outputs, and the files that were not there before it.
+  [[nodiscard]] Strings disposable_products(const Version& original) const;
+
+  // Whether a shell command succeeds where the user's commands run.
+  bool probe(const std::string& command, const Version& version);
+
+  [[nodiscard]] const Workshop& workshop() const { return m_shop; }
+
+ private:
+  [[nodiscard]] Call call(const char* name, const std::string& command, const Version& version, Seed seed = 0) const;
+
+  const Baseline& m_baseline;
+  Checkouts m_checkouts;
+  Commands m_commands;
+  Workshop m_shop;
+  Builder m_builder;
+};
+
+}  // namespace arbor

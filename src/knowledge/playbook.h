@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "base/files.h"
+#include "tree/candidate.h"
+#include "tree/verdict.h"
+
+namespace arbor {
+
+// One thing to try, and when it is worth trying. docs/playbooks.md describes the file.
+struct Step {
+  Setting setting;  // its `preload` is a bare file name, and its values may hold "{cores}" and "{half_cores}"
+  std::string group;
+  std::string category;
+  double speedup = 1.1;  // of the time that it reaches
+  Metrics reaches;       // profile group -> the part of that group's time that it can affect
+
+  Strings toolchains;   // the build must use one of them; empty: any program
+  std::string library;  // a regular expression that some loaded library must match
+  double memory = 0;    // the least peak memory, in bytes
+  std::string probe;    // a command that must succeed
+  std::string remedy;   // what to install where the probe fails, or the library to preload is missing
+};
+
+struct Playbook {
+  std::string name;
+  std::vector<Step> steps;
+};
+
+// Throws a usage Error with the file, line and key.
+Playbook parse_playbook(std::string_view text, const fs::path& file);
+
+// Those built in, and the *.toml in `user_folder`, which replace built-in ones of the same name.
+std::vector<Playbook> load_playbooks(const fs::path& user_folder);
+
+// $ARBOR_HOME, by default $XDG_DATA_HOME/arbor.
+fs::path arbor_home();
+
+}  // namespace arbor

@@ -1,0 +1,5 @@
+#include "ui/command_line.h"
+
+int main(int argc, char** argv) {
+  return arbor::run_command_line(argc, argv);
+}

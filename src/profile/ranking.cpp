@@ -1,0 +1,106 @@
+#include "profile/ranking.h"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace arbor {
+namespace {
+
+std::string group_of(const std::string& function, const std::string& file) {
+  static const RE2 allocator(
+      R"(^(__libc_|_int_|mi_|je_|tc_)?(m|c|re)alloc|^(__libc_|_int_|c|mi_)?free$|^operator (new|delete)|)"
+      R"(^unlink_chunk|^runtime\.(mallocgc|gc|scanobject|sweep|memclr)|^(mmap|munmap|brk|sbrk))");
+  static const RE2 allocator_library("lib(mimalloc|jemalloc|tcmalloc)");
+  static const RE2 memory("^_*(mem(cpy|move|set|cmp|chr)|str(len|cmp|cpy|chr)|runtime.memmove)");
+  static const RE2 threads("^_*(pthread_|futex|gomp_|GOMP_|kmp_|sched_yield|lll_lock)");
+  static const RE2 python(R"((^|/)(lib)?python[\d.]*m?(\.so[^/]*)?$)");
+  static const RE2 library(R"(^/(usr/)?lib(64)?/|^\[)");
+  if (contains(file, "[kernel")) return "system";
+  if (RE2::PartialMatch(function, allocator) || RE2::PartialMatch(file, allocator_library)) return "allocator";
+  if (RE2::PartialMatch(function, memory)) return "memory";
+  if (RE2::PartialMatch(function, threads) || contains(file, "libgomp") || contains(file, "libomp")) return "threads";
+  if (RE2::PartialMatch(file, python) || function.ends_with(".py)")) return "python";
+  return RE2::PartialMatch(file, library) ? "library" : "program";
+}
+
+}  // namespace
+
+std::string function_name(std::string_view symbol) {
+  static const RE2 offset(R"(\+0x[0-9a-f]+$|@.*GLIBC.*$)");
+  static const RE2 clone(R"((\.(part|isra|constprop|lto_priv|llvm)\.\d+|\.cold(\.\d+)?)+$)");
+  static const RE2 rust_hash("::h[0-9a-f]{16}$");
+  static const RE2 python_line(R"((\.py):\d+\)$)");
+  std::string name(trim(symbol));
+  RE2::Replace(&name, offset, "");
+  RE2::Replace(&name, clone, "");
+  if (name.starts_with("_Z") && name.size() < 1024) {  // the demangler recurses without a limit
+    const std::unique_ptr<char, decltype(&std::free)> plain(
+        abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+    if (plain) name = plain.get();
+  }
+  if (RE2::Replace(&name, rust_hash, "")) {
+    for (const auto& [from, to] : std::map<std::string_view, std::string_view>{{"_$LT$", "$LT$"},
+                                                                               {"..", "::"},
+                                                                               {"$u20$", " "},
+                                                                               {"$u7b$", "{"},
+                                                                               {"$u7d$", "}"},
+                                                                               {"$C$", ","},
+                                                                               {"$RF$", "&"}}) {
+      name = replace_all(name, from, to);
+    }
+    name = replace_all(replace_all(name, "$LT$", "<"), "$GT$", ">");
+  }
+  RE2::Replace(&name, python_line, "\\1)");
+  return excerpt(name, 1000);
+}
+
+void Ranking::add(std::string_view function, std::string_view file, double weight) {
+  std::string name = function_name(function);
+  if (name.empty() || name == "[unknown]") {
+    const std::string module = excerpt(file.substr(file.rfind('/') + 1));
+    name = module.empty() ? "[unknown]" : module.starts_with('[') ? module : "[" + module + "]";
+  }
+  const auto known = m_functions.find(name);
+  add_to_group(name, known == m_functions.end() ? group_of(name, std::string(file)) : known->second.group, weight);
+}
+
+void Ranking::add_to_group(const std::string& name, const std::string& group, double weight) {
+  if (weight > 0) m_functions.try_emplace(name, Bottleneck{name, group}).first->second.share += weight;
+}
+
+Profile Ranking::profile(std::string source) const {
+  Profile profile{.source = std::move(source)};
+  for (const auto& [name, function] : m_functions) profile.samples += function.share;
+  for (const auto& [name, function] : m_functions) {
+    profile.bottlenecks.push_back({name, function.group, function.share / profile.samples});
+    profile.groups[function.group] += function.share / profile.samples;
+  }
+  std::ranges::stable_sort(profile.bottlenecks, std::greater(), &Bottleneck::share);
+  profile.diagnosis = diagnose(profile);
+  return profile;
+}
+
+std::string diagnose(const Profile& profile) {
+  if (profile.bottlenecks.empty()) return "The benchmark used too little CPU time to sample.";
+  const Bottleneck& top = profile.bottlenecks.front();
+  std::string text = top.share >= 0.2
+                         ? fmt::format("{:.0f}% of the time is in {}.", top.share * 100, excerpt(top.name, 80))
+                         : "No one function dominates, which favours changes to the whole program.";
+  static const std::map<std::string, std::string_view> hints{
+      {"allocator", "allocating memory: another allocator or fewer allocations may help"},
+      {"memory", "copying and scanning memory"},
+      {"threads", "threads waiting for each other: fewer threads may help"},
+      {"system", "in the kernel, for system calls and page faults"},
+      {"python", "interpreting Python, which compiler flags do not reach"},
+      {"library", "in system libraries, which compiler flags do not reach"}};
+  for (const auto& [group, share] : profile.groups) {
+    if (share >= 0.15 && hints.contains(group)) text += fmt::format(" {:.0f}% is {}.", share * 100, hints.at(group));
+  }
+  return text;
+}
+
+}  // namespace arbor

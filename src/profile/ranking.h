@@ -1,0 +1,26 @@
+#pragma once
+
+#include "tree/records.h"
+
+namespace arbor {
+
+// Adds up self time by function, and ranks it.
+class Ranking {
+ public:
+  // `file` is the program or library that holds the function; it may be empty or "[kernel]".
+  void add(std::string_view function, std::string_view file, double weight);
+  void add_to_group(const std::string& name, const std::string& group, double weight);
+
+  [[nodiscard]] Profile profile(std::string source) const;
+
+ private:
+  std::map<std::string, Bottleneck> m_functions;
+};
+
+// A symbol as its author would write it: demangled, and without an offset, a hash or a compiler's suffix.
+std::string function_name(std::string_view symbol);
+
+// One or two sentences on where the time goes, and what that suggests.
+std::string diagnose(const Profile& profile);
+
+}  // namespace arbor

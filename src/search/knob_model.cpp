@@ -1,0 +1,124 @@
+#include "search/knob_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace arbor {
+namespace {
+
+bool same_context(const Candidate& a, const Candidate& b) {
+  return a.tree == b.tree && a.settings == b.settings;
+}
+
+}  // namespace
+
+KnobModel::KnobModel(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, KnobSpace& space)
+    : m_spec(spec),
+      m_baseline(baseline),
+      m_limits(std::move(limits)),
+      m_space(space),
+      m_objective(space.axes()),
+      m_excess(space.axes()),
+      m_failure(space.axes()) {}
+
+std::optional<Point> KnobModel::point_of(const Candidate& candidate) const {
+  const auto context =
+      std::ranges::find_if(m_contexts, [&](const Candidate& known) { return same_context(known, candidate); });
+  if (context == m_contexts.end()) return std::nullopt;
+  return m_space.point_of(candidate.knobs, static_cast<double>(context - m_contexts.begin()));
+}
+
+double KnobModel::run_noise() const {
+  return m_baseline.spread / std::numbers::sqrt2;
+}
+
+void KnobModel::measure(Experience& experience, const Metrics& metrics, double weight,
+                        std::optional<double> value) const {
+  const std::string& name = m_spec.objective.metric;
+  if (!metrics.contains(name) || weight <= 0) return;
+  if (!value) {
+    // The logarithm, carried on in a straight line where the metric comes near zero or passes it.
+    const double usual = std::max({std::abs(m_baseline.metrics.at(name)), 5 * m_baseline.noise, 1e-300});
+    const double ratio = std::clamp(metrics.at(name) / (usual > 1e-300 ? usual : 1), -1e9, 1e100);
+    const double knee = m_baseline.is_difference ? INFINITY : 1e-3;
+    value = m_baseline.is_difference ? ratio : ratio > knee ? std::log(ratio) : std::log(knee) + ratio - knee;
+    if (m_spec.objective.goal == Goal::min) value = -*value;
+  }
+  double excess = -1;
+  for (const Limit& limit : m_limits) {
+    const double original = m_baseline.metrics.at(limit.metric);
+    const double past = std::min(limit.excess(metrics.at(limit.metric), original), 2.0);
+    excess = std::max(excess, limit.holds(metrics.at(limit.metric), original) ? past : std::max(past, 1e-6));
+  }
+  experience.weight += weight;
+  experience.value += (*value - experience.value) * weight / experience.weight;
+  experience.excess += (excess - experience.excess) * weight / experience.weight;
+}
+
+void KnobModel::tell(const Node& node, const Tree& tree) {
+  const Verdict& verdict = *node.verdict;
+  if (node.ended(Outcome::kept) && !point_of(node.candidate)) m_contexts.push_back(node.candidate);
+  const auto point = point_of(node.candidate);
+  const bool says_nothing =
+      node.ended(Reason::out_of_budget) || node.ended(Reason::voided) || node.ended(Reason::conflict);
+  if (!point || (says_nothing && verdict.metrics.empty()) || node.ended(Reason::no_effect)) return;
+  m_space.note_pairs(*point);
+  Experience& experience = m_experiences[*point];
+  experience.latest = node.id;
+  const auto start = node.parent ? point_of(tree.at(*node.parent).candidate) : std::nullopt;
+  if (node.ended(Reason::withdrawn)) {
+    if (!start) return;
+    if (experience.weight == 0) experience = {m_experiences[*start].value, 1, m_experiences[*start].excess};
+    m_experiences[*start].gatings = INT16_MAX;
+    return;
+  }
+  const bool gated = node.action.depth == Depth::gate && !says_nothing;
+  experience.screens += gated ? 0 : 1;
+  experience.gatings += gated ? 1 : 0;
+  if (gated) experience.gated_against = node.parent.value_or(-1);
+  experience.failed = node.ended(Outcome::crashed) || is_incorrect(verdict.reason) || node.ended(Reason::implausible) ||
+                      node.ended(Reason::frozen_file) || (gated && node.ended(Reason::limit_broken));
+  if (!start || !verdict.effect || verdict.effect->is_difference)
+    return measure(experience, verdict.metrics, verdict.plain_runs);
+
+  // A comparison says how it differs from the incumbent, free of the machine's drift, and better than its plain runs
+  // do.
+  Experience& incumbent = m_experiences[*start];
+  measure(incumbent, verdict.incumbent_metrics, verdict.plain_runs);
+  const double precision = verdict.effect->pairs * std::pow(run_noise() / std::max(verdict.effect->spread, 1e-9), 2);
+  measure(experience, verdict.metrics, std::clamp(precision, 1.0, 100.0), incumbent.value + verdict.effect->advantage);
+}
+
+void KnobModel::fit() {
+  std::vector<const std::pair<const Point, Experience>*> in_order;
+  in_order.reserve(m_experiences.size());
+  for (const auto& entry : m_experiences) in_order.push_back(&entry);
+  std::ranges::sort(in_order, {}, [](const auto* entry) { return entry->second.latest; });
+  const auto fit = [&](Surrogate& surrogate, double noise, bool ran_only, const auto& value_of) {
+    std::vector<Observation> observations;
+    for (const auto* entry : in_order) {
+      const auto& [point, experience] = *entry;
+      if (!ran_only || experience.weight > 0)
+        observations.push_back({point, value_of(experience), std::max(experience.weight, 1.0)});
+    }
+    surrogate.fit(observations, noise);
+  };
+  fit(m_objective, run_noise(), true, [](const Experience& experience) { return experience.value; });
+  m_models_limits = std::ranges::any_of(in_order, [](const auto* entry) { return entry->second.excess > 1e-12; });
+  if (m_models_limits) fit(m_excess, 0.02, true, [](const Experience& experience) { return -experience.excess; });
+  m_models_failure = std::ranges::any_of(in_order, [](const auto* entry) { return entry->second.failed; });
+  if (m_models_failure)
+    fit(m_failure, 0.15, false, [](const Experience& experience) { return experience.failed ? 1.0 : 0.0; });
+}
+
+Values KnobModel::viability(const std::vector<Point>& points) const {
+  Values chances(points.size(), 1);
+  const std::vector<Belief> room = m_models_limits ? m_excess.at(points) : std::vector<Belief>();
+  const std::vector<Belief> failure = m_models_failure ? m_failure.at(points) : std::vector<Belief>();
+  for (size_t i = 0; i < room.size(); ++i) chances[i] *= std::max(room[i].chance_above(0), 1e-9);
+  for (size_t i = 0; i < failure.size(); ++i) chances[i] *= std::clamp(1 - failure[i].mean, 0.02, 1.0);
+  return chances;
+}
+
+}  // namespace arbor

@@ -1,0 +1,249 @@
+#include "search/knob_search.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace arbor {
+namespace {
+
+constexpr double k_small_space = 600;  // every setting of such a space is weighed each time
+constexpr int k_most_screens_each = 6;
+constexpr int k_valley_period = 5;  // one screen in so many goes to values that have never met
+
+}  // namespace
+
+KnobSearch::KnobSearch(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, uint64_t seed)
+    : m_spec(spec),
+      m_baseline(baseline),
+      m_space(spec.knobs, seed),
+      m_model(spec, baseline, std::move(limits), m_space) {}
+
+void KnobSearch::tell(const Node& node, const Tree& tree) {
+  m_model.tell(node, tree);
+  m_is_fitted = false;
+  if (node.ended(Outcome::kept)) {
+    m_incumbent = m_model.point_of(node.candidate).value_or(m_incumbent);
+    m_planned.clear();
+  }
+  if (node.action.origin != Origin::knob_model) return;
+  const bool gated = node.action.depth == Depth::gate;
+  m_screens += gated ? 0 : 1;
+  // After a winner that turned out to be wrong, the runner-up is due at once.
+  if (gated && node.verdict->effect) m_screens_since_gate = 0;
+  if (!gated) ++m_screens_since_gate;
+}
+
+std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
+  if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
+  std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
+  const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) || room.runs < 1.3 * room.gate_runs + 2;
+  if (m_planned.empty() || last_chance) {
+    // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.
+    const double patience =
+        std::min(room.runs > 20 * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs),
+                 std::max(room.candidates, 4.0));
+    const bool is_due = last_chance || m_screens_since_gate >= patience;
+    const auto winner =
+        is_due || std::isfinite(room.wanted) ? promotion(tree, last_chance ? 0.3 : 0.8, false) : std::nullopt;
+    if (winner && (is_due || winner->merit > room.wanted)) {
+      Offer promoted = offer(*winner, Depth::gate, room);
+      promoted.urgent = last_chance;
+      return promoted;
+    }
+    if (m_planned.empty()) plan_screens(tree, room);
+  }
+  // A last candidate that was only screened could never be kept.
+  if (!m_planned.empty()) return offer(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
+  if (const auto point = last_chance ? std::nullopt : contender(tree)) {
+    return offer({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
+  }
+  const auto winner = promotion(tree, 0.2, true);
+  return winner ? std::optional(offer(*winner, Depth::gate, room)) : std::nullopt;
+}
+
+bool KnobSearch::is_allowed(const Point& point, const Tree& tree) const {
+  return tree.constraints().empty() ||
+         !is_forbidden(traits_of(m_space.values_at(point), tree.best().candidate.settings), tree.constraints());
+}
+
+bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
+  return !m_model.experiences().contains(point) && is_allowed(point, tree);
+}
+
+void KnobSearch::refit() {
+  if (!std::exchange(m_is_fitted, true)) m_model.fit();
+}
+
+// The best settings that met the limits in the present context, best first.
+std::vector<Point> KnobSearch::leaders(size_t count) const {
+  std::vector<std::pair<double, const Point*>> seen;
+  for (const auto& [point, experience] : m_model.experiences()) {
+    if (point.back() != m_incumbent.back() || experience.weight == 0 || !m_model.meets_limits(experience)) continue;
+    seen.emplace_back(-experience.value, &point);
+  }
+  const auto last = seen.begin() + static_cast<std::ptrdiff_t>(std::min(seen.size(), count + 20));
+  std::partial_sort(seen.begin(), last, seen.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Point> points;
+  std::transform(seen.begin(), last, std::back_inserter(points), [](const auto& entry) { return *entry.second; });
+  if (m_baseline.spread > 0) {  // one run may be luck, which the model smooths away
+    const std::vector<Belief> beliefs = m_model.objective().at(points);
+    std::multimap<double, Point, std::greater<>> by_belief;
+    for (size_t i = 0; i < points.size(); ++i) by_belief.emplace(beliefs[i].mean, points[i]);
+    std::ranges::transform(by_belief, points.begin(), [](const auto& entry) { return entry.second; });
+  }
+  points.resize(std::min(points.size(), count));
+  return points;
+}
+
+// By expected improvement, times the chance of being usable. Until some setting meets the limits, by that chance alone.
+std::vector<KnobSearch::Prospect> KnobSearch::ranked(const std::vector<Point>& points,
+                                                     const std::vector<Point>& best) const {
+  const std::vector<Belief> beliefs = m_model.objective().at(points);
+  const Values viability = m_model.viability(points);
+  const double level = best.empty() ? 0 : m_model.objective().at({best[0]})[0].mean;
+  std::vector<Prospect> prospects;
+  for (size_t i = 0; i < points.size(); ++i) {
+    prospects.push_back({points[i], viability[i] * (best.empty() ? 1 : beliefs[i].expected_excess(level))});
+  }
+  std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
+  return prospects;
+}
+
+std::optional<Point> KnobSearch::cover_pairs(const Point& from, size_t knobs, const Tree& tree) {
+  std::optional<Point> best;
+  int most = 0;
+  for (int attempt = 0; attempt < 24; ++attempt) {
+    const Point point = m_space.vary(from, knobs, false);
+    if (const int fresh = m_space.new_pairs(point); fresh > most && is_fresh(point, tree)) {
+      most = fresh;
+      best = point;
+    }
+  }
+  return best;
+}
+
+void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
+  const size_t knobs = m_space.knob_count();
+  const double opening =
+      std::min({2.0 * static_cast<double>(knobs) + 2, (m_screens + room.runs) / 5, (m_screens + room.candidates) / 3});
+  if (const auto point = m_screens < opening ? cover_pairs(m_incumbent, knobs, tree) : std::nullopt) {
+    m_planned.push_back({*point, 0.05});
+    return;
+  }
+  refit();
+  const std::vector<Point> best = leaders(5);
+  std::vector<Point> starts = best.empty() ? std::vector<Point>{m_incumbent} : best;
+  std::vector<Prospect> prospects;
+  std::set<Point> weighed;
+  const bool is_small = m_space.size() <= k_small_space;
+  // Each round varies the best of the one before, which climbs the acquisition function.
+  for (int round = 0; round < (is_small ? 1 : 4) || (!is_small && prospects.empty() && round < 20); ++round) {
+    std::vector<Point> points = is_small ? m_space.all(m_incumbent) : std::vector<Point>();
+    for (size_t i = 0; !is_small && i < 64; ++i) {
+      const bool roams = round > 3 || (round == 0 && i % 6 == 0);
+      points.push_back(m_space.vary(starts[i % 2 == 0 ? 0 : m_space.pick(starts.size())],
+                                    roams ? knobs : 1 + m_space.pick(3), !roams));
+    }
+    std::erase_if(points, [&](const Point& point) { return !weighed.insert(point).second || !is_fresh(point, tree); });
+    std::ranges::move(ranked(points, best), std::back_inserter(prospects));
+    std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
+    for (size_t i = 0; i < std::min(starts.size(), prospects.size()); ++i) starts[i] = prospects[i].point;
+  }
+  // A fit costs milliseconds. Where runs cost little more, it is shared by several.
+  const size_t batch = m_baseline.run_seconds > 0.5 ? 1 : std::clamp<size_t>(m_model.experiences().size() / 20, 1, 12);
+  for (size_t i = 0; i < batch && i < prospects.size(); ++i) {
+    // Expected improvement never crosses a valley, where two changes pay only together.
+    const size_t turn = static_cast<size_t>(m_screens) + i;
+    const size_t moved = turn / k_valley_period % 2 == 0 ? 2 : std::max<size_t>(3, knobs / 2);
+    const auto leap =
+        turn % k_valley_period == 0 ? cover_pairs(best.empty() ? m_incumbent : best[0], moved, tree) : std::nullopt;
+    const Prospect& pick =
+        prospects[i * std::min<size_t>(prospects.size() / batch, 3) + (prospects.size() < batch ? i : 0)];
+    m_planned.push_back({leap.value_or(pick.point), pick.merit});
+  }
+}
+
+bool KnobSearch::may_gate(const Point& point, const Tree& tree) const {
+  const auto known = m_model.experiences().find(point);
+  const Experience experience = known == m_model.experiences().end() ? Experience{} : known->second;
+  return point != m_incumbent && m_model.meets_limits(experience) && experience.gatings < 2 &&
+         experience.gated_against != tree.best().id && is_allowed(point, tree);
+}
+
+// Going by that setting's own runs, without the model.
+Belief KnobSearch::seen_advantage(const Point& point) const {
+  const Experience& own = m_model.experiences().at(point);
+  const Experience& incumbent = m_model.experiences().at(m_incumbent);
+  return {own.value - incumbent.value,
+          m_model.run_noise() * std::sqrt(1 / own.weight + 1 / std::max(incumbent.weight, 1.0))};
+}
+
+std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, double least_chance, bool trust_runs) {
+  refit();
+  std::vector<Point> points = leaders(trust_runs ? 200 : 30);
+  std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
+  std::vector<Belief> beliefs = m_model.objective().above(points, m_incumbent);
+  const bool rescues = !m_baseline.broken_limits.empty() && tree.keeps().empty();
+  const double needed = rescues ? -INFINITY : std::max(std::log1p(m_spec.objective.min_gain) - 1e-12, 1e-12);
+  std::optional<Prospect> winner;
+  double best_bid = -INFINITY;
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Belief belief = trust_runs || m_baseline.spread == 0 ? seen_advantage(points[i]) : beliefs[i];
+    // Of equals, the one that changes least.
+    const auto moved = std::inner_product(points[i].begin(), points[i].end(), m_incumbent.begin(), 0, std::plus(),
+                                          std::not_equal_to());
+    const double bid = belief.mean - belief.deviation / 2 - 1e-10 * moved;
+    if (belief.chance_above(needed) < least_chance || bid <= best_bid) continue;
+    best_bid = bid;
+    winner = {points[i], rescues ? std::max(belief.mean, 1.0) : belief.mean};
+  }
+  if (winner && m_baseline.spread > 0 && !rescues) winner->point = simplified(winner->point, tree);
+  return winner;
+}
+
+// Puts back each knob that the model says is only along for the ride.
+Point KnobSearch::simplified(Point point, const Tree& tree) const {
+  const double floor = m_model.objective().at({point})[0].mean - m_spec.objective.min_gain / 4;
+  for (size_t knob = 0; knob < m_space.knob_count(); ++knob) {
+    Point plainer = point;
+    plainer[knob] = m_incumbent[knob];
+    if (plainer != point && may_gate(plainer, tree) && m_model.objective().at({plainer})[0].mean >= floor &&
+        m_model.viability({plainer})[0] > 0.9) {
+      point = plainer;
+    }
+  }
+  return point;
+}
+
+// With nothing new to try, more single runs of the doubtful settings are cheaper than gating each.
+std::optional<Point> KnobSearch::contender(const Tree& tree) const {
+  if (m_baseline.spread == 0) return std::nullopt;
+  std::optional<Point> best;
+  double best_hope = -INFINITY;
+  double sure_level = std::log1p(m_spec.objective.min_gain);
+  for (const auto& [point, experience] : m_model.experiences()) {
+    if (point.back() != m_incumbent.back() || experience.weight == 0 || !may_gate(point, tree)) continue;
+    const Belief belief = seen_advantage(point);
+    sure_level = std::max(sure_level, belief.mean - belief.deviation / 2);
+    const double hope = belief.mean + 2 * belief.deviation;
+    if (experience.screens >= k_most_screens_each || hope <= best_hope) continue;
+    best_hope = hope;
+    best = point;
+  }
+  return best_hope > sure_level ? best : std::nullopt;
+}
+
+Offer KnobSearch::offer(const Prospect& prospect, Depth depth, const Room& room) const {
+  const KnobValues before = m_space.values_at(m_incumbent);
+  Action action{.origin = Origin::knob_model, .depth = depth, .change = {.knobs = m_space.values_at(prospect.point)}};
+  std::erase_if(action.change.knobs, [&](const auto& knob) { return before.at(knob.first) == knob.second; });
+  action.title = describe(action.change.knobs);
+  std::set<std::string> layers;
+  for (const auto& [name, value] : action.change.knobs) layers.insert(m_spec.find_knob(name)->layer);
+  action.category = layers.size() == 1 && !layers.begin()->empty() ? *layers.begin() : "knobs";
+  return {action, prospect.merit, m_baseline.run_seconds * (depth == Depth::gate ? room.gate_runs : 1)};
+}
+
+}  // namespace arbor

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cmath>
+#include <deque>
+
+#include "search/knob_model.h"
+#include "search/scorer.h"
+
+namespace arbor {
+
+// What is left for the search, after the closing proof's reserve.
+struct Room {
+  double runs = 1e18;        // the fewer of those in the budget and those that the time allows
+  double candidates = 1e18;  // before the candidates or stall budget ends it
+  double gate_runs = 24;     // that a keep is expected to take
+  double wanted = INFINITY;  // the advantage that would reach the target
+};
+
+// Tunes the user's knobs. Single runs screen settings and feed a model; now and then the best goes to the gate.
+class KnobSearch {
+ public:
+  KnobSearch(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, uint64_t seed);
+
+  void tell(const Node& node, const Tree& tree);
+
+  // Nothing once every setting has been tried, and none is left that may beat the incumbent.
+  std::optional<Offer> ask(const Tree& tree, const Room& room);
+
+ private:
+  struct Prospect {
+    Point point;
+    double merit = 0;
+  };
+
+  [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree) const;
+  [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
+  void refit();
+  [[nodiscard]] std::vector<Point> leaders(size_t count) const;
+
+  void plan_screens(const Tree& tree, const Room& room);
+  [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;
+  std::optional<Point> cover_pairs(const Point& from, size_t knobs, const Tree& tree);
+
+  [[nodiscard]] bool may_gate(const Point& point, const Tree& tree) const;
+  [[nodiscard]] Belief seen_advantage(const Point& point) const;
+  std::optional<Prospect> promotion(const Tree& tree, double least_chance, bool trust_runs);
+  [[nodiscard]] Point simplified(Point point, const Tree& tree) const;
+  [[nodiscard]] std::optional<Point> contender(const Tree& tree) const;
+  [[nodiscard]] Offer offer(const Prospect& prospect, Depth depth, const Room& room) const;
+
+  const Spec& m_spec;
+  const Baseline& m_baseline;
+  KnobSpace m_space;
+  KnobModel m_model;
+  Point m_incumbent;
+  std::deque<Prospect> m_planned;
+  bool m_is_fitted = false;
+  int m_screens = 0;
+  int m_screens_since_gate = 0;
+};
+
+}  // namespace arbor

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <random>
+#include <unordered_set>
+
+#include "search/surrogate.h"
+#include "spec/knob.h"
+
+namespace arbor {
+
+// The settings of the user's knobs, as points. A point's last coordinate is its context: the sources and playbook
+// settings under which the knobs were set.
+class KnobSpace {
+ public:
+  KnobSpace(std::vector<Knob> knobs, uint64_t seed);
+
+  [[nodiscard]] size_t knob_count() const { return m_knobs.size(); }
+  [[nodiscard]] std::vector<Axis> axes() const;
+  // How many settings there are in one context; infinite with a real-valued range.
+  [[nodiscard]] double size() const;
+
+  // Knobs that `values` lacks have their defaults. Nothing if a value is no longer among its knob's.
+  [[nodiscard]] std::optional<Point> point_of(const KnobValues& values, double context) const;
+  [[nodiscard]] KnobValues values_at(const Point& point) const;
+
+  // Every setting in the context of `any`. For small spaces only.
+  [[nodiscard]] std::vector<Point> all(const Point& any) const;
+  // `point` with up to `count` knobs moved: mostly a little if `near`, else anywhere.
+  Point vary(Point point, size_t count, bool near);
+  size_t pick(size_t choices);
+
+  // Which pairs of values have been run together. A range counts as six values.
+  void note_pairs(const Point& point);
+  [[nodiscard]] int new_pairs(const Point& point) const;
+
+ private:
+  [[nodiscard]] double levels(size_t knob) const;
+  [[nodiscard]] double position(size_t knob, double level_or_value) const;
+  [[nodiscard]] double value_in_range(size_t knob, double position) const;
+  [[nodiscard]] std::vector<uint64_t> pairs_in(const Point& point) const;
+
+  std::vector<Knob> m_knobs;
+  std::mt19937_64 m_random;
+  std::unordered_set<uint64_t> m_pairs;
+};
+
+}  // namespace arbor

@@ -1,0 +1,216 @@
+#include "search/surrogate.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace arbor {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::ArrayXXd;
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+constexpr size_t k_most_observations = 200;
+constexpr double k_quirk = 0.1;  // the share of a step's effect that its neighbours do not have
+
+MatrixXd matrix_of(const std::vector<Point>& points) {
+  MatrixXd matrix(points.size(), points.empty() ? 0 : points[0].size());
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    matrix.row(row) = VectorXd::Map(points[static_cast<size_t>(row)].data(), matrix.cols());
+  }
+  return matrix;
+}
+
+std::vector<Observation> most_useful(const std::vector<Observation>& all) {
+  if (all.size() <= k_most_observations) return all;
+  std::vector<size_t> order(all.size());
+  std::iota(order.begin(), order.end(), 0);
+  auto next = order.begin();
+  const auto take = [&](size_t count, const auto& merit) {
+    const auto last = next + static_cast<std::ptrdiff_t>(count);
+    std::partial_sort(next, last, order.end(), [&](size_t a, size_t b) { return merit(a) > merit(b); });
+    next = last;
+  };
+  take(k_most_observations / 10, [&](size_t i) { return all[i].weight; });
+  take(k_most_observations * 3 / 10, [&](size_t i) { return all[i].value; });
+  take(k_most_observations * 2 / 10, [&](size_t i) { return i; });
+  take(k_most_observations * 4 / 10, [&](size_t i) { return i * 0x9E3779B97F4A7C15; });  // an even spread of the rest
+  std::vector<Observation> chosen;
+  std::transform(order.begin(), next, std::back_inserter(chosen), [&](size_t i) { return all[i]; });
+  return chosen;
+}
+
+}  // namespace
+
+struct Surrogate::Model {
+  // The settings, all on unbounded scales: for each axis its main effect, its part in interactions and its length;
+  // then the size of the interactions and the noise.
+  enum Part { main_effect, interaction, length };
+  [[nodiscard]] Index count() const { return static_cast<Index>(axes.size()); }
+  [[nodiscard]] Index place(Part part, Index axis) const { return part * count() + axis; }
+  [[nodiscard]] Index joint_place() const { return 3 * count(); }
+  [[nodiscard]] Index noise_place() const { return 3 * count() + 1; }
+  [[nodiscard]] double size_of(Index at) const { return std::exp(settings[at]); }
+  [[nodiscard]] double share_of(Index axis) const { return 1 / (1 + std::exp(-settings[place(interaction, axis)])); }
+
+  [[nodiscard]] ArrayXXd likeness(const MatrixXd& a, const MatrixXd& b, Index axis) const {
+    const Axis kind = axes[static_cast<size_t>(axis)];
+    const double quirk = kind == Axis::category ? 1 : kind == Axis::steps ? k_quirk : 0;
+    const double stretch = 1 / size_of(place(length, axis));
+    ArrayXXd result(a.rows(), b.rows());
+    for (Index column = 0; column < b.rows(); ++column) {
+      const auto distance = ((a.col(axis).array() - b(column, axis)) * stretch).square();
+      result.col(column) = (1 - quirk) / (1 + distance) + quirk * (1 - (distance * 1e12).min(1));
+    }
+    return result;
+  }
+
+  // The covariance, and its part for interactions.
+  [[nodiscard]] std::pair<MatrixXd, ArrayXXd> covariance(const MatrixXd& a, const MatrixXd& b) const {
+    ArrayXXd sum = ArrayXXd::Ones(a.rows(), b.rows());
+    ArrayXXd product = ArrayXXd::Constant(a.rows(), b.rows(), size_of(joint_place()));
+    for (Index axis = 0; axis < count(); ++axis) {
+      const ArrayXXd alike = likeness(a, b, axis);
+      sum += size_of(place(main_effect, axis)) * alike;
+      product *= 1 + share_of(axis) * (alike - 1);
+    }
+    return {(sum + product).matrix(), product};
+  }
+
+  ArrayXXd factorise() {
+    auto [matrix, product] = covariance(points, points);
+    matrix.diagonal().array() += size_of(noise_place()) / weights + 1e-7;
+    factor.compute(matrix);
+    solved = factor.solve(values);
+    return product;
+  }
+
+  // Of the log marginal likelihood (Rasmussen and Williams, equation 5.9).
+  ArrayXd gradient() {
+    const ArrayXXd product = factorise();
+    const ArrayXXd surprise =
+        (solved * solved.transpose() - factor.solve(MatrixXd::Identity(points.rows(), points.rows()))).array() / 2;
+    ArrayXd slope(settings.size());
+    for (Index axis = 0; axis < count(); ++axis) {
+      const ArrayXXd alike = likeness(points, points, axis);
+      const double effect = size_of(place(main_effect, axis));
+      const double share = share_of(axis);
+      const ArrayXXd others = product / (1 + share * (alike - 1));
+      slope[place(main_effect, axis)] = effect * (surprise * alike).sum();
+      slope[place(interaction, axis)] = share * (1 - share) * (surprise * others * (alike - 1)).sum();
+      const double smooth = axes[static_cast<size_t>(axis)] == Axis::range ? 1 : 1 - k_quirk;
+      slope[place(length, axis)] =
+          (surprise * (effect + share * others) * 2 * alike * (1 - alike / smooth).max(0)).sum();
+    }
+    slope[joint_place()] = (surprise * product).sum();
+    slope[noise_place()] = size_of(noise_place()) * (surprise.matrix().diagonal().array() / weights).sum();
+    return slope;
+  }
+
+  // Climbs the posterior by resilient propagation, which needs no step size.
+  void tune(double noise) {
+    ArrayXd usual(3 * count() + 2);
+    ArrayXd freedom(usual.size());
+    const auto axes_count = static_cast<double>(count());
+    usual << ArrayXd::Constant(count(), std::log(1 / axes_count)), ArrayXd::Constant(count(), 1 - std::log(axes_count)),
+        ArrayXd::Constant(count(), std::log(0.5)), std::log(0.5), 2 * std::log(std::max(noise / scale, 1e-3));
+    freedom << ArrayXd::Constant(count(), 2), ArrayXd::Constant(count(), 2), ArrayXd::Constant(count(), 0.6), 1.2,
+        noise > 0 ? 0.9 : 1.5;
+    if (settings.size() == 0) settings = usual;
+    ArrayXd steps = ArrayXd::Constant(usual.size(), 0.3);
+    ArrayXd previous = ArrayXd::Zero(usual.size());
+    for (int round = 0; round < (points.rows() < 80 ? 16 : 8); ++round) {
+      const ArrayXd slope = gradient() - (settings - usual) / freedom.square();
+      if (!slope.allFinite()) break;
+      steps = (slope * previous < 0).select(steps * 0.5, steps * 1.2);
+      settings = (settings + steps * slope.sign()).max(-14).min(6);
+      previous = slope;
+    }
+  }
+
+  [[nodiscard]] std::vector<Belief> beliefs(const MatrixXd& cross, const ArrayXd& prior, double offset) const {
+    const VectorXd means = cross.transpose() * solved;
+    const ArrayXd variances = prior - factor.matrixL().solve(cross).colwise().squaredNorm().transpose().array();
+    std::vector<Belief> result;
+    for (Index i = 0; i < means.size(); ++i)
+      result.push_back({offset + scale * means[i], scale * std::sqrt(std::max(variances[i], 1e-12))});
+    return result;
+  }
+
+  [[nodiscard]] double prior_variance() const {
+    return 1 + settings.segment(place(main_effect, 0), count()).exp().sum() + size_of(joint_place());
+  }
+
+  std::vector<Axis> axes;
+  ArrayXd settings;
+  size_t next_tuning = 0;  // in observations
+  MatrixXd points;
+  VectorXd values;  // less `centre`, over `scale`
+  ArrayXd weights;
+  double centre = 0;
+  double scale = 1;
+  Eigen::LLT<MatrixXd> factor;
+  VectorXd solved;
+};
+
+double Belief::chance_above(double level) const {
+  if (deviation <= 0) return mean > level ? 1 : 0;
+  return normal_below((mean - level) / deviation);
+}
+
+double Belief::expected_excess(double level) const {
+  if (deviation <= 0) return std::max(mean - level, 0.0);
+  return (mean - level) * chance_above(level) + deviation * normal_density((mean - level) / deviation);
+}
+
+Surrogate::Surrogate(std::vector<Axis> axes) : m_model(std::make_unique<Model>()) {
+  m_model->axes = std::move(axes);
+}
+
+Surrogate::~Surrogate() = default;
+
+void Surrogate::fit(const std::vector<Observation>& observations, double noise) {
+  Model& model = *m_model;
+  std::vector<Point> points;
+  Values values;
+  Values weights;
+  for (const Observation& observation : most_useful(observations)) {
+    points.push_back(observation.point);
+    values.push_back(observation.value);
+    weights.push_back(observation.weight);
+  }
+  model.centre = mean(values);
+  // With nothing but equal values to go by, a knob may still be worth a few percent.
+  model.scale = std::max({deviation(values), noise, 0.02});
+  model.points = matrix_of(points);
+  model.values = (ArrayXd::Map(values.data(), model.points.rows()) - model.centre) / model.scale;
+  model.weights = ArrayXd::Map(weights.data(), model.points.rows());
+  if (observations.size() >= model.next_tuning) {
+    model.tune(noise);
+    model.next_tuning = observations.size() + 1 + observations.size() / 5;
+  }
+  model.factorise();
+}
+
+std::vector<Belief> Surrogate::at(const std::vector<Point>& points) const {
+  if (points.empty()) return {};
+  const MatrixXd cross = m_model->covariance(m_model->points, matrix_of(points)).first;
+  return m_model->beliefs(cross, ArrayXd::Constant(cross.cols(), m_model->prior_variance()), m_model->centre);
+}
+
+std::vector<Belief> Surrogate::above(const std::vector<Point>& points, const Point& origin) const {
+  if (points.empty()) return {};
+  const Model& model = *m_model;
+  const MatrixXd targets = matrix_of(points);
+  const MatrixXd start = matrix_of({origin});
+  const MatrixXd cross =
+      model.covariance(model.points, targets).first.colwise() - model.covariance(model.points, start).first.col(0);
+  return model.beliefs(cross, 2 * (model.prior_variance() - model.covariance(targets, start).first.col(0).array()), 0);
+}
+
+}  // namespace arbor

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "stats/estimate.h"
+
+namespace arbor {
+
+// One coordinate for each axis: a position from 0 to 1, or the number of a category.
+using Point = std::vector<double>;
+
+enum class Axis {
+  range,  // near positions behave alike
+  steps,  // mostly so, but each value may also have a quirk of its own
+  category,
+};
+
+struct Observation {
+  Point point;
+  double value = 0;
+  double weight = 1;  // how many runs it is worth
+};
+
+struct Belief {
+  double mean = 0;
+  double deviation = 0;
+
+  [[nodiscard]] double chance_above(double level) const;
+  [[nodiscard]] double expected_excess(double level) const;
+};
+
+// A Gaussian process. Its kernel is a sum with one term for each axis, which learns main effects from few runs, plus a
+// product over the axes for their interactions. Which axes matter is learnt by maximising the likelihood.
+class Surrogate {
+ public:
+  explicit Surrogate(std::vector<Axis> axes);
+  ~Surrogate();
+
+  // `noise` is a first guess at the deviation of one run; 0 if runs repeat exactly. Past 200 observations it keeps the
+  // best, the surest and the latest, so that its cost does not grow.
+  void fit(const std::vector<Observation>& observations, double noise);
+
+  [[nodiscard]] std::vector<Belief> at(const std::vector<Point>& points) const;
+  // The value at each of `points` less that at `origin`.
+  [[nodiscard]] std::vector<Belief> above(const std::vector<Point>& points, const Point& origin) const;
+
+ private:
+  struct Model;
+  std::unique_ptr<Model> m_model;
+};
+
+}  // namespace arbor

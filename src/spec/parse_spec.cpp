@@ -1,0 +1,255 @@
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "spec/parse_knob.h"
+#include "spec/spec.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_most_knobs = 100;
+
+const std::map<std::string, Strings>& known_keys() {
+  static const std::map<std::string, Strings> keys{
+      {"target",
+       {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output"}},
+      {"objective", {"metric", "goal", "target", "min_gain", "limits", "lockstep", "outer_clock"}},
+      {"budget", {"time", "candidates", "runs", "cost", "stall"}},
+      {"search", {"policy", "playbooks", "exploration"}},
+      {"sandbox", {"enabled", "writable", "caches", "network", "env", "hide", "memory", "output", "overlay"}},
+      {"model", {"api", "name", "url", "key_env"}},
+      {"agent", {"command"}},
+      {"serve", {"command", "engine", "stop", "health"}},
+      {"load", {"concurrency", "requests", "input_tokens", "output_tokens", "sweep"}},
+  };
+  return keys;
+}
+
+bool has(const Strings& list, const std::string& item) {
+  return std::ranges::find(list, item) != list.end();
+}
+
+// A right key in the wrong place gets its own message, as its nearest spelling there would mislead.
+void refuse_misplaced(const Table& table, const Strings& allowed) {
+  for (const std::string& key : table.keys()) {
+    for (const auto& [home, keys] : known_keys()) {
+      if (!has(allowed, key) && has(keys, key) && lower(nearest(key, allowed)).find(key) == std::string::npos) {
+        table.fail(key, fmt::format("is in the wrong place. Move it under [{}]", home));
+      }
+    }
+  }
+  table.allow_only(allowed);
+}
+
+void check_keys(const Table& root) {
+  Strings names{"knobs"};
+  for (const auto& entry : known_keys()) names.push_back(entry.first);
+  refuse_misplaced(root, names);
+  for (const auto& [name, keys] : known_keys()) refuse_misplaced(root.table(name), keys);
+}
+
+Timeouts parse_timeouts(const Table& target) {
+  Timeouts timeouts;
+  const toml::node* node = target.find("timeout");
+  if (node == nullptr) return timeouts;
+  const std::map<std::string, double*> fields{{"setup", &timeouts.setup},
+                                              {"build", &timeouts.build},
+                                              {"check", &timeouts.check},
+                                              {"bench", &timeouts.bench},
+                                              {"start", &timeouts.start}};
+  if (node->is_table()) target.table("timeout").allow_only({"setup", "build", "check", "bench", "start"});
+  for (const auto& [name, seconds] : fields) {
+    *seconds =
+        (node->is_table() ? target.table("timeout").duration(name) : target.duration("timeout")).value_or(*seconds);
+  }
+  timeouts.chosen = !node->is_table() || target.table("timeout").find("bench") != nullptr ||
+                    target.table("timeout").find("check") != nullptr;
+  return timeouts;
+}
+
+Target parse_target(const Table& table) {
+  Target target{.setup = table.text("setup"),
+                .build = table.text("build"),
+                .check = table.text("check"),
+                .bench = table.text("bench"),
+                .profile = table.text("profile"),
+                .results = table.text("results"),
+                .timeout = parse_timeouts(table),
+                .same_output = table.flag("same_output"),
+                .ignore_output = table.texts("ignore_output")};
+  if (target.bench.empty())
+    table.fail("bench", "is missing. Under [target], add the command to time: bench = \"./app\"");
+  for (const std::string& typed : table.texts("edit")) {
+    const bool excludes = trim(typed).starts_with('!');
+    const fs::path path =
+        fs::path(replace_all(std::string(trim(typed).substr(excludes ? 1 : 0)), "\\", "/")).lexically_normal();
+    if (path.empty() || path.is_absolute() || *path.begin() == "..") {
+      table.fail("edit", fmt::format(R"(cannot hold "{}". Write paths from the repository's root, as in "src/**")",
+                                     excerpt(typed)));
+    }
+    target.edit.push_back((excludes ? "!" : "") + (path == "." ? "**" : path.string()));
+  }
+  for (const std::string& pattern : target.ignore_output) {
+    if (const RE2 expression(pattern, RE2::Quiet); !expression.ok()) {
+      table.fail("ignore_output", fmt::format("holds \"{}\", which is not a regular expression: {}. Escape it with \\",
+                                              excerpt(pattern), excerpt(expression.error())));
+    }
+  }
+  return target;
+}
+
+// "2%", "+50%", "1.5x" or 0.02, as a fraction. Where less is better, "-30%" is how far the metric is to fall.
+std::optional<double> parse_gain(const Table& table, const std::string& key, Goal goal) {
+  const auto typed = table.scalar(key);
+  if (!typed) return std::nullopt;
+  if (const auto quantity = parse_quantity(lower(*typed))) {
+    const auto& [value, unit] = *quantity;
+    if (unit == "%" || unit == "percent") {
+      if (value >= 0) return value / 100;
+      if (goal == Goal::min && value > -100 && key == "target") return 1 / (1 + value / 100) - 1;
+    }
+    if ((unit == "x" || unit == "×") && value >= 1) return value - 1;
+    if (unit.empty() && value >= 0 && value < 1) return value;
+    if (unit.empty() && value >= 1) {
+      table.fail(key, fmt::format(R"(= {0} is ambiguous. Write "{0}%" or "{0}x")", value));
+    }
+  }
+  table.fail(key, fmt::format(R"(cannot be "{}". Write a gain, such as "5%" or "1.5x")", excerpt(*typed)));
+}
+
+Goal parse_goal(const Table& table, const std::string& metric) {
+  const Strings lows{"min", "minimize", "minimise", "minimum", "lower", "low", "less", "smaller", "decrease", "down"};
+  const Strings highs{"max", "maximize", "maximise", "maximum", "higher", "high", "more", "larger", "increase", "up"};
+  if (table.find("goal") != nullptr) {
+    Strings all = lows;
+    all.insert(all.end(), highs.begin(), highs.end());
+    return has(lows, table.choice("goal", all)) ? Goal::min : Goal::max;
+  }
+  if (RE2::FullMatch(metric, R"(time|peak_memory|bench/time|(mean|median|p[\d.]+)_(ttft|tpot|itl|e2el)_ms)")) {
+    return Goal::min;
+  }
+  if (RE2::FullMatch(metric, "(output|request|total_token)_throughput(_per_gpu)?|request_goodput")) return Goal::max;
+  table.fail("goal",
+             fmt::format(R"(is missing. Say which way "{}" gets better: goal = "min" or goal = "max")", metric));
+}
+
+Objective parse_objective(const Table& table) {
+  Objective objective;
+  if (table.find("metric") != nullptr) objective.metric = metric_name(table.text("metric"));
+  if (objective.metric.empty()) table.fail("metric", "is empty. Name a number that bench reports, or \"time\"");
+  objective.goal = parse_goal(table, objective.metric);
+  objective.target = parse_gain(table, "target", objective.goal);
+  objective.min_gain = parse_gain(table, "min_gain", objective.goal).value_or(objective.min_gain);
+  objective.lockstep = table.flag("lockstep").value_or(true);
+  objective.outer_clock = table.flag("outer_clock").value_or(true);
+  for (const std::string& text : table.texts("limits")) {
+    const auto limit = parse_limit(text);
+    if (!limit) table.fail("limits", fmt::format("holds \"{}\", which {}", excerpt(text), limit.error()));
+    objective.limits.push_back(*limit);
+  }
+  return objective;
+}
+
+BudgetSpec parse_budget(const Table& table) {
+  BudgetSpec budget{.candidates = table.count("candidates"),
+                    .runs = table.count("runs"),
+                    .stall = table.count("stall"),
+                    .cost = table.number("cost")};
+  budget.seconds = table.duration("time").value_or(budget.seconds);
+  if (budget.runs && *budget.runs < 3) table.fail("runs", "must be at least 3, which the baseline alone needs");
+  return budget;
+}
+
+SearchSpec parse_search(const Table& table, const Strings& playbooks) {
+  if (table.choice("policy", {"heuristic", "mcts"}) == "mcts") {
+    table.fail("policy", R"(cannot be "mcts" in this version of Arbor. Use "heuristic")");
+  }
+  SearchSpec search;
+  search.exploration = table.number("exploration").value_or(search.exploration);
+  if (table.find("playbooks") == nullptr) return search;
+  search.playbooks.emplace();
+  for (const std::string& typed : table.texts("playbooks")) {
+    const std::string name = lower(trim(typed));
+    if (!playbooks.empty() && !has(playbooks, name)) {
+      table.fail("playbooks", fmt::format(R"(holds the unknown "{}". Did you mean "{}"? The playbooks are {})",
+                                          excerpt(typed), nearest(name, playbooks), join(playbooks, ", ")));
+    }
+    search.playbooks->push_back(name);
+  }
+  return search;
+}
+
+Strings parse_paths(const Table& table, const std::string& key, const SpecContext& context) {
+  Strings paths;
+  for (std::string typed : table.texts(key)) {
+    for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
+      if ((typed + "/").starts_with(std::string(home) + "/")) typed.replace(0, home.size(), context.home);
+    }
+    fs::path path = (fs::path(context.root) / typed).lexically_normal();
+    if (!path.has_filename()) path = path.parent_path();
+    if (key != "caches" && is_within(path, context.root)) {
+      table.fail(key, fmt::format("holds \"{}\", which is inside the repository. Name only paths outside it; commands "
+                                  "can always write to their private checkout",
+                                  excerpt(typed)));
+    }
+    if (key != "writable" && is_within(context.root, path)) {
+      table.fail(key,
+                 fmt::format("holds \"{}\", which contains the repository. Name a smaller folder", excerpt(typed)));
+    }
+    paths.push_back(path);
+  }
+  return paths;
+}
+
+SandboxSpec parse_sandbox(const Table& table, const SpecContext& context) {
+  SandboxSpec sandbox{.enabled = table.flag("enabled").value_or(true),
+                      .network = table.flag("network").value_or(false),
+                      .overlay = table.flag("overlay").value_or(true),
+                      .writable = parse_paths(table, "writable", context),
+                      .caches = parse_paths(table, "caches", context),
+                      .hide = parse_paths(table, "hide", context),
+                      .env = table.texts("env"),
+                      .memory = table.bytes("memory")};
+  sandbox.output = table.bytes("output").value_or(sandbox.output);
+  for (const std::string& entry : sandbox.env) {
+    if (!RE2::FullMatch(entry, R"((?s)[A-Za-z_*][A-Za-z0-9_*]*|[A-Za-z_][A-Za-z0-9_]*=[^\x00]*)")) {
+      table.fail("env", fmt::format(R"(cannot hold "{}". Write "NAME", "PREFIX_*" or "NAME=value")", excerpt(entry)));
+    }
+  }
+  return sandbox;
+}
+
+}  // namespace
+
+Spec parse_spec(std::string_view bytes, const SpecContext& context) {
+  const toml::table document = parse_toml(bytes, context.file);
+  const Table root(&document, context.file);
+  check_keys(root);
+  for (const char* name : {"serve", "load"}) {
+    if (root.find(name) != nullptr) {
+      root.fail(name, "is not supported by this version of Arbor. Start and load the server from target.bench");
+    }
+  }
+  Spec spec{.file = context.file};
+  spec.target = parse_target(root.table("target"));
+  spec.objective = parse_objective(root.table("objective"));
+  spec.budget = parse_budget(root.table("budget"));
+  spec.search = parse_search(root.table("search"), context.playbooks);
+  spec.sandbox = parse_sandbox(root.table("sandbox"), context);
+  const Table knobs = root.table("knobs");
+  if (knobs.keys().size() > k_most_knobs)
+    root.fail("knobs", fmt::format("has over {} knobs. Remove some", k_most_knobs));
+  for (const std::string& name : knobs.keys()) spec.knobs.push_back(parse_knob(knobs, name));
+  std::ignore = root.table("model").choice("api", {"anthropic", "openai", "openai-responses"});
+  for (const char* name : {"model", "agent"}) {
+    if (root.find(name) == nullptr) continue;
+    spec.warnings.push_back(fmt::format("this version of Arbor does not use [{}]; the search runs by rules", name));
+  }
+  return spec;
+}
+
+}  // namespace arbor

@@ -1,0 +1,44 @@
+#include "spec/spec.h"
+
+#include <algorithm>
+
+namespace arbor {
+
+const Knob* Spec::find_knob(std::string_view name) const {
+  const auto knob = std::ranges::find(knobs, name, &Knob::name);
+  return knob == knobs.end() ? nullptr : &*knob;
+}
+
+KnobValues Spec::all_knobs(const KnobValues& changed) const {
+  KnobValues values;
+  for (const Knob& knob : knobs) {
+    const auto value = changed.find(knob.name);
+    values[knob.name] = value == changed.end() ? knob.initial : value->second;
+  }
+  return values;
+}
+
+bool Spec::is_editable(std::string_view path) const {
+  if (path == file || path == "arbor.toml" || glob_matches("**/.git/**", path) || glob_matches(".arbor/**", path)) {
+    return false;
+  }
+  bool editable = false;
+  for (std::string_view pattern : target.edit) {
+    const bool excludes = pattern.starts_with('!');
+    if (excludes) pattern.remove_prefix(1);
+    // A plain name stands for a file, or for a folder with all that it holds.
+    const bool plain = pattern.find_first_of("*?") == std::string_view::npos;
+    if (pattern == path || glob_matches(std::string(pattern) + (plain ? "/**" : ""), path)) editable = !excludes;
+  }
+  return editable;
+}
+
+Strings Spec::needed_metrics() const {
+  Strings names{objective.metric};
+  for (const Limit& limit : objective.limits) {
+    if (std::ranges::find(names, limit.metric) == names.end()) names.push_back(limit.metric);
+  }
+  return names;
+}
+
+}  // namespace arbor

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "spec/knob.h"
+#include "spec/limit.h"
+
+namespace arbor {
+
+// Seconds allowed for each command.
+struct Timeouts {
+  double setup = 7200;
+  double build = 7200;
+  double check = 1800;
+  double bench = 1800;
+  double start = 1200;
+  bool chosen = false;  // by the user; if not, a candidate gets a multiple of what the baseline took
+};
+
+struct Target {
+  std::string setup, build, check, bench, profile, results;
+  Strings edit;
+  Timeouts timeout;
+  std::optional<bool> same_output;  // unset: decided from the baseline
+  Strings ignore_output;
+};
+
+enum class Goal { min, max };
+
+struct Objective {
+  std::string metric = "time";  // as metric_name() spells it
+  Goal goal = Goal::min;
+  std::optional<double> target;  // a gain, as a fraction
+  double min_gain = 0.02;
+  std::vector<Limit> limits;
+  bool lockstep = true;
+  bool outer_clock = true;
+};
+
+struct BudgetSpec {
+  double seconds = 1800;
+  std::optional<int64_t> candidates, runs, stall;
+  std::optional<double> cost;
+};
+
+struct SearchSpec {
+  std::optional<Strings> playbooks;  // unset: those that fit
+  double exploration = 0.3;          // C in the scoring formula
+};
+
+struct SandboxSpec {
+  bool enabled = true;
+  bool network = false;
+  bool overlay = true;
+  Strings writable, caches, hide;  // absolute paths
+  Strings env;                     // NAME, PREFIX_* or NAME=value
+  std::optional<double> memory;    // bytes
+  double output = 64e6;
+};
+
+// One validated arbor.toml.
+struct Spec {
+  std::string file = "arbor.toml";  // relative to the repository's root
+  Target target;
+  Objective objective;
+  std::vector<Knob> knobs;
+  BudgetSpec budget;
+  SearchSpec search;
+  SandboxSpec sandbox;
+  Strings warnings;
+
+  [[nodiscard]] const Knob* find_knob(std::string_view name) const;
+  // Every knob's value: its default, unless `changed` has another.
+  [[nodiscard]] KnobValues all_knobs(const KnobValues& changed) const;
+  // Whether a patch may touch `path`. The configuration itself is always frozen.
+  [[nodiscard]] bool is_editable(std::string_view path) const;
+  // The objective's metric and those that limits name.
+  [[nodiscard]] Strings needed_metrics() const;
+};
+
+struct SpecContext {
+  std::string file = "arbor.toml";
+  std::string root;   // the repository
+  std::string home;   // what "~" stands for
+  Strings playbooks;  // that [search] may name; empty: any
+};
+
+// Throws a usage Error that gives the file, the line, the key and the nearest valid spelling.
+Spec parse_spec(std::string_view bytes, const SpecContext& context);
+
+}  // namespace arbor

@@ -1,0 +1,87 @@
+#include "stats/sequential.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "stats/estimate.h"
+
+namespace arbor {
+namespace {
+
+constexpr double k_evidence_to_keep = 100;  // rejects "no gain" at 1%
+
+// Far enough behind that noise does not explain it. Medians are used, as one spike may hide a loser.
+bool is_clear_loser(std::span<const double> advantages, const Rule& rule) {
+  const double far_behind = -std::max(0.25, std::min(rule.usual_spread, 0.45));
+  if (advantages.size() == 2) return std::ranges::max(advantages) < 1.4 * far_behind;
+  return advantages.size() >= 3 && median(advantages) < far_behind;
+}
+
+// A few pairs often look calmer than the machine is, so earlier comparisons weigh in as three more pairs.
+double cautious_spread(const Estimate& seen, const Rule& rule) {
+  constexpr double k_weight = 3;
+  const double pooled =
+      std::sqrt((seen.freedom * seen.spread * seen.spread + k_weight * rule.usual_spread * rule.usual_spread) /
+                (seen.freedom + k_weight));
+  return std::max(seen.spread, pooled);
+}
+
+Decision short_of_a_gain(const Estimate& seen, const Rule& rule) {
+  if (seen.high() < 0) return Decision::loss;
+  return seen.high() < rule.min_gain || seen.high() <= 0 ? Decision::no_gain : Decision::inconclusive;
+}
+
+}  // namespace
+
+double evidence_of_gain(std::span<const double> advantages) {
+  // The stake is split between boldnesses, from one that suits a faint gain to one that suits an obvious gain.
+  constexpr std::array k_boldness{0.2, 0.45, 1.0, 2.5};
+  constexpr double k_most_staked = 0.98;
+  std::array<double, k_boldness.size()> wealth;
+  wealth.fill(1);
+  Values sizes;
+  for (const double advantage : advantages) {
+    // A bet may depend on sizes, this one's included, and stay fair: only the sign is at stake.
+    if (advantage == 0) continue;
+    sizes.insert(std::ranges::lower_bound(sizes, std::abs(advantage)), std::abs(advantage));
+    const double relative = std::clamp(advantage / sizes[sizes.size() / 2], -2.5, 2.5);
+    for (size_t i = 0; i < wealth.size(); ++i) wealth[i] *= 1 + k_most_staked * std::tanh(k_boldness[i] * relative);
+  }
+  return mean(wealth);
+}
+
+Decision decide(std::span<const double> advantages, const Rule& rule) {
+  const int pairs = static_cast<int>(advantages.size());
+  if (pairs < 2) return Decision::more;
+  if (is_clear_loser(advantages, rule)) return Decision::loss;
+  const Estimate seen = estimate(advantages);
+  const bool large_enough = seen.centre > 0 && seen.centre >= rule.min_gain - 1e-12;
+
+  if (rule.usual_spread == 0 && all_equal(advantages)) {
+    if (!large_enough) return short_of_a_gain(seen, rule);
+    return pairs >= rule.min_pairs ? Decision::gain : Decision::more;
+  }
+  // The plain mean must agree, or a change that is usually faster and sometimes far slower would pass.
+  if (pairs >= rule.min_pairs && large_enough && mean(advantages) > 0 && seen.low() > 0 &&
+      evidence_of_gain(advantages) >= k_evidence_to_keep) {
+    return Decision::gain;
+  }
+  if (pairs >= rule.max_pairs) return short_of_a_gain(seen, rule);
+  if (pairs < 3) return Decision::more;
+
+  // Give up once even a hopeful reading is below what is worth a change, or below what the remaining pairs could show.
+  const double spread = cautious_spread(seen, rule);
+  const double hopeful = seen.centre + (pairs < 8 ? 3.0 : 2.0) * spread / std::sqrt(pairs);
+  const double provable = 3.2 * spread / std::sqrt(rule.max_pairs);
+  return hopeful < std::max(rule.min_gain, provable) || hopeful <= 0 ? short_of_a_gain(seen, rule) : Decision::more;
+}
+
+int pairs_to_prove(double advantage, double spread) {
+  constexpr double k_errors = 3.6;  // 1.96 for the interval, and 1.64 for the chance of clearing it
+  constexpr double k_most = 1e6;
+  if (advantage <= 0) return static_cast<int>(k_most);
+  return static_cast<int>(std::min(k_most, std::ceil(std::pow(k_errors * spread / advantage, 2)) + 2));
+}
+
+}  // namespace arbor

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+namespace arbor {
+
+// The functions here take one advantage for each pair of runs: the log of how many times better the candidate was.
+
+enum class Decision { more, gain, no_gain, loss, inconclusive };
+
+// Fixed before the first pair is run.
+struct Rule {
+  double min_gain = 0.0198;
+  int min_pairs = 11;  // for a gain; a loser may go sooner
+  int max_pairs = 150;
+  double usual_spread = 0;  // of one advantage in earlier comparisons; 0 for a metric that never varied
+};
+
+// The wealth of a gambler who started with 1 and bet on each advantage being positive. With pairs in random order and
+// no real gain, every bet is fair, so the wealth ever reaches 1/p with probability at most p (Ville's inequality).
+// That holds however often it is looked at, and for any noise.
+double evidence_of_gain(std::span<const double> advantages);
+
+// Call after each pair.
+Decision decide(std::span<const double> advantages, const Rule& rule);
+
+// The fixed number of pairs after which a 95% interval excludes zero nineteen times in twenty.
+int pairs_to_prove(double advantage, double spread);
+
+}  // namespace arbor

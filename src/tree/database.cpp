@@ -1,0 +1,66 @@
+#include "tree/database.h"
+
+#include <sqlite3.h>
+
+#include "base/error.h"
+
+namespace arbor {
+
+Database::Database(const fs::path& path) : m_path(path), m_connection(nullptr, sqlite3_close) {
+  sqlite3* connection = nullptr;
+  const int result = sqlite3_open(path.c_str(), &connection);
+  m_connection.reset(connection);
+  if (result != SQLITE_OK) fail();
+  sqlite3_busy_timeout(connection, 30000);
+  // With a write-ahead log, this loses nothing when Arbor is killed, and only the last steps when the power fails.
+  run("PRAGMA synchronous = NORMAL");
+}
+
+void Database::fail() const {
+  const int code = sqlite3_errcode(m_connection.get());
+  const int cause = sqlite3_system_errno(m_connection.get());
+  std::error_code unknown;
+  const bool no_room = fs::space(m_path.parent_path(), unknown).available < (1U << 20);
+  if (code == SQLITE_FULL || ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && (no_room || cause == EFBIG))) {
+    throw system_error("write " + m_path.string(), ENOSPC);
+  }
+  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  throw Error(Fault::machine, "cannot use {}: {}. {}", m_path.string(), sqlite3_errmsg(m_connection.get()),
+              damaged ? "The database is damaged; `arbor run --fresh` sets it aside and starts again"
+                      : "Check the disk and the folder's permissions");
+}
+
+Strings Database::run(const char* sql, const std::vector<Value>& values) const {
+  sqlite3_stmt* prepared = nullptr;
+  if (sqlite3_prepare_v2(m_connection.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) fail();
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
+  int index = 0;
+  for (const Value& value : values) {
+    const auto* text = std::get_if<std::string>(&value);
+    const int result = text == nullptr
+                           ? sqlite3_bind_int64(prepared, ++index, std::get<int64_t>(value))
+                           : sqlite3_bind_text64(prepared, ++index, text->data(), text->size(), nullptr, SQLITE_UTF8);
+    if (result != SQLITE_OK) fail();
+  }
+  Strings column;
+  int result = SQLITE_OK;
+  while ((result = sqlite3_step(prepared)) == SQLITE_ROW) {
+    const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, 0));
+    column.emplace_back(text == nullptr ? "" : text);
+  }
+  if (result != SQLITE_DONE) fail();
+  return column;
+}
+
+void Database::transaction(const std::function<void()>& work) const {
+  run("BEGIN IMMEDIATE");
+  try {
+    work();
+    run("COMMIT");
+  } catch (...) {
+    sqlite3_exec(m_connection.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+}  // namespace arbor

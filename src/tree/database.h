@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "base/files.h"
+#include "base/text.h"
+
+struct sqlite3;
+
+namespace arbor {
+
+// One SQLite connection in WAL mode. Each failure throws a machine Error that names the file and the remedy.
+class Database {
+ public:
+  using Value = std::variant<int64_t, std::string>;
+
+  // Creates the file if it is missing.
+  explicit Database(const fs::path& path);
+
+  // Runs one statement and returns the first column of each row, as text.
+  Strings run(const char* sql, const std::vector<Value>& values = {}) const;
+
+  // All of `work` is stored, or none of it.
+  void transaction(const std::function<void()>& work) const;
+
+ private:
+  [[noreturn]] void fail() const;
+
+  fs::path m_path;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
+};
+
+}  // namespace arbor

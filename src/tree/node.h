@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tree/candidate.h"
+#include "tree/verdict.h"
+
+namespace arbor {
+
+using NodeId = int;
+constexpr NodeId k_root = 0;
+
+// Who or what came up with an action.
+enum class Origin { baseline, user, playbook, knob_model, retry, bundle, critic };
+
+// How far a candidate goes. Only the full gate can keep one.
+enum class Depth { screen, verified_screen, gate };
+
+struct Action {
+  std::string title;
+  std::string category;
+  Origin origin = Origin::user;
+  Depth depth = Depth::gate;
+  Change change;
+  std::vector<NodeId> sources;  // the nodes that it retries, bundles, probes or withdraws
+};
+
+// The terms of h(a) when the action was chosen.
+struct Score {
+  double gain = 0;
+  double cost = 0;   // seconds
+  double yield = 0;  // gain / cost, as a share of the best on offer
+  double accuracy_risk = 0;
+  double crash_risk = 0;
+  double urgency = 1;
+  double bonus = 0;
+  double total = 0;
+};
+
+// An action and what came of it. Once it has a verdict, it never changes.
+struct Node {
+  NodeId id = k_root;
+  std::optional<NodeId> parent;
+  Action action;
+  Candidate candidate;
+  std::optional<Score> score;
+  std::optional<Verdict> verdict;
+  std::string diagnosis;
+  int runs = 0;
+  double seconds = 0;
+
+  [[nodiscard]] bool ended(Outcome outcome) const { return verdict && verdict->outcome() == outcome; }
+  [[nodiscard]] bool ended(Reason reason) const { return verdict && verdict->reason == reason; }
+};
+
+}  // namespace arbor

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "tree/node.h"
+
+namespace arbor {
+
+// What a campaign knows beyond its nodes.
+
+struct Bottleneck {
+  std::string name;
+  std::string group;  // "program", "library", "allocator", "memory", "threads", "python" or "system"
+  double share = 0;   // of all self time
+};
+
+struct Profile {
+  std::string source;  // how it was taken
+  std::vector<Bottleneck> bottlenecks;
+  Metrics groups;     // group -> share of the native time
+  Strings libraries;  // that the benchmark loads
+  double samples = 0;
+  std::string diagnosis;
+};
+
+// What the original program showed, measured against itself.
+struct Baseline {
+  Metrics metrics;
+  std::map<std::string, std::string> units;
+  double run_seconds = 0;  // with the sandbox
+  double cpu_seconds = 0;
+  double check_seconds = 0;
+  double build_seconds = 0;
+  double spread = 0;            // of one pair's advantage; 0 if the metric never varied
+  double noise = 0;             // the same, in the metric's own unit
+  bool is_difference = false;   // the metric was zero or less, so ratios mean nothing
+  std::set<std::string> exact;  // the metrics that never varied
+  bool same_output = false;
+  bool follows_clock = false;  // the metric is a time that the outer clock can vouch for
+  double reported_unit = 1;    // that time's unit, in seconds
+  Strings broken_limits;
+};
+
+// What one kept change is worth in the best version.
+struct Share {
+  NodeId node = k_root;
+  std::optional<Effect> effect;  // of the best version against itself without this change
+  std::string note;
+};
+
+// The best version against the original, on fresh plain runs.
+struct Proof {
+  NodeId node = k_root;
+  std::optional<Effect> effect;
+  bool proven = false;
+  Metrics before, after;
+  std::vector<Share> shares;
+  Strings broken_limits;
+  std::string note;  // why it is not proven, and what that would take
+};
+
+// The campaign's own row.
+struct Header {
+  std::string base;  // the commit that it started from
+  std::string branch;
+  std::string published;                     // the commit that the branch was last set to
+  std::string config;                        // arbor.toml as it was last read
+  std::map<std::string, std::string> terms;  // what may not change while it lasts
+  std::string check;                         // the check that the best version has passed
+  std::string stop_code, stop;               // why it last ended; empty while it has not
+  Baseline baseline;                         // valid once the root node is stored
+  std::optional<Proof> proof;
+  std::map<std::string, bool> knob_rebuilds;  // found out by trying
+  bool lockstep_misleads = false;
+};
+
+// Written at each run, and so kept apart from the Header.
+struct Spent {
+  int64_t runs = 0;
+  double seconds = 0;
+  int64_t tried_runs = 0;  // the part of `runs` that `try` made, which no budget counts
+};
+
+struct Event {
+  std::string kind;  // "note" or "warning"
+  std::string text;
+};
+
+// What `try` asks of the campaign.
+struct Request {
+  std::string title;
+  Strings patches;
+  KnobValues knobs;
+  std::string folder;  // sources to take the patch from
+};
+
+struct Reply {
+  std::optional<NodeId> node;
+  std::string error;
+};
+
+}  // namespace arbor

@@ -1,0 +1,176 @@
+#include "tree/store.h"
+
+#include "base/error.h"
+#include "tree/codec.h"
+
+namespace arbor {
+namespace {
+
+constexpr const char* k_schema[] = {
+    "CREATE TABLE campaign (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT",
+    "CREATE TABLE nodes (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, body TEXT NOT NULL) STRICT",
+    "CREATE INDEX kept_nodes ON nodes (id) WHERE outcome = 'kept'",
+    "CREATE TABLE pairs (id INTEGER PRIMARY KEY, node INTEGER NOT NULL, purpose TEXT NOT NULL, body TEXT NOT NULL) "
+    "STRICT",
+    "CREATE INDEX pairs_by_node ON pairs (node)",
+    "CREATE TABLE profiles (node INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT",
+    "CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL) STRICT",
+    "CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT",
+};
+
+template <typename T>
+std::optional<T> first(const Strings& rows) {
+  return rows.empty() ? std::nullopt : std::optional(decode<T>(rows[0]));
+}
+
+template <typename T>
+std::vector<T> each(const Strings& rows) {
+  std::vector<T> values;
+  for (const std::string& row : rows) values.push_back(decode<T>(row));
+  return values;
+}
+
+template <typename T>
+T get(const Database& database, const std::string& key) {
+  return first<T>(database.run("SELECT body FROM campaign WHERE key = ?", {key})).value_or(T{});
+}
+
+template <typename T>
+void set(const Database& database, const std::string& key, const T& value) {
+  database.run("REPLACE INTO campaign VALUES (?, ?)", {key, encode(value)});
+}
+
+}  // namespace
+
+void Store::create(const fs::path& path, const Header& header) {
+  const std::string draft = path.string() + ".new";
+  fs::create_directories(path.parent_path());
+  for (const char* ending : {"", "-wal", "-shm", "-journal"}) {
+    fs::remove(draft + ending);
+    fs::remove(path.string() + ending);
+  }
+  {
+    const Database database(draft);
+    database.run("PRAGMA journal_mode = WAL");
+    database.transaction([&] {
+      for (const char* statement : k_schema) database.run(statement);
+      database.run(fmt::format("PRAGMA user_version = {}", k_format).c_str());
+      set(database, "header", header);
+    });
+    database.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+  fs::rename(draft, path);
+}
+
+Store::Store(const fs::path& path) : m_database(path) {
+  const int format = std::stoi(m_database.run("PRAGMA user_version").at(0));
+  if (format > k_format) {
+    throw Error(Fault::usage, "{} has format {}, and this Arbor reads up to {}. Use a newer Arbor", path.string(),
+                format, k_format);
+  }
+  if (format < 1) {
+    throw Error(Fault::machine, "{} is damaged. `arbor run --fresh` sets it aside and starts again", path.string());
+  }
+}
+
+Header Store::header() const {
+  return get<Header>(m_database, "header");
+}
+
+Spent Store::spent() const {
+  return get<Spent>(m_database, "spent");
+}
+
+Tree Store::tree() const {
+  Tree tree;
+  // Constraints first: any node that they cite is then already stored.
+  tree.set_constraints(get<std::vector<Constraint>>(m_database, "constraints"));
+  for (const std::string& row : m_database.run("SELECT body FROM nodes ORDER BY id")) tree.put(decode<Node>(row));
+  return tree;
+}
+
+int Store::node_count() const {
+  return std::stoi(m_database.run("SELECT coalesce(max(id) + 1, 0) FROM nodes").at(0));
+}
+
+std::optional<Node> Store::node(NodeId id) const {
+  return first<Node>(m_database.run("SELECT body FROM nodes WHERE id = ?", {id}));
+}
+
+std::vector<Node> Store::kept_nodes() const {
+  return each<Node>(m_database.run("SELECT body FROM nodes WHERE outcome = 'kept' ORDER BY id"));
+}
+
+std::vector<Pair> Store::pairs(NodeId node, const std::string& purpose) const {
+  return each<Pair>(
+      m_database.run("SELECT body FROM pairs WHERE node = ? AND purpose = ? ORDER BY id", {node, purpose}));
+}
+
+std::optional<Profile> Store::profile(NodeId node) const {
+  return first<Profile>(m_database.run("SELECT body FROM profiles WHERE node = ?", {node}));
+}
+
+Strings Store::warnings() const {
+  return m_database.run("SELECT text FROM events WHERE kind = 'warning' GROUP BY text ORDER BY min(id)");
+}
+
+Strings Store::products() const {
+  return get<Strings>(m_database, "products");
+}
+
+void Store::save_products(const Strings& paths) const {
+  set(m_database, "products", paths);
+}
+
+void Store::save(const Header& header) const {
+  set(m_database, "header", header);
+}
+
+void Store::save(const Spent& spent) const {
+  set(m_database, "spent", spent);
+}
+
+void Store::save(const std::vector<Constraint>& constraints) const {
+  set(m_database, "constraints", constraints);
+}
+
+void Store::save(const Node& node) const {
+  const std::string outcome(node.verdict ? name_of(node.verdict->outcome()) : "");
+  m_database.run("REPLACE INTO nodes VALUES (?, ?, ?)", {node.id, outcome, encode(node)});
+}
+
+void Store::save(NodeId node, const std::string& purpose, const Pair& pair) const {
+  m_database.run("INSERT INTO pairs (node, purpose, body) VALUES (?, ?, ?)", {node, purpose, encode(pair)});
+}
+
+void Store::save(NodeId node, const Profile& profile) const {
+  m_database.run("REPLACE INTO profiles VALUES (?, ?)", {node, encode(profile)});
+}
+
+void Store::save(const Event& event) const {
+  m_database.run("INSERT INTO events (at, kind, text) VALUES (strftime('%s'), ?, ?)", {event.kind, event.text});
+}
+
+int64_t Store::post(const Request& request) const {
+  return std::stoll(m_database.run("INSERT INTO inbox (request) VALUES (?) RETURNING id", {encode(request)}).at(0));
+}
+
+std::optional<std::pair<int64_t, Request>> Store::next_request() const {
+  const Strings rows = m_database.run("SELECT id || ' ' || request FROM inbox WHERE reply IS NULL ORDER BY id LIMIT 1");
+  if (rows.empty()) return std::nullopt;
+  return std::pair(std::stoll(rows[0]), decode<Request>(rows[0].substr(rows[0].find(' '))));
+}
+
+void Store::answer(int64_t ticket, const Reply& reply) const {
+  m_database.run("UPDATE inbox SET reply = ? WHERE id = ?", {encode(reply), ticket});
+}
+
+std::optional<Reply> Store::reply_to(int64_t ticket) const {
+  return first<Reply>(m_database.run("SELECT reply FROM inbox WHERE id = ? AND reply IS NOT NULL", {ticket}));
+}
+
+void Store::cancel(int64_t ticket) const {
+  m_database.run("DELETE FROM inbox WHERE id = ?", {ticket});
+}
+
+}  // namespace arbor

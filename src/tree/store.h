@@ -1,0 +1,55 @@
+#pragma once
+
+#include "tree/database.h"
+#include "tree/records.h"
+#include "tree/tree.h"
+
+namespace arbor {
+
+// A campaign on disk; docs/state.md has the format. Each call is committed when it returns.
+// Any process may read and use the inbox. All other writes are for the holder of the repository's lock.
+class Store {
+ public:
+  static constexpr int k_format = 1;
+
+  // Makes a new campaign file, which appears whole or not at all.
+  static void create(const fs::path& path, const Header& header);
+
+  // Opens an existing one. Refuses a newer format.
+  explicit Store(const fs::path& path);
+
+  void together(const std::function<void()>& writes) const { m_database.transaction(writes); }
+
+  [[nodiscard]] Header header() const;
+  [[nodiscard]] Spent spent() const;
+  [[nodiscard]] Tree tree() const;
+  [[nodiscard]] int node_count() const;
+  [[nodiscard]] std::optional<Node> node(NodeId id) const;
+  [[nodiscard]] std::vector<Node> kept_nodes() const;
+  [[nodiscard]] std::vector<Pair> pairs(NodeId node, const std::string& purpose) const;
+  [[nodiscard]] std::optional<Profile> profile(NodeId node) const;
+  [[nodiscard]] Strings warnings() const;
+  // The files that the build makes, which the export removes to force a rebuild.
+  [[nodiscard]] Strings products() const;
+
+  void save(const Header& header) const;
+  void save(const Spent& spent) const;
+  void save(const Node& node) const;
+  void save(const std::vector<Constraint>& constraints) const;
+  void save(NodeId node, const std::string& purpose, const Pair& pair) const;
+  void save(NodeId node, const Profile& profile) const;
+  void save(const Event& event) const;
+  void save_products(const Strings& paths) const;
+
+  // The inbox.
+  [[nodiscard]] int64_t post(const Request& request) const;
+  [[nodiscard]] std::optional<std::pair<int64_t, Request>> next_request() const;
+  void answer(int64_t ticket, const Reply& reply) const;
+  [[nodiscard]] std::optional<Reply> reply_to(int64_t ticket) const;
+  void cancel(int64_t ticket) const;
+
+ private:
+  Database m_database;
+};
+
+}  // namespace arbor

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+
+#include "tree/constraint.h"
+#include "tree/node.h"
+
+namespace arbor {
+
+// What the best version still has of a kept change: later keeps take over the knobs and settings that they set again.
+struct Keep {
+  NodeId node = k_root;
+  Change change;
+};
+
+// The shared working memory, as the search reads it. Ids count up from k_root, and references stay valid.
+class Tree {
+ public:
+  // Adds a node with the next id, or replaces one that has no verdict yet.
+  void put(Node node);
+  void set_constraints(std::vector<Constraint> constraints) { m_constraints = std::move(constraints); }
+
+  [[nodiscard]] const std::deque<Node>& nodes() const { return m_nodes; }
+  [[nodiscard]] NodeId next_id() const { return static_cast<NodeId>(m_nodes.size()); }
+  [[nodiscard]] const Node& at(NodeId id) const { return m_nodes.at(static_cast<size_t>(id)); }
+  [[nodiscard]] const Node& best() const { return at(m_best); }
+  [[nodiscard]] const std::vector<Keep>& keeps() const { return m_keeps; }
+  [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
+
+ private:
+  std::deque<Node> m_nodes;
+  std::vector<Keep> m_keeps;
+  std::vector<Constraint> m_constraints;
+  NodeId m_best = k_root;
+};
+
+// `keeps` once one more node is kept.
+std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Node& kept);
+
+// `keeps` with only `remainder` left of the one made at `node`.
+std::vector<Keep> withdraw(std::vector<Keep> keeps, NodeId node, const Change& remainder);
+
+}  // namespace arbor

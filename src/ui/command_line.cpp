@@ -1,0 +1,124 @@
+#include "ui/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+
+#include "base/error.h"
+#include "ui/commands.h"
+#include "ui/json_views.h"
+
+namespace arbor {
+namespace {
+
+void declare_commands(CLI::App& app, Arguments& arguments) {
+  const auto add_shared = [&](CLI::App* command) {
+    command
+        ->add_option("--config", arguments.config,
+                     "Use another campaign in this repository, with the branch arbor/NAME")
+        ->type_name("NAME.toml");
+    command->add_flag("--json", arguments.json, "Print one JSON object; progress stays on standard error");
+    return command;
+  };
+  const auto add = [&](const char* name, const char* description) {
+    return add_shared(app.add_subcommand(name, description));
+  };
+  add_shared(&app);
+  app.set_version_flag("--version", "arbor " ARBOR_VERSION);
+  app.require_subcommand(0, 1);
+
+  CLI::App* run = add("run", "Run a campaign, or resume the one that is there");
+  run->add_option("--time", arguments.time, "The whole campaign's time budget, such as 90s or 2h")->type_name("D");
+  run->add_option("--seed", arguments.seed, "Seed the search's choices; ARBOR_SEED stays unpredictable")
+      ->type_name("N");
+  run->add_flag("--fresh", arguments.fresh, "Set the present campaign aside, and start from HEAD");
+
+  CLI::App* attempt = add("try", "Send one candidate through the gate, on top of the best so far");
+  attempt->add_option("--patch", arguments.patches, "A unified diff; - reads standard input")->type_name("FILE");
+  attempt->add_option("--set", arguments.knobs, "Values for knobs")->type_name("KNOB=VALUE");
+  attempt->add_option("--from", arguments.from, "Take the changes in a copy of the repository, committed or not")
+      ->type_name("DIR");
+  attempt->add_option("--title", arguments.title, "What to call it in the tree");
+
+  add("status", "Say where the campaign stands");
+  add("tree", "List the search tree and its constraints")
+      ->add_flag("--all", arguments.all, "List each screened setting too");
+  add("show", "Show one node's diff, evidence and score terms")
+      ->add_option("NODE", arguments.subject, "Its number, or best")
+      ->required();
+  add("profile", "Rank the bottlenecks of the best version, or of a profile file")
+      ->add_option("FILE", arguments.subject, "Folded stacks, or the output of perf script");
+  add("export", "Write the best version, with scripts that reproduce it without Arbor")
+      ->add_option("DIR", arguments.subject, "A new or empty folder")
+      ->required();
+  add("clean", "Remove the campaign");
+  app.footer(
+      "Examples:\n"
+      "  arbor run --time 10m          search, as arbor.toml at the repository's root describes\n"
+      "  arbor try --patch fix.patch   find out whether a change of your own is faster\n"
+      "  arbor export ../faster        take the result away\n\n"
+      "Exit status: 0 done (for try: kept), 1 try did not keep it, 2 wrong usage or configuration,\n"
+      "3 the baseline or the machine failed, 130 interrupted.");
+}
+
+[[noreturn]] void refuse(const CLI::App& app, const std::string& problem) {
+  const CLI::App* command = app.get_subcommands().empty() ? &app : app.get_subcommands()[0];
+  Strings known;
+  for (const CLI::App* choice : command->get_subcommands({})) known.push_back(choice->get_name());
+  for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
+  const std::string help = fmt::format("`arbor {}--help`", command == &app ? "" : command->get_name() + " ");
+  const Strings extras = app.remaining(true);
+  if (extras.empty()) throw Error(Fault::usage, "{}. See {}", problem, help);
+  throw Error(Fault::usage, R"("{}" is not known here. Did you mean "{}"? See {})", excerpt(extras[0]),
+              nearest(extras[0], known), help);
+}
+
+Answer parse_and_execute(int count, const char* const* words) {
+  CLI::App app("Arbor makes software faster without supervision, and proves each gain.", "arbor");
+  Arguments arguments;
+  declare_commands(app, arguments);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    return {text.str()};
+  } catch (const CLI::ParseError& error) {
+    refuse(app, error.what());
+  }
+  if (app.get_subcommands().empty()) {
+    if (!arguments.json) std::fputs(app.help().c_str(), stderr);
+    refuse(app, "a command is needed");
+  }
+  arguments.command = app.get_subcommands()[0]->get_name();
+  return execute(arguments);
+}
+
+Answer failure(const Error& error, bool as_json) {
+  const std::string message = printable(error.what());
+  std::fputs(fmt::format("error: {}\n", message).c_str(), stderr);
+  const int status = error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? 130 : 3;
+  return {as_json ? message_json("error", message) : "", status};
+}
+
+}  // namespace
+
+int run_command_line(int count, const char* const* words) {
+  const bool as_json = std::find(words, words + count, std::string_view("--json")) != words + count;
+  Answer answer;
+  try {
+    answer = parse_and_execute(count, words);
+  } catch (const Error& error) {
+    answer = failure(error, as_json);
+  } catch (const std::filesystem::filesystem_error& error) {
+    answer = failure(system_error("use " + error.path1().string(), error.code().value()), as_json);
+  } catch (const std::exception& error) {
+    answer = failure(
+        Error(Fault::machine, "Arbor itself failed: {}. What was finished is stored; please report this", error.what()),
+        as_json);
+  }
+  std::fwrite(answer.text.data(), 1, answer.text.size(), stdout);
+  if (std::fflush(stdout) != 0 && errno != EPIPE) return failure(system_error("write the answer"), false).status;
+  return answer.status;
+}
+
+}  // namespace arbor

@@ -1,0 +1,139 @@
+#include "ui/commands.h"
+
+#include <charconv>
+#include <random>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/units.h"
+#include "campaign/campaign.h"
+#include "campaign/opening.h"
+#include "profile/readers.h"
+#include "ui/console.h"
+#include "ui/json_views.h"
+#include "ui/text_views.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_largest_patch = 16'000'000;
+
+Answer status(const Project& project, const Arguments& arguments) {
+  const Summary summary = summarise(project);
+  return {arguments.json ? summary_json(summary) : summary_text(summary)};
+}
+
+Answer run(const Project& project, const Arguments& arguments) {
+  RunOptions options{.seed = arguments.seed.value_or(std::random_device()()), .fresh = arguments.fresh};
+  if (arguments.time) options.seconds = parse_duration(*arguments.time);
+  if (arguments.time && options.seconds.value_or(0) <= 0) {
+    throw Error(Fault::usage, "--time cannot be \"{}\". Write a time above zero, such as 90s, 10m or 2h",
+                excerpt(*arguments.time));
+  }
+  try {
+    Console console;
+    run_campaign(project, options, console);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::interrupted || !fs::exists(project.database())) throw;
+    const Summary summary = summarise(project);
+    return {arguments.json ? summary_json(summary, error.what()) : "\n" + summary_text(summary), 130};
+  }
+  return {(arguments.json ? "" : "\n") + status(project, arguments).text};
+}
+
+Request request_of(const Arguments& arguments) {
+  Request request;
+  Strings titles;
+  for (const std::string& path : arguments.patches) {
+    request.patches.push_back(read_user_file(path == "-" ? "/dev/stdin" : path, k_largest_patch));
+    if (trim(request.patches.back()).empty())
+      throw Error(Fault::usage, "{} is empty. Make a patch with: git diff > FILE", path);
+    titles.push_back(path == "-" ? "a patch from standard input" : fs::path(path).filename().string());
+  }
+  if (!arguments.from.empty()) {
+    if (!fs::is_directory(arguments.from))
+      throw Error(Fault::usage, "--from {} is not a folder. Name a copy of the repository", arguments.from);
+    request.folder = fs::canonical(arguments.from);
+    titles.push_back("the changes in " + fs::path(request.folder).filename().string());
+  }
+  for (const std::string& setting : arguments.knobs) {
+    const size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw Error(Fault::usage, "--set {} has no value. Write --set KNOB=VALUE", excerpt(setting));
+    request.knobs[std::string(trim(setting.substr(0, equals)))] = setting.substr(equals + 1);
+  }
+  if (!request.knobs.empty()) titles.push_back(describe(request.knobs));
+  if (titles.empty())
+    throw Error(Fault::usage, "there is nothing to try. Give --patch FILE, --set KNOB=VALUE or --from DIR");
+  request.title = printable(arguments.title.empty() ? join(titles, " + ") : arguments.title);
+  return request;
+}
+
+Answer try_one(const Project& project, const Arguments& arguments) {
+  const Request request = request_of(arguments);
+  const NodeId id = [&] {
+    Console console(false);
+    return try_candidate(project, request, console);
+  }();
+  const Node node = read_campaign(project).node(id).value();
+  Strings lines{node_line(node)};
+  if (!node.diagnosis.empty()) lines.push_back(node.diagnosis);
+  for (const std::string& note : node.verdict->notes) lines.push_back("Note: " + note + ".");
+  if (!node.verdict->log.empty()) lines.push_back("  " + replace_all(node.verdict->log, "\n", "\n  "));
+  return {arguments.json ? verdict_json(node) : printable(join(lines, "\n")) + "\n", node.ended(Outcome::kept) ? 0 : 1};
+}
+
+Answer tree(const Project& project, const Arguments& arguments) {
+  const Tree nodes = read_campaign(project).tree();
+  return {arguments.json ? tree_json(nodes) : tree_text(nodes, arguments.all)};
+}
+
+Answer show(const Project& project, const Arguments& arguments) {
+  const Summary summary = summarise(project);
+  const Store store = read_campaign(project);
+  const std::string typed = arguments.subject.substr(arguments.subject.starts_with('#') ? 1 : 0);
+  NodeId id = lower(typed) == "best" ? summary.best.id : -1;
+  if (typed.find_first_not_of("0123456789") == std::string::npos)
+    std::from_chars(typed.data(), typed.data() + typed.size(), id);
+  const auto node = store.node(id);
+  if (!node) throw Error(Fault::usage, "there is no node \"{}\". `arbor tree` lists them", excerpt(arguments.subject));
+  const std::string diff = node->ended(Reason::withdrawn) ? "" : join(node->action.change.patches, "");
+  const NodeDetails details{*node, decode_text(diff), store.pairs(id, "gate"), summary.spec.objective.metric};
+  return {arguments.json ? node_json(details, summary.spec) : node_text(details)};
+}
+
+Answer profile_file(const Arguments& arguments) {
+  const auto profile = read_profile(read_user_file(arguments.subject, k_largest_profile));
+  if (!profile) throw Error(Fault::usage, "cannot read the profile {}: {}", arguments.subject, profile.error());
+  return {arguments.json ? profile_json(*profile) : profile_text(*profile)};
+}
+
+Answer profile(const Project& project, const Arguments& arguments) {
+  Console console(false);
+  const Profile taken = profile_best(project, console);
+  if (taken.source.empty()) throw Error(Fault::baseline, "{}", taken.diagnosis);
+  return {arguments.json ? profile_json(taken) : profile_text(taken)};
+}
+
+Answer export_to(const Project& project, const Arguments& arguments) {
+  const Exported exported = export_best(project, arguments.subject);
+  return {arguments.json ? export_json(exported) : export_text(exported)};
+}
+
+Answer clean(const Project& project, const Arguments& arguments) {
+  const std::string message = remove_campaign(project);
+  return {arguments.json ? message_json("message", message) : message + "\n"};
+}
+
+}  // namespace
+
+Answer execute(const Arguments& arguments) {
+  if (arguments.command == "profile" && !arguments.subject.empty()) return profile_file(arguments);
+  static const std::map<std::string, Answer (*)(const Project&, const Arguments&)> commands{
+      {"run", run},   {"try", try_one},     {"status", status},    {"tree", tree},
+      {"show", show}, {"profile", profile}, {"export", export_to}, {"clean", clean}};
+  catch_interrupts();
+  return commands.at(arguments.command)(Project(fs::current_path(), arguments.config), arguments);
+}
+
+}  // namespace arbor

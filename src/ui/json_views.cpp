@@ -1,0 +1,190 @@
+#include "ui/json_views.h"
+
+#include <nlohmann/json.hpp>
+
+#include "campaign/versions.h"
+
+namespace arbor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string printed(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+// With a score that can be zero or less, `gain` is null, and `low` and `high` bound `delta`.
+void add_effect(Json& object, const std::optional<Effect>& effect) {
+  object["gain"] = effect && !effect->is_difference ? Json(effect->value) : Json();
+  if (effect && effect->is_difference) object["delta"] = effect->value;
+  object["low"] = effect ? Json(effect->low) : Json();
+  object["high"] = effect ? Json(effect->high) : Json();
+  object["pairs"] = effect ? effect->pairs : 0;
+  object["method"] = or_null(effect ? effect->method : "");
+}
+
+void add_verdict(Json& object, const Node& node) {
+  const auto& verdict = node.verdict;
+  object["outcome"] = verdict ? Json(name_of(verdict->outcome())) : Json();
+  object["reason"] = verdict ? Json(verdict->explanation()) : Json();
+  object["reason_code"] = verdict ? Json(name_of(verdict->reason)) : Json();
+  add_effect(object, verdict ? verdict->effect : std::nullopt);
+  object["runs"] = node.runs;
+}
+
+void add_findings(Json& object, const Node& node) {
+  const Verdict verdict = node.verdict.value_or(Verdict{});
+  object["diagnosis"] = node.diagnosis;
+  object["notes"] = verdict.notes;
+  object["metrics"] = verdict.metrics;
+  object["incumbent_metrics"] = verdict.incumbent_metrics;
+  object["log"] = verdict.log;
+}
+
+Json outline(const Node& node) {
+  Json object{{"id", node.id},
+              {"parent", or_null(node.parent)},
+              {"title", node.action.title},
+              {"category", node.action.category}};
+  add_verdict(object, node);
+  return object;
+}
+
+Json knobs_of(const Candidate& candidate, const Spec& spec) {
+  Json knobs = Json::object();
+  for (const auto& [name, value] : spec.all_knobs(candidate.knobs)) {
+    knobs[name] = spec.find_knob(name)->type_of(value) == ValueType::text ? Json(value) : Json::parse(value);
+  }
+  return knobs;
+}
+
+Json settings_of(const Settings& settings) {
+  Json list = Json::array();
+  for (const auto& [group, setting] : settings) {
+    list.push_back({{"id", setting.id},
+                    {"title", setting.title},
+                    {"use", usage_of(setting)},
+                    {"ties_to_cpu", setting.ties_to_cpu}});
+  }
+  return list;
+}
+
+Json changes_of(const Summary& summary) {
+  Json changes = Json::array();
+  for (const Keep& keep : summary.keeps) {
+    Json change{{"node", keep.node}, {"title", summary.kept.at(keep.node).action.title}, {"share", nullptr}};
+    add_effect(change, std::nullopt);
+    for (const Share& share : summary.proof ? summary.proof->shares : std::vector<Share>()) {
+      if (share.node != keep.node) continue;
+      change["share"] = or_null(share_of(share, *summary.proof));
+      add_effect(change, share.effect);
+      change["note"] = share.note;
+    }
+    changes.push_back(change);
+  }
+  return changes;
+}
+
+}  // namespace
+
+std::string summary_json(const Summary& summary, const std::string& error) {
+  const bool was_killed = summary.state == "interrupted" && summary.header.stop.empty();
+  Json object{{"state", summary.state},
+              {"stop", or_null(was_killed ? "it was killed" : summary.header.stop)},
+              {"stop_code", or_null(was_killed ? "interrupted" : summary.header.stop_code)},
+              {"proven", summary.proof && summary.proof->proven}};
+  add_effect(object, summary.effect);
+  const Proof proof = summary.proof.value_or(Proof{});
+  object.update({{"knobs", knobs_of(summary.best.candidate, summary.spec)},
+                 {"settings", settings_of(summary.best.candidate.settings)},
+                 {"branch", summary.header.branch},
+                 {"best", summary.best.id},
+                 {"nodes", summary.nodes},
+                 {"runs", summary.spent.runs},
+                 {"seconds", summary.spent.seconds},
+                 {"cost_usd", 0},
+                 {"metric", summary.spec.objective.metric},
+                 {"before", proof.before},
+                 {"after", proof.after},
+                 {"changes", changes_of(summary)},
+                 {"note", or_null(proof.note)},
+                 {"unfinished", summary.unfinished ? Json(summary.unfinished->id) : Json()},
+                 {"warnings", summary.warnings}});
+  if (!error.empty()) object["error"] = error;
+  return printed(object);
+}
+
+std::string verdict_json(const Node& node) {
+  Json object{{"node", node.id}};
+  add_verdict(object, node);
+  add_findings(object, node);
+  return printed(object);
+}
+
+std::string tree_json(const Tree& tree) {
+  Json nodes = Json::array();
+  Json constraints = Json::array();
+  for (const Node& node : tree.nodes()) nodes.push_back(outline(node));
+  for (const Constraint& constraint : tree.constraints())
+    constraints.push_back({{"text", constraint.text()}, {"evidence", constraint.evidence}});
+  return printed({{"nodes", std::move(nodes)}, {"constraints", std::move(constraints)}});
+}
+
+std::string node_json(const NodeDetails& details, const Spec& spec) {
+  const Node& node = details.node;
+  Json object = outline(node);
+  add_findings(object, node);
+  object.update({{"knobs", knobs_of(node.candidate, spec)},
+                 {"settings", settings_of(node.candidate.settings)},
+                 {"diff", details.diff},
+                 {"sources", node.action.sources},
+                 {"seconds", node.seconds},
+                 {"score", nullptr},
+                 {"evidence", Json::array()}});
+  if (const auto& score = node.score) {
+    object["score"] = {{"h", score->total},
+                       {"g", score->gain},
+                       {"c", score->cost},
+                       {"yield", score->yield},
+                       {"r_acc", score->accuracy_risk},
+                       {"r_crash", score->crash_risk},
+                       {"m_gap", score->urgency},
+                       {"bonus", score->bonus}};
+  }
+  for (const Pair& pair : details.pairs) {
+    object["evidence"].push_back({{"seed", pair.seed},
+                                  {"lockstep", pair.lockstep},
+                                  {"incumbent", pair.incumbent.metrics},
+                                  {"candidate", pair.candidate.metrics}});
+  }
+  return printed(object);
+}
+
+std::string profile_json(const Profile& profile) {
+  Json bottlenecks = Json::array();
+  for (const Bottleneck& bottleneck : profile.bottlenecks) {
+    bottlenecks.push_back({{"name", bottleneck.name}, {"group", bottleneck.group}, {"share", bottleneck.share}});
+  }
+  return printed(
+      {{"bottlenecks", std::move(bottlenecks)}, {"source", profile.source}, {"diagnosis", profile.diagnosis}});
+}
+
+std::string export_json(const Exported& exported) {
+  return printed(
+      {{"directory", exported.folder.string()}, {"sources", exported.sources.string()}, {"notes", exported.notes}});
+}
+
+std::string message_json(const std::string& key, const std::string& text) {
+  return printed(Json{{key, text}});
+}
+
+}  // namespace arbor

@@ -1,0 +1,199 @@
+#include "ui/text_views.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "campaign/versions.h"
+
+namespace arbor {
+namespace {
+
+std::string metric_text(const std::string& name, double value) {
+  if (name == "time") return format_duration(value);
+  return name == "peak_memory" ? format_bytes(value) : fmt::format("{:.6g}", value);
+}
+
+std::string metrics_text(const Metrics& before, const Metrics& after) {
+  std::string text;
+  for (const auto& [name, value] : after) {
+    text +=
+        fmt::format("  {:<22} {}{}\n", name, before.contains(name) ? metric_text(name, before.at(name)) + " -> " : "",
+                    metric_text(name, value));
+  }
+  return text;
+}
+
+std::string headline(const Summary& summary) {
+  if (summary.kept.empty()) return "The baseline has not been measured.\n";
+  if (summary.keeps.empty()) {
+    const Strings& broken = summary.header.baseline.broken_limits;
+    return "No change was kept, so the best version is the original.\n" +
+           (broken.empty() ? "" : "It still breaks a limit: " + join(broken, "; ") + ".\n");
+  }
+  if (!summary.proof) return "Not proven yet: keeps are provisional until `arbor run` ends with its closing proof.\n";
+  const Proof& proof = *summary.proof;
+  if (!proof.effect) return fmt::format("Not proven. {}.\n", proof.note);
+  return fmt::format("{}: {} against the original, on {}.{}\n{}", proof.proven ? "Proven" : "Not proven",
+                     describe(*proof.effect), count_of(proof.effect->pairs, "fresh pair"),
+                     proof.proven ? "" : " " + proof.note + ".", metrics_text(proof.before, proof.after));
+}
+
+std::string changes_text(const Summary& summary) {
+  std::string text = "\nWhat changed:\n";
+  for (const Keep& keep : summary.keeps) {
+    const Node& node = summary.kept.at(keep.node);
+    const bool only_knobs = keep.change.patches.empty() && keep.change.settings.empty();
+    text += fmt::format("  #{:<4}{}\n", node.id,
+                        excerpt(only_knobs ? describe(keep.change.knobs) : node.action.title, 400));
+    std::string worth = node.verdict->effect ? describe(*node.verdict->effect) + " when it was kept" : "";
+    for (const Share& share : summary.proof ? summary.proof->shares : std::vector<Share>()) {
+      if (share.node != keep.node || summary.keeps.size() == 1) continue;
+      if (share.effect) worth = "worth " + describe(*share.effect) + " in the best version";
+      if (const auto part = share_of(share, *summary.proof)) worth += fmt::format(", {:.0f}% of the gain", *part * 100);
+      if (!share.note.empty()) worth += "; its share: " + share.note;
+    }
+    text += fmt::format("       {}\n", worth);
+  }
+  return text;
+}
+
+std::string usage_text(const Summary& summary) {
+  const Candidate& best = summary.best.candidate;
+  std::string text = "\nHow to use it:\n";
+  if (best.tree != summary.kept.at(k_root).candidate.tree)
+    text += fmt::format("  git merge {}\n", summary.header.branch);
+  for (const auto& [name, value] : best.knobs) text += fmt::format("  export {}={}\n", name, shell_quote(value));
+  for (const auto& [group, setting] : best.settings) {
+    text += fmt::format("  {}{}\n", join(usage_of(setting), "; "),
+                        setting.ties_to_cpu ? " (ties the binary to this kind of CPU)" : "");
+  }
+  return text + "  or `arbor export DIR`, for sources and scripts that do all of it without Arbor\n";
+}
+
+std::string score_text(const Score& score) {
+  return fmt::format(
+      "\nWhy it was chosen: h = {:.3f}\n"
+      "  g {:.4f}, c {} (g/c is {:.2f} of the best on offer), r_acc {:.2f}, r_crash {:.2f}, m_gap {:.2f}, bonus "
+      "{:.3f}\n",
+      score.total, score.gain, format_duration(score.cost), score.yield, score.accuracy_risk, score.crash_risk,
+      score.urgency, score.bonus);
+}
+
+std::string pairs_text(const NodeDetails& details) {
+  if (details.pairs.empty()) return "";
+  std::string text =
+      fmt::format("\nEvidence, in {}:\n  {:>10}  {:>12}  {:>12}\n", details.metric, "seed", "incumbent", "candidate");
+  for (const Pair& pair : details.pairs) {
+    text += fmt::format("  {:>10}  {:>12}  {:>12}{}\n", pair.seed,
+                        metric_text(details.metric, pair.incumbent.metrics.at(details.metric)),
+                        metric_text(details.metric, pair.candidate.metrics.at(details.metric)),
+                        pair.lockstep ? "  lockstep" : "");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string node_line(const Node& node) {
+  const std::string title = excerpt(node.action.title, 200);
+  if (!node.verdict) return fmt::format("#{:<3} {:<8}  {}", node.id, "open", title);
+  const Verdict& verdict = *node.verdict;
+  if (!node.parent) return fmt::format("#{:<3} {:<8}  {}", node.id, "baseline", excerpt(verdict.detail, 300));
+  return fmt::format("#{:<3} {:<8}  {}{} ({})", node.id, name_of(verdict.outcome()),
+                     verdict.effect ? describe(*verdict.effect) + "  " : "", title,
+                     excerpt(verdict.explanation(), 300));
+}
+
+std::string summary_text(const Summary& summary) {
+  const std::string& stop = summary.header.stop;
+  std::string text = summary.state == "running" ? "Running.\n"
+                     : summary.state == "finished"
+                         ? fmt::format("Finished: {}.\n", stop)
+                         : fmt::format("Interrupted{}. `arbor run` goes on from here.\n",
+                                       summary.header.stop_code == "error" ? ": " + stop : "");
+  text += fmt::format("{}, {}, {} of the budget used.\n\n", count_of(std::max(summary.nodes - 1, 0), "candidate"),
+                      count_of(summary.spent.runs, "run"), format_duration(summary.spent.seconds));
+  text += headline(summary);
+  if (!summary.keeps.empty()) text += changes_text(summary) + usage_text(summary);
+  if (summary.unfinished) {
+    text += fmt::format(
+        "\n{}:\n  {}\n",
+        summary.state == "running" ? "Under way" : "Not done; `arbor run` takes it up, if need be with a larger budget",
+        node_line(*summary.unfinished));
+  }
+  return printable(text);
+}
+
+std::string tree_text(const Tree& tree, bool with_screens) {
+  // Each keep becomes the parent of all that follows, so ids are already in depth-first order.
+  constexpr size_t k_deepest_indent = 12;
+  std::vector<size_t> depths;
+  std::string text;
+  int screens = 0;
+  const auto indent = [&](size_t depth) { return std::string(2 * std::min(depth, k_deepest_indent), ' '); };
+  const auto flush_screens = [&] {
+    if (screens > 0)
+      text +=
+          fmt::format("{}... {} screened (--all lists them)\n", indent(depths.back()), count_of(screens, "setting"));
+    screens = 0;
+  };
+  for (const Node& node : tree.nodes()) {
+    const bool is_folded = !with_screens && tree.nodes().size() > 40 && node.ended(Reason::screened);
+    if (!is_folded) flush_screens();
+    depths.push_back(node.parent ? depths.at(static_cast<size_t>(*node.parent)) + 1 : 0);
+    screens += is_folded ? 1 : 0;
+    if (!is_folded) text += indent(depths.back()) + node_line(node) + "\n";
+  }
+  flush_screens();
+  if (!tree.constraints().empty()) text += "\nConstraints:\n";
+  for (const Constraint& constraint : tree.constraints()) {
+    Strings nodes;
+    for (const NodeId node : constraint.evidence) nodes.push_back(fmt::format("#{}", node));
+    text += fmt::format("  {} (from {})\n", constraint.text(), join(nodes, ", "));
+  }
+  return text.empty() ? "The baseline has not been measured.\n" : printable(text);
+}
+
+std::string node_text(const NodeDetails& details) {
+  const Node& node = details.node;
+  std::string text = node_line(node) + "\n";
+  if (node.parent)
+    text += fmt::format("Category {}, on top of #{}; {} in {}.\n", node.action.category, *node.parent,
+                        count_of(node.runs, "run"), format_duration(node.seconds));
+  if (!node.diagnosis.empty()) text += node.diagnosis + "\n";
+  if (node.verdict) {
+    for (const std::string& note : node.verdict->notes) text += "Note: " + note + ".\n";
+    if (!node.verdict->metrics.empty())
+      text += "\n" + metrics_text(node.verdict->incumbent_metrics, node.verdict->metrics);
+    if (!node.verdict->log.empty())
+      text += "\nThe end of its output:\n  " + replace_all(node.verdict->log, "\n", "\n  ") + "\n";
+  }
+  if (!node.action.change.knobs.empty()) text += "\nKnobs: " + describe(node.action.change.knobs) + "\n";
+  for (const auto& [group, setting] : node.action.change.settings)
+    text += "\nSetting: " + join(usage_of(setting), "; ") + "\n";
+  if (node.score) text += score_text(*node.score);
+  return printable(text + pairs_text(details) + (details.diff.empty() ? "" : "\n" + details.diff));
+}
+
+std::string profile_text(const Profile& profile) {
+  constexpr size_t k_shown = 20;
+  std::string text = profile.bottlenecks.empty() ? "" : fmt::format("Self time, from {}:\n", profile.source);
+  for (size_t i = 0; i < std::min(profile.bottlenecks.size(), k_shown); ++i) {
+    const Bottleneck& bottleneck = profile.bottlenecks[i];
+    text +=
+        fmt::format("{:>6.1f}%  {:<9}  {}\n", bottleneck.share * 100, bottleneck.group, excerpt(bottleneck.name, 120));
+  }
+  return printable(text + (text.empty() ? "" : "\n") + profile.diagnosis + "\n");
+}
+
+std::string export_text(const Exported& exported) {
+  std::string text = fmt::format("Exported the best version{}. To reproduce it:\n  cd {} && ./build.sh && ./bench.sh\n",
+                                 exported.sources == exported.folder ? "" : ", with its sources under source/",
+                                 shell_quote(exported.folder.string()));
+  for (const std::string& note : exported.notes) text += "Note: " + note + ".\n";
+  return printable(text);
+}
+
+}  // namespace arbor

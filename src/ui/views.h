@@ -1,0 +1,19 @@
+#pragma once
+
+#include "campaign/export.h"
+#include "campaign/summary.h"
+
+namespace arbor {
+
+// All that `show` says of one node.
+struct NodeDetails {
+  Node node;
+  std::string diff;
+  std::vector<Pair> pairs;
+  std::string metric;
+};
+
+// Each kept change's part of the whole gain, by the logs of their gains; nothing where it was not measured.
+std::optional<double> share_of(const Share& share, const Proof& proof);
+
+}  // namespace arbor

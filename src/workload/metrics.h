@@ -1,0 +1,24 @@
+#pragma once
+
+#include "tree/verdict.h"
+
+namespace arbor {
+
+using Units = std::map<std::string, std::string>;
+
+// What one run of a benchmark reported.
+struct Reported {
+  Metrics metrics;  // the wanted ones, and each case behind them
+  Units units;
+  std::string form;       // how they were found; a version that reports otherwise cannot be compared
+  std::string complaint;  // a line that looks like an error
+};
+
+// Finds each of `wanted` in `output`, converted to its entry in `units` where it has one. "time" and "peak_memory"
+// are left to the caller. Fails, naming the metric, if one is missing, not finite, ambiguous or given two values.
+Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, const Units& units);
+
+// Whether `line` reports one of `wanted`, and no other number.
+bool is_metric_line(std::string_view line, const Strings& wanted);
+
+}  // namespace arbor

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/units.h"
+
+namespace arbor {
+
+// How clearly a number was reported. Where a name appears in several ways, the clearest counts.
+enum class Clarity {
+  own_line,    // "score: 3", or in JSON
+  own_label,   // "[info] score: 3"
+  last_words,  // "12:00:01 final score: 3"
+};
+
+struct Reading {
+  std::string name;  // as metric_name() spells it; "case/field" inside a case
+  tl::expected<Quantity, std::string> quantity;
+  Clarity clarity = Clarity::own_line;
+};
+
+// Receives what a benchmark's output says.
+struct Listener {
+  std::function<void(const Reading&)> on_reading;
+  // It says that it failed. A JSON report is `certain`; a line of text may be just a log.
+  std::function<void(const std::string& text, bool certain)> on_complaint;
+};
+
+// Finds `name: value` and `name=value` in one line.
+void read_line(std::string_view line, const Listener& listener);
+
+// Reads the JSON object or array at the start of `text`, and returns its length; 0 if it is not JSON.
+// NaN and Infinity are accepted, a repeated key is reported twice, and nesting stops at 64 levels.
+size_t read_json(std::string_view text, const Listener& listener);
+
+// Finds both kinds among log lines, with or without colours.
+void read_output(std::string_view output, const Listener& listener);
+
+}  // namespace arbor

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "exec/process.h"
+#include "spec/spec.h"
+#include "workload/metrics.h"
+
+namespace arbor {
+
+// One clean run of the benchmark.
+struct Run {
+  Sample sample;
+  std::string output;
+  Units units;
+  std::string form, complaint;  // as in Reported
+  bool escaped = false;         // in lockstep, it worked during the other side's turn
+};
+
+// Why a command did not succeed; nothing if it did. `name` is its key in arbor.toml, and `reason` is for a plain
+// failure: an exit status or a signal.
+std::optional<Failure> failure_of(const Finished& finished, std::string_view name, Reason reason);
+
+// What a finished bench command measured.
+Attempt<Run> read_run(Finished finished, const Spec& spec, const Units& units);
+
+}  // namespace arbor
