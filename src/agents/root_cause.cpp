@@ -112,17 +112,33 @@ std::optional<Constraint> RootCauses::constraint_from(const Record& failure, con
   return constraint;
 }
 
-// A trait is to blame if a clean run differs from the failure in that trait alone.
-std::optional<Constraint> RootCauses::by_difference(const Record& failure) const {
+// The traits in which alone some clean run differs from the failure.
+std::set<std::string> RootCauses::needed_for(const Record& failure) const {
   std::set<std::string> needed;
   for (const Record& record : m_records) {
     const Strings names = record.clears(*failure.failure) ? differences(failure.traits, record.traits, 1) : Strings();
     if (names.size() == 1) needed.insert(names[0]);
   }
-  return constraint_from(failure, {needed.begin(), needed.end()});
+  return needed;
 }
 
-// One or two traits are to blame if more failures share them than chance explains, and no clean run does.
+// What a failure needs is to blame. Where that has also run cleanly, it has a partner: one that a like failure needs.
+std::optional<Constraint> RootCauses::by_difference(const Record& failure) const {
+  const std::set<std::string> needed = needed_for(failure);
+  auto constraint = constraint_from(failure, {needed.begin(), needed.end()});
+  for (const auto& [partner, value] : failure.traits) {
+    if (constraint || needed.empty()) break;
+    std::set<std::string> names = needed;
+    names.insert(partner);
+    constraint = constraint_from(failure, {names.begin(), names.end()});
+    const auto needs_partner = [&, &name = partner](NodeId node) { return needed_for(record_of(node)).contains(name); };
+    if (constraint && constraint->evidence.size() < 4 && std::ranges::none_of(constraint->evidence, needs_partner))
+      constraint.reset();
+  }
+  return constraint;
+}
+
+// A trait is to blame if more failures share it than chance explains, and no clean run does.
 std::optional<Constraint> RootCauses::by_correlation(const Record& failure) const {
   const auto failures = static_cast<double>(std::ranges::count(m_records, failure.failure, &Record::failure));
   const auto clean = static_cast<double>(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "search/scorer.h"
 #include "spec/spec.h"
 #include "tree/tree.h"
@@ -43,6 +45,7 @@ class RootCauses {
   [[nodiscard]] Condition widened(const Record& failure, const std::string& name,
                                   const std::vector<Condition>& others) const;
   [[nodiscard]] std::optional<Constraint> constraint_from(const Record& failure, const Strings& names) const;
+  [[nodiscard]] std::set<std::string> needed_for(const Record& failure) const;
   [[nodiscard]] std::optional<Constraint> by_difference(const Record& failure) const;
   [[nodiscard]] std::optional<Constraint> by_correlation(const Record& failure) const;
   void learn();

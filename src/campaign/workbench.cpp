@@ -149,13 +149,14 @@ Judgement Workbench::judge(const Node& node) {
   if (node.action.depth != Depth::gate)
     return m_gate.screen(node.candidate, m_best, node.action.depth == Depth::verified_screen);
   const Store& store = m_ledger.store();
-  Notebook notebook{[&](const Pair& pair) { store.save(node.id, "gate", pair); }, store.pairs(node.id, "gate")};
-  for (const Node* source = &node; source->action.sources.size() == 1;) {
-    source = &m_tree.at(source->action.sources[0]);
-    const bool is_same_trial = source->parent == node.parent && source->candidate == node.candidate;
-    if (!is_same_trial || !(source->ended(Reason::out_of_budget) || source->ended(Reason::voided))) break;
-    const Pairs earlier = store.pairs(source->id, "gate");
-    notebook.earlier.insert(notebook.earlier.begin(), earlier.begin(), earlier.end());
+  Notebook notebook{[&](const Pair& pair) { store.save(node.id, "gate", pair); }};
+  // Pairs of this very comparison that a kill or the budget left undecided are still good.
+  for (NodeId id = m_tree.best().id + 1; id <= node.id; ++id) {
+    const Node& earlier = m_tree.at(id);
+    if (earlier.action.depth != Depth::gate || earlier.candidate != node.candidate) continue;
+    std::ranges::copy(store.pairs(id, "gate"), std::back_inserter(notebook.earlier));
+    if (earlier.verdict && !earlier.ended(Reason::out_of_budget) && !earlier.ended(Reason::voided))
+      notebook.earlier.clear();
   }
   Standing standing{m_original, m_best, !m_baseline.broken_limits.empty() && m_tree.keeps().empty()};
   if (node.score) {  // one doubtful candidate must not eat the budget

@@ -45,7 +45,10 @@ class Checkouts {
   // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time.
   [[nodiscard]] Job job(const Checkout& checkout, const std::string& command, Access access, Side side,
                         std::vector<Mount> mounts = {});
-  // Call after a setup or build job.
+  // Where a setup or build job in `checkout` writes, and what to call after it.
+  [[nodiscard]] fs::path written_at(const Checkout& checkout) const {
+    return m_sandbox.isolates() ? checkout.sources() : root();
+  }
   void keep_written(const Checkout& checkout) const;
 
   // Paths as commands see them.

@@ -217,9 +217,8 @@ Attempt<Compilation> Builder::run_build(Work& work, bool training) {
                   training};
   if (call.command.empty()) return Compilation{};
   const Checkouts& checkouts = m_shop.checkouts;
-  const fs::path sources = work.checkout.sources();
+  const fs::path sources = checkouts.written_at(work.checkout);
   const fs::path scratch = checkouts.sandbox().scratch();
-  const Listing before = list_files(sources);
 
   // Patched sources only read the compiler's cache, so they cannot poison it for other versions.
   const bool trusted = !m_original || work.candidate.tree == m_original->tree;
@@ -246,6 +245,7 @@ Attempt<Compilation> Builder::run_build(Work& work, bool training) {
                             {"CCACHE_MAXSIZE", "2G"}});
     if (!trusted) job.environment.insert({{"CCACHE_READONLY", "1"}, {"CCACHE_NOSTATS", "1"}});
   }
+  const Listing before = list_files(sources);
   const Finished finished = run(job);
   checkouts.keep_written(work.checkout);
   if (const auto failure = m_shop.commands.failure(finished, call, Reason::build_failed))

@@ -11,7 +11,9 @@ namespace {
 constexpr size_t k_first_plain_pairs = 3;  // they show a clear loser, and whether lockstep applies
 constexpr size_t k_least_plain_pairs = 5;  // to check a lockstep keep against
 constexpr size_t k_most_plain_pairs = 8;   // where that check stays unclear
-constexpr int k_most_lockstep_pairs = 50;
+constexpr int k_most_lockstep_pairs = 40;
+constexpr double k_large_gain = 0.12;
+constexpr double k_evidence_to_agree = 30;
 
 class Comparer {
  public:
@@ -43,7 +45,24 @@ class Comparer {
 
  private:
   [[nodiscard]] Estimate seen(const Pairs& pairs) const { return estimate(m_duel.advantages(pairs).values); }
-  [[nodiscard]] Decision decide_plainly() const { return decide(m_duel.advantages(m_duel.plain()).values, m_rule); }
+  [[nodiscard]] Decision decide_plainly() const {
+    return is_early_loser() ? Decision::loss : decide(m_duel.advantages(m_duel.plain()).values, m_rule);
+  }
+
+  // The warm-up is no evidence for a keep, but it can help to show a loser that spikes have hidden.
+  [[nodiscard]] bool is_early_loser() const {
+    if (m_duel.plain().size() != k_first_plain_pairs) return false;
+    Pairs pairs = m_duel.plain();
+    pairs.insert(pairs.end(), m_duel.warm_ups().begin(), m_duel.warm_ups().end());
+    const Objective& objective = m_rig.spec.objective;
+    const auto merits = [&](Sample Pair::*side) {
+      Values values = values_of(pairs, side, objective.metric);
+      for (double& value : values) value = objective.goal == Goal::max ? std::log(value) : -std::log(value);
+      return values;
+    };
+    return !m_duel.advantages(pairs).is_difference &&
+           trails_when_undisturbed(merits(&Pair::incumbent), merits(&Pair::candidate));
+  }
 
   [[nodiscard]] bool affords_pair() const {
     const Estimate best_view = seen(m_duel.lockstep().size() > 1 ? m_duel.lockstep() : m_duel.plain());
@@ -103,6 +122,11 @@ class Comparer {
     while (m_duel.plain().size() < k_least_plain_pairs ||
            (m_duel.plain().size() < k_most_plain_pairs && seen(m_duel.plain()).centre < m_rule.min_gain)) {
       if (!add_plain()) return false;
+    }
+    // The biases that no other guard can see are all large, and a large gain is one that plain runs can show too.
+    const bool is_large = seen(m_duel.lockstep()).centre > k_large_gain;
+    while (is_large && evidence_of_gain(m_duel.advantages(m_duel.plain()).values) < k_evidence_to_agree) {
+      if (decide_plainly() != Decision::more || !add_plain()) return false;
     }
     const Estimate plain = seen(m_duel.plain());
     const bool could_see_it = seen(m_duel.lockstep()).centre > 2 * plain.error;

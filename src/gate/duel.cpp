@@ -80,7 +80,9 @@ tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
 
 std::optional<Halt> Duel::warm_up() {
   const auto pair = run_pair(true);
-  return pair ? std::nullopt : std::optional(pair.error());
+  if (!pair) return pair.error();
+  m_warm_ups.push_back(*pair);
+  return std::nullopt;
 }
 
 std::optional<Halt> Duel::add_plain() {

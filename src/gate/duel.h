@@ -33,10 +33,10 @@ class Duel {
   // The reason, if the pair is void. That is no verdict on either side.
   [[nodiscard]] std::optional<std::string> add_lockstep(Slices slices);
 
+  [[nodiscard]] const Pairs& warm_ups() const { return m_warm_ups; }
   [[nodiscard]] const Pairs& plain() const { return m_plain; }
   [[nodiscard]] const Pairs& lockstep() const { return m_lockstep; }
   [[nodiscard]] Advantages advantages(const Pairs& pairs) const;
-  [[nodiscard]] double pair_seconds() const { return m_pair_seconds; }
 
  private:
   tl::expected<Pair, Halt> run_pair(bool warm_up);
@@ -49,7 +49,7 @@ class Duel {
   const Version& m_candidate;
   Notebook m_notebook;
   OutputComparer m_outputs;
-  Pairs m_plain, m_lockstep;
+  Pairs m_warm_ups, m_plain, m_lockstep;
   double m_pair_seconds;
   Seed m_suspect_seed = 0;  // it went wrong in lockstep, so the next plain pair tries it again
 };

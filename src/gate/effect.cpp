@@ -49,7 +49,9 @@ std::optional<Effect> effect_of(const Advantages& advantages, const std::string&
   if (advantages.values.size() < 2) return std::nullopt;
   const Estimate seen = estimate(advantages.values);
   const auto reported = [&](double advantage) {
-    return advantages.is_difference ? advantage * advantages.scale : std::expm1(std::min(advantage, 100.0));
+    const double value =
+        advantages.is_difference ? advantage * advantages.scale : std::expm1(std::min(advantage, 100.0));
+    return std::strtod(fmt::format("{:.12g}", value).c_str(), nullptr);  // twice as fast is 1, not 0.9999999999999984
   };
   return Effect{.value = reported(seen.centre),
                 .low = reported(seen.low()),

@@ -9,12 +9,15 @@
 namespace arbor {
 namespace {
 
-constexpr double k_evidence_to_keep = 100;  // rejects "no gain" at 1%
+// Rejects "no gain" at 0.5%. The bound is nearly tight, so 1% would show as more than 1% in half of all audits.
+constexpr double k_evidence_to_keep = 200;
+
+constexpr double k_far_behind = -0.3;
 
 // Far enough behind that noise does not explain it. Medians are used, as one spike may hide a loser.
 bool is_clear_loser(std::span<const double> advantages, const Rule& rule) {
-  const double far_behind = -std::max(0.25, std::min(rule.usual_spread, 0.45));
-  if (advantages.size() == 2) return std::ranges::max(advantages) < 1.4 * far_behind;
+  const double far_behind = std::min(k_far_behind, -std::min(0.7 * rule.usual_spread, 0.45));
+  if (advantages.size() == 2) return std::ranges::max(advantages) < 1.3 * far_behind;
   return advantages.size() >= 3 && median(advantages) < far_behind;
 }
 
@@ -75,6 +78,15 @@ Decision decide(std::span<const double> advantages, const Rule& rule) {
   const double hopeful = seen.centre + (pairs < 8 ? 3.0 : 2.0) * spread / std::sqrt(pairs);
   const double provable = 3.2 * spread / std::sqrt(rule.max_pairs);
   return hopeful < std::max(rule.min_gain, provable) || hopeful <= 0 ? short_of_a_gain(seen, rule) : Decision::more;
+}
+
+bool trails_when_undisturbed(std::vector<double> incumbent, std::vector<double> candidate) {
+  if (incumbent.size() < 4 || candidate.size() < 4) return false;
+  std::ranges::sort(incumbent, std::greater());
+  std::ranges::sort(candidate, std::greater());
+  const double best = candidate[0] - incumbent[0];
+  const double second = candidate[1] - incumbent[1];
+  return best < 0 && second < 0 && (second < k_far_behind || best + second < 2.2 * k_far_behind);
 }
 
 int pairs_to_prove(double advantage, double spread) {

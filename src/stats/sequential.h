@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 namespace arbor {
 
@@ -23,6 +24,10 @@ double evidence_of_gain(std::span<const double> advantages);
 
 // Call after each pair.
 Decision decide(std::span<const double> advantages, const Rule& rule);
+
+// Whether the candidate is far behind by each side's two best runs, which spikes spare. One lucky run is not enough.
+// The values are logs, with higher better, of the same four or more seeds.
+bool trails_when_undisturbed(std::vector<double> incumbent, std::vector<double> candidate);
 
 // The fixed number of pairs after which a 95% interval excludes zero nineteen times in twenty.
 int pairs_to_prove(double advantage, double spread);

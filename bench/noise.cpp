@@ -1,0 +1,22 @@
+// The gate's error rates and costs on recorded and simulated noise, with plain runs only.
+#include "support/noise.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+int main() {
+  constexpr int k_trials = 2000;
+  fmt::print("{:<9} {:>9} {:>8} {:>9}   pairs: median, 90th percentile, most; within 3\n", "noise", "true gain", "kept",
+             "covered");
+  for (const std::string& kind : arbor::noise_kinds()) {
+    for (const double speedup : {1.0, 1.05, 1.2, 0.5}) {
+      const auto trials = arbor::run_gate_trials(kind, speedup, k_trials);
+      const auto percent = [](auto count) { return 100.0 * static_cast<double>(count) / k_trials; };
+      fmt::print("{:<9} {:>+8.0f}% {:>7.2f}% {:>8.1f}%   {}, {}, {}; {:.2f}%\n", kind, 100 * (speedup - 1),
+                 percent(trials.kept), percent(trials.covered), trials.pairs[k_trials / 2],
+                 trials.pairs[k_trials * 9 / 10], trials.pairs.back(),
+                 percent(std::ranges::count_if(trials.pairs, [](int pairs) { return pairs <= 3; })));
+    }
+  }
+}

@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+
+add_library(arbor_fakes STATIC support/fake_lab.cpp support/noise.cpp)
+target_include_directories(arbor_fakes PUBLIC .)
+target_link_libraries(arbor_fakes PUBLIC arbor_campaign)
+target_compile_definitions(arbor_fakes PUBLIC ARBOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(arbor-tests ${sources})
+target_link_libraries(arbor-tests PRIVATE arbor_fakes GTest::gmock_main)
+target_compile_options(arbor-tests PRIVATE -O0)
+add_test(NAME unit COMMAND arbor-tests)
+
+add_executable(arbor-bench-noise ${PROJECT_SOURCE_DIR}/bench/noise.cpp)
+target_link_libraries(arbor-bench-noise PRIVATE arbor_fakes)

@@ -1,0 +1,47 @@
+"""These tests drive the real binary, git and sandbox. Their benchmarks print a cost, so no verdict depends on time."""
+
+import pytest
+from harness import Repo
+
+
+@pytest.fixture
+def make(tmp_path):
+    def make_repo(files, commit=True):
+        return Repo(tmp_path, files, commit)
+
+    return make_repo
+
+
+@pytest.fixture
+def simple(make):
+    """A repository whose editable src/app.sh sets `cost` and `answer`. Arguments add to arbor.toml."""
+
+    def make_simple(target="", rest="", files=None):
+        return make(
+            {
+                "arbor.toml": "[target]\nbench = './bench.sh'\ncheck = './check.sh'\nedit = ['src/**']\n"
+                f"{target}\n[objective]\nmetric = 'cost'\ngoal = 'min'\n{rest}\n",
+                "bench.sh": '. src/app.sh\necho "answer $answer"\necho "cost: $cost"\n',
+                "check.sh": ". src/app.sh\ntest $answer = $((ARBOR_SEED % 1000))\n",
+                "src/app.sh": "cost=100\nanswer=$((ARBOR_SEED % 1000))\n",
+                **(files or {}),
+            }
+        )
+
+    return make_simple
+
+
+@pytest.fixture
+def tunable(make):
+    """A repository with knobs, whose benchmark is the given script."""
+
+    def make_tunable(script, knobs, rest="", target="", objective=""):
+        return make(
+            {
+                "arbor.toml": f"[target]\nbench = './bench.sh'\n{target}\n[objective]\nmetric = 'score'\ngoal = 'max'\n"
+                f"{objective}\n[knobs]\n{knobs}\n[sandbox]\nwritable = ['@OUTSIDE@']\n{rest}\n",
+                "bench.sh": 'echo "$ARBOR_SEED" >>@OUTSIDE@/runs\n' + script + "\n",
+            }
+        )
+
+    return make_tunable

@@ -1,0 +1,168 @@
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+from harness import ARBOR, wait_until
+from kills import kill_at_random_moments
+
+from scripts import app, lines_in
+
+HOLD = '[ $N = 3 ] && [ ! -e @OUTSIDE@/go ] && touch @OUTSIDE@/held && until [ -e @OUTSIDE@/go ]; do sleep 0.05; done\necho "score: $N"'
+KNOB = "N = { values = [1, 2, 3, 4] }"
+
+
+def start_held(repo):
+    """Starts a campaign, and returns once it is inside a run that waits for `release`."""
+    process = repo.start("run")
+    assert wait_until((repo.outside / "held").exists)
+    return process
+
+
+def release(repo):
+    (repo.outside / "go").touch()
+
+
+@pytest.mark.parametrize("enabled", ["true", "false"])
+def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, enabled):
+    script = f"""
+        case $HOW in
+          loop) setsid sleep 600 & while :; do :; done ;;
+          flood) yes ;;
+          eat) {sys.executable} -c 'import time; held = b"x" * 400_000_000; time.sleep(600)' ;;
+          good) echo "score: 2" ;;
+          *) echo "score: 1" ;;
+        esac"""
+    knob = "HOW = { values = ['usual', 'loop', 'flood', 'eat', 'good'] }"
+    repo = tunable(script, knob, f"memory = '200MB'\nenabled = {enabled}", "timeout = 8")
+    with subprocess.Popen(["sleep", "600"]) as namesake:
+        assert repo.arbor("run")["knobs"] == {"HOW": "good"}
+        assert namesake.poll() is None
+        namesake.kill()
+    endings = {node["title"]: node["reason_code"] for node in repo.nodes() if node["outcome"] == "crashed"}
+    assert endings == {"HOW=loop": "timed_out", "HOW=flood": "flooded", "HOW=eat": "out_of_memory"}
+    assert repo.processes() == []
+
+
+def test_a_second_run_is_told_who_holds_the_repository(tunable):
+    repo = tunable(HOLD, KNOB)
+    process = start_held(repo)
+    for command in ("run", "clean"):
+        refused = repo.arbor(command)
+        assert refused.status == 2 and f"process {process.pid}" in refused["error"]
+    assert repo.arbor("status")["state"] == "running"
+    assert repo.nodes()[-1]["outcome"] is None
+    release(repo)
+    assert process.wait() == 0
+
+
+def test_try_reaches_a_running_campaign_through_its_inbox(tunable):
+    repo = tunable(HOLD, KNOB)
+    process = start_held(repo)
+    attempt = repo.start("try", "--set", "N=4", "--title", "from outside")
+    database = sqlite3.connect(repo.path / ".arbor/campaigns/best/tree.db")
+    assert wait_until(lambda: database.execute("SELECT * FROM inbox").fetchall())
+    release(repo)
+    node = json.loads(attempt.communicate()[0])["node"]
+    assert (attempt.returncode, process.wait()) == (0, 0)
+    assert repo.nodes()[node]["title"] == "from outside"
+    assert repo.arbor("status")["best"] == node
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_leaves_no_process_and_resumes(tunable, sent, status):
+    repo = tunable(HOLD, KNOB)
+    process = start_held(repo)
+    os.killpg(process.pid, sent)
+    assert process.wait() == status
+    assert wait_until(lambda: not repo.processes())
+    assert repo.arbor("status")["state"] == "interrupted"
+    before = repo.nodes()
+    release(repo)
+    assert repo.arbor("run")["knobs"] == {"N": 4}
+    after = repo.nodes()
+    assert after[: len(before) - 1] == before[:-1]
+    assert after[len(before) - 1]["title"] == "N=3"
+    assert all(node["outcome"] for node in after)
+
+
+def test_kills_at_random_moments_lose_nothing(tmp_path):
+    assert kill_at_random_moments(tmp_path, kills=15, seed=1) == []
+
+
+def test_polling_status_disturbs_neither_side(tunable):
+    repo = tunable('echo "score: $N"', "N = { range = [1, 1000] }", "[budget]\nruns = 200")
+    process = repo.start("run")
+    assert wait_until(lambda: repo.arbor("status").status == 0)
+    while process.poll() is None:
+        assert repo.arbor("status")["state"] in ("running", "finished")
+        assert repo.arbor("tree").status == 0
+    assert json.loads(process.communicate()[0])["proven"]
+
+
+def test_a_resume_takes_a_new_budget_or_model_and_refuses_a_new_benchmark_or_objective(tunable):
+    repo = tunable('echo "score: $N"', "N = { range = [1, 1000] }", "[budget]\nruns = 50")
+    first = repo.arbor("run")
+    repo.configure("runs = 50", "runs = 90\n[model]\napi = 'openai'\nname = 'another'")
+    second = repo.arbor("run")
+    assert first["runs"] < second["runs"] == len(lines_in(repo.outside / "runs")) <= 90
+    for old, new, key in [("'max'", "'min'", "objective.goal"), ("./bench.sh", "sh bench.sh", "target.bench")]:
+        repo.configure(old, new)
+        refused = repo.arbor("run")
+        assert refused.status == 2 and key in refused["error"] and "--fresh" in refused["error"]
+        repo.configure(new, old)
+    repo.write({"bench.sh": "echo score: 1\n"})
+    repo.commit()
+    assert "bench.sh" in repo.arbor("run")["error"]
+    assert repo.arbor("status").answer == second.answer
+
+
+def test_a_damaged_database_is_explained_and_set_aside(simple):
+    repo = simple()
+    repo.arbor("run")
+    (repo.path / ".arbor/campaigns/best/tree.db").write_text("rubbish " * 1000)
+    assert "--fresh" in repo.arbor("status")["error"]
+    assert repo.arbor("run", "--fresh").status == 0
+
+
+def test_the_checkouts_are_only_a_cache(simple):
+    repo = simple("build = 'cp src/app.sh built'")
+    repo.attempt(app(50))
+    subprocess.run(["rm", "-rf", repo.path / ".arbor/campaigns/best/work"], check=True)
+    repo.git("branch", "--quiet", "-D", "arbor/best")
+    repo.git("gc", "--quiet", "--prune=now")
+    assert repo.arbor("run")["gain"] == pytest.approx(1)
+
+
+def test_a_full_disk_is_not_the_candidates_fault_and_loses_nothing(simple):
+    repo = simple("build = 'sh src/build'", files={"src/build": "true\n"})
+    first = repo.patch(app(50))
+    large = repo.patch({"src/build": "head -c 3000000 /dev/zero >big\n"})
+    script = f"""
+        mkdir .arbor && mount -t tmpfs -o size=12m none .arbor || exit 77
+        "$0" try --patch {first} --json
+        fallocate -l $(($(df -B1 --output=avail .arbor | tail -1) - 1500000)) .arbor/filler
+        "$0" try --patch {large} --json; echo $?
+        cat /dev/zero >>.arbor/filler
+        "$0" run --json; echo $?
+        rm .arbor/filler
+        "$0" run --json
+        "$0" tree --json"""
+    done = subprocess.run(
+        ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, ARBOR],
+        cwd=repo.path,
+        env=repo.environment,
+        text=True,
+        capture_output=True,
+    )
+    if done.returncode == 77:
+        pytest.skip("this host does not let a user mount a small disk")
+    kept, refused, status, refused_again, status_again, result, tree = map(json.loads, done.stdout.splitlines())
+    assert kept["outcome"] == "kept"
+    assert (status, status_again) == (3, 3)
+    assert "disk is full" in refused["error"] and "disk is full" in refused_again["error"]
+    assert result["gain"] == pytest.approx(1)
+    assert [node["reason_code"] for node in tree["nodes"]] == ["baseline", "better", "no_gain"]

@@ -1,0 +1,51 @@
+import pytest
+
+from scripts import app
+
+# Each function spins for a set CPU time, so the ranking does not depend on the machine's load.
+NATIVE = """
+    #include <time.h>
+    #define SPIN(until) while (clock() < (until) * CLOCKS_PER_SEC) for (volatile int i = 0; i < 200000; ++i) {}
+    __attribute__((noinline)) static void cool(void) { SPIN(0.1) }
+    __attribute__((noinline)) static void hot(void) { SPIN(0.7) }
+    int main(void) { cool(); hot(); }
+    """
+PYTHON = """
+    import time
+
+    def hot():
+        while time.process_time() < 0.8:
+            for _ in range(10000):
+                pass
+
+    hot()
+    """
+
+
+@pytest.mark.parametrize("linking", ["", "-static"])
+def test_a_native_program_is_profiled_with_no_set_up(make, linking):
+    repo = make(
+        {"arbor.toml": f"[target]\nbuild = 'cc -O1 {linking} app.c -o app'\nbench = './app; true'\n", "app.c": NATIVE}
+    )
+    ranked = repo.arbor("profile")["bottlenecks"]
+    assert (ranked[0]["name"], ranked[0]["group"]) == ("hot", "program")
+    assert sum(bottleneck["share"] for bottleneck in ranked) == pytest.approx(1)
+
+
+def test_python_is_profiled_by_its_own_functions(make):
+    repo = make({"arbor.toml": "[target]\nbench = 'python3 app.py'\n", "app.py": PYTHON})
+    assert repo.arbor("profile")["bottlenecks"][0]["name"] == "hot (app.py)"
+
+
+def test_the_users_profile_command_runs_again_after_each_keep(simple):
+    repo = simple("""profile = '. src/app.sh; printf "main;parse $cost\\nmain;write 60\\n" >$ARBOR_PROFILE'""")
+    assert repo.arbor("profile")["bottlenecks"][0] == {"name": "parse", "group": "program", "share": 0.625}
+    repo.attempt(app(20))
+    assert "75% of the time is in write" in repo.arbor("run").progress
+
+
+def test_a_profile_file_needs_no_repository(make):
+    repo = make({})
+    repo.path = repo.outside
+    (repo.path / "stacks").write_text("main;a 1\nmain;b 3\n")
+    assert [bottleneck["name"] for bottleneck in repo.arbor("profile", "stacks")["bottlenecks"]] == ["b", "a"]

@@ -1,0 +1,73 @@
+#include "support/noise.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "support/fake_lab.h"
+
+namespace arbor {
+namespace {
+
+const Values& recording() {
+  static const Values factors = [] {
+    Values times;
+    const std::string text = read_file(ARBOR_SOURCE_DIR "/tests/data/interpreter-run-ms.txt");
+    for (const auto line : split(text, "\n")) times.push_back(std::stod(std::string(line)) / 130);
+    return times;
+  }();
+  return factors;
+}
+
+// From the generator's bits alone, so that it is the same with every standard library.
+double uniform(std::mt19937_64& random) {
+  return (static_cast<double>(random() >> 11) + 0.5) / 0x1p53;
+}
+
+double normal(std::mt19937_64& random) {
+  const double radius = std::sqrt(-2 * std::log(uniform(random)));
+  return radius * std::cos(2 * std::numbers::pi * uniform(random));
+}
+
+}  // namespace
+
+const std::vector<std::string>& noise_kinds() {
+  static const std::vector<std::string> kinds{"recorded", "gaussian", "spikes", "drift"};
+  return kinds;
+}
+
+Noise make_noise(const std::string& kind, uint64_t seed) {
+  std::mt19937_64 random(seed ^ 0x5DEECE66D);
+  if (kind == "recorded") return [at = random()]() mutable { return recording()[at++ % recording().size()]; };
+  if (kind == "gaussian") return [random]() mutable { return std::exp(0.12 * normal(random)); };
+  if (kind == "spikes") {  // one run in twenty takes 1.5 to 3 times as long
+    return [random]() mutable {
+      const double spike = uniform(random) < 0.05 ? 1.5 + 1.5 * uniform(random) : 1;
+      return spike * std::exp(0.05 * normal(random));
+    };
+  }
+  // A random walk of 3% a run, on a machine that also slows by 0.5% a run.
+  return [random, level = 0.0]() mutable {
+    level += 0.005 + 0.03 * normal(random);
+    return std::exp(level + 0.05 * normal(random));
+  };
+}
+
+GateTrials run_gate_trials(const std::string& kind, double speedup, int count) {
+  GateTrials trials;
+  for (int trial = 0; trial < count; ++trial) {
+    FakeBench bench("", static_cast<uint64_t>(trial));
+    const Noise noise = make_noise(kind, static_cast<uint64_t>(trial));
+    bench.lab.program = [&](const FakeLab::Occasion& run) {
+      return timed(0.13 * noise() / (run.candidate.tree == "original" ? 1 : speedup));
+    };
+    bench.calibrate();
+    const Verdict verdict = bench.judge().value();
+    trials.kept += verdict.outcome() == Outcome::kept ? 1 : 0;
+    trials.covered += verdict.effect->low <= speedup - 1 && speedup - 1 <= verdict.effect->high ? 1 : 0;
+    trials.pairs.push_back(verdict.effect->pairs);
+  }
+  std::ranges::sort(trials.pairs);
+  return trials;
+}
+
+}  // namespace arbor

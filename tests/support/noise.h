@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace arbor {
+
+// Gives the factor by which the machine slows each successive run.
+using Noise = std::function<double()>;
+
+// "recorded", "gaussian", "spikes" and "drift".
+const std::vector<std::string>& noise_kinds();
+Noise make_noise(const std::string& kind, uint64_t seed);
+
+struct GateTrials {
+  int kept = 0;
+  int covered = 0;         // intervals that hold the true gain
+  std::vector<int> pairs;  // for each trial, ascending
+};
+
+// Sends `count` candidates, each `speedup` times as fast as the original, through the gate on plain runs.
+// Each has a campaign of its own, with the noise estimated from its own baseline.
+GateTrials run_gate_trials(const std::string& kind, double speedup, int count);
+
+}  // namespace arbor

@@ -1,0 +1,198 @@
+#include <gmock/gmock.h>
+
+#include "agents/orchestrator.h"
+#include "support/noise.h"
+
+namespace arbor {
+namespace {
+
+using testing::HasSubstr;
+
+// The Orchestrator and the Critic on a function of the knobs, with a gate that knows the truth.
+class Landscape {
+ public:
+  using Function = std::function<Attempt<double>(const std::map<std::string, double>&)>;
+
+  Landscape(const std::string& knobs, Function function, uint64_t seed = 1, double noise = 0)
+      : m_spec(parse_spec("[target]\nbench = 'x'\n[objective]\nmetric = 'score'\ngoal = 'max'\n[knobs]\n" + knobs, {})),
+        m_function(std::move(function)),
+        m_noise([noise, source = make_noise("gaussian", seed)] { return std::pow(source(), noise / 0.12); }),
+        m_baseline{.metrics = {{"score", *score_of({})}}, .run_seconds = 1, .spread = noise * 1.414},
+        m_causes(m_spec, {}),
+        m_orchestrator(m_spec, m_baseline, tree, m_causes, std::nullopt, seed) {
+    record({.action = {.origin = Origin::baseline},
+            .verdict = Verdict{.metrics = m_baseline.metrics, .plain_runs = 6, .verified = true}});
+  }
+
+  // Returns the true score of the best version.
+  double search(double runs) {
+    while (runs > 0) {
+      const auto choice = m_orchestrator.choose({.runs = runs}, 0);
+      if (!choice) break;
+      Node node{tree.next_id(), tree.best().id, choice->action, tree.best().candidate, choice->score};
+      for (const auto& [name, value] : node.action.change.knobs) node.candidate.knobs[name] = value;
+      node.verdict = judge(node);
+      runs -= node.ended(Outcome::kept) ? 24 : node.verdict->effect ? 8 : 1;
+      record(node);
+    }
+    return *score_of(tree.best().candidate.knobs);
+  }
+
+  [[nodiscard]] auto count(Outcome outcome) const {
+    return std::ranges::count_if(tree.nodes(), [&](const Node& node) { return node.ended(outcome); });
+  }
+
+  Tree tree;
+
+ private:
+  [[nodiscard]] Attempt<double> score_of(const KnobValues& knobs) const {
+    std::map<std::string, double> numbers;
+    for (const auto& [name, value] : m_spec.all_knobs(knobs)) numbers[name] = std::stod(value);
+    return m_function(numbers);
+  }
+
+  Verdict judge(const Node& node) {
+    const auto score = score_of(node.candidate.knobs);
+    const bool looks_at_answers = node.action.depth != Depth::screen;
+    if (!score && (looks_at_answers || !is_incorrect(score.error().reason))) return verdict_of(score.error());
+    Verdict verdict{.reason = Reason::screened,
+                    .metrics = {{"score", score.value_or(1000) * m_noise()}},
+                    .plain_runs = 1,
+                    .verified = looks_at_answers};
+    if (node.action.depth != Depth::gate) return verdict;
+    const double advantage = std::log(*score / *score_of(tree.best().candidate.knobs));
+    verdict.reason = advantage > 0.02 ? Reason::better : Reason::no_gain;
+    verdict.effect = Effect{.advantage = advantage, .spread = m_baseline.spread, .pairs = 11};
+    return verdict;
+  }
+
+  void record(const Node& node) {
+    tree.put(node);
+    m_causes.tell(node, true);
+    tree.set_constraints(m_causes.constraints());
+  }
+
+  Spec m_spec;
+  Function m_function;
+  Noise m_noise;
+  Baseline m_baseline;
+  RootCauses m_causes;
+  Orchestrator m_orchestrator;
+};
+
+std::string lists(const std::string& names, const std::string& values) {
+  std::string text;
+  for (const char name : names) text += std::string(1, name) + " = { values = " + values + " }\n";
+  return text;
+}
+
+TEST(KnobSearch, FindsTheOptimumOfASmallSpaceAndThenStops) {
+  Landscape landscape(lists("AB", "[1, 2, 3, 4]"),
+                      [](auto knobs) { return 100 - std::pow(knobs["A"] - 3, 2) * 5 + knobs["B"] * 5; });
+  EXPECT_EQ(landscape.search(10000), 120);
+  EXPECT_LE(landscape.tree.nodes().size(), 18);
+}
+
+TEST(KnobSearch, ClimbsEightNoisyKnobsInFewRuns) {
+  Values reached;
+  for (int seed = 0; seed < 5; ++seed) {
+    Landscape landscape(
+        lists("ABCDEF", "[0, 1, 2, 3, 4]") + "G = { range = [1, 512], log = true }\nH = { range = [0.0, 1.0] }",
+        [](auto knobs) {
+          return 100 * std::exp(-0.03 * std::pow(knobs["A"] - 3, 2) - 0.02 * std::pow(knobs["B"] - knobs["C"] - 2, 2) +
+                                0.05 * (knobs["D"] - 4) - 0.03 * std::pow(std::log(knobs["G"] / 60), 2) -
+                                0.4 * std::pow(knobs["H"] - 0.7, 2));
+        },
+        seed, 0.05);
+    reached.push_back(landscape.search(250));
+  }
+  EXPECT_GT(mean(reached), 94);
+}
+
+TEST(KnobSearch, CrossesAValleyWhereTwoLossesMakeAGain) {
+  int crossed = 0;
+  for (int seed = 0; seed < 10; ++seed) {
+    Landscape landscape(
+        lists("ABCDEF", "[0, 1, 2, 3]"),
+        [](auto knobs) {
+          return (knobs["A"] == 2 && knobs["B"] == 3 ? 160 : 100 - 4 * knobs["A"] - 4 * knobs["B"]) + 3 * knobs["C"] -
+                 knobs["D"];
+        },
+        seed, 0.02);
+    crossed += landscape.search(200) >= 150 ? 1 : 0;
+  }
+  EXPECT_GE(crossed, 9);
+}
+
+TEST(RootCauses, RunningOutOfMemoryBindsLaterCandidates) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Landscape landscape(
+        lists("AB", "[1, 2, 3]") + "N = { values = [8, 16, 32, 64, 128] }",
+        [](auto knobs) -> Attempt<double> {
+          if (knobs["N"] >= 64) return tl::unexpected(Failure{Reason::out_of_memory});
+          return knobs["N"] + 5 * knobs["A"] + 5 * knobs["B"];
+        },
+        seed);
+    EXPECT_EQ(landscape.search(1000), 62);
+    EXPECT_LE(landscape.count(Outcome::crashed), 3);
+    ASSERT_EQ(landscape.tree.constraints().size(), 1);
+    EXPECT_THAT(landscape.tree.constraints()[0].text(), HasSubstr("N >= 64"));
+    for (const NodeId node : landscape.tree.constraints()[0].evidence)
+      EXPECT_TRUE(landscape.tree.at(node).ended(Outcome::crashed));
+  }
+}
+
+TEST(RootCauses, ACrashOfTwoValuesTogetherForbidsNeitherAlone) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Landscape landscape(
+        lists("AB", "[0, 1]") + lists("CD", "[0, 1, 2]"),
+        [](auto knobs) -> Attempt<double> {
+          if (knobs["A"] == 1 && knobs["B"] == 0) return tl::unexpected(Failure{Reason::bench_failed});
+          return 100 + 50 * knobs["A"] - 5 * knobs["B"] + 5 * knobs["C"];
+        },
+        seed);
+    EXPECT_EQ(landscape.search(1000), 155) << seed;
+    EXPECT_LE(landscape.count(Outcome::crashed), 5) << seed;
+  }
+}
+
+TEST(RootCauses, AFastSettingWithWrongAnswersIsFoundOutAndLeftBehind) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Landscape landscape(
+        lists("S", "[0, 1]") + lists("AB", "[0, 1, 2, 3]"),
+        [](auto knobs) -> Attempt<double> {
+          if (knobs["S"] == 1) return tl::unexpected(Failure{Reason::check_failed});
+          return 100 + 10 * knobs["A"] + 10 * knobs["B"];
+        },
+        seed);
+    EXPECT_EQ(landscape.search(300), 160);
+    EXPECT_THAT(landscape.tree.constraints().at(0).text(), HasSubstr("avoid S = 1: check failed"));
+  }
+}
+
+TEST(Constraint, WithNoEvidenceItBindsNothing) {
+  Constraint constraint{{{"N", ">=", "64"}}};
+  EXPECT_FALSE(constraint.forbids({{"N", "128"}}));
+  constraint.evidence = {3};
+  EXPECT_TRUE(constraint.forbids({{"N", "128"}}));
+  EXPECT_FALSE(constraint.forbids({{"N", "8"}}));
+}
+
+TEST(Scorer, FollowsTheFormula) {
+  Scorer scorer(0.5);
+  const Score promised{.gain = 0.1, .cost = 10};
+  for (int i = 0; i < 3; ++i)
+    scorer.tell({.action = {.category = "risky"},
+                 .score = promised,
+                 .verdict = verdict_of({Reason::build_failed}),
+                 .seconds = 10});
+  const std::vector<Offer> offers{{{.category = "risky"}, 0.2, 10}, {{.category = "fresh"}, 0.1, 10}};
+  const Choice choice = *scorer.choose(offers, 0.5);
+  EXPECT_EQ(choice.action.category, "fresh");
+  EXPECT_DOUBLE_EQ(choice.score.total, 0.5 * 0.9 * 0.9 * 1.5 + 0.5 * std::sqrt(std::log(3)));
+  const Score risky = scorer.choose(std::span(offers).first(1), 7)->score;
+  EXPECT_DOUBLE_EQ(risky.total, (1 - 0.5 / 8) * (1 - 3.5 / 8) * 2 + 0.5 * std::sqrt(std::log(3) / 4));
+}
+
+}  // namespace
+}  // namespace arbor

@@ -1,0 +1,123 @@
+#include "spec/spec.h"
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "knowledge/playbook.h"
+
+namespace arbor {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+Spec parse(const std::string& rest) {
+  return parse_spec("[target]\nbench = './app'\n" + rest,
+                    {.root = "/repo", .home = "/home/u", .playbooks = {"compiler", "runtime"}});
+}
+
+std::string mistake(const std::string& rest) {
+  try {
+    parse(rest);
+  } catch (const Error& error) {
+    return error.fault() == Fault::usage ? error.what() : "the wrong fault";
+  }
+  return "accepted";
+}
+
+TEST(Spec, HasTheContractsDefaults) {
+  const Spec spec = parse("");
+  EXPECT_EQ(spec.objective.metric, "time");
+  EXPECT_EQ(spec.objective.goal, Goal::min);
+  EXPECT_EQ(spec.objective.min_gain, 0.02);
+  EXPECT_EQ(spec.budget.seconds, 1800);
+  EXPECT_FALSE(spec.is_editable("main.c"));
+  EXPECT_EQ(parse("[objective]\nmetric = 'Output_Throughput'").objective.goal, Goal::max);
+}
+
+TEST(Spec, ReadsAFileHoweverItWasSaved) {
+  const std::string text = "[target]\r\nbench = '''\r\na\r\nb'''\r\n";
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : text) utf16 += {c, '\0'};
+  for (const std::string& bytes : {"\xEF\xBB\xBF" + text, utf16, "# caf\xE9\n" + text})
+    EXPECT_EQ(parse_spec(bytes, {}).target.bench, "a\nb");
+}
+
+TEST(Spec, ReadsOrdinarySpellings) {
+  for (const std::string time :
+       {"90", "90.0", "'90'", "'90s'", "'90 S'", "'1.5 min'", "'1m30s'", "'1 min 30 sec'", "'0:01:30'"}) {
+    EXPECT_EQ(parse("[budget]\ntime = " + time).budget.seconds, 90) << time;
+  }
+  for (const std::string gain : {"'+50%'", "'50 %'", "'1.5x'", "0.5"})
+    EXPECT_EQ(parse("[objective]\ntarget = " + gain).objective.target, 0.5);
+  EXPECT_EQ(parse("[objective]\ntarget = '-50%'").objective.target, 1);
+  EXPECT_EQ(parse("[objective]\nmetric = 'x'\ngoal = 'MAXIMISE'").objective.goal, Goal::max);
+  EXPECT_EQ(parse("timeout = { build = '2h', bench = 5 }").target.timeout.bench, 5);
+  EXPECT_EQ(parse("timeout = '2 min'").target.timeout.build, 120);
+  EXPECT_EQ(parse("[budget]\nruns = '1,000'").budget.runs, 1000);
+  EXPECT_EQ(parse("[sandbox]\ncaches = '~/.triton/'").sandbox.caches, Strings{"/home/u/.triton"});
+  EXPECT_EQ(parse("[search]\nplaybooks = ['Compiler']").search.playbooks, Strings{"compiler"});
+}
+
+TEST(Spec, AMistakeGivesFileLineKeyAndTheNearestSpelling) {
+  EXPECT_THAT(mistake("biuld = 'make'"), AllOf(HasSubstr("arbor.toml:3: target.biuld"), HasSubstr("\"build\"")));
+  EXPECT_THAT(mistake("\n[objectve]"), AllOf(HasSubstr("arbor.toml:4: objectve"), HasSubstr("\"objective\"")));
+  EXPECT_THAT(mistake("[objective]\ngoal = 'maxx'"), AllOf(HasSubstr(":4: objective.goal"), HasSubstr("\"max\"")));
+  EXPECT_THAT(mistake("[knobs.N]\nvalues = [1]\ndefualt = 1"),
+              AllOf(HasSubstr(":5: knobs.N.defualt"), HasSubstr("\"default\"")));
+  EXPECT_THAT(mistake("[search]\nplaybooks = ['compilr']"), HasSubstr("\"compiler\""));
+  EXPECT_THAT(mistake("metric = 'x'"), HasSubstr("under [objective]"));
+  EXPECT_THAT(mistake("build = make"), HasSubstr("arbor.toml:3: `build = make`"));
+  EXPECT_THAT(mistake("[objective]\nmetric = 'score'"), HasSubstr("objective.goal is missing"));
+  EXPECT_THAT(mistake("[objective]\nmin_gain = 5"), HasSubstr("ambiguous"));
+  EXPECT_THAT(mistake("[objective]\nlimits = ['p99 about 5']"), HasSubstr(":4: objective.limits"));
+  EXPECT_THAT(mistake("[budget]\ntime = 'soon'"), HasSubstr(":4: budget.time"));
+  EXPECT_THAT(mistake("[budget]\nruns = -1"), HasSubstr("budget.runs"));
+  EXPECT_THAT(mistake("[knobs.N]\nvalues = [1, 2]\ndefault = 3"), HasSubstr("one of 1, 2"));
+  EXPECT_THAT(mistake("[knobs.N]\nrange = [0, 2]\nlog = true"), HasSubstr("above zero"));
+  EXPECT_THAT(mistake("[knobs.a-b]\nvalues = [1]"), HasSubstr("environment variable"));
+  EXPECT_THAT(mistake("ignore_output = ['(']"), HasSubstr("regular expression"));
+  EXPECT_THAT(mistake("edit = ['../x']"), HasSubstr("target.edit"));
+}
+
+TEST(Spec, ReadsLimits) {
+  const Limit plain = *parse_limit("P99_ms<=200");
+  EXPECT_EQ(plain.metric, "p99_ms");
+  EXPECT_TRUE(plain.holds(200, 0));
+  EXPECT_FALSE(parse_limit("x < 200")->holds(200, 0));
+  for (const char* text : {"a >= 0.99 * baseline", "a ≥ Baseline*0.99", "a >= 99% of baseline", "a >= baseline - 1%",
+                           "a >= 0.99x baseline"}) {
+    EXPECT_DOUBLE_EQ(parse_limit(text).value().bound(100), 99) << text;
+  }
+  EXPECT_EQ(parse_limit("a <= baseline")->bound(7), 7);
+  EXPECT_FALSE(parse_limit("a <= baseline + 3"));
+}
+
+TEST(Spec, KnowsWhatIsEditable) {
+  const Spec spec = parse("edit = ['src/**', './lib/', '*.py', 'a/**/b.c', '!src/check.c']");
+  for (const char* path : {"src/x.c", "src/a/b/x.c", "lib/x/y.h", "top.py", "a/b.c", "a/x/y/b.c"})
+    EXPECT_TRUE(spec.is_editable(path)) << path;
+  for (const char* path : {"srcs/x.c", "t/top.py", "src/check.c", "src/.git/config"})
+    EXPECT_FALSE(spec.is_editable(path)) << path;
+  EXPECT_FALSE(parse("edit = ['**']").is_editable("arbor.toml"));
+}
+
+TEST(Spec, KnobsTakeTheirOwnSpellingOfAValue) {
+  const Spec spec = parse(
+      "[knobs.A]\nvalues = ['Fast', true, 2.0]\n[knobs.B]\nrange = [1, 9]\ndefault = '3'\n[knobs.C]\nrange = [0, "
+      "1]\ndefault = 0.5");
+  EXPECT_EQ(spec.knobs[0].accept("fast"), "Fast");
+  EXPECT_EQ(spec.knobs[0].accept("2"), "2.0");
+  EXPECT_EQ(spec.knobs[1].accept("4.0"), "4");
+  EXPECT_EQ(spec.knobs[1].accept("4.5"), std::nullopt);
+  EXPECT_EQ(spec.knobs[2].accept(".25"), "0.25");
+}
+
+TEST(Playbooks, BuiltInOnesLoadAndMistakesArePlaced) {
+  EXPECT_EQ(load_playbooks("/nonexistent").size(), 2);
+  EXPECT_THAT([] { parse_playbook("[[step]]\nid = 'x'\nflags.gc = ['-O3']", "mine.toml"); },
+              testing::ThrowsMessage<Error>(AllOf(HasSubstr("mine.toml:3"), HasSubstr("\"gcc\""))));
+}
+
+}  // namespace
+}  // namespace arbor
