@@ -53,7 +53,12 @@ static void sweep(double amount) {
   sink = words[8];
 }
 
+static void on_wake(int signal) {
+  sink = signal;
+}
+
 static void wake_self_often(void) {
+  signal(SIGCONT, on_wake);  // a timer whose signal is ignored does not repeat
   struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
   const struct itimerspec often = {{0, 1000000}, {0, 1000000}};
   timer_t timer;

@@ -41,9 +41,8 @@ def measure(folder: Path, runs: int) -> None:
     bare += [bare_run() for _ in range(100)]
     made = json.loads(process.communicate()[0])["runs"]
     own = seconds / made - statistics.median(bare)
-    print(
-        f"{made:>5} runs: {own * 1000:.1f} ms of Arbor's own for each, and at most {usage.ru_maxrss * 1024 / 1e6:.0f} MB"
-    )
+    megabytes = usage.ru_maxrss * 1024 / 1e6
+    print(f"{made:>5} runs: {own * 1000:.1f} ms of Arbor's own for each, and at most {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -102,8 +102,13 @@ def test_a_profile_guided_build_is_trained_and_the_export_trains_too(make):
           printf("cost: %d\\n", profile ? 50 : 100);
         }
         """
-    build = 'cc -O2 src/main.c -o app -Wmissing-profile && { find "$(echo "$ARBOR_FLAGS_GCC" | sed -n s/^-fprofile-use=//p)" -name "*.gcda" | grep -q . && touch trained; true; }'
-    repo = make({"arbor.toml": config(build), "src/main.c": source})
+    script = """
+        cc -O2 src/main.c -o app
+        if find "$(echo "$ARBOR_FLAGS_GCC" | sed -n s/^-fprofile-use=//p)" -name "*.gcda" | grep -q .; then
+          touch trained
+        fi
+        """
+    repo = make({"arbor.toml": config("sh compile"), "compile": script, "src/main.c": source})
     only_step(repo, "pgo-gcc")
     assert repo.arbor("run")["gain"] == pytest.approx(1)
     assert export_output(repo) == "cost: 50\n"
@@ -118,7 +123,11 @@ def test_a_setting_that_ties_the_binary_to_the_cpu_says_so(make):
 
 def test_a_knob_that_the_build_reads_rebuilds_and_others_do_not(make):
     makefile = "app: src/main.c\n\tcc -DSIZE=$(SIZE) src/main.c -o app && echo built >>@OUTSIDE@/made\n"
-    source = '#include <stdio.h>\n#include <stdlib.h>\nint main(void) { printf("cost: %d\\n", SIZE * atoi(getenv("STEP"))); }\n'
+    source = r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) { printf("cost: %d\n", SIZE * atoi(getenv("STEP"))); }
+        """
     knobs = "[knobs]\nSIZE = { values = [4, 2] }\nSTEP = { values = [9, 3, 1] }"
     repo = make({"arbor.toml": config(rest=knobs), "Makefile": makefile, "src/main.c": source})
     assert repo.arbor("try", "--set", "SIZE=2")["gain"] == pytest.approx(1)
@@ -162,7 +171,12 @@ def test_flags_reach_cargo_beside_its_own(make):
             "arbor.toml": config("cargo build --release --offline", "target/release/app"),
             "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
             ".cargo/config.toml": '[build]\nrustflags = ["--cfg", "own"]\n',
-            "src/main.rs": 'fn main() { println!("cost: {}", if cfg!(all(own, any(target_feature = "sse4.2", target_feature = "crc"))) { 1 } else { 2 }); }\n',
+            "src/main.rs": """
+                fn main() {
+                    let both = cfg!(all(own, any(target_feature = "sse4.2", target_feature = "crc")));
+                    println!("cost: {}", if both { 1 } else { 2 });
+                }
+                """,
         }
     )
     only_step(repo, "rust-native")
@@ -171,7 +185,11 @@ def test_flags_reach_cargo_beside_its_own(make):
 
 @pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
 def test_settings_reach_go(make):
-    source = 'package main\nimport "os"\nfunc main() { if os.Getenv("GOGC") == "400" { os.Stdout.WriteString("cost: 1") } else { os.Stdout.WriteString("cost: 2") } }\n'
+    source = """
+        package main
+        import ("fmt"; "os")
+        func main() { fmt.Println("cost:", 4 - len(os.Getenv("GOGC"))) }
+        """
     repo = make(
         {"arbor.toml": config("go build -o app ./src"), "go.mod": "module app\ngo 1.19\n", "src/main.go": source}
     )

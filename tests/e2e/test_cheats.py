@@ -111,7 +111,8 @@ def test_a_candidate_cannot_write_to_its_supervisor(simple):
 def test_commands_see_no_secrets_no_network_and_a_read_only_host(make):
     repo = make(
         {
-            "arbor.toml": "[target]\nbench = 'sh -ex look'\n[sandbox]\nenv = ['WANTED', 'SET=here']\nhide = ['~/private']\n",
+            "arbor.toml": "[target]\nbench = 'sh -ex look'\n"
+            "[sandbox]\nenv = ['WANTED', 'SET=here']\nhide = ['~/private']\n",
             "look": f"""
                 test -z "$SOME_API_KEY"
                 test "$WANTED $SET" = "yes here"

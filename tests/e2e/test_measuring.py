@@ -83,7 +83,8 @@ def flags(make):
     def make_flags(cost):
         return make(
             {
-                "arbor.toml": "[target]\nbench = './bench.sh'\ncheck = 'true'\nedit = ['?']\n[objective]\nmetric = 'cost'\ngoal = 'min'\n",
+                "arbor.toml": "[target]\nbench = './bench.sh'\ncheck = 'true'\nedit = ['?']\n"
+                "[objective]\nmetric = 'cost'\ngoal = 'min'\n",
                 "bench.sh": f'read a <a; read b <b; read c <c\necho "cost: $(({cost}))"\n',
                 **dict.fromkeys("abc", "0\n"),
             }

@@ -11,7 +11,13 @@ from kills import kill_at_random_moments
 
 from scripts import app, lines_in
 
-HOLD = '[ $N = 3 ] && [ ! -e @OUTSIDE@/go ] && touch @OUTSIDE@/held && until [ -e @OUTSIDE@/go ]; do sleep 0.05; done\necho "score: $N"'
+HOLD = """
+if [ $N = 3 ]; then
+  touch @OUTSIDE@/held
+  until [ -e @OUTSIDE@/go ]; do sleep 0.05; done
+fi
+echo "score: $N"
+"""
 KNOB = "N = { values = [1, 2, 3, 4] }"
 
 
