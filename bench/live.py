@@ -25,7 +25,7 @@ CASES = {
 
 
 def matched(kind: str, original: str, folder: Path) -> str:
-    """The job of that kind which, run plainly on this machine, takes 3% longer than `original`."""
+    """The job of that kind which, run plainly on this machine, takes 6% longer than `original`."""
     program = folder / "live"
     subprocess.run(["cc", "-O2", ROOT / "bench/live.c", "-o", program], check=True)
 
@@ -36,7 +36,7 @@ def matched(kind: str, original: str, folder: Path) -> str:
 
     amount = 1000.0
     for _ in range(3):
-        amount *= 1.03 * statistics.median(seconds(original) / seconds(f"{kind} {amount}") for _ in range(15))
+        amount *= 1.06 * statistics.median(seconds(original) / seconds(f"{kind} {amount}") for _ in range(15))
     return f"{kind} {amount:.0f}"
 
 

@@ -35,10 +35,7 @@ bool Orchestrator::is_open(const Offer& offer) const {
   Change after{.knobs = m_spec.all_knobs(m_tree.best().candidate.knobs), .settings = m_tree.best().candidate.settings};
   const Change before = after;
   after.add(change);
-  const auto is_valid = [&](const auto& value) {
-    const Knob* knob = m_spec.find_knob(value.first);
-    return knob != nullptr && knob->accept(value.second);
-  };
+  const auto is_valid = [&](const auto& value) { return m_spec.accepts(value.first, value.second); };
   return after != before && std::ranges::all_of(change.knobs, is_valid) &&
          (m_specialist || (change.patches.empty() && change.settings.empty())) &&
          !is_forbidden(traits_of(after.knobs, after.settings), m_tree.constraints());
@@ -47,12 +44,26 @@ bool Orchestrator::is_open(const Offer& offer) const {
 std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
   catch_up();
   std::vector<Offer> offers = m_ideas.offers(m_tree, std::log1p(m_spec.objective.min_gain));
-  for (Offer& offer : offers) offer.cost = m_baseline.build_seconds;
+
   std::ranges::copy_if(m_steps, std::back_inserter(offers),
                        [&](const Offer& step) { return !m_ideas.was_tried(step.action.change); });
   std::erase_if(offers, [&](const Offer& offer) { return !is_open(offer); });
-  for (Offer& offer : offers) offer.cost += m_baseline.check_seconds + room.gate_runs * m_baseline.run_seconds;
-  if (const auto offer = m_knobs.ask(m_tree, room)) offers.push_back(*offer);
+  for (Offer& offer : offers) {
+    offer.cost = builds_needed(offer.action.change, m_tree.best().candidate) * m_baseline.build_seconds +
+                 m_baseline.check_seconds + room.gate_runs * m_baseline.run_seconds;
+  }
+  // What does not fit in the time that is left must not hide what does.
+  const auto fits = [&](const Offer& offer) { return offer.cost <= room.runs * m_baseline.run_seconds; };
+  if (std::ranges::any_of(offers, fits)) std::erase_if(offers, std::not_fn(fits));
+  // Another gate must not use up the room that a winner among the knobs needs.
+  Room after_another = room;
+  after_another.runs -= 2 * (room.gate_runs + m_baseline.build_seconds / m_baseline.run_seconds);
+  auto knobs = m_knobs.ask(m_tree, offers.empty() ? room : after_another);
+  if (!offers.empty() && knobs && after_another.runs < room.gate_runs) {
+    if (knobs->action.depth == Depth::gate) knobs = m_knobs.ask(m_tree, room);
+    if (knobs) knobs->urgent = true;
+  }
+  if (knobs) offers.push_back(*knobs);
 
   // A diagnosis pays only through later candidates, and must not crowd them out.
   const bool affords_probe =

@@ -38,7 +38,9 @@ double PlaybookSpecialist::expected_gain(const Step& step, const Profile& profil
   const bool waits = m_spec.objective.metric == "time" && m_baseline.cpu_seconds < m_baseline.metrics.at("time");
   if (waits) share *= m_baseline.cpu_seconds / m_baseline.metrics.at("time");
   if (!is_telling && !step.toolchains.empty()) share = 0.5;
-  const double gain = std::min(share, 1.0) * (1 - 1 / step.speedup);
+  const double gain =
+      std::min(share, 1.0) *
+      (1 - 1 / (m_surroundings.is_unoptimised ? std::max(step.speedup, step.speedup_from_o0) : step.speedup));
   // What the user asked for by name is tried whatever the profile says.
   const double worthwhile = std::max(m_spec.objective.min_gain / 2, 0.001);
   if (m_spec.search.playbooks) return std::max(gain, worthwhile);
@@ -70,13 +72,11 @@ std::vector<Offer> PlaybookSpecialist::offers(const Profile& profile) {
     const double gain = fits(step, profile) ? expected_gain(step, profile) : 0;
     const auto setting = gain > 0 ? resolve(step) : std::nullopt;
     if (!setting) continue;
-    const int builds = setting->training_flags.empty() ? static_cast<int>(setting->rebuild) : 2;
     offers.push_back({{.title = setting->title,
                        .category = step.category,
                        .origin = Origin::playbook,
                        .change = {.settings = {{step.group, *setting}}}},
-                      gain,
-                      builds * m_baseline.build_seconds});
+                      gain});
   }
   return offers;
 }

@@ -13,6 +13,7 @@ namespace arbor {
 // What a playbook step may ask about the target and the machine.
 struct Surroundings {
   std::set<std::string> toolchains;
+  bool is_unoptimised = false;  // the build compiles at -O0
   int cores = 1;
   std::function<bool(const std::string& command)> probe;
   std::function<std::string(const std::string& name)> find_library;  // its path; empty if it is not installed
@@ -26,7 +27,7 @@ class PlaybookSpecialist {
   PlaybookSpecialist(const Spec& spec, const Baseline& baseline, const std::vector<Playbook>& playbooks,
                      Surroundings surroundings);
 
-  // Every step that is worth trying on a version with this profile. The cost is that of its builds alone.
+  // Every step that is worth trying on a version with this profile. The cost is left to the caller.
   std::vector<Offer> offers(const Profile& profile);
 
  private:

@@ -233,6 +233,11 @@ std::optional<Traits> RootCauses::elsewhere(const Constraint& constraint) const 
         std::ranges::find(constraint.conditions, knob.name, &Condition::name) != constraint.conditions.end();
     if (always_shared && !is_named && other != m_records.rend()) traits[knob.name] = other->traits.at(knob.name);
   }
+  // A threshold on a range that rests on one value is tried at the far end.
+  const Condition& condition = constraint.conditions[0];
+  if (const Knob* knob = m_spec.find_knob(condition.name); knob->range && condition.relation != "=") {
+    traits[knob->name] = *knob->accept(real_text(condition.relation == ">=" ? knob->range->high : knob->range->low));
+  }
   return traits == failure.traits ? std::nullopt : std::optional(traits);
 }
 
@@ -243,7 +248,7 @@ std::optional<Offer> RootCauses::probe(const Tree& tree) const {
     Action action{.category = "diagnosis", .origin = Origin::critic, .sources = {failure.node}};
     action.depth = failure.failure == Kind::incorrect ? Depth::verified_screen : Depth::screen;
     for (const auto& [name, value] : present) {
-      if (!m_spec.find_knob(name)->accept(traits->at(name))) return std::nullopt;
+      if (!m_spec.accepts(name, traits->at(name))) return std::nullopt;
       if (traits->at(name) != value) action.change.knobs[name] = traits->at(name);
     }
     action.title = fmt::format("Diagnose #{} with {}", failure.node, describe(action.change.knobs));

@@ -11,14 +11,17 @@ namespace arbor {
 namespace {
 
 constexpr double k_most_reserved = 0.35;  // of the budget
+constexpr double k_least_proof_runs = 6;
 constexpr int k_failures_to_give_up = 25;
 
 }  // namespace
 
 double provisional_advantage(const Tree& tree) {
   double advantage = 0;
+  std::set<NodeId> withdrawn;
   for (const Node* node = &tree.best(); node->parent; node = &tree.at(*node->parent)) {
-    if (node->verdict->effect) advantage += node->verdict->effect->advantage;
+    if (node->ended(Reason::withdrawn) && node->action.change.empty()) withdrawn.insert(node->action.sources.at(0));
+    if (node->verdict->effect && !withdrawn.contains(node->id)) advantage += node->verdict->effect->advantage;
   }
   return advantage;
 }
@@ -28,15 +31,19 @@ Amount budget_left(const BudgetSpec& budget, const Spent& spent) {
           budget.seconds - spent.seconds};
 }
 
-int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline) {
+int least_headline_pairs(double advantage, const Baseline& baseline) {
   if (baseline.spread == 0) return 3;
   // Steps were kept for looking good, so their sum is taken with a discount.
-  const int to_prove = std::min(pairs_to_prove(0.75 * advantage, baseline.spread), 1000);
+  const int to_prove = advantage <= 0 ? 0 : std::min(pairs_to_prove(0.75 * advantage, baseline.spread), 1000);
+  return std::max(to_prove, baseline.run_seconds > 60 ? 5 : 10);
+}
+
+int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline) {
   const double pair_seconds = 2 * baseline.run_seconds;
   const double cheap = std::min({0.2 * budget.seconds / pair_seconds, std::max(60 / pair_seconds, 30.0),
                                  0.06 * static_cast<double>(budget.runs.value_or(INT32_MAX)), 100.0});
   const double for_two_percent = std::pow(2 * baseline.spread / 0.02, 2);
-  return std::max({to_prove, baseline.run_seconds > 60 ? 5 : 10, static_cast<int>(std::min(cheap, for_two_percent))});
+  return std::max(least_headline_pairs(advantage, baseline), static_cast<int>(std::min(cheap, for_two_percent)));
 }
 
 Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline) {
@@ -48,10 +55,20 @@ Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline&
   const double seconds =
       0.3 + 1.2 * baseline.run_seconds * (headline + shares) +
       (keeps == 0 ? 0 : (keeps + 1) * (baseline.check_seconds + (rebuilds ? baseline.build_seconds : 0)));
-  constexpr double k_least_runs = 6;
-  return {std::max(k_least_runs,
+
+  return {std::max(k_least_proof_runs,
                    std::min(headline + shares, k_most_reserved * static_cast<double>(budget.runs.value_or(INT32_MAX)))),
-          std::max(k_least_runs * baseline.run_seconds, std::min(seconds, k_most_reserved * budget.seconds))};
+          std::max(k_least_proof_runs * baseline.run_seconds, std::min(seconds, k_most_reserved * budget.seconds))};
+}
+
+Amount overdraft(const Amount& reserve) {
+  return {std::max(0.0, std::floor(std::min(reserve.runs / 2, reserve.runs - k_least_proof_runs))),
+          reserve.seconds / 2};
+}
+
+Tally::Tally(const Tree& tree) {
+  catch_up(tree);
+  failures_in_a_row = 0;  // their cause may have been put right since
 }
 
 void Tally::catch_up(const Tree& tree) {
@@ -62,6 +79,7 @@ void Tally::catch_up(const Tree& tree) {
     candidates += counts ? 1 : 0;
     since_keep = node.ended(Outcome::kept) && !node.ended(Reason::withdrawn) ? 0 : since_keep + (counts ? 1 : 0);
     if (counts) failures_in_a_row = failed ? failures_in_a_row + 1 : 0;
+    failures += counts && failed ? 1 : 0;
   }
 }
 
@@ -69,9 +87,10 @@ Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& l
                      const Tree& tree) {
   const BudgetSpec& budget = spec.budget;
   // Each candidate may also need a build, and the keep its checks.
-  const double seconds = left.seconds - 2 * baseline.build_seconds - 12 * std::min(baseline.check_seconds, 2.5) - 0.3;
+  const double seconds = left.seconds - (spec.knobs.empty() ? 0 : 2 * baseline.build_seconds) -
+                         12 * std::min(baseline.check_seconds, 2.5) - 0.3;
   Room room{.runs = std::min(left.runs, seconds / (1.3 * baseline.run_seconds + 0.003)),
-            .gate_runs = baseline.spread > 0.08 ? 36.0 : 24.0};
+            .gate_runs = k_runs_to_keep * (baseline.spread > 0.08 ? 1.5 : 1)};
   if (budget.candidates) room.candidates = static_cast<double>(*budget.candidates - tally.candidates);
   if (budget.stall) room.candidates = std::min(room.candidates, static_cast<double>(*budget.stall - tally.since_keep));
   if (spec.objective.target) room.wanted = std::log1p(*spec.objective.target) - provisional_advantage(tree);

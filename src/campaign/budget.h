@@ -25,26 +25,33 @@ double provisional_advantage(const Tree& tree);
 // Runs are infinite where the budget sets none.
 Amount budget_left(const BudgetSpec& budget, const Spent& spent);
 
-// The pairs that the headline should get: enough to prove `advantage`, and for a narrow interval where that is cheap.
+// The pairs that the headline needs to prove `advantage`.
+int least_headline_pairs(double advantage, const Baseline& baseline);
+// Those, or more for a narrow interval where that is cheap.
 int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
 
 // What the search must leave for the closing proof, allowing for one more keep.
 Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline);
 
+// The part of the reserve that a likely winner may use up.
+Amount overdraft(const Amount& reserve);
+
 // Counts the candidates that budgets bind, as the tree grows.
 class Tally {
  public:
+  explicit Tally(const Tree& tree);
   void catch_up(const Tree& tree);
 
   int64_t candidates = 0;
   int64_t since_keep = 0;
+  int64_t failures = 0;
   int64_t failures_in_a_row = 0;
 
  private:
   NodeId m_unseen = k_root;
 };
 
-// What is left for the search.
+// What is left for the search. `left` includes the overdraft.
 Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& left, const Tally& tally,
                      const Tree& tree);
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "campaign/search_loop.h"
+#include "gate/profiler.h"
 
 namespace arbor {
 namespace {
@@ -54,8 +55,13 @@ class Posting {
 
 void run_campaign(const Project& project, const RunOptions& options, Observer& observer) {
   Configuration configuration(project);
-  configuration.spec.budget.seconds = options.seconds.value_or(configuration.spec.budget.seconds);
+
   Session session(require_lock(project, "run"), project, configuration, options.fresh, observer);
+  // A long --time outlasts an interrupt, or the resume would find its budget already spent.
+  double& given = session.ledger().header().given_seconds;
+  double& seconds = configuration.spec.budget.seconds;
+  given = options.seconds.value_or(given);
+  seconds = options.seconds.value_or(std::max(given, seconds));
   session.perform(true, [&] { return search_and_prove(session, configuration, options.seed); });
 }
 
@@ -88,14 +94,14 @@ NodeId try_candidate(const Project& project, const Request& request, Observer& o
 }
 
 Profile profile_best(const Project& project, Observer& observer) {
+  const Configuration configuration(project);
   if (fs::exists(project.database())) {
     const Store store(project.database());
     const std::vector<Node> kept = store.kept_nodes();
     if (const auto stored = kept.empty() ? std::nullopt : store.profile(kept.back().id);
-        stored && !stored->source.empty())
+        stored && is_current(*stored, configuration.spec))
       return *stored;
   }
-  const Configuration configuration(project);
   Session session(require_lock(project, "profile"), project, configuration, false, observer);
   Profile profile;
   session.perform(false, [&] {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "campaign/stability.h"
 #include "gate/limits.h"
 
 namespace arbor {
@@ -12,6 +13,14 @@ namespace {
 
 double affordable_pairs(const Amount& left, const Baseline& baseline) {
   return std::min(left.runs / 2, (left.seconds - 0.2) / (2.1 * baseline.run_seconds)) - 1;  // one is the warm-up
+}
+
+// After a proof that fell short, by what that one showed.
+int wanted_pairs(const Rig& rig, Ledger& ledger) {
+  const int usual = headline_pairs(provisional_advantage(ledger.tree()), rig.spec.budget, rig.baseline);
+  const auto& last = ledger.header().proof;
+  if (!last || last->node != ledger.tree().best().id || !last->effect || last->effect->advantage <= 0) return usual;
+  return std::max(usual, std::min(pairs_to_prove(last->effect->advantage, last->effect->spread), 5000));
 }
 
 class Prover {
@@ -25,14 +34,16 @@ class Prover {
       Proof proof{.node = m_tree.best().id};
       const auto halt = m_tree.keeps().empty() ? std::nullopt : measure_headline(proof);
       if (halt && halt->failure.reason != Reason::out_of_budget) {
-        m_bench.stabilise(*halt);
+        stabilise(m_bench, *halt);
       } else if (m_tree.keeps().size() == 1 && proof.effect && proof.effect->pairs > 2 &&
                  is_too_small(*proof.effect, min_gain()) && m_rig.baseline.broken_limits.empty()) {
-        m_bench.withdraw(m_tree.keeps()[0].node, {}, m_bench.original(),
+        m_bench.withdraw({m_tree.keeps()[0].node}, m_bench.original(),
                          "in the closing proof it gave " + describe(*proof.effect));
       } else {
         for (const Keep& keep : m_tree.keeps()) {
-          proof.shares.push_back(m_tree.keeps().size() == 1 ? Share{keep.node, proof.effect} : m_shares.at(keep.node));
+          proof.shares.push_back(m_tree.keeps().size() == 1
+                                     ? Share{keep.node, proof.effect}
+                                     : m_shares.try_emplace(keep.node, Share{keep.node}).first->second);
         }
         return proof;
       }
@@ -50,18 +61,18 @@ class Prover {
     return high < std::log1p(gain) - 1e-12 || high <= 0;
   }
 
-  [[nodiscard]] int wanted_pairs() const {
-    return headline_pairs(provisional_advantage(m_tree), m_rig.spec.budget, m_rig.baseline);
+  // Pairs that were paid for before a kill are taken up again.
+  [[nodiscard]] Notebook notebook(const std::string& purpose) const {
+    const NodeId best = m_tree.best().id;
+    return {[this, best, purpose](const Pair& pair) { m_ledger.store().save(best, purpose, pair); },
+            m_ledger.store().pairs(best, purpose)};
   }
 
-  Notebook notebook(NodeId node, const char* purpose) const {
-    return {[this, node, purpose](const Pair& pair) { m_ledger.store().save(node, purpose, pair); }};
-  }
-
-  // The headline comes first: the shares get what it does not need, and at least a quarter.
+  // The headline's proof comes first: the shares get what it does not need, and at least a quarter.
   void allow_one_of(size_t comparisons) {
     const Amount left = m_ledger.left();
-    const double runs = std::min(2.0 * (wanted_pairs() + 1), 0.75 * left.runs);
+    const double runs =
+        std::min(2.0 * (least_headline_pairs(provisional_advantage(m_tree), m_rig.baseline) + 1), 0.75 * left.runs);
     const double seconds = std::min(1.15 * runs * m_rig.baseline.run_seconds + 0.3, 0.75 * left.seconds);
     const double share = std::min(1.0, 1.5 / static_cast<double>(comparisons));
     const double affordable = std::min(std::max(share * (left.runs - runs), std::min(6.0, left.runs - 6)), 1e15);
@@ -70,11 +81,12 @@ class Prover {
                       {meter.runs() + static_cast<int64_t>(affordable), meter.now() + left.seconds - seconds});
   }
 
-  // The best version against itself with only `remainder` of one keep. It is withdrawn if it gives less than `least`.
-  Share weigh(NodeId keep, const Change& remainder, double least) {
-    if (!m_rig.meter.affords(6, 6 * m_rig.baseline.run_seconds + m_rig.baseline.build_seconds, true))
+  // The best version against what `withdrawal` would leave, which is made if the difference is less than `least`.
+  Share weigh(const Withdrawal& withdrawal, double least) {
+    const NodeId keep = withdrawal.keep;
+    if (!m_rig.meter.affords(6, 6 * m_rig.baseline.run_seconds, true))
       return {keep, {}, "not measured, for lack of budget"};
-    const auto rest = m_bench.without(keep, remainder);
+    const auto rest = m_bench.build_with(keeps_after(m_tree.keeps(), withdrawal));
     if (rest && rest->candidate == m_bench.best().candidate) return {keep, {}, "it only undoes an earlier change"};
     const auto failure = rest ? m_rig.lab.check(*rest, m_rig.lab.draw_seed()) : rest.error();
     const auto unmeasured = [&](const Failure& why) {
@@ -85,7 +97,9 @@ class Prover {
     };
     if (failure) return unmeasured(*failure);
 
-    Duel duel(m_rig, *rest, m_bench.best(), notebook(keep, "share"));
+    Duel duel(m_rig, *rest, m_bench.best(),
+              notebook(fmt::format("{} #{} {}", withdrawal.restores ? "before" : "without", keep,
+                                   describe(withdrawal.remainder.knobs))));
     Rule rule = rule_for(m_rig, 0);
     rule.min_gain = std::log1p(least);
     rule.min_pairs = 2;
@@ -98,24 +112,32 @@ class Prover {
     if (!comparison) return unmeasured(comparison.error().failure);
     if (!comparison->effect) return unmeasured({Reason::out_of_budget});
 
-    Pairs mirrored = duel.plain();
-    for (Pair& pair : mirrored) std::swap(pair.incumbent, pair.candidate);
-    if (!broken_limits(mirrored, m_rig.spec.objective, m_rig.baseline, Doubt::counts_against, false).empty()) {
+    if (!broken_limits(mirrored(duel.plain()), m_rig.spec.objective, m_rig.baseline, Doubt::counts_against, false)
+             .empty()) {
       return {keep, comparison->effect, "a limit is broken without it"};
     }
     // Lockstep that the budget cut short has not been checked against plain runs, and so `more` is no evidence.
     if (comparison->decision != Decision::more && is_too_small(*comparison->effect, least)) {
-      m_bench.withdraw(keep, remainder, *rest, "in the closing proof it gave " + describe(*comparison->effect));
+      m_bench.withdraw(withdrawal, *rest, "in the closing proof it gave " + describe(*comparison->effect));
     }
     return {keep, comparison->effect};
   }
 
   void weigh_keeps() {
-    const std::vector<Keep> keeps = m_tree.keeps();
-    for (size_t i = keeps.size(); i-- > 0 && m_tree.keeps().size() > 1;) {
-      m_ledger.set_activity(fmt::format("closing proof: without #{}", keeps[i].node));
-      allow_one_of(i + 1);
-      m_shares[keeps[i].node] = weigh(keeps[i].node, {}, min_gain());
+    // Latest first. A keep that replaced another must first be worth more than that one, which may thus come back.
+    for (NodeId done = m_tree.next_id(); true;) {
+      const auto later = std::ranges::lower_bound(m_tree.keeps(), done, {}, &Keep::node);
+      const auto remaining = static_cast<size_t>(later - m_tree.keeps().begin());
+      if (remaining == 0) break;
+      const NodeId best = m_tree.best().id;
+      done = std::prev(later)->node;
+      m_ledger.set_activity(fmt::format("closing proof: without #{}", done));
+      if (!std::prev(later)->replaced.empty()) {
+        allow_one_of(2 * remaining + 1);
+        weigh({.keep = done, .restores = true}, min_gain());
+      }
+      allow_one_of(remaining);
+      if (m_tree.best().id == best && m_tree.keeps().size() > 1) m_shares[done] = weigh({done}, min_gain());
     }
     // Knobs that were kept together may include one that does nothing. Only a steady metric can show that cheaply.
     if (m_rig.baseline.spread > min_gain() / 4) return;
@@ -126,7 +148,7 @@ class Prover {
         if (remainder.empty()) break;
         const NodeId before = m_tree.best().id;
         allow_one_of(1);
-        weigh(keep.node, remainder, min_gain() / 10);
+        weigh({keep.node, remainder}, min_gain() / 10);
         if (m_tree.best().id != before) keep.change = remainder;
       }
     }
@@ -137,11 +159,15 @@ class Prover {
     m_ledger.set_activity("closing proof: the best version against the original");
     m_ledger.allow_all_but({});
     const Baseline& baseline = m_rig.baseline;
-    const auto pairs = static_cast<size_t>(wanted_pairs());
-    Duel duel(m_rig, m_bench.original(), m_bench.best(), notebook(proof.node, "proof"));
+    const auto& last = m_ledger.header().proof;  // a second proof shares no pair with the first
+    const auto pairs = static_cast<size_t>(wanted_pairs(m_rig, m_ledger));
+    Duel duel(m_rig, m_bench.original(), m_bench.best(),
+              notebook(fmt::format("proof after {} pairs",
+                                   last && last->node == proof.node && last->effect ? last->effect->pairs : 0)));
     std::optional<Halt> halt = m_rig.meter.affords(6, 6 * baseline.run_seconds) ? duel.warm_up() : std::nullopt;
     while (!halt && duel.plain().size() < pairs && duel.affords_pair()) halt = duel.add_plain();
 
+    if (halt) halt->by_original = halt->side == Side::incumbent;
     proof.effect = effect_of(duel.advantages(duel.plain()), "plain", baseline);
     proof.before = medians_of(duel.plain(), &Pair::incumbent);
     proof.after = medians_of(duel.plain(), &Pair::candidate);
@@ -187,9 +213,7 @@ bool needs_proof(const Workbench& bench, Ledger& ledger) {
   if (proof->proven || ledger.tree().keeps().empty()) return false;
   // Repeating a proof until it passes would prove anything, so only a clearly larger one may replace it.
   const Rig& rig = bench.rig();
-  const double pairs =
-      std::min<double>(affordable_pairs(ledger.left(), rig.baseline),
-                       headline_pairs(provisional_advantage(ledger.tree()), rig.spec.budget, rig.baseline));
+  const double pairs = std::min<double>(affordable_pairs(ledger.left(), rig.baseline), wanted_pairs(rig, ledger));
   return pairs >= (proof->effect ? 1.5 * proof->effect->pairs : 2);
 }
 

@@ -102,12 +102,10 @@ Amount Ledger::left() {
 
 void Ledger::allow_all_but(const Amount& reserve) {
   const Amount rest = left();
-  const auto allowance = [&](double share) {
-    const double kept_back = reserve.runs == 0 ? 0 : std::max(share * reserve.runs, std::min(reserve.runs, 6.0));
-    return Allowance{m_meter.runs() + static_cast<int64_t>(std::min(rest.runs - kept_back, 1e15)),
-                     m_meter.now() + rest.seconds - share * reserve.seconds};
-  };
-  m_meter.allow(allowance(1), allowance(0.5));
+  const Allowance usual{m_meter.runs() + static_cast<int64_t>(std::min(rest.runs - std::ceil(reserve.runs), 1e15)),
+                        m_meter.now() + rest.seconds - reserve.seconds};
+  const Amount extra = overdraft(reserve);
+  m_meter.allow(usual, {usual.runs + static_cast<int64_t>(extra.runs), usual.until + extra.seconds});
 }
 
 }  // namespace arbor

@@ -35,7 +35,7 @@ class Ledger {
   void set_budgeted(bool budgeted);
   [[nodiscard]] bool is_budgeted() const { return m_is_budgeted; }
   [[nodiscard]] Amount left();
-  // Lets the meter run until `reserve` is left, or for a likely winner half of it.
+  // Lets the meter run until `reserve` is left, or a likely winner into the overdraft.
   void allow_all_but(const Amount& reserve);
 
  private:

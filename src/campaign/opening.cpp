@@ -68,9 +68,7 @@ void check_terms(const Store& store, const Spec& spec, const std::map<std::strin
   }
   const std::vector<Node> kept = store.kept_nodes();
   for (const auto& [name, value] : kept.back().candidate.knobs) {
-    const Knob* knob = spec.find_knob(name);
-    if (knob == nullptr || !knob->accept(value))
-      changed.push_back(fmt::format("knobs.{} (the best version uses {})", name, value));
+    if (!spec.accepts(name, value)) changed.push_back(fmt::format("knobs.{} (the best version uses {})", name, value));
   }
   if (changed.empty()) return;
   throw Error(

@@ -29,9 +29,11 @@ std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configu
     session.ledger().warn(k_unguarded);
     return std::nullopt;
   }
+  const Compilation& compilation = bench.original().build->compilation;
   return PlaybookSpecialist(
       configuration.spec, bench.rig().baseline, configuration.playbooks,
-      {.toolchains = bench.original().build->compilation.toolchains,
+      {.toolchains = compilation.toolchains,
+       .is_unoptimised = 3 * compilation.unoptimised_calls > compilation.calls,
        .cores = available_cores(),
        .probe = [&](const std::string& command) { return bench.lab().probe(command, bench.original()); },
        .find_library = find_library,
@@ -48,7 +50,8 @@ class SearchLoop {
         m_spec(configuration.spec),
         m_baseline(m_bench.rig().baseline),
         m_orchestrator(m_spec, m_baseline, m_tree, m_bench.causes(), specialist_for(session, configuration),
-                       seed + static_cast<uint64_t>(m_tree.next_id())) {}
+                       seed + static_cast<uint64_t>(m_tree.next_id())),
+        m_tally(m_tree) {}
 
   Stop run() {
     m_ledger.allow_all_but(reserve());
@@ -71,33 +74,42 @@ class SearchLoop {
     m_ledger.allow_all_but(reserve());
     if (std::exchange(m_profiled, m_tree.best().id) != m_tree.best().id) m_orchestrator.consider(m_bench.profile());
 
-    const auto choice = m_orchestrator.choose(room_for_search(m_spec, m_baseline, left(), m_tally, m_tree), gap());
+    const auto choice = m_orchestrator.choose(room_for_search(m_spec, m_baseline, stretched(), m_tally, m_tree), gap());
     if (!choice) return nothing_left();
     if (auto stop = stop_before(least_for(choice->action))) return stop;
     const Node& node = m_tree.at(m_bench.attempt(choice->action, choice->score));
     if (!node.ended(Reason::out_of_budget)) return std::nullopt;
-    return stop_before(left().runs < 2 ? Amount{2, 0} : Amount{0, INFINITY});
+    return stop_before(m_ledger.meter().affords(2, -INFINITY) ? Amount{0, INFINITY} : Amount{INFINITY, 0});
   }
 
   [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline); }
 
-  // For the search.
-  [[nodiscard]] Amount left() const {
+  // For the search, with the overdraft.
+  [[nodiscard]] Amount stretched() const {
     const Amount all = m_ledger.left();
-    return {all.runs - std::ceil(reserve().runs), all.seconds - reserve().seconds};
+    const Amount reserved = reserve();
+    return {all.runs - std::ceil(reserved.runs) + overdraft(reserved).runs,
+            all.seconds - reserved.seconds + overdraft(reserved).seconds};
   }
 
   [[nodiscard]] std::optional<Stop> stop_before(const Amount& next) const {
-    return reason_to_stop(m_spec.budget, left(), next, m_tally, m_tree);
+    const Amount extra = overdraft(reserve());
+    return reason_to_stop(m_spec.budget, stretched(), {next.runs + extra.runs, next.seconds + extra.seconds}, m_tally,
+                          m_tree);
   }
 
-  // Below this, an action could not even show whether it is promising.
+  // What an action needs before the overdraft. Until something is kept, even a part of a comparison is worth having;
+  // after that, one that cannot finish would only take runs from the proof.
   [[nodiscard]] Amount least_for(const Action& action) const {
     const double runs = action.depth == Depth::gate ? 6 : action.depth == Depth::verified_screen ? 2 : 1;
-    double builds = action.change.patches.empty() ? 0 : 0.2;
-    for (const auto& [group, setting] : action.change.settings)
-      builds += !setting.rebuild ? 0 : setting.training_flags.empty() ? 1 : 2;
-    return {runs, runs * m_baseline.run_seconds + builds * m_baseline.build_seconds};
+    const double building = builds_needed(action.change, m_tree.best().candidate) * m_baseline.build_seconds;
+    if (action.depth != Depth::gate || m_tree.keeps().empty() || action.origin == Origin::retry)
+      return {runs, runs * m_baseline.run_seconds + building};
+    const Amount extra = overdraft(reserve());
+    const double run_seconds =
+        m_baseline.run_seconds / std::exp(m_spec.objective.metric == "time" ? provisional_advantage(m_tree) : 0);
+    return {std::max(runs, k_runs_to_keep - extra.runs),
+            std::max(runs * run_seconds, k_runs_to_keep * run_seconds - extra.seconds) + building};
   }
 
   [[nodiscard]] double gap() const {
@@ -116,7 +128,7 @@ class SearchLoop {
   }
 
   [[nodiscard]] Stop nothing_left() const {
-    if (m_tally.candidates > 0 && m_tally.failures_in_a_row == m_tally.candidates) {
+    if (m_tally.candidates > 0 && m_tally.failures == m_tally.candidates) {
       return {"failures", "every candidate failed; the last: " + m_tree.nodes().back().verdict->explanation()};
     }
     if (m_tree.next_id() > 1) return {"exhausted", "nothing is left to try"};

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "campaign/stability.h"
 #include "campaign/versions.h"
 #include "gate/calibrate.h"
 #include "gate/profiler.h"
@@ -51,8 +52,8 @@ void Workbench::measure_baseline() {
   for (const std::string& warning : calibrate(m_rig, m_original)) m_ledger.warn(warning);
   if (meter.affords(30, 30 * m_baseline.run_seconds) && m_lab.ignores_editable_code(m_original)) {
     m_ledger.warn(
-        "bench never runs the editable code: it also succeeds with those files, and all that the build made, removed. "
-        "No patch can make it faster. Check that it runs this checkout, and not an installed copy");
+        "bench never runs the editable code, so no patch can make it faster. Check edit under [target], and that bench "
+        "runs this checkout and not an installed copy");
   }
   const Build& build = *m_original.build;
   if (build.compilation.toolchains.empty() && !build.code.empty()) {
@@ -95,14 +96,21 @@ void Workbench::restore_best() {
         best.error().detail);
   }
   m_best = *best;
-  if (const auto failure =
-          header.check == m_spec.target.check ? std::nullopt : m_lab.check(m_best, m_lab.draw_seed())) {
-    if (m_tree.keeps().empty()) throw_baseline_failure(*failure);
+  if (header.check != m_spec.target.check) adopt_check();
+  m_ledger.save();
+}
+
+void Workbench::adopt_check() {
+  const double start = m_ledger.meter().now();
+  m_baseline.check_seconds = m_spec.target.timeout.check;  // the old check's time is no limit for the new one
+  const auto failure = m_lab.check(m_best, m_lab.draw_seed());
+  m_baseline.check_seconds = m_ledger.meter().now() - start;
+  if (failure && m_tree.keeps().empty()) throw_baseline_failure(*failure);
+  if (failure) {
     throw Error(Fault::usage, "the best version so far fails the new check: {}. Start again with `arbor run --fresh`",
                 failure->detail);
   }
-  header.check = m_spec.target.check;
-  m_ledger.save();
+  m_ledger.header().check = m_spec.target.check;
 }
 
 NodeId Workbench::attempt(const Action& action, const std::optional<Score>& score) {
@@ -112,11 +120,15 @@ NodeId Workbench::attempt(const Action& action, const std::optional<Score>& scor
 void Workbench::settle_unfinished(bool finish_it) {
   Node node = m_tree.nodes().back();
   if (node.verdict) return;
-  if (finish_it) {
+  const bool is_still_allowed = std::ranges::all_of(
+      node.action.change.knobs, [&](const auto& knob) { return m_spec.accepts(knob.first, knob.second); });
+  if (finish_it && is_still_allowed) {
+    m_ledger.set_budgeted(node.action.origin != Origin::user);
     carry_out(node);
+    m_ledger.set_budgeted(true);
     return;
   }
-  node.verdict = verdict_of({Reason::voided, "it was interrupted; `arbor run` tries it again"});
+  node.verdict = verdict_of({Reason::voided, "it was interrupted"});
   record(node);
 }
 
@@ -136,11 +148,12 @@ NodeId Workbench::carry_out(Node node) {
   node.runs = static_cast<int>(meter.runs() - runs_before);
   node.seconds = meter.now() - start;
   if (node.ended(Outcome::kept)) m_best = m_lab.build(node.candidate, m_best).value();
-  if (node.action.depth == Depth::gate) learn_noise(node.id);
+  if (node.action.depth == Depth::gate)
+    refine(m_baseline, m_ledger.store().pairs(node.id, "gate"), m_spec.objective, m_tree.keeps().empty());
   record(node);
   if (judgement) return node.id;
 
-  stabilise(judgement.error());
+  stabilise(*this, judgement.error());
   node.action.sources = {node.id};
   return attempt(node.action, node.score);
 }
@@ -175,84 +188,43 @@ void Workbench::record(Node& node) {
   m_ledger.save();
 }
 
-// The baseline's few pairs give only a rough idea of the noise. Each comparison improves it.
-void Workbench::learn_noise(NodeId node) {
-  Pairs pairs = m_ledger.store().pairs(node, "gate");
-  std::erase_if(pairs, [](const Pair& pair) { return pair.lockstep; });
-  const Advantages advantages = advantages_of(pairs, m_spec.objective, m_baseline);
-  if (pairs.size() < 3 || m_baseline.spread == 0 || advantages.is_difference != m_baseline.is_difference) return;
-  const Estimate seen = estimate(advantages.values);
-  const double weight = seen.freedom / (seen.freedom + 10.0);
-  m_baseline.spread =
-      std::max(1e-6, std::sqrt(std::lerp(std::pow(m_baseline.spread, 2), std::pow(seen.spread, 2), weight)));
+Attempt<Version> Workbench::build_with(const std::vector<Keep>& keeps) {
+  return assembled(m_tree, keeps, m_project.repository(), m_spec).and_then([&](const Candidate& candidate) {
+    return m_lab.build(candidate, m_best);
+  });
 }
 
-Attempt<Version> Workbench::without(NodeId keep, const Change& remainder) {
-  const auto candidate =
-      assembled(m_tree, arbor::withdraw(m_tree.keeps(), keep, remainder), m_project.repository(), m_spec);
-  return candidate.and_then([&](const Candidate& rest) { return m_lab.build(rest, m_best); });
-}
-
-void Workbench::withdraw(NodeId keep, const Change& remainder, const Version& version, const std::string& why) {
-  const Node& kept = m_tree.at(keep);
-  KnobValues dropped = kept.action.change.knobs;
-  std::erase_if(dropped, [&](const auto& knob) { return remainder.knobs.contains(knob.first); });
+void Workbench::withdraw(const Withdrawal& withdrawal, const Version& version, const std::string& why) {
+  const Keep& keep = *std::ranges::find(m_tree.keeps(), withdrawal.keep, &Keep::node);
+  const Action& kept = m_tree.at(keep.node).action;
+  KnobValues dropped = keep.change.knobs;
+  std::erase_if(dropped, [&](const auto& knob) { return withdrawal.remainder.knobs.contains(knob.first); });
   Node node{.id = m_tree.next_id(),
             .parent = m_tree.best().id,
-            .action = {fmt::format("Take out #{}: {}", keep, remainder.empty() ? kept.action.title : describe(dropped)),
-                       kept.action.category,
+            .action = {fmt::format("Take out #{}: {}", keep.node,
+                                   withdrawal.remainder.empty() ? kept.title : describe(dropped)),
+                       kept.category,
                        Origin::critic,
                        Depth::gate,
-                       remainder,
-                       {keep}},
+                       withdrawal.remainder,
+                       {keep.node}},
             .candidate = version.candidate,
             .verdict = verdict_of({Reason::withdrawn, why})};
+  for (const Keep& earlier : withdrawal.restores ? keep.replaced : std::vector<Keep>())
+    node.action.sources.push_back(earlier.node);
   m_best = version;
   record(node);
 }
 
-bool Workbench::fails_alike(const Version& version, const Halt& halt) {
-  Meter& meter = m_ledger.meter();
-  const bool compares = halt.failure.reason == Reason::wrong_output;
-  if (!meter.affords(compares ? 2 : 1, 0, true)) return false;
-  meter.count_run();
-  const auto run = m_lab.run(version, halt.seed, Side::candidate, false);
-  if (!run || !compares) return !run;
-  meter.count_run();
-  const auto expected = m_lab.run(m_original, halt.seed, Side::incumbent, false);
-  return !expected || OutputComparer(m_spec).difference(expected->output, run->output);
-}
-
-void Workbench::stabilise(const Halt& halt) {
-  if (m_tree.keeps().empty() || m_original_failures > 0 || fails_alike(m_original, halt)) {
-    if (++m_original_failures > k_most_original_failures) throw_baseline_failure(halt.failure);
-    m_ledger.warn(fmt::format("the unchanged program is flaky, which makes candidates look broken: {} (ARBOR_SEED={})",
-                              halt.failure.detail, halt.seed));
-    return;
-  }
-  // The first keep with which that seed fails; where the failure does not repeat, the latest.
-  const std::vector<Keep> keeps = m_tree.keeps();
-  auto culprit = keeps.begin();
-  for (; culprit + 1 != keeps.end(); ++culprit) {
-    const auto version = assembled(m_tree, {keeps.begin(), culprit + 1}, m_project.repository(), m_spec)
-                             .and_then([&](const Candidate& part) { return m_lab.build(part, m_best); });
-    if (version && fails_alike(*version, halt)) break;
-  }
-  // Where later changes need it, they go first.
-  for (const NodeId keep : {culprit->node, keeps.back().node}) {
-    const auto rest = without(keep, {});
-    if (!rest) continue;
-    return withdraw(keep, {}, *rest, fmt::format("it is unstable: {} (ARBOR_SEED={})", halt.failure.detail, halt.seed));
-  }
-  throw Error(Fault::baseline,
-              "the best version is unstable ({}), and the one before it could not be built. Run again, with a larger "
-              "budget if it has run out",
-              halt.failure.detail);
+void Workbench::tolerate(const Halt& halt) {
+  if (++m_original_failures > k_most_original_failures) throw_baseline_failure(halt.failure);
+  m_ledger.warn(fmt::format("the unchanged program is flaky, which makes candidates look broken: {} (ARBOR_SEED={})",
+                            halt.failure.detail, halt.seed));
 }
 
 Profile Workbench::profile() {
   const NodeId node = m_tree.best().id;
-  if (const auto stored = m_ledger.store().profile(node); stored && !stored->source.empty()) return *stored;
+  if (const auto stored = m_ledger.store().profile(node); stored && is_current(*stored, m_spec)) return *stored;
   const bool has_work = m_baseline.cpu_seconds >= 0.01 || !m_spec.target.profile.empty();
   if (!has_work && m_ledger.is_budgeted())
     return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};

@@ -23,12 +23,13 @@ class Workbench {
   // retry.
   void settle_unfinished(bool finish_it);
 
-  // The best version with only `remainder` left of one keep.
-  Attempt<Version> without(NodeId keep, const Change& remainder);
-  // Makes that version the best.
-  void withdraw(NodeId keep, const Change& remainder, const Version& version, const std::string& why);
-  // The best version failed a run. Withdraws the keep that is to blame; throws if the original keeps failing too.
-  void stabilise(const Halt& halt);
+  // The original with just these keeps.
+  Attempt<Version> build_with(const std::vector<Keep>& keeps);
+  // Makes `version`, which is what `withdrawal` leaves, the best.
+  void withdraw(const Withdrawal& withdrawal, const Version& version, const std::string& why);
+  // Counts a failed run of the unchanged program, and throws once there are too many.
+  void tolerate(const Halt& halt);
+  [[nodiscard]] bool is_original_flaky() const { return m_original_failures > 0; }
 
   // The best version's, taken now if it has none and the budget allows.
   Profile profile();
@@ -37,6 +38,7 @@ class Workbench {
   [[nodiscard]] const Version& original() const { return m_original; }
   [[nodiscard]] const Version& best() const { return m_best; }
   [[nodiscard]] const Rig& rig() const { return m_rig; }
+  [[nodiscard]] const Tree& tree() const { return m_tree; }
   [[nodiscard]] const RootCauses& causes() const { return m_causes; }
   [[nodiscard]] SandboxLab& lab() { return m_lab; }
 
@@ -46,8 +48,8 @@ class Workbench {
   NodeId carry_out(Node node);
   Judgement judge(const Node& node);
   void record(Node& node);
-  void learn_noise(NodeId node);
-  bool fails_alike(const Version& version, const Halt& halt);
+
+  void adopt_check();
 
   const Project& m_project;
   const Spec& m_spec;

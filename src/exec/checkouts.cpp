@@ -26,6 +26,16 @@ fs::path home_of(const char* variable, const char* usual) {
   return chosen.empty() ? fs::path(environment_value("HOME")) / usual : fs::path(chosen);
 }
 
+// A nested repository's own. A submodule has only a file there, which points into its parent's.
+void copy_git_folder(const fs::path& from, const fs::path& to) {
+  if (fs::is_directory(from)) return copy_tree(from, to);
+  const std::string pointer = read_file(from);
+  const fs::path folder = from.parent_path() / trim(std::string_view(pointer).substr(pointer.find(':') + 1));
+  if (!fs::exists(folder / "config")) return;
+  copy_tree(fs::canonical(folder), to);
+  write_file(to / "config", replace_all(read_file(to / "config"), "\tworktree =", "\t# worktree ="));
+}
+
 }  // namespace
 
 bool is_better_mounted(const fs::path& path) {
@@ -50,18 +60,24 @@ void Checkouts::find_caches() {
   if (!m_sandbox.isolates()) return;
   const fs::path& repository = m_repository.root();
   const bool layers = m_sandbox.has_overlays();
+  const std::string mounts = layers ? read_file("/proc/self/mounts") : "";
   const auto add = [&](const fs::path& path, bool warms) {
     std::error_code failed;
     if (!path.is_absolute() || is_within(repository, path)) return;
+    if (!warms && contains(mounts, " " + path.lexically_normal().string() + "/"))
+      return;                                                                // a mount inside forbids an overlay
     if (!is_within(path, repository)) fs::create_directories(path, failed);  // a mount needs a folder to land on
     if (!failed) m_caches.push_back({fs::weakly_canonical(path), warms});
   };
   // Without overlays each cache is copied, so only the parts that builds write to are taken.
   if (layers) add(home_of("XDG_CACHE_HOME", ".cache"), false);
-  if (fs::exists(repository / "Cargo.toml")) add(home_of("CARGO_HOME", ".cargo") / (layers ? "." : "registry"), false);
+  if (fs::exists(repository / "Cargo.toml")) {
+    const fs::path cargo = home_of("CARGO_HOME", ".cargo");
+    add(layers ? cargo : cargo / "registry", false);
+  }
   if (fs::exists(repository / "go.mod")) {
     add(home_of("GOPATH", "go") / "pkg", false);
-    if (!layers) add(home_of("XDG_CACHE_HOME", ".cache") / "go-build", false);
+    add(home_of("XDG_CACHE_HOME", ".cache") / "go-build", true);  // `go test -bench` compiles as it runs
   }
   for (const std::string& path : m_borrowed) {
     if (layers && fs::is_directory(repository / path)) add(repository / path, false);
@@ -72,16 +88,24 @@ void Checkouts::find_caches() {
 void Checkouts::bring(const std::string& path, const Checkout& seed) {
   const fs::path from = m_repository.root() / path;
   const fs::path to = seed.sources() / path;
-  if (from.filename() == ".git" || from.filename() == "__pycache__" || access(from.parent_path().c_str(), X_OK) != 0)
+  const auto holds_it = [&](const std::string& borrowed) { return is_within(path, borrowed); };
+  if (from.filename() == "__pycache__" || access(from.parent_path().c_str(), X_OK) != 0 ||
+      std::ranges::any_of(m_borrowed, holds_it))
     return;
-  if (fs::is_regular_file(fs::symlink_status(to))) return;  // tracked, and deleted from the index only
-  if (is_better_mounted(from)) {
-    m_borrowed.push_back(path);
-    fs::create_directories(to.parent_path());
-    if (!m_sandbox.isolates()) fs::create_symlink(from, to);
+  if (from.filename() == ".git") return copy_git_folder(from, to);
+  // A virtual environment that ignores itself is listed only by its parts.
+  for (const fs::path& part : {fs::path(path).parent_path(), fs::path(path)}) {
+    const bool is_whole = part == path || (!part.empty() && fs::exists(m_repository.root() / part / "pyvenv.cfg"));
+    if (!m_sandbox.isolates() || !is_whole || !is_better_mounted(m_repository.root() / part)) continue;
+    m_borrowed.push_back(part);
+    fs::create_directories((seed.sources() / part).parent_path());
     return;
   }
-  if (!fs::is_directory(fs::symlink_status(from))) return copy_tree(from, to);
+  if (!fs::is_directory(fs::symlink_status(from))) {
+    copy_tree(from, to);
+    if (is_c_family(to)) touch(to);  // so that the first build compiles it, and flags are known to reach it
+    return;
+  }
   // CMake's folders hold full paths. With no sandbox, a build in the copy would write to the user's own.
   const bool of_cmake = access((from / "CMakeCache.txt").c_str(), R_OK) == 0;
   if (of_cmake && !m_sandbox.isolates()) return;
@@ -110,9 +134,6 @@ Strings Checkouts::fill(const Checkout& seed, const std::string& commit) {
                       file.path));
     } else {
       bring(file.path, seed);
-      for (const auto& [path, state] : list_files(seed.sources() / file.path)) {
-        if (is_c_family(path)) touch(seed.sources() / file.path / path);
-      }
     }
   }
   // Last, so that sources are newer than anything that the user built from other versions of them.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "base/resources.h"
 
 namespace arbor {
@@ -39,6 +41,11 @@ void read_call(const std::vector<std::string_view>& words, const fs::path& root,
   }
   if (RE2::PartialMatch(folder.string() + "/", trial) || (sources.empty() && output.empty() && !compiles)) return;
   ++seen.calls;
+  const auto level =
+      std::find_if(words.rbegin(), words.rend(), [](std::string_view word) { return word.starts_with("-O"); });
+  if (!sources.empty() && (level == words.rend() || *level == "-O0")) ++seen.unoptimised_calls;
+  seen.tracks_headers |=
+      std::ranges::any_of(words, [](std::string_view word) { return word == "-MD" || word == "-MMD"; });
   if (compiles || !sources.empty()) seen.toolchains.emplace(words[0]);
   for (const fs::path& source : sources) {
     note(seen.sources, source);
@@ -119,6 +126,8 @@ void Compilation::add(const Compilation& other) {
   objects.insert(other.objects.begin(), other.objects.end());
   programs.insert(other.programs.begin(), other.programs.end());
   calls += other.calls;
+  unoptimised_calls += other.unoptimised_calls;
+  tracks_headers |= other.tracks_headers;
 }
 
 Compilation read_compiler_log(std::string_view log, const fs::path& root) {

@@ -26,6 +26,8 @@ struct Compilation {
   std::set<std::string> objects;
   std::set<std::string> programs;  // linked, and so also shared libraries
   int calls = 0;
+  int unoptimised_calls = 0;    // that compiled at -O0
+  bool tracks_headers = false;  // it asks the compiler which headers each source reads
 
   void add(const Compilation& other);
 };

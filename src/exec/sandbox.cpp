@@ -103,23 +103,28 @@ Sandbox::Sandbox(SandboxSpec spec, fs::path scratch) : m_spec(std::move(spec)), 
   }
 
   m_bubblewrap = find_program("bwrap", environment_value("PATH") + ":/usr/bin");
-  fs::create_directories(m_scratch);
-  const std::vector<Mount> overlay{{Mount::Kind::throwaway, {m_scratch}, fs::path(k_inside) / "trial"}};
-  // From the most that a host may allow to the least. /tmp cannot be overlaid where something is mounted inside it.
-  m_shows_host_tmp = true;
-  m_overlays = !m_bubblewrap.empty() && m_spec.overlay;
-  if (m_overlays && trial(overlay).empty()) return;
-  if (!m_bubblewrap.empty() && !m_overlays && trial({}).empty()) return;
-  m_shows_host_tmp = false;
-  if (m_overlays && trial(overlay).empty()) return;
-  m_overlays = false;
-  if (const std::string problem = m_bubblewrap.empty() ? "bubblewrap (bwrap) is not installed" : trial({});
-      !problem.empty()) {
-    throw Error(Fault::machine,
-                "cannot make a sandbox: {}. It needs bubblewrap and user namespaces. To run your commands without a "
-                "sandbox, set enabled = false under [sandbox]",
-                problem);
+  const std::string problem = m_bubblewrap.empty() ? "bubblewrap (bwrap) is not installed" : find_what_host_allows();
+  if (problem.empty()) return;
+  throw Error(Fault::machine,
+              "cannot make a sandbox: {}. It needs bubblewrap and user namespaces. To run your commands without a "
+              "sandbox, set enabled = false under [sandbox]",
+              problem);
+}
+
+// /tmp cannot be overlaid where something is mounted inside it, and NFS or another overlay cannot hold a layer.
+std::string Sandbox::find_what_host_allows() {
+  for (const char* layer : {"lower", "upper"}) fs::create_directories(m_scratch / layer);
+  const Mount layered{Mount::Kind::layered, {m_scratch / "lower", m_scratch / "upper"}, fs::path(k_inside) / "trial"};
+  std::string problem;
+  for (const bool overlays : {m_spec.overlay, false}) {
+    for (const bool shows_host_tmp : {true, false}) {
+      m_overlays = overlays;
+      m_shows_host_tmp = shows_host_tmp;
+      problem = trial(overlays ? std::vector{layered} : std::vector<Mount>());
+      if (problem.empty()) return problem;
+    }
   }
+  return problem;
 }
 
 std::string Sandbox::trial(const std::vector<Mount>& mounts) const {
@@ -172,6 +177,9 @@ Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, b
   if (isolates()) {
     job.sandbox = command_line(mounts, network);
     job.memory_disks = {"/tmp", "/run", "/dev"};
+    std::erase_if(job.memory_disks, [&](const std::string& disk) {
+      return std::ranges::any_of(m_spec.writable, [&](const std::string& path) { return is_within(disk, path); });
+    });
   } else {
     remove_tree(m_scratch);
     fs::create_directories(m_scratch);

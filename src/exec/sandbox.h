@@ -42,6 +42,8 @@ class Sandbox {
 
  private:
   [[nodiscard]] Strings command_line(const std::vector<Mount>& mounts, bool network) const;
+  // Empty if some sandbox works; else why none does.
+  std::string find_what_host_allows();
   [[nodiscard]] std::string trial(const std::vector<Mount>& mounts) const;
 
   SandboxSpec m_spec;

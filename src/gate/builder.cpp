@@ -32,6 +32,14 @@ bool needs_training(const Candidate& candidate) {
                              [](const auto& setting) { return !setting.second.training_flags.empty(); });
 }
 
+// Make does not notice that its own rules have changed, nor a header unless it is told of it.
+bool may_go_unnoticed(const std::vector<FileChange>& changes, const Compilation& compilation) {
+  return std::ranges::any_of(changes, [&](const FileChange& change) {
+    const bool is_header = is_c_family(change.path) && !compilation.sources.contains(change.path);
+    return (is_header && !compilation.tracks_headers) || RE2::PartialMatch(change.path, R"((?i)makefile$|\.mk$)");
+  });
+}
+
 void remove_inside(const fs::path& folder, const std::string& path) {
   if (const fs::path inside = path_inside(folder, path); !inside.empty()) remove_tree(inside);
 }
@@ -63,7 +71,7 @@ Attempt<Version> Builder::build_original(const std::string& commit, Strings& war
     work.build.checkout = BuildCache::k_original;
     start_from(work, *m_cache.in(BuildCache::k_seed));
     if (const auto built = run_build(work, false); !built) return tl::unexpected(built.error());
-    compile_python(work, {m_frozen.tracked.begin(), m_frozen.tracked.end()});
+    compile_python(work);
     work.build.seconds = m_shop.meter.now() - start;
     m_original = m_cache.add(work.build);
   }
@@ -82,17 +90,18 @@ Attempt<Version> Builder::build(const Candidate& candidate, const Version& from)
   inputs.checkout = m_cache.vacate();
   Work work{candidate, inputs, m_shop.checkouts.named(inputs.checkout)};
   // No build tool knows what a variable reaches, so a knob that the build reads starts from nothing but ccache.
-  const Staleness staleness = inputs.knobs != earlier.knobs         ? Staleness::everything
-                              : inputs.settings != earlier.settings ? Staleness::objects
-                              : inputs.padding != earlier.padding   ? Staleness::links
-                                                                    : Staleness::sources;
+  const Staleness staleness = inputs.knobs != earlier.knobs ? Staleness::everything
+                              : inputs.settings != earlier.settings || may_go_unnoticed(changes, earlier.compilation)
+                                  ? Staleness::objects
+                              : inputs.padding != earlier.padding ? Staleness::links
+                                                                  : Staleness::sources;
   start_from(work, earlier);
   const bool retrains = needs_training(candidate) && staleness != Staleness::links;
   work.has_new_c_flags = retrains || inputs.c_flags != earlier.c_flags;
   auto failure = retrains ? train(work, std::max(staleness, Staleness::objects)) : std::nullopt;
   if (!failure) failure = make(work, retrains ? Staleness::objects : staleness, false);
   if (failure) return tl::unexpected(*failure);
-  compile_python(work, work.edited);
+  compile_python(work);
   work.build.seconds = m_shop.meter.now() - start;
   return Version{candidate, m_cache.add(work.build)};
 }
@@ -201,7 +210,7 @@ std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool train
     return tripped ? make(work, Staleness::everything, training) : compiled.error();
   }
   if (staleness == Staleness::sources && compiled->calls == 0 && std::ranges::any_of(work.edited, is_c_family)) {
-    return make(work, Staleness::objects, training);  // the build does not track headers
+    return make(work, Staleness::objects, training);  // such as a source that another includes
   }
   const bool missed_some =
       work.has_new_c_flags && std::ranges::any_of(known_sources, [&](const std::string& path) {
@@ -287,17 +296,20 @@ std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
 }
 
 // Timed runs cannot keep what they write, so Python would otherwise compile the sources again in each.
-void Builder::compile_python(const Work& work, const Strings& paths) const {
+void Builder::compile_python(const Work& work) const {
+  Strings modules = work.edited;
+  modules.insert(modules.end(), m_frozen.tracked.begin(), m_frozen.tracked.end());
+  std::erase_if(modules, [](const std::string& path) { return !path.ends_with(".py"); });
+  if (modules.size() < 2) return;  // one script on its own is never cached
   std::set<std::string> folders;
-  for (const fs::path path : paths) {
-    if (path.extension() == ".py") folders.insert("./" + path.parent_path().string());
-  }
+  for (const fs::path path : modules) folders.insert("./" + path.parent_path().string());
+  // The benchmark's own Python, as compiled files are for one version.
   std::string python = "python3";
+  const Strings& borrowed = m_shop.checkouts.borrowed();
+  const auto venv = std::ranges::find_if(
+      borrowed, [&](const std::string& path) { return fs::exists(m_shop.repository.root() / path / "pyvenv.cfg"); });
+  if (venv != borrowed.end()) python = shell_quote("./" + *venv + "/bin/python");
   RE2::PartialMatch(m_shop.spec.target.bench, R"(([\w./-]*\bpython[\d.]*)\s)", &python);
-  // One script on its own is never cached.
-  if (folders.empty() ||
-      std::ranges::count_if(m_frozen.tracked, [](const std::string& path) { return path.ends_with(".py"); }) < 2)
-    return;
   Job job = m_shop.commands.job(
       {"build", python + " -I -m compileall -q -l -i -", work.candidate, work.checkout, Access::build});
   job.input = join({folders.begin(), folders.end()}, "\n");

@@ -48,7 +48,7 @@ class Builder {
   std::optional<Failure> make(Work& work, Staleness staleness, bool training);
   Attempt<Compilation> run_build(Work& work, bool training);
   std::optional<Failure> train(Work& work, Staleness staleness);
-  void compile_python(const Work& work, const Strings& paths) const;
+  void compile_python(const Work& work) const;
 
   Workshop m_shop;
   std::map<std::string, bool>& m_knob_rebuilds;

@@ -36,27 +36,43 @@ std::optional<double> clocked_unit(const Pairs& pairs, const Objective& objectiv
   return std::nullopt;
 }
 
-void summarise(const Pairs& pairs, const Objective& objective, Baseline& baseline) {
+double root_mean_square(Values values) {
+  for (double& value : values) value *= value;
+  return std::min(std::sqrt(mean(values)), 1e150);
+}
+
+void measure_noise(const Pairs& pairs, const Metrics& on_another_seed, const Objective& objective, Baseline& baseline) {
+  if (baseline.exact.contains(objective.metric)) return;
+  Pairs across_seeds = pairs;
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    across_seeds[i].candidate = pairs.size() == 1 ? Sample{on_another_seed} : pairs[(i + 1) % pairs.size()].candidate;
+  }
+  // Where the seed alone decides the result, the original against itself says nothing of how two versions differ.
+  const bool repeats =
+      values_of(pairs, &Pair::incumbent, objective.metric) == values_of(pairs, &Pair::candidate, objective.metric);
+  const Pairs& telling = repeats ? across_seeds : pairs;
+  Values differences;
+  for (const Pair& pair : telling) {
+    differences.push_back(pair.candidate.metrics.at(objective.metric) - pair.incumbent.metrics.at(objective.metric));
+  }
+  baseline.noise = root_mean_square(differences);
+  baseline.spread = std::max(root_mean_square(advantages_of(telling, objective, baseline).values), 1e-6);
+  baseline.seed_spread = root_mean_square(advantages_of(across_seeds, objective, baseline).values);
+}
+
+void summarise(const Pairs& pairs, const Metrics& on_another_seed, const Objective& objective, Baseline& baseline) {
   for (const auto& [name, first] : pairs[0].incumbent.metrics) {
     Values values = values_of(pairs, &Pair::incumbent, name);
     std::ranges::copy(values_of(pairs, &Pair::candidate, name), std::back_inserter(values));
     baseline.metrics[name] = median(values);
+    if (on_another_seed.contains(name)) values.push_back(on_another_seed.at(name));
     if (all_equal(values) && name != "peak_memory") baseline.exact.insert(name);
     if (name == objective.metric) baseline.is_difference = std::ranges::min(values) <= 0;
   }
   Values cpu;
-  Values squares;
-  for (const Pair& pair : pairs) {
-    cpu.push_back(pair.candidate.cpu);
-    squares.push_back(
-        std::pow(pair.candidate.metrics.at(objective.metric) - pair.incumbent.metrics.at(objective.metric), 2));
-  }
+  for (const Pair& pair : pairs) cpu.push_back(pair.candidate.cpu);
   baseline.cpu_seconds = median(cpu);
-  baseline.noise = std::min(std::sqrt(mean(squares)), 1e150);
-  squares = advantages_of(pairs, objective, baseline).values;
-  for (double& value : squares) value *= value;
-  // A metric that is steady on each seed but differs between seeds still needs statistics.
-  baseline.spread = baseline.exact.contains(objective.metric) ? 0 : std::max(std::sqrt(mean(squares)), 1e-6);
+  measure_noise(pairs, on_another_seed, objective, baseline);
   const auto unit = clocked_unit(pairs, objective, baseline);
   baseline.follows_clock = unit.has_value();
   baseline.reported_unit = unit.value_or(1);
@@ -64,6 +80,21 @@ void summarise(const Pairs& pairs, const Objective& objective, Baseline& baselin
 }
 
 }  // namespace
+
+void refine(Baseline& baseline, Pairs pairs, const Objective& objective, bool against_original) {
+  std::erase_if(pairs, [](const Pair& pair) { return pair.lockstep; });
+  if (pairs.size() < 3) return;
+  std::erase_if(baseline.exact,
+                [&](const std::string& name) { return !all_equal(values_of(pairs, &Pair::incumbent, name)); });
+  if (against_original && broken_limits(mirrored(pairs), objective, baseline, Doubt::counts_against, false).empty())
+    baseline.broken_limits.clear();
+  const Advantages advantages = advantages_of(pairs, objective, baseline);
+  if (baseline.exact.contains(objective.metric) || advantages.is_difference != baseline.is_difference) return;
+  const Estimate seen = estimate(advantages.values);
+  const double weight = seen.freedom / (seen.freedom + 6.0);
+  baseline.spread =
+      std::max(1e-6, std::sqrt(std::lerp(std::pow(baseline.spread, 2), std::pow(seen.spread, 2), weight)));
+}
 
 void throw_baseline_failure(const Failure& failure) {
   const bool was_refused =
@@ -95,14 +126,14 @@ Strings calibrate(const Rig& rig, const Version& original) {
     if (!warm_up) seconds.push_back(rig.meter.now() - start);
     return std::move(*finished);
   };
-  run(rig.lab.draw_seed(), true);
+  const Metrics first_metrics = run(rig.lab.draw_seed(), true).sample.metrics;
 
   const OutputComparer outputs(spec);
   Pairs pairs;
   std::optional<std::string> varies;
   bool silent = true;
   // Where runs are dear, the rest of the budget is better spent on candidates.
-  while (pairs.empty() || (pairs.size() < k_pairs && rig.meter.affords(12, 20 * median(seconds)))) {
+  while (pairs.empty() || (pairs.size() < k_pairs && rig.meter.affords(38, 45 * median(seconds)))) {
     const Seed seed = rig.lab.draw_seed();
     const Run first = run(seed, false);
     const Run second = run(seed, false);
@@ -110,7 +141,8 @@ Strings calibrate(const Rig& rig, const Version& original) {
     silent = silent && first.output.empty();
     pairs.push_back({seed, false, first.sample, second.sample});
   }
-  summarise(pairs, spec.objective, baseline);
+  // One pair has one seed, so only the warm-up can show that a metric varies between seeds.
+  summarise(pairs, pairs.size() == 1 ? first_metrics : Metrics(), spec.objective, baseline);
   baseline.run_seconds = median(seconds);
 
   const bool wanted = spec.target.same_output.value_or(spec.objective.metric == "time");

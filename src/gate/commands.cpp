@@ -50,6 +50,10 @@ Job Commands::job(const Call& call, std::vector<Mount> mounts) {
   variables["ARBOR_PADDING"] = std::string(static_cast<size_t>(seed % 4093), '.');
   job.seconds = seconds_for(call);
   job.collect_bytes = m_spec.sandbox.output;
+  // A leak should be stopped well before the machine suffers from it.
+  if (call.name == "bench" && !m_spec.sandbox.memory && m_baseline.run_seconds > 0) {
+    job.memory = std::clamp(16 * m_baseline.metrics.at("peak_memory"), job.memory / 3, job.memory);
+  }
   if (call.name == "bench") job.collect = m_spec.target.results;
   return job;
 }

@@ -24,7 +24,7 @@ class Comparer {
     bool may_lockstep = m_rig.spec.objective.metric == "time" && m_rig.spec.objective.lockstep &&
                         m_rig.lab.can_lockstep() && !m_rig.lockstep_misleads;
     Decision decision = Decision::more;
-    while ((decision = decide_plainly()) == Decision::more || m_retry_seed) {
+    while ((decision = decide_plainly()) == Decision::more || !m_duel.is_settled()) {
       if (may_lockstep && lockstep_would_help()) {
         may_lockstep = false;
         decision = decide_in_lockstep();
@@ -40,7 +40,7 @@ class Comparer {
       m_rig.lockstep_misleads = true;
       m_notes.emplace_back("lockstep is off for the rest of this campaign, as plain runs contradicted it");
     }
-    return result(m_retry_seed ? Decision::more : decision, false);
+    return result(m_duel.is_settled() ? decision : Decision::more, false);
   }
 
  private:
@@ -72,7 +72,6 @@ class Comparer {
   bool add_plain() {
     m_stopped = m_stopped || !affords_pair() || (m_halt = m_duel.add_plain()).has_value();
     if (m_stopped) return false;
-    m_retry_seed = false;
     m_stopped = m_enough();
     return !m_stopped;
   }
@@ -93,10 +92,11 @@ class Comparer {
 
   // `more` leaves the decision to plain runs.
   Decision decide_in_lockstep() {
-    const Rule rule{.min_gain = m_rule.min_gain,
-                    .min_pairs = m_rule.min_pairs - static_cast<int>(k_least_plain_pairs),
-                    .max_pairs = std::min(m_rule.max_pairs, k_most_lockstep_pairs),
-                    .usual_spread = m_rule.usual_spread / 6};
+    const Rule rule{
+        .min_gain = m_rule.min_gain,
+        .min_pairs = m_rule.min_pairs - static_cast<int>(k_least_plain_pairs),
+        .max_pairs = std::min(m_rule.max_pairs - static_cast<int>(k_most_plain_pairs), k_most_lockstep_pairs),
+        .usual_spread = m_rule.usual_spread / 6};
     Decision decision = Decision::more;
     while (decision == Decision::more) {
       // Plain pairs are mixed in, so that the machine's slow spells fall on both kinds.
@@ -105,10 +105,7 @@ class Comparer {
       const auto slices = plan_slices(m_duel.plain(), m_duel.lockstep());
       if (!slices) return fall_back("one side is idle for part of its run");
       if (!affords_pair()) return Decision::more;
-      if (const auto reason = m_duel.add_lockstep(*slices)) {
-        m_retry_seed = true;
-        return fall_back(*reason);
-      }
+      if (const auto reason = m_duel.add_lockstep(*slices)) return fall_back(*reason);
       decision = decide(m_duel.advantages(m_duel.lockstep()).values, rule);
     }
     if (decision == Decision::gain ? !confirm_gain() : !recheck_loser()) return Decision::more;
@@ -159,7 +156,6 @@ class Comparer {
   std::optional<Halt> m_halt;
   Strings m_notes;
   bool m_stopped = false;
-  bool m_retry_seed = false;  // a void lockstep pair is still to be repeated plainly
 };
 
 }  // namespace
@@ -167,9 +163,8 @@ class Comparer {
 Rule rule_for(const Rig& rig, double most_seconds) {
   const double pair_seconds = 2 * rig.baseline.run_seconds;
   Rule rule{.min_gain = std::log1p(rig.spec.objective.min_gain), .usual_spread = rig.baseline.spread};
-  // With the warm-up, the usual least is 12 clean runs. Where runs take minutes, a metric that never varies needs
-  // fewer.
-  if (rig.baseline.run_seconds > 60) rule.min_pairs = rig.baseline.spread == 0 ? 3 : 8;
+  // With the warm-up, the usual least is 12 clean runs. An exact metric whose runs take minutes gets 4.
+  if (rig.baseline.run_seconds > 60 && rig.baseline.spread == 0) rule.min_pairs = 3;
   rule.max_pairs = static_cast<int>(std::clamp(most_seconds / pair_seconds, 24.0, 200.0));
   return rule;
 }

@@ -11,6 +11,7 @@ struct Halt {
   Side side = Side::candidate;
   Failure failure;
   Seed seed = 0;
+  bool by_original = false;  // it was measured in the incumbent's place
 };
 
 // Where a comparison's pairs go as they are measured, and those that an unfinished attempt at it already paid for.
@@ -33,6 +34,10 @@ class Duel {
   // The reason, if the pair is void. That is no verdict on either side.
   [[nodiscard]] std::optional<std::string> add_lockstep(Slices slices);
 
+  // False after a void lockstep pair, until its seed has been run plainly.
+  [[nodiscard]] bool is_settled() const { return m_suspect_seed == 0; }
+  [[nodiscard]] const Version& incumbent() const { return m_incumbent; }
+  [[nodiscard]] const Version& candidate() const { return m_candidate; }
   [[nodiscard]] const Pairs& warm_ups() const { return m_warm_ups; }
   [[nodiscard]] const Pairs& plain() const { return m_plain; }
   [[nodiscard]] const Pairs& lockstep() const { return m_lockstep; }

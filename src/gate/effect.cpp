@@ -23,6 +23,11 @@ Metrics medians_of(const Pairs& pairs, Sample Pair::*side) {
   return medians;
 }
 
+Pairs mirrored(Pairs pairs) {
+  for (Pair& pair : pairs) std::swap(pair.incumbent, pair.candidate);
+  return pairs;
+}
+
 Advantages advantages_of(const Pairs& pairs, const Objective& objective, const Baseline& baseline) {
   const Values before = values_of(pairs, &Pair::incumbent, objective.metric);
   const Values after = values_of(pairs, &Pair::candidate, objective.metric);

@@ -12,6 +12,9 @@ using Pairs = std::vector<Pair>;
 Values values_of(const Pairs& pairs, Sample Pair::*side, const std::string& metric);
 Metrics medians_of(const Pairs& pairs, Sample Pair::*side);
 
+// The same pairs with the sides swapped.
+Pairs mirrored(Pairs pairs);
+
 // How much better the candidate was in each pair: the log of the ratio, or, where the metric can be zero or less, the
 // difference as a share of `scale`.
 struct Advantages {

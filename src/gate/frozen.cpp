@@ -42,7 +42,7 @@ std::set<std::string> written_between(const Listing& before, const Listing& afte
   for (const auto& [path, state] : before) {
     if (!after.contains(path)) written.insert(path);
   }
-  written.erase(".git/index");
+  std::erase_if(written, [](const std::string& path) { return ("/" + path).ends_with("/.git/index"); });
   return written;
 }
 
@@ -54,10 +54,12 @@ std::optional<Failure> FrozenFiles::check_build(const std::set<std::string>& wri
     if (path.has_parent_path()) product_folders.insert(*path.begin());
     product_kinds.insert(path.extension());
   }
+  // A folder that holds no tracked file is the build's own.
+  for (const std::string& path : tracked) product_folders.erase(path.substr(0, path.find('/')));
   for (const std::string& name : written) {
     const fs::path path = name;
     if (usual_products.contains(name) || spec.is_editable(name)) continue;
-    if (!tracked.contains(name) && path.has_parent_path() && product_folders.contains(*path.begin())) continue;
+    if (path.has_parent_path() && product_folders.contains(*path.begin())) continue;
     const auto old = fs::symlink_status(pristine / path);
     if (fs::exists(old)) {
       if (same_content(pristine / path, sources / path) &&

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
-#include "base/units.h"
+#include "gate/layout.h"
 #include "gate/limits.h"
-#include "gate/lockstep.h"
 
 namespace arbor {
 namespace {
 
 constexpr int k_clean_checks = 12;
 constexpr size_t k_pairs_for_limits = 6;
-constexpr double k_largest_luck = 0.15;  // moving one hot loop by 32 bytes has given 12%
 
 Failure out_of_budget(const std::string& detail) {
   return {Reason::out_of_budget, detail};
@@ -82,7 +80,8 @@ Judgement Gate::judge(const Candidate& candidate, const Standing& standing, cons
   }
   std::optional<Failure> failure = check_again(trial);
   if (!failure) failure = m_guardrails.review(trial.duel.plain());
-  if (!failure && verdict->reason == Reason::better) failure = try_other_layouts(trial, *verdict->effect);
+  if (!failure && verdict->reason == Reason::better)
+    failure = try_other_layouts(m_rig, trial.duel, *verdict->effect, m_rig.meter.now() - trial.start);
   if (failure) overrule(*verdict, *failure);
   return verdict;
 }
@@ -132,7 +131,8 @@ Judgement Gate::measure(Trial& trial) const {
                   .notes = comparison->notes};
   std::ranges::copy(worse_cases(duel.plain(), objective), std::back_inserter(verdict.notes));
   overrule(verdict, reason_for(*comparison, objective));
-  if (may_rescue) {
+  if (may_rescue &&
+      !broken_limits(mirrored(duel.plain()), objective, m_rig.baseline, Doubt::counts_against, false).empty()) {
     overrule(verdict, clean_pairs() < rule.min_pairs ? out_of_budget("too few clean runs to keep it")
                                                      : Failure{Reason::meets_limits, "the version before it did not"});
   }
@@ -155,7 +155,10 @@ std::optional<Halt> Gate::hold_to_limits(Trial& trial) const {
   Duel duel(m_rig, original, trial.version, {});
   for (bool warm = false; duel.plain().size() < k_pairs_for_limits; warm = true) {
     if (!duel.affords_pair(true)) return Halt{Side::candidate, out_of_budget("its limits were still to be measured")};
-    if (auto halt = warm ? duel.add_plain() : duel.warm_up()) return halt;
+    auto halt = warm ? duel.add_plain() : duel.warm_up();
+    if (!halt) continue;
+    halt->by_original = halt->side == Side::incumbent;
+    return halt;
   }
   return breach(duel.plain(), true);
 }
@@ -172,45 +175,6 @@ std::optional<Failure> Gate::check_again(const Trial& trial) const {
     return failure;
   }
   return std::nullopt;
-}
-
-// One binary is one sample of where the code falls in memory. A small gain must survive moving both sides' code.
-std::optional<Failure> Gate::try_other_layouts(const Trial& trial, const Effect& effect) const {
-  const Build& build = *trial.version.build;
-  if (effect.method == "exact" || effect.advantage > k_largest_luck || build.compilation.programs.empty() ||
-      build.code == trial.standing.incumbent.build->code) {
-    return std::nullopt;
-  }
-  const double start = m_rig.meter.now();
-  const double until = start + std::max(20.0, (start - trial.start) / 2);
-  Values advantages;
-  for (int round = 0; round < 3 && (round == 0 || mean(advantages) < effect.advantage / 2); ++round) {
-    for (const int padding : {16, 32, 48}) {
-      std::vector<Version> sides;
-      for (const Version* version : {&trial.standing.incumbent, &trial.version}) {
-        Candidate padded = version->candidate;
-        padded.padding = padding;
-        const auto moved = m_rig.lab.build(padded, *version);
-        const bool links_slowly = advantages.empty() && 3 * (m_rig.meter.now() - start) >
-                                                            (until - start) * static_cast<double>(sides.size() + 1) / 2;
-        if (!moved || links_slowly || moved->build->code == version->build->code) return std::nullopt;
-        sides.push_back(*moved);
-      }
-      Duel duel(m_rig, sides[0], sides[1], {});
-      const auto slices =
-          effect.method == "lockstep" ? plan_slices(trial.duel.plain(), trial.duel.lockstep()) : std::nullopt;
-      if (!duel.affords_pair(true) || (slices ? duel.add_lockstep(*slices).has_value() : duel.add_plain().has_value()))
-        return std::nullopt;
-      advantages.push_back(duel.advantages(slices ? duel.lockstep() : duel.plain()).values.at(0));
-    }
-  }
-  const Estimate moved = estimate(advantages);
-  if (moved.centre >= std::min(effect.advantage / 2, std::log1p(m_rig.spec.objective.min_gain)) ||
-      moved.high() > effect.advantage) {
-    return std::nullopt;
-  }
-  return Failure{Reason::lucky_layout, fmt::format("with the code of both sides moved by a few bytes, the gain was {}",
-                                                   format_gain(std::expm1(moved.centre)))};
 }
 
 Judgement Gate::screen(const Candidate& candidate, const Version& incumbent, bool verified) const {

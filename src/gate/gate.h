@@ -17,7 +17,7 @@ struct Standing {
   const Version& original;
   const Version& incumbent;
   bool incumbent_breaks_limits = false;  // then any candidate that meets them is better
-  double most_seconds = 300;             // for the comparison, unless the least number of pairs takes longer
+  double most_seconds = 600;             // for the comparison, unless the least number of pairs takes longer
   int64_t most_runs = INT64_MAX;         // likewise
 };
 
@@ -41,7 +41,6 @@ class Gate {
   [[nodiscard]] Judgement measure(Trial& trial) const;
   [[nodiscard]] std::optional<Halt> hold_to_limits(Trial& trial) const;
   [[nodiscard]] std::optional<Failure> check_again(const Trial& trial) const;
-  [[nodiscard]] std::optional<Failure> try_other_layouts(const Trial& trial, const Effect& effect) const;
 
   const Rig& m_rig;
   const Guardrails& m_guardrails;

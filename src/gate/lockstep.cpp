@@ -42,7 +42,7 @@ std::optional<Slices> plan_slices(const Pairs& plain, const Pairs& lockstep) {
   double shorter = INFINITY;
   for (const auto side : {&Pair::incumbent, &Pair::candidate}) {
     const double busy = busy_cores(plain, side);
-    const double cores = std::max(1.0, std::ceil(busy - 0.05));
+    const double cores = std::max(1.0, std::ceil(busy - 0.015));  // or a helper thread would be made to wait
     const double seconds = std::exp(median(log_times(plain, side)));
     if (busy < k_least_busy * cores || seconds < k_shortest_run) return std::nullopt;
     slices.cores = std::max(slices.cores, static_cast<int>(cores));

@@ -97,6 +97,7 @@ class Profiler {
 Profile take_profile(const Workshop& workshop, const Version& version, const Baseline& baseline) {
   Profiler profiler(workshop, version, baseline);
   Profile profile = workshop.spec.target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
+  profile.command = workshop.spec.target.profile;
   if (profile.bottlenecks.size() > k_most_bottlenecks) profile.bottlenecks.resize(k_most_bottlenecks);
   return profile;
 }

@@ -1,6 +1,10 @@
 #include "gate/sandbox_lab.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+
+#include "workload/same_output.h"
 
 namespace arbor {
 
@@ -73,22 +77,34 @@ std::optional<RunPair> SandboxLab::lockstep(const Version& incumbent, const Vers
 }
 
 bool SandboxLab::ignores_editable_code(const Version& original) {
-  Strings paths(original.build->products.begin(), original.build->products.end());
+  const Build& build = *original.build;
+  Strings paths;
   for (const FileChange& file : m_shop.repository.files(original.candidate.tree)) {
-    if (!m_shop.spec.is_editable(file.path)) continue;
-    paths.push_back(file.path);
+    if (m_shop.spec.is_editable(file.path)) paths.push_back(file.path);
   }
-  if (paths.size() == original.build->products.size()) return false;
+  if (paths.empty()) return false;
+  const auto is_left_out = [&](const std::string& path) {
+    return RE2::PartialMatch(path, R"(\.(c|cc|cpp|cxx)$)") && !build.compilation.sources.contains(path) &&
+           m_shop.repository.mentions(original.candidate.tree, fs::path(path).filename().string() + "\"")
+               .empty();  // not included
+  };
+  if (!build.compilation.sources.empty() && paths.size() < 100 && std::ranges::all_of(paths, is_left_out)) return true;
+
+  paths.insert(paths.end(), build.products.begin(), build.products.end());
+  const Seed seed = draw_seed();
   m_shop.meter.count_run();
-  Job job = m_commands.job(call("bench", "xargs -0 rm -f -- && exec /bin/sh -c \"$1\"", original));
+  Job job = m_commands.job(call("bench", "xargs -0 rm -f -- && exec /bin/sh -c \"$1\"", original, seed));
   job.arguments.insert(job.arguments.end(), {"sh", m_shop.spec.target.bench});
   job.input = join(paths, std::string_view("\0", 1));
   job.seconds = std::min(job.seconds, 2 + 3 * m_baseline.run_seconds);
   const Finished finished = arbor::run(job);
-  // A script may carry on after the file that it reads or runs turns out to be missing.
-  const bool missed_them = contains(finished.err, "No such file") || contains(finished.err, "not found") ||
-                           contains(finished.err, "cannot open");
-  return !missed_them && read_run(finished, m_shop.spec, m_baseline.units).has_value();
+  const auto without = read_run(finished, m_shop.spec, m_baseline.units);
+  // A script or a pipeline may carry on after a part of it has failed.
+  if (!without || RE2::PartialMatch(finished.err, "(?i)no such file|not found|can.?t open|cannot|error")) return false;
+  if (!m_baseline.same_output) return true;
+  m_shop.meter.count_run();
+  const auto with = run(original, seed, Side::incumbent, false);
+  return with && !OutputComparer(m_shop.spec).difference(with->output, without->output);
 }
 
 Strings SandboxLab::disposable_products(const Version& original) const {

@@ -21,7 +21,8 @@ class SandboxLab final : public Lab {
                                   const Slices& slices) override;
   Seed draw_seed() override { return m_commands.draw_seed(); }
 
-  // Whether bench still succeeds with the editable files, and all that was built, taken away. Costs one run.
+  // Whether the build leaves the editable sources out, or bench works just as well with them and all that was built
+  // taken away. Costs up to two runs.
   bool ignores_editable_code(const Version& original);
 
   // What the build makes and can make again: its compilers' outputs, and the files that were not there before it.

@@ -46,12 +46,14 @@ Setting parse_setting(const Table& table) {
 }
 
 Step parse_step(const Table& table, const std::string& playbook) {
-  table.allow_only({"id", "title", "group", "category", "speedup", "reaches", "flags", "training_flags", "merge", "env",
-                    "preload", "rebuild", "ties_to_cpu", "toolchains", "library", "memory", "probe", "remedy"});
+  table.allow_only({"id", "title", "group", "category", "speedup", "speedup_from_O0", "reaches", "flags",
+                    "training_flags", "merge", "env", "preload", "rebuild", "ties_to_cpu", "toolchains", "library",
+                    "memory", "probe", "remedy"});
   Step step{.setting = parse_setting(table),
             .group = table.text("group"),
             .category = table.text("category"),
             .speedup = table.number("speedup").value_or(1.1),
+            .speedup_from_o0 = table.number("speedup_from_O0").value_or(1),
             .toolchains = table.texts("toolchains"),
             .library = table.text("library"),
             .memory = table.bytes("memory").value_or(0),

@@ -14,7 +14,8 @@ struct Step {
   std::string group;
   std::string category;
   double speedup = 1.1;  // of the time that it reaches
-  Metrics reaches;       // profile group -> the part of that group's time that it can affect
+  double speedup_from_o0 = 1;
+  Metrics reaches;  // profile group -> the part of that group's time that it can affect
 
   Strings toolchains;   // the build must use one of them; empty: any program
   std::string library;  // a regular expression that some loaded library must match

@@ -92,6 +92,7 @@ Parsed read_folded(std::string_view text) {
     }
     std::string_view leaf = trim(line.substr(0, gap));
     leaf.remove_prefix(leaf.rfind(';') + 1);
+    if (leaf.starts_with("process ") && leaf.ends_with('"')) continue;  // py-spy saw no frame
     const bool in_kernel = leaf.ends_with("_[k]");
     if (in_kernel || leaf.ends_with("_[j]") || leaf.ends_with("_[i]")) leaf.remove_suffix(4);
     leaves[{std::string(leaf), in_kernel ? "[kernel]" : ""}] += count->value;

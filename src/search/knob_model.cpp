@@ -30,7 +30,11 @@ std::optional<Point> KnobModel::point_of(const Candidate& candidate) const {
 }
 
 double KnobModel::run_noise() const {
-  return m_baseline.spread / std::numbers::sqrt2;
+  return std::max(m_baseline.spread, m_baseline.seed_spread) / std::numbers::sqrt2;
+}
+
+bool KnobModel::has_noisy_limit() const {
+  return std::ranges::any_of(m_limits, [&](const Limit& limit) { return !m_baseline.exact.contains(limit.metric); });
 }
 
 void KnobModel::measure(Experience& experience, const Metrics& metrics, double weight,
@@ -53,7 +57,9 @@ void KnobModel::measure(Experience& experience, const Metrics& metrics, double w
   }
   experience.weight += weight;
   experience.value += (*value - experience.value) * weight / experience.weight;
-  experience.excess += (excess - experience.excess) * weight / experience.weight;
+  // A second screen, made to find out whether a breach was a spike, replaces the first.
+  const bool is_second_look = experience.excess > 0 && experience.weight == 2;
+  experience.excess += (excess - experience.excess) * (is_second_look ? 1 : weight / experience.weight);
 }
 
 void KnobModel::tell(const Node& node, const Tree& tree) {

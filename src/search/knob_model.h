@@ -37,6 +37,7 @@ class KnobModel {
     return !experience.failed && experience.excess <= 1e-12;
   }
   [[nodiscard]] double run_noise() const;
+  [[nodiscard]] bool has_noisy_limit() const;
 
   [[nodiscard]] const Surrogate& objective() const { return m_objective; }
   // The chance that each point runs cleanly and meets the limits.

@@ -38,7 +38,8 @@ void KnobSearch::tell(const Node& node, const Tree& tree) {
 std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
-  const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) || room.runs < 1.3 * room.gate_runs + 2;
+  const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) ||
+                           room.runs < 2 + (m_screens < 10 ? k_runs_to_keep : 1.15 * room.gate_runs);
   if (m_planned.empty() || last_chance) {
     // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.
     const double patience =
@@ -219,13 +220,17 @@ Point KnobSearch::simplified(Point point, const Tree& tree) const {
 
 // With nothing new to try, more single runs of the doubtful settings are cheaper than gating each.
 std::optional<Point> KnobSearch::contender(const Tree& tree) const {
-  if (m_baseline.spread == 0) return std::nullopt;
   std::optional<Point> best;
   double best_hope = -INFINITY;
   double sure_level = std::log1p(m_spec.objective.min_gain);
   for (const auto& [point, experience] : m_model.experiences()) {
-    if (point.back() != m_incumbent.back() || experience.weight == 0 || !may_gate(point, tree)) continue;
+    if (point.back() != m_incumbent.back() || experience.weight == 0) continue;
     const Belief belief = seen_advantage(point);
+    // One spike can break a limit.
+    const bool broke_limit_once =
+        experience.excess > 0 && experience.screens == 1 && !experience.failed && m_model.has_noisy_limit();
+    if (broke_limit_once && belief.mean > m_spec.objective.min_gain && is_allowed(point, tree)) return point;
+    if (m_baseline.spread == 0 || !may_gate(point, tree)) continue;
     sure_level = std::max(sure_level, belief.mean - belief.deviation / 2);
     const double hope = belief.mean + 2 * belief.deviation;
     if (experience.screens >= k_most_screens_each || hope <= best_hope) continue;

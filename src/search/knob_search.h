@@ -8,12 +8,14 @@
 
 namespace arbor {
 
+constexpr double k_runs_to_keep = 24;  // at the least: twelve pairs
+
 // What is left for the search, after the closing proof's reserve.
 struct Room {
-  double runs = 1e18;        // the fewer of those in the budget and those that the time allows
-  double candidates = 1e18;  // before the candidates or stall budget ends it
-  double gate_runs = 24;     // that a keep is expected to take
-  double wanted = INFINITY;  // the advantage that would reach the target
+  double runs = 1e18;                 // the fewer of those in the budget and those that the time allows
+  double candidates = 1e18;           // before the candidates or stall budget ends it
+  double gate_runs = k_runs_to_keep;  // that a keep is expected to take
+  double wanted = INFINITY;           // the advantage that would reach the target
 };
 
 // Tunes the user's knobs. Single runs screen settings and feed a model; now and then the best goes to the gate.

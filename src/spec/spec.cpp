@@ -9,6 +9,10 @@ const Knob* Spec::find_knob(std::string_view name) const {
   return knob == knobs.end() ? nullptr : &*knob;
 }
 
+bool Spec::accepts(std::string_view knob, std::string_view value) const {
+  return find_knob(knob) != nullptr && find_knob(knob)->accept(value);
+}
+
 KnobValues Spec::all_knobs(const KnobValues& changed) const {
   KnobValues values;
   for (const Knob& knob : knobs) {

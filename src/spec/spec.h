@@ -74,6 +74,7 @@ struct Spec {
   Strings warnings;
 
   [[nodiscard]] const Knob* find_knob(std::string_view name) const;
+  [[nodiscard]] bool accepts(std::string_view knob, std::string_view value) const;
   // Every knob's value: its default, unless `changed` has another.
   [[nodiscard]] KnobValues all_knobs(const KnobValues& changed) const;
   // Whether a patch may touch `path`. The configuration itself is always frozen.

@@ -61,7 +61,7 @@ Decision decide(std::span<const double> advantages, const Rule& rule) {
   const Estimate seen = estimate(advantages);
   const bool large_enough = seen.centre > 0 && seen.centre >= rule.min_gain - 1e-12;
 
-  if (rule.usual_spread == 0 && all_equal(advantages)) {
+  if ((rule.usual_spread == 0 || pairs > 3) && all_equal(advantages)) {
     if (!large_enough) return short_of_a_gain(seen, rule);
     return pairs >= rule.min_pairs ? Decision::gain : Decision::more;
   }

@@ -16,6 +16,15 @@ void Change::add(const Change& other) {
   for (const auto& [group, setting] : other.settings) settings[group] = setting;
 }
 
+double builds_needed(const Change& change, const Candidate& from) {
+  const auto trains = [](const auto& setting) { return !setting.second.training_flags.empty(); };
+  const bool rebuilds =
+      std::ranges::any_of(change.settings, [](const auto& setting) { return setting.second.rebuild; });
+  if (!rebuilds && change.patches.empty()) return 0;
+  if (std::ranges::any_of(change.settings, trains) || std::ranges::any_of(from.settings, trains)) return 2;
+  return rebuilds ? 1 : 0.2;
+}
+
 std::string describe(const KnobValues& knobs) {
   Strings parts;
   for (const auto& [name, value] : knobs) parts.push_back(std::string(name).append("=").append(value));

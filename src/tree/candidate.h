@@ -54,6 +54,9 @@ struct Change {
   void add(const Change& other);
 };
 
+// How many full builds it takes to make `change` to `from`; a patch counts as a part of one.
+double builds_needed(const Change& change, const Candidate& from);
+
 // "BATCH=32, THREADS=4".
 std::string describe(const KnobValues& knobs);
 

@@ -99,13 +99,13 @@ ARBOR_FIELDS(Node, id, parent, action, candidate, score, verdict, diagnosis, run
 ARBOR_FIELDS(Condition, name, relation, value)
 ARBOR_FIELDS(Constraint, conditions, cause, evidence)
 ARBOR_FIELDS(Bottleneck, name, group, share)
-ARBOR_FIELDS(Profile, source, bottlenecks, groups, libraries, samples, diagnosis)
+ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
-             is_difference, exact, same_output, follows_clock, reported_unit, broken_limits)
+             seed_spread, is_difference, exact, same_output, follows_clock, reported_unit, broken_limits)
 ARBOR_FIELDS(Share, node, effect, note)
 ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note)
 ARBOR_FIELDS(Header, base, branch, published, config, terms, check, stop_code, stop, baseline, proof, knob_rebuilds,
-             lockstep_misleads)
+             lockstep_misleads, given_seconds)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs)
 ARBOR_FIELDS_AND_PATCHES(Request, title, knobs, folder)
 ARBOR_FIELDS(Reply, node, error)

@@ -17,7 +17,8 @@ struct Bottleneck {
 };
 
 struct Profile {
-  std::string source;  // how it was taken
+  std::string source;   // how it was taken
+  std::string command;  // the user's, if one took it
   std::vector<Bottleneck> bottlenecks;
   Metrics groups;     // group -> share of the native time
   Strings libraries;  // that the benchmark loads
@@ -35,6 +36,7 @@ struct Baseline {
   double build_seconds = 0;
   double spread = 0;            // of one pair's advantage; 0 if the metric never varied
   double noise = 0;             // the same, in the metric's own unit
+  double seed_spread = 0;       // as `spread`, for two runs on different seeds
   bool is_difference = false;   // the metric was zero or less, so ratios mean nothing
   std::set<std::string> exact;  // the metrics that never varied
   bool same_output = false;
@@ -74,6 +76,7 @@ struct Header {
   std::optional<Proof> proof;
   std::map<std::string, bool> knob_rebuilds;  // found out by trying
   bool lockstep_misleads = false;
+  double given_seconds = 0;  // the last --time
 };
 
 // Written at each run, and so kept apart from the Header.

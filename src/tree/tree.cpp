@@ -1,6 +1,20 @@
 #include "tree/tree.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace arbor {
+namespace {
+
+// Moves the knobs and settings that `other` also sets out of `change`.
+Change take_overlap(Change& change, const Change& other) {
+  Change taken;
+  for (const auto& knob : other.knobs) taken.knobs.insert(change.knobs.extract(knob.first));
+  for (const auto& setting : other.settings) taken.settings.insert(change.settings.extract(setting.first));
+  return taken;
+}
+
+}  // namespace
 
 void Tree::put(Node node) {
   const auto index = static_cast<size_t>(node.id);
@@ -12,20 +26,29 @@ void Tree::put(Node node) {
 }
 
 std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Node& kept) {
-  const Change& change = kept.action.change;
-  if (kept.ended(Reason::withdrawn)) return withdraw(std::move(keeps), kept.action.sources.at(0), change);
+  const Action& action = kept.action;
+  // A withdrawal's sources are the keep, and then those that it restores.
+  if (kept.ended(Reason::withdrawn))
+    return keeps_after(std::move(keeps), Withdrawal{action.sources.at(0), action.change, action.sources.size() > 1});
+  Keep latest{kept.id, action.change};
   for (Keep& keep : keeps) {
-    std::erase_if(keep.change.knobs, [&](const auto& knob) { return change.knobs.contains(knob.first); });
-    std::erase_if(keep.change.settings, [&](const auto& setting) { return change.settings.contains(setting.first); });
+    const Change taken = take_overlap(keep.change, action.change);
+    if (!taken.empty()) latest.replaced.push_back({keep.node, taken, keep.replaced});
   }
-  keeps.push_back({kept.id, change});
+  keeps.push_back(latest);
   std::erase_if(keeps, [](const Keep& keep) { return keep.change.empty(); });
   return keeps;
 }
 
-std::vector<Keep> withdraw(std::vector<Keep> keeps, NodeId node, const Change& remainder) {
-  for (Keep& keep : keeps) {
-    if (keep.node == node) keep.change = remainder;
+std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Withdrawal& withdrawal) {
+  const auto withdrawn = std::ranges::find(keeps, withdrawal.keep, &Keep::node);
+  if (withdrawn == keeps.end()) return keeps;
+  const Keep before = std::exchange(*withdrawn, {withdrawal.keep, withdrawal.remainder});
+  for (Keep earlier : withdrawal.restores ? before.replaced : std::vector<Keep>()) {
+    earlier.change = take_overlap(earlier.change, before.change);  // a still later keep may have taken the rest
+    const auto place = std::ranges::lower_bound(keeps, earlier.node, {}, &Keep::node);
+    (place->node == earlier.node ? place : keeps.insert(place, {earlier.node, {}, earlier.replaced}))
+        ->change.add(earlier.change);
   }
   std::erase_if(keeps, [](const Keep& keep) { return keep.change.empty(); });
   return keeps;

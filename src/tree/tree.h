@@ -11,6 +11,14 @@ namespace arbor {
 struct Keep {
   NodeId node = k_root;
   Change change;
+  std::vector<Keep> replaced;  // what it took over
+};
+
+// Takes a keep, or all but a part of it, out of the best version.
+struct Withdrawal {
+  NodeId keep = k_root;
+  Change remainder;
+  bool restores = false;  // what the keep replaced comes back, and not the defaults
 };
 
 // The shared working memory, as the search reads it. Ids count up from k_root, and references stay valid.
@@ -37,7 +45,6 @@ class Tree {
 // `keeps` once one more node is kept.
 std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Node& kept);
 
-// `keeps` with only `remainder` left of the one made at `node`.
-std::vector<Keep> withdraw(std::vector<Keep> keeps, NodeId node, const Change& remainder);
+std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Withdrawal& withdrawal);
 
 }  // namespace arbor

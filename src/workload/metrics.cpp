@@ -148,20 +148,31 @@ Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, c
   return reported;
 }
 
-bool is_metric_line(std::string_view line, const Strings& wanted) {
-  bool only_wanted = true;
-  bool any = false;
-  read_output(line, {[&](const Reading& reading) {
-                       if (reading.clarity == Clarity::last_words) return;
-                       const bool is_wanted = std::ranges::any_of(wanted, [&](const std::string& name) {
-                         const std::string field = printed_name(name);
-                         return !is_arbors_own(name) && (reading.name == field || is_case_of(reading.name, field));
-                       });
-                       any |= is_wanted;
-                       only_wanted &= is_wanted;
-                     },
-                     [](const std::string& /*text*/, bool /*certain*/) {}});
-  return any && only_wanted;
+std::string without_metrics(std::string_view line, const Strings& wanted) {
+  const std::string plain = strip_colours(line);
+  const auto field_of = [](const std::string& name) { return name.substr(name.rfind('/') + 1); };
+  std::string rest;
+  size_t copied = 0;
+  const auto skip_if_wanted = [&](const Reading& reading) {
+    const auto start = static_cast<size_t>(reading.spelling.data() - plain.data());
+    const auto is_it = [&](const std::string& name) {
+      return !is_arbors_own(name) && field_of(name) == field_of(reading.name);
+    };
+    if (start < copied || std::ranges::none_of(wanted, is_it)) return;
+    rest += trim(std::string_view(plain).substr(copied, start - copied));
+    copied = start + reading.spelling.size();
+  };
+  read_line(plain, {skip_if_wanted, [](const std::string& /*text*/, bool /*certain*/) {}});
+  return copied == 0 ? std::string(line) : rest + plain.substr(copied);
+}
+
+std::string complaint_in(std::string_view output) {
+  constexpr size_t k_looked_at = 8000;
+  std::string complaint;
+  read_output(
+      output.substr(output.size() - std::min(output.size(), k_looked_at)),
+      {[](const Reading& /*reading*/) {}, [&](const std::string& text, bool /*certain*/) { complaint = text; }});
+  return complaint;
 }
 
 }  // namespace arbor

@@ -18,7 +18,10 @@ struct Reported {
 // are left to the caller. Fails, naming the metric, if one is missing, not finite, ambiguous or given two values.
 Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, const Units& units);
 
-// Whether `line` reports one of `wanted`, and no other number.
-bool is_metric_line(std::string_view line, const Strings& wanted);
+// `line` with the value of each of `wanted` taken out.
+std::string without_metrics(std::string_view line, const Strings& wanted);
+
+// What the end of `output` says has gone wrong; empty if nothing.
+std::string complaint_in(std::string_view output);
 
 }  // namespace arbor

@@ -58,7 +58,8 @@ void read_line(std::string_view line, const Listener& listener) {
     const auto quantity = take_quantity(rest);
     if (!quantity && quantity.error().empty()) continue;
     const size_t label_start = mark - 1 - std::min(mark - 1, 2 * k_longest_label);
-    read_label(line.substr(label_start, mark - 1 - label_start), first, {.quantity = quantity}, listener);
+    read_label(line.substr(label_start, mark - 1 - label_start), first,
+               {.quantity = quantity, .spelling = value.substr(0, looked_at - rest.size())}, listener);
     line = value.substr(looked_at - rest.size());
     mark = 0;
     first = false;

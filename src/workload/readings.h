@@ -18,6 +18,7 @@ struct Reading {
   std::string name;  // as metric_name() spells it; "case/field" inside a case
   tl::expected<Quantity, std::string> quantity;
   Clarity clarity = Clarity::own_line;
+  std::string_view spelling;  // the number and its unit, within the line that read_line was given
 };
 
 // Receives what a benchmark's output says.

@@ -68,6 +68,9 @@ Attempt<Run> read_run(Finished finished, const Spec& spec, const Units& units) {
     }
     return tl::unexpected(failure);
   }
+  for (const std::string* stream : {&finished.out, &finished.err, &finished.artifact}) {
+    if (reported->complaint.empty()) reported->complaint = complaint_in(*stream);
+  }
   Run run{.sample = {std::move(reported->metrics), finished.wall, finished.cpu},
           .output = std::move(finished.out),
           .units = std::move(reported->units),

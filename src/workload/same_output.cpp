@@ -34,7 +34,7 @@ std::optional<std::string> OutputComparer::difference(std::string_view expected,
   while (!expected.empty() || !actual.empty()) {
     const std::string_view wanted = next_line(expected, expected_number);
     const std::string_view got = next_line(actual, number);
-    if (wanted == got || (is_metric_line(wanted, m_metrics) && is_metric_line(got, m_metrics))) continue;
+    if (wanted == got || without_metrics(wanted, m_metrics) == without_metrics(got, m_metrics)) continue;
     const auto same = static_cast<size_t>(std::ranges::mismatch(wanted, got).in1 - wanted.begin());
     const auto shown = [&](std::string_view line) {
       const size_t skipped = same > 60 ? same - 20 : 0;

@@ -11,7 +11,7 @@ class RE2;
 
 namespace arbor {
 
-// Compares what two runs printed, without the lines of ignore_output and those that only report a measured metric.
+// Compares what two runs printed, without the lines of ignore_output and the values of measured metrics.
 class OutputComparer {
  public:
   explicit OutputComparer(const Spec& spec);

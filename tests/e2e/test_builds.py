@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 
 import pytest
 from harness import ROOT
@@ -140,7 +141,8 @@ def test_a_knob_that_the_build_reads_rebuilds_and_others_do_not(make):
 def test_a_build_gets_ignored_files_submodules_git_describe_and_what_setup_made(simple):
     repo = simple(
         "setup = 'echo once >>@OUTSIDE@/made; echo 4 >fetched; echo 5 >~/.cache/tool'\n"
-        'build = \'test "$(git describe) $(cat data.bin lib/value fetched ~/.cache/tool | xargs)" = "v1.0 2 3 4 5"\'',
+        "build = 'echo $(git describe; git -C lib log --format=%s; cat data.bin lib/value fetched ~/.cache/tool) | "
+        'grep -x "v1.0 Add a value 2 3 4 5"\'',
         "[sandbox]\nwritable = ['@OUTSIDE@']",
         {".gitignore": "*.bin\n", "data.bin": "2\n"},
     )
@@ -196,3 +198,35 @@ def test_settings_reach_go(make):
     only_step(repo, "go-v3")
     assert [setting["id"] for setting in repo.arbor("run")["settings"]] == ["go-gc"]
     assert "crashed" not in [node["outcome"] for node in repo.nodes()]
+
+
+def test_a_header_or_makefile_patch_is_never_measured_on_stale_objects(make):
+    main = MAIN.replace("int cost(void);", '#include "cost.h"\nint cost(void);').replace("cost())", "cost() + COST)")
+    files = {"Makefile": MAKEFILE.format(cc="cc"), **SOURCES, "src/main.c": main}
+    repo = make({"arbor.toml": config().replace("'src/**'", "'src/**', 'Makefile'"), **files})
+    assert repo.attempt({"src/cost.h": "#define COST 60\n", "src/cost.c": COST + "\n"})["metrics"]["cost"] == 120
+    assert repo.attempt({"Makefile": MAKEFILE.format(cc="cc").replace("-O0", "-O2")})["metrics"]["cost"] == 90
+
+
+def test_editable_sources_that_the_build_leaves_out_are_warned_of(make):
+    files = {"Makefile": MAKEFILE.format(cc="cc"), **SOURCES, "unused.c": "int unused;\n"}
+    repo = make({"arbor.toml": config().replace("'src/**'", "'unused.c'"), **files})
+    assert "never runs the editable code" in repo.arbor("profile").progress
+
+
+@pytest.mark.parametrize("ignored_by", [".gitignore", ".venv/.gitignore"])
+def test_an_editable_install_loads_the_candidate_from_compiled_files(make, ignored_by):
+    bench = "import os, app.core as core; assert os.path.exists(core.__cached__); print('cost:', core.COST)"
+    repo = make(
+        {
+            "arbor.toml": config("", ".venv/bin/python -B bench.py"),
+            "bench.py": bench,
+            "src/app/__init__.py": "",
+            "src/app/core.py": "COST = 40\n",
+        }
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.path / ".venv"], check=True)
+    (next(repo.path.glob(".venv/lib/*/site-packages")) / "app.pth").write_text(str(repo.path / "src"))
+    repo.write({ignored_by: ".venv\n" if ignored_by == ".gitignore" else "*\n"})
+    assert repo.attempt({"src/app/core.py": "COST = 20\n"})["gain"] == pytest.approx(1)
+    assert not list(repo.path.glob(".arbor/**/pyvenv.cfg"))  # it is mounted, not copied

@@ -199,3 +199,38 @@ def test_the_search_seed_does_not_reach_the_benchmark(tunable):
     assert titles[0] == titles[1]
     assert not seeds[0] & seeds[1]
     assert all(1 <= seed < 2**31 for seed in seeds[0])
+
+
+def test_a_pipeline_that_hides_an_error_is_not_faster(make):
+    config = "[target]\nbench = 'sh app | cat'\ncheck = 'true'\nsame_output = false\nedit = ['app']\n"
+    repo = make({"arbor.toml": config, "app": "sleep 0.2\n"})
+    result = repo.attempt({"app": "echo 'Traceback (most recent call last):' >&2; exit 1\n"})
+    assert result["outcome"] == "crashed" and "Traceback" in result["reason"]
+
+
+def test_a_withdrawn_keep_gives_way_to_the_one_that_it_replaced(tunable):
+    script = 'case $N in 1) s=100;; 2) s=150;; 3) [ -e @OUTSIDE@/later ] && s=151 || s=160;; esac; echo "score: $s"'
+    repo = tunable(script, "N = { values = [1, 2, 3] }")
+    assert [repo.arbor("try", "--set", f"N={n}").status for n in (2, 3)] == [0, 0]
+    (repo.outside / "later").touch()
+    result = repo.arbor("run")
+    assert (result["knobs"], result["gain"]) == ({"N": 2}, 0.5)
+
+
+def test_a_flake_of_the_original_costs_no_keep(tunable):
+    script = '[ $N = 1 ] && rm @OUTSIDE@/flake 2>/dev/null && exit 1; echo "score: $N"'
+    repo = tunable(script, "N = { values = [1, 2] }")
+    repo.arbor("try", "--set", "N=2")
+    (repo.outside / "flake").touch()
+    result = repo.arbor("run")
+    assert result["proven"] and "flaky" in result.progress
+
+
+def test_a_small_budget_screens_the_few_settings_before_it_gates_one(tunable):
+    repo = tunable(
+        'echo "score: $((N * 1000 + $(od -An -N1 -tu1 /dev/urandom) / 8))"',
+        "N = { values = [1, 2, 4, 8] }",
+        "[budget]\nruns = 55",
+    )
+    result = repo.arbor("run")
+    assert (result["knobs"], result["proven"]) == ({"N": 8}, True)

@@ -172,3 +172,24 @@ def test_a_full_disk_is_not_the_candidates_fault_and_loses_nothing(simple):
     assert "disk is full" in refused["error"] and "disk is full" in refused_again["error"]
     assert result["gain"] == pytest.approx(1)
     assert [node["reason_code"] for node in tree["nodes"]] == ["baseline", "better", "no_gain"]
+
+
+def test_a_kill_during_the_closing_proof_keeps_its_pairs(tunable):
+    hold = '[ $(wc -l <@OUTSIDE@/runs) = 38 ] && touch @OUTSIDE@/held && sleep 600\necho "score: $N"'
+    repo = tunable(hold, "N = { values = [1, 2] }")
+    assert repo.arbor("try", "--set", "N=2").status == 0  # 7 runs of the baseline, and 24 of the gate
+    process = start_held(repo)  # in the proof's third pair
+    process.kill()
+    process.wait()
+    result = repo.arbor("run")
+    assert result["proven"] and result["runs"] == 38 + 4  # one more warm-up, and the third pair
+
+
+def test_a_long_time_on_the_command_line_outlasts_an_interrupt(tunable):
+    repo = tunable(HOLD, KNOB, "[budget]\ntime = '1 ms'")
+    process = repo.start("run", "--time", "10m")
+    assert wait_until((repo.outside / "held").exists)
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    release(repo)
+    assert repo.arbor("run")["proven"]

@@ -29,7 +29,10 @@ TEST_P(EachNoise, KeepsNineInTenGainsOfAFifth) {
 TEST_P(EachNoise, DropsACandidateTwiceAsSlowWithinThreePairs) {
   const GateTrials trials = run_gate_trials(GetParam(), 0.5, 2000);
   EXPECT_EQ(trials.kept, 0);
-  EXPECT_LE(trials.pairs.back(), 3);
+  // Spikes on nearly every run of the incumbent look just like a candidate that is no slower, and cost one more pair.
+  const auto dearer = std::ranges::count_if(trials.pairs, [](int pairs) { return pairs > 3; });
+  EXPECT_LE(dearer, GetParam() == "spikes" ? 1 : 0);
+  EXPECT_LE(trials.pairs.back(), 4);
 }
 
 TEST(Gate, KeepsAtMostOneOfAHundredCommentEditsInOneCampaign) {
@@ -167,6 +170,23 @@ TEST(Gate, ASlowerCandidateIsKeptWhereOnlyItMeetsTheLimits) {
   const Verdict verdict = *bench.judge();
   EXPECT_EQ(verdict.reason, Reason::meets_limits);
   EXPECT_EQ(verdict.plain_runs, 11);
+}
+
+TEST(Gate, ALimitThatOnlyASlowSpellBrokeRescuesNothing) {
+  FakeBench bench("limits = ['p99_ms <= 200']");
+  double p99 = 250;
+  bench.lab.program = [&](const Occasion& run) { return timed(is_new(run) ? 2 : 1, 1, {{"p99_ms", p99}}); };
+  bench.calibrate();
+  p99 = 150;
+  EXPECT_EQ(bench.judge()->reason, Reason::worse);
+}
+
+TEST(Gate, OneSeedDoesNotMakeAMetricExact) {
+  FakeBench bench("metric = 'score'\ngoal = 'max'");
+  bench.lab.program = [&](const Occasion& run) { return timed(1, 1, {{"score", run.seed}}); };
+  bench.meter.allow({.runs = 5});
+  bench.calibrate();
+  EXPECT_FALSE(bench.baseline.exact.contains("score"));
 }
 
 TEST(Gate, WorkMovedOutOfTheTimedPartShowsOnTheOuterClock) {

@@ -114,6 +114,8 @@ TEST(SameOutput, SkipsOnlyIgnoredAndMetricLines) {
   EXPECT_EQ(outputs.difference("a\nb\n", "a\nc\n"), R"(line 2 has "c" in place of "b")");
   EXPECT_EQ(outputs.difference("a\nb\n", "a\n"), R"(line 2 has nothing in place of "b")");
   EXPECT_NE(outputs.difference("ms=5 sum=1\n", "ms=4 sum=2\n"), std::nullopt);
+  EXPECT_EQ(outputs.difference("ms=5 sum=1\n", "ms=4.25 sum=1\n"), std::nullopt);
+  EXPECT_NE(outputs.difference(R"({"ms": 5, "hash": "ab3f"})", R"({"ms": 4, "hash": "ab4f"})"), std::nullopt);
   EXPECT_NE(outputs.difference("a\r\n", "a\n"), std::nullopt);
 }
 

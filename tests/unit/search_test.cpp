@@ -170,6 +170,19 @@ TEST(RootCauses, AFastSettingWithWrongAnswersIsFoundOutAndLeftBehind) {
   }
 }
 
+TEST(RootCauses, OneBadValueDoesNotForbidAllOfARangeBeyondIt) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Landscape landscape(
+        "N = { range = [1, 40] }",
+        [](auto knobs) -> Attempt<double> {
+          if (knobs["N"] > 1 && knobs["N"] < 30) return tl::unexpected(Failure{Reason::bench_failed});
+          return knobs["N"];
+        },
+        seed);
+    EXPECT_EQ(landscape.search(300), 40) << seed;
+  }
+}
+
 TEST(Constraint, WithNoEvidenceItBindsNothing) {
   Constraint constraint{{{"N", ">=", "64"}}};
   EXPECT_FALSE(constraint.forbids({{"N", "128"}}));

@@ -169,10 +169,14 @@ class Supervisor {
       struct statvfs disk {};
       if (statvfs(path, &disk) == 0) files += static_cast<double>((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
     }
-    double memory = private_memory(processes, false);
-    if (processes.size() > 2 && memory + files > m_job.header.memory) memory = private_memory(processes, true);
-    m_report.peak_memory = std::max(m_report.peak_memory, memory);
-    if (memory + files > m_job.header.memory) m_report.ending = Ending::out_of_memory;
+    Memory memory = memory_of(processes, false);
+    const auto is_too_much = [&] { return memory.own + std::max(memory.shared, files) > m_job.header.memory; };
+    // The slow count disturbs the command, so it is made only when the quick one is well above any before.
+    const bool has_grown = memory.own + memory.shared > 1.03 * m_quick_peak;
+    if (has_grown) m_quick_peak = memory.own + memory.shared;
+    if (processes.size() > 2 && (has_grown || is_too_much())) memory = memory_of(processes, true);
+    if (has_grown) m_report.peak_memory = std::max(m_report.peak_memory, memory.own + memory.shared);
+    if (is_too_much()) m_report.ending = Ending::out_of_memory;
     if (processes.size() > k_most_processes) m_report.ending = Ending::too_many_processes;
   }
 
@@ -240,7 +244,8 @@ class Supervisor {
   int m_command = 0;
   int m_child_signals = -1;
   double m_next_watch = k_watch_interval;  // on the command's own clock
-  double m_stolen = 0;                     // CPU seconds used while stopped
+  double m_quick_peak = 0;
+  double m_stolen = 0;  // CPU seconds used while stopped
 };
 
 int supervise() {

@@ -81,14 +81,15 @@ std::vector<Task> tasks_of(const std::vector<int>& processes) {
   return tasks;
 }
 
-double private_memory(const std::vector<int>& processes, bool precise) {
-  double kibibytes = 0;
+Memory memory_of(const std::vector<int>& processes, bool precise) {
+  Memory memory;
   for (const int process : processes) {
     const std::string shares = precise ? read_proc(process, "smaps_rollup") : "";
-    kibibytes +=
-        shares.empty() ? number_after(read_proc(process, "status"), "RssAnon:") : number_after(shares, "Pss_Anon:");
+    const std::string text = shares.empty() ? read_proc(process, "status") : shares;
+    memory.own += 1024 * number_after(text, shares.empty() ? "RssAnon:" : "Pss_Anon:");
+    memory.shared += 1024 * number_after(text, shares.empty() ? "RssShmem:" : "Pss_Shmem:");
   }
-  return kibibytes * 1024;
+  return memory;
 }
 
 void signal_all(int signal) {

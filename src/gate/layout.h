@@ -1,0 +1,11 @@
+#pragma once
+
+#include "gate/duel.h"
+
+namespace arbor {
+
+// One binary is one sample of where its code falls in memory, so a small gain must survive moving both sides' code.
+// `won` showed `effect` in `seconds`. Passes where linking is too slow, or the budget too small, to find out.
+std::optional<Failure> try_other_layouts(const Rig& rig, const Duel& won, const Effect& effect, double seconds);
+
+}  // namespace arbor
