@@ -207,9 +207,10 @@ std::optional<Traits> RootCauses::narrowing(const Record& failure) const {
     }
     if (apart.size() < 2) return std::nullopt;
   }
-  const auto suspects = std::ranges::stable_partition(
-      apart, [&](const std::string& name) { return is_cleared({widened(failure, name, {})}, *failure.failure); });
-  const size_t put_back = ((suspects.empty() ? apart.size() : suspects.size()) + 1) / 2;
+  const auto suspects = apart.end() - std::stable_partition(apart.begin(), apart.end(), [&](const std::string& name) {
+                          return is_cleared({widened(failure, name, {})}, *failure.failure);
+                        });
+  const size_t put_back = ((suspects == 0 ? apart.size() : static_cast<size_t>(suspects)) + 1) / 2;
   Traits traits = failure.traits;
   for (size_t i = apart.size() - put_back; i < apart.size(); ++i) {
     if (!nearest->traits.contains(apart[i])) return std::nullopt;

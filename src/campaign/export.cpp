@@ -147,6 +147,7 @@ Exported export_best(const Project& project, const fs::path& folder) {
   write_file(exported.folder / k_own / "products", join(products, std::string_view("\0", 1)));
   if (scripts.needs_wrappers()) install_compiler_wrappers(exported.folder / k_own / "bin", environment_value("PATH"));
   add_untracked(repository, submodules, products, exported);
+  if (summary.keeps.empty()) exported.notes.emplace_back("no change has been kept, so this is the original");
   for (const auto& [group, setting] : best.settings) {
     if (setting.ties_to_cpu)
       exported.notes.push_back(fmt::format("\"{}\" ties the build to the CPU that it is made on", setting.title));

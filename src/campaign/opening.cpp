@@ -48,7 +48,7 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
   const Strings untracked = files.empty() ? Strings() : project.repository().untracked(false);
   for (const std::string& path : files) {
     const fs::path file = project.repository().root() / path;
-    if (const auto blob = project.repository().resolve(commit + ":" + path)) {
+    if (const auto blob = project.repository().resolve(fmt::format("{}:{}", commit, path))) {
       terms["the benchmark's " + path] = *blob;
     } else if (std::ranges::find(untracked, path) != untracked.end() && fs::file_size(file) < k_largest_script) {
       // Not a program or result that the user's own build or run has left there.

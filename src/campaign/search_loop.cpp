@@ -25,6 +25,7 @@ std::string find_library(const std::string& name) {
 
 std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configuration& configuration) {
   Workbench& bench = session.bench();
+  if (bench.rig().baseline.is_rough) return std::nullopt;
   if (!bench.guards_correctness()) {
     session.ledger().warn(k_unguarded);
     return std::nullopt;
@@ -54,6 +55,7 @@ class SearchLoop {
         m_tally(m_tree) {}
 
   Stop run() {
+    warn_of_a_small_budget();
     m_ledger.allow_all_but(reserve());
     m_bench.settle_unfinished(true);
     std::optional<Stop> stop;
@@ -79,7 +81,17 @@ class SearchLoop {
     if (auto stop = stop_before(least_for(choice->action))) return stop;
     const Node& node = m_tree.at(m_bench.attempt(choice->action, choice->score));
     if (!node.ended(Reason::out_of_budget)) return std::nullopt;
-    return stop_before(m_ledger.meter().affords(2, -INFINITY) ? Amount{0, INFINITY} : Amount{INFINITY, 0});
+    return stop_before(m_ledger.meter().affords(2, -HUGE_VAL) ? Amount{0, INFINITY} : Amount{INFINITY, 0});
+  }
+
+  void warn_of_a_small_budget() {
+    const double runs = k_runs_to_keep + 8;
+    const Amount left = m_ledger.left();
+    if (m_tree.next_id() > 1 || (left.runs >= runs && left.seconds >= runs * m_baseline.run_seconds)) return;
+    m_ledger.warn(
+        fmt::format("the baseline has left too little of the budget: a keep and its proof take at least {} runs, or "
+                    "about {}. Raise it, and run again",
+                    runs, format_duration(runs * m_baseline.run_seconds + m_baseline.build_seconds)));
   }
 
   [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline); }

@@ -51,8 +51,9 @@ Session::Session(Lock lock, const Project& project, const Configuration& configu
 
 void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>& work) {
   Header& header = m_ledger.header();
-  const Stop earlier =
-      m_ledger.tree().nodes().empty() ? Stop{"not_run", "no search has run yet"} : Stop{header.stop_code, header.stop};
+  const Stop earlier = m_ledger.tree().nodes().empty()
+                           ? Stop{"not_run", "what was asked for is done, and `arbor run` has not searched yet"}
+                           : Stop{header.stop_code, header.stop};
   const auto set_stop = [&](const Stop& stop) {
     header.stop_code = stop.code;
     header.stop = stop.text;
@@ -62,14 +63,13 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   set_stop({});  // which is how a kill leaves it
   m_ledger.set_budgeted(budgeted);
   try {
-    if (budgeted && m_ledger.tree().nodes().empty()) m_ledger.allow_all_but({});
     m_bench.prepare();
     set_stop(work().value_or(earlier));
   } catch (const Error& error) {
     try {
       if (error.fault() == Fault::interrupted) set_stop({"interrupted", "it was interrupted"});
       if (error.fault() == Fault::usage && !m_ledger.tree().nodes().empty()) set_stop(earlier);
-      if (header.stop_code.empty()) set_stop({"error", excerpt(error.what(), 300)});
+      if (header.stop_code.empty()) set_stop({"error", excerpt(split(error.what(), "\n").at(0), 300)});
     } catch (const Error&) {  // on a full disk, the first error is the one to report
     }
     throw;

@@ -69,7 +69,8 @@ void publish(const Tree& tree, const Repository& repository, const Spec& spec, H
 Strings usage_of(const Setting& setting) {
   Strings parts;
   for (const auto& [toolchain, flags] : setting.flags) {
-    parts.push_back(fmt::format("{} flags {}", toolchain, replace_all(join(flags, " "), "{profile}", "PROFILE")));
+    parts.push_back(fmt::format("add after {}'s other flags: {}", toolchain,
+                                replace_all(join(flags, " "), "{profile}", "PROFILE")));
   }
   if (!setting.training_flags.empty()) parts.emplace_back("PROFILE comes from a training run of bench");
   for (const auto& [name, value] : setting.env) parts.push_back(fmt::format("{}={}", name, value));

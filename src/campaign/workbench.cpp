@@ -41,7 +41,10 @@ void Workbench::prepare() {
   for (const std::string& warning : warnings) m_ledger.warn(warning);
   if (!original) throw_baseline_failure(original.error());
   m_best = m_original = *original;
-  if (m_tree.nodes().empty()) measure_baseline();
+  if (m_ledger.is_budgeted()) m_ledger.allow_all_but({});
+  if (m_tree.nodes().empty() || (m_baseline.is_rough && m_ledger.meter().affords(3, 3 * m_baseline.run_seconds)))
+    measure_baseline();
+  m_ledger.meter().allow({});
   restore_best();
 }
 
@@ -63,13 +66,15 @@ void Workbench::measure_baseline() {
   }
   m_ledger.store().save_products(m_lab.disposable_products(m_original));
   m_ledger.header().check = m_spec.target.check;
+  if (!m_tree.nodes().empty()) return;
 
   const std::string& metric = m_spec.objective.metric;
   const double value = m_baseline.metrics.at(metric);
   const std::string shown = metric == "time"
                                 ? format_duration(value)
                                 : std::string(trim(fmt::format("{:.6g} {}", value, m_baseline.units.at(metric))));
-  const std::string noise = m_baseline.spread == 0 ? "the same on every run"
+  const std::string noise = m_baseline.is_rough      ? "from one run"
+                            : m_baseline.spread == 0 ? "the same on every run"
                             : m_baseline.is_difference
                                 ? fmt::format("two runs differ by about {:.2g}", m_baseline.noise)
                                 : fmt::format("two runs differ by about {:.2g}%", 100 * m_baseline.spread);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "gate/build_knobs.h"
 #include "profile/elf_file.h"
 
 namespace arbor {
@@ -127,38 +128,16 @@ bool Builder::is_read_by_build(const Knob& knob) {
   const Target& target = m_shop.spec.target;
   if (target.build.empty() || knob.rebuild) return !target.build.empty() && *knob.rebuild;
   if (const auto known = m_knob_rebuilds.find(knob.name); known != m_knob_rebuilds.end()) return known->second;
-  static const RE2 build_file(
-      R"((?i)(^|/)(\w*makefile[^/]*|CMakeLists\.txt|meson\.build|build\.\w+|setup\.py|configure[^/]*)$|\.(mk|cmake)$)");
-  Strings paths = m_shop.repository.mentions(m_original->tree, knob.name);
-  // C cannot see a variable while it is compiled.
-  std::erase_if(paths, [&](const std::string& path) { return is_c_family(path) || path == m_shop.spec.file; });
-  const bool named = RE2::PartialMatch(target.build, "\\b" + knob.name + "\\b") ||
-                     std::ranges::any_of(paths, [&](const std::string& path) {
-                       return RE2::PartialMatch(path, build_file) || contains(target.build, path);
-                     });
-  // Nor need it be named anywhere in the repository, where the tools themselves read it.
-  const bool tools_read_it =
-      RE2::FullMatch(knob.name, R"(CC|CXX|FC|\w*FLAGS|(CMAKE|CARGO|RUST|CGO)\w*|GO(AMD64|ARM64|EXPERIMENT))");
-  const bool is_read =
-      named || tools_read_it || ((!paths.empty() || m_original->seconds < 10) && changes_products(knob));
-  return m_knob_rebuilds[knob.name] = is_read;
+  const auto guess = guess_whether_build_reads(knob.name, m_shop.spec, m_shop.repository, *m_original);
+  return m_knob_rebuilds[knob.name] = guess ? *guess : changes_products(knob);
 }
 
 bool Builder::changes_products(const Knob& knob) {
-  const std::string other = knob.range ? *knob.accept(real_text(knob.range->high)) : knob.values.back().text;
-  const std::string first = knob.range ? *knob.accept(real_text(knob.range->low)) : knob.values.front().text;
-  const Candidate candidate{.tree = m_original->tree, .knobs = {{knob.name, other == knob.initial ? first : other}}};
+  const Candidate candidate{.tree = m_original->tree, .knobs = {{knob.name, far_value(knob)}}};
   Work work{candidate, {.tree = candidate.tree}, m_shop.checkouts.named(m_cache.vacate())};
   start_from(work, *m_original);
-  if (make(work, Staleness::everything, false)) return true;
-  if (!m_original->code.empty() && work.build.code != m_original->code) return true;
-  static const RE2 bookkeeping(R"(CMakeFiles/|\.ninja_|\.fingerprint/|\.rustc_info|\.(log|d|o|a|rlib|rmeta|pyc)$)");
-  const fs::path usual = m_shop.checkouts.named(BuildCache::k_original).sources();
-  return std::ranges::any_of(work.build.products, [&](const std::string& path) {
-    const fs::path own = work.checkout.sources() / path;
-    return !RE2::PartialMatch(path, bookkeeping) && fs::exists(own) && !same_content(usual / path, own) &&
-           code_digest(own).empty();
-  });
+  return make(work, Staleness::everything, false) ||
+         products_differ(*m_original, m_shop.checkouts.named(BuildCache::k_original), work.build, work.checkout);
 }
 
 void Builder::start_from(Work& work, const Build& earlier) const {

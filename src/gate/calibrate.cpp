@@ -97,15 +97,17 @@ void refine(Baseline& baseline, Pairs pairs, const Objective& objective, bool ag
 }
 
 void throw_baseline_failure(const Failure& failure) {
-  const bool was_refused =
-      RE2::PartialMatch(failure.log, "Read-only file system|Network is unreachable|resolve host|name resolution");
-  throw Error(
-      Fault::baseline, "the unchanged program failed: {}\n{}Fix that, commit, and run again{}", failure.detail,
-      failure.log.empty() ? "" : "  " + replace_all(failure.log, "\n", "\n  ") + "\n",
-      was_refused
-          ? ". Commands run in a sandbox: see writable, caches and network under [sandbox], and setup under [target]"
-          : ". Commands run in a private checkout, and get only the variables listed under [sandbox] env and the usual "
-            "ones");
+  std::string advice = "Fix that, commit, and run again";
+  if (RE2::PartialMatch(failure.log, "Read-only file system|Network is unreachable|resolve host|name resolution")) {
+    advice = "Commands run in a sandbox: see writable, caches and network under [sandbox], and setup under [target]";
+  } else if (failure.reason == Reason::bad_metric) {
+    advice = "Make bench and [objective] agree, and run again";
+  } else if (outcome_of(failure.reason) == Outcome::crashed || failure.reason == Reason::check_failed) {
+    advice += ". If it works in your shell, it may need a variable: see env under [sandbox]";
+  }
+  const std::string log =
+      contains(failure.detail, failure.log) ? "" : "  " + replace_all(failure.log, "\n", "\n  ") + "\n";
+  throw Error(Fault::baseline, "the unchanged program failed: {}\n{}{}", failure.detail, log, advice);
 }
 
 Strings calibrate(const Rig& rig, const Version& original) {
@@ -126,7 +128,14 @@ Strings calibrate(const Rig& rig, const Version& original) {
     if (!warm_up) seconds.push_back(rig.meter.now() - start);
     return std::move(*finished);
   };
+  const double before_runs = rig.meter.now();
   const Metrics first_metrics = run(rig.lab.draw_seed(), true).sample.metrics;
+  if (const double first_seconds = rig.meter.now() - before_runs; !rig.meter.affords(2, 2 * first_seconds)) {
+    baseline.metrics = first_metrics;
+    baseline.run_seconds = first_seconds;
+    baseline.is_rough = true;
+    return {};
+  }
 
   const OutputComparer outputs(spec);
   Pairs pairs;

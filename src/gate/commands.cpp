@@ -28,7 +28,8 @@ double Commands::seconds_for(const Call& call) const {
   if (m_baseline.run_seconds == 0) return seconds;
   if (!timeout.chosen && call.name != "build") {
     const double usual = is_check ? m_baseline.check_seconds : m_baseline.run_seconds;
-    seconds = std::min(seconds, 30 + (call.training ? 100 : 20) * usual);
+    const double slack = std::clamp(m_meter.seconds_left() / 5, 1.5, 30.0);  // one hang must not end a short campaign
+    seconds = std::min(seconds, slack + (call.training ? 100 : 20) * usual);
   }
   return std::min(seconds, std::max(m_meter.seconds_left(), 0.001));
 }

@@ -51,7 +51,7 @@ class Comparer {
 
   // The warm-up is no evidence for a keep, but it can help to show a loser that spikes have hidden.
   [[nodiscard]] bool is_early_loser() const {
-    if (m_duel.plain().size() != k_first_plain_pairs) return false;
+    if (m_duel.plain().size() != k_first_plain_pairs || seen(m_duel.plain()).centre >= 0) return false;
     Pairs pairs = m_duel.plain();
     pairs.insert(pairs.end(), m_duel.warm_ups().begin(), m_duel.warm_ups().end());
     const Objective& objective = m_rig.spec.objective;

@@ -102,6 +102,7 @@ std::vector<Playbook> load_playbooks(const fs::path& user_folder) {
     if (entry.path().extension() == ".toml") add(parse_playbook(read_user_file(entry.path(), 1'000'000), entry.path()));
   }
   std::vector<Playbook> playbooks;
+  playbooks.reserve(named.size());
   for (auto& [name, playbook] : named) playbooks.push_back(std::move(playbook));
   return playbooks;
 }

@@ -98,7 +98,8 @@ std::string diagnose(const Profile& profile) {
       {"python", "interpreting Python, which compiler flags do not reach"},
       {"library", "in system libraries, which compiler flags do not reach"}};
   for (const auto& [group, share] : profile.groups) {
-    if (share >= 0.15 && hints.contains(group)) text += fmt::format(" {:.0f}% is {}.", share * 100, hints.at(group));
+    if (share >= 0.15 && hints.contains(group))
+      text += fmt::format(" In all, {:.0f}% is {}.", share * 100, hints.at(group));
   }
   return text;
 }

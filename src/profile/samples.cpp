@@ -30,6 +30,8 @@ Profile rank_samples(std::string_view samples, const std::function<fs::path(cons
   // The sampler charges kernel time to the function that caused it, so this group overlaps the others.
   if (profile.samples > 0) profile.groups["system"] = system_share;
   profile.diagnosis = diagnose(profile);
+  if (profile.samples > 0 && profile.samples < 50)
+    profile.diagnosis += " The run is short, so this rests on few samples.";
   return profile;
 }
 

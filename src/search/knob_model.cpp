@@ -112,17 +112,24 @@ void KnobModel::fit() {
   };
   fit(m_objective, run_noise(), true, [](const Experience& experience) { return experience.value; });
   m_models_limits = std::ranges::any_of(in_order, [](const auto* entry) { return entry->second.excess > 1e-12; });
-  if (m_models_limits) fit(m_excess, 0.02, true, [](const Experience& experience) { return -experience.excess; });
+  if (m_models_limits)
+    fit(m_excess, has_noisy_limit() ? 0.05 : 0.005, true,
+        [](const Experience& experience) { return -experience.excess; });
   m_models_failure = std::ranges::any_of(in_order, [](const auto* entry) { return entry->second.failed; });
   if (m_models_failure)
     fit(m_failure, 0.15, false, [](const Experience& experience) { return experience.failed ? 1.0 : 0.0; });
 }
 
-Values KnobModel::viability(const std::vector<Point>& points) const {
+Values KnobModel::chances_within_limits(const std::vector<Point>& points) const {
   Values chances(points.size(), 1);
   const std::vector<Belief> room = m_models_limits ? m_excess.at(points) : std::vector<Belief>();
+  for (size_t i = 0; i < room.size(); ++i) chances[i] = std::max(room[i].chance_above(0), 1e-9);
+  return chances;
+}
+
+Values KnobModel::viability(const std::vector<Point>& points) const {
+  Values chances = chances_within_limits(points);
   const std::vector<Belief> failure = m_models_failure ? m_failure.at(points) : std::vector<Belief>();
-  for (size_t i = 0; i < room.size(); ++i) chances[i] *= std::max(room[i].chance_above(0), 1e-9);
   for (size_t i = 0; i < failure.size(); ++i) chances[i] *= std::clamp(1 - failure[i].mean, 0.02, 1.0);
   return chances;
 }

@@ -40,6 +40,7 @@ class KnobModel {
   [[nodiscard]] bool has_noisy_limit() const;
 
   [[nodiscard]] const Surrogate& objective() const { return m_objective; }
+  [[nodiscard]] Values chances_within_limits(const std::vector<Point>& points) const;
   // The chance that each point runs cleanly and meets the limits.
   [[nodiscard]] Values viability(const std::vector<Point>& points) const;
 

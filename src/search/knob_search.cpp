@@ -45,7 +45,9 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
     const double patience =
         std::min(room.runs > 20 * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs),
                  std::max(room.candidates, 4.0));
-    const bool is_due = last_chance || m_screens_since_gate >= patience;
+    const bool has_nothing_yet = tree.keeps().empty() && room.runs > 5 * room.gate_runs && room.candidates > 5 &&
+                                 m_screens_since_gate >= 2 * static_cast<int>(m_space.knob_count()) + 10;
+    const bool is_due = last_chance || has_nothing_yet || m_screens_since_gate >= patience;
     const auto winner =
         is_due || std::isfinite(room.wanted) ? promotion(tree, last_chance ? 0.3 : 0.8, false) : std::nullopt;
     if (winner && (is_due || winner->merit > room.wanted)) {
@@ -77,17 +79,27 @@ void KnobSearch::refit() {
   if (!std::exchange(m_is_fitted, true)) m_model.fit();
 }
 
-// The best settings that met the limits in the present context, best first.
-std::vector<Point> KnobSearch::leaders(size_t count) const {
+// The best settings that met the limits in the present context, best first. Where one run can meet a limit by luck, the
+// model must also give them `least_chance` of meeting it on average.
+std::vector<Point> KnobSearch::leaders(size_t count, double least_chance) const {
   std::vector<std::pair<double, const Point*>> seen;
   for (const auto& [point, experience] : m_model.experiences()) {
     if (point.back() != m_incumbent.back() || experience.weight == 0 || !m_model.meets_limits(experience)) continue;
     seen.emplace_back(-experience.value, &point);
   }
-  const auto last = seen.begin() + static_cast<std::ptrdiff_t>(std::min(seen.size(), count + 20));
+  const auto last =
+      seen.begin() + static_cast<std::ptrdiff_t>(std::min(seen.size(), count + (m_model.has_noisy_limit() ? 100 : 20)));
   std::partial_sort(seen.begin(), last, seen.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<Point> points;
   std::transform(seen.begin(), last, std::back_inserter(points), [](const auto& entry) { return *entry.second; });
+  if (m_model.has_noisy_limit()) {
+    const Values chances = m_model.chances_within_limits(points);
+    std::vector<Point> likely;
+    for (size_t i = 0; i < points.size(); ++i) {
+      if (chances[i] >= least_chance) likely.push_back(points[i]);
+    }
+    points = likely;
+  }
   if (m_baseline.spread > 0) {  // one run may be luck, which the model smooths away
     const std::vector<Belief> beliefs = m_model.objective().at(points);
     std::multimap<double, Point, std::greater<>> by_belief;
@@ -106,7 +118,9 @@ std::vector<KnobSearch::Prospect> KnobSearch::ranked(const std::vector<Point>& p
   const double level = best.empty() ? 0 : m_model.objective().at({best[0]})[0].mean;
   std::vector<Prospect> prospects;
   for (size_t i = 0; i < points.size(); ++i) {
-    prospects.push_back({points[i], viability[i] * (best.empty() ? 1 : beliefs[i].expected_excess(level))});
+    prospects.push_back({points[i], viability[i] * (best.empty()          ? 1
+                                                    : viability[i] < 0.02 ? 1e-12
+                                                                          : beliefs[i].expected_excess(level))});
   }
   std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
   return prospects;
@@ -134,7 +148,7 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
     return;
   }
   refit();
-  const std::vector<Point> best = leaders(5);
+  const std::vector<Point> best = leaders(5, 0.7);
   std::vector<Point> starts = best.empty() ? std::vector<Point>{m_incumbent} : best;
   std::vector<Prospect> prospects;
   std::set<Point> weighed;
@@ -183,13 +197,13 @@ Belief KnobSearch::seen_advantage(const Point& point) const {
 
 std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, double least_chance, bool trust_runs) {
   refit();
-  std::vector<Point> points = leaders(trust_runs ? 200 : 30);
+  std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : 0.97);
   std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
   std::vector<Belief> beliefs = m_model.objective().above(points, m_incumbent);
   const bool rescues = !m_baseline.broken_limits.empty() && tree.keeps().empty();
-  const double needed = rescues ? -INFINITY : std::max(std::log1p(m_spec.objective.min_gain) - 1e-12, 1e-12);
+  const double needed = rescues ? -HUGE_VAL : std::max(std::log1p(m_spec.objective.min_gain) - 1e-12, 1e-12);
   std::optional<Prospect> winner;
-  double best_bid = -INFINITY;
+  double best_bid = -HUGE_VAL;
   for (size_t i = 0; i < points.size(); ++i) {
     const Belief belief = trust_runs || m_baseline.spread == 0 ? seen_advantage(points[i]) : beliefs[i];
     // Of equals, the one that changes least.
@@ -206,14 +220,14 @@ std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, doub
 
 // Puts back each knob that the model says is only along for the ride.
 Point KnobSearch::simplified(Point point, const Tree& tree) const {
-  const double floor = m_model.objective().at({point})[0].mean - m_spec.objective.min_gain / 4;
+  const Point whole = point;
   for (size_t knob = 0; knob < m_space.knob_count(); ++knob) {
     Point plainer = point;
     plainer[knob] = m_incumbent[knob];
-    if (plainer != point && may_gate(plainer, tree) && m_model.objective().at({plainer})[0].mean >= floor &&
-        m_model.viability({plainer})[0] > 0.9) {
-      point = plainer;
-    }
+    if (plainer == point || !may_gate(plainer, tree) || m_model.viability({plainer})[0] < 0.97) continue;
+    const Belief worth = m_model.objective().above({point}, plainer)[0];
+    const double lost = m_model.objective().above({whole}, plainer)[0].mean;
+    if (lost < 0.75 * m_spec.objective.min_gain && worth.chance_above(0) < 0.9) point = plainer;
   }
   return point;
 }
@@ -221,7 +235,7 @@ Point KnobSearch::simplified(Point point, const Tree& tree) const {
 // With nothing new to try, more single runs of the doubtful settings are cheaper than gating each.
 std::optional<Point> KnobSearch::contender(const Tree& tree) const {
   std::optional<Point> best;
-  double best_hope = -INFINITY;
+  double best_hope = -HUGE_VAL;
   double sure_level = std::log1p(m_spec.objective.min_gain);
   for (const auto& [point, experience] : m_model.experiences()) {
     if (point.back() != m_incumbent.back() || experience.weight == 0) continue;

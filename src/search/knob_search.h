@@ -37,7 +37,7 @@ class KnobSearch {
   [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree) const;
   [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
   void refit();
-  [[nodiscard]] std::vector<Point> leaders(size_t count) const;
+  [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance) const;
 
   void plan_screens(const Tree& tree, const Room& room);
   [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;

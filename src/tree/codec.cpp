@@ -101,7 +101,7 @@ ARBOR_FIELDS(Constraint, conditions, cause, evidence)
 ARBOR_FIELDS(Bottleneck, name, group, share)
 ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
-             seed_spread, is_difference, exact, same_output, follows_clock, reported_unit, broken_limits)
+             seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, broken_limits)
 ARBOR_FIELDS(Share, node, effect, note)
 ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note)
 ARBOR_FIELDS(Header, base, branch, published, config, terms, check, stop_code, stop, baseline, proof, knob_rebuilds,

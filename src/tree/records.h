@@ -39,6 +39,7 @@ struct Baseline {
   double seed_spread = 0;       // as `spread`, for two runs on different seeds
   bool is_difference = false;   // the metric was zero or less, so ratios mean nothing
   std::set<std::string> exact;  // the metrics that never varied
+  bool is_rough = false;        // the budget allowed one run only, so it is still to be measured
   bool same_output = false;
   bool follows_clock = false;  // the metric is a time that the outer clock can vouch for
   double reported_unit = 1;    // that time's unit, in seconds

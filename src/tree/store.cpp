@@ -6,17 +6,15 @@
 namespace arbor {
 namespace {
 
-constexpr const char* k_schema[] = {
-    "CREATE TABLE campaign (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT",
-    "CREATE TABLE nodes (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, body TEXT NOT NULL) STRICT",
-    "CREATE INDEX kept_nodes ON nodes (id) WHERE outcome = 'kept'",
-    "CREATE TABLE pairs (id INTEGER PRIMARY KEY, node INTEGER NOT NULL, purpose TEXT NOT NULL, body TEXT NOT NULL) "
-    "STRICT",
-    "CREATE INDEX pairs_by_node ON pairs (node)",
-    "CREATE TABLE profiles (node INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT",
-    "CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL) STRICT",
-    "CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT",
-};
+constexpr std::string_view k_schema = R"(
+    CREATE TABLE campaign (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+    CREATE TABLE nodes (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+    CREATE INDEX kept_nodes ON nodes (id) WHERE outcome = 'kept';
+    CREATE TABLE pairs (id INTEGER PRIMARY KEY, node INTEGER NOT NULL, purpose TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+    CREATE INDEX pairs_by_node ON pairs (node);
+    CREATE TABLE profiles (node INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+    CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL) STRICT;
+    CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT;)";
 
 template <typename T>
 std::optional<T> first(const Strings& rows) {
@@ -53,7 +51,7 @@ void Store::create(const fs::path& path, const Header& header) {
     const Database database(draft);
     database.run("PRAGMA journal_mode = WAL");
     database.transaction([&] {
-      for (const char* statement : k_schema) database.run(statement);
+      for (const auto statement : split(k_schema, ";")) database.run(std::string(statement).c_str());
       database.run(fmt::format("PRAGMA user_version = {}", k_format).c_str());
       set(database, "header", header);
     });

@@ -83,6 +83,7 @@ Json changes_of(const Summary& summary) {
   for (const Keep& keep : summary.keeps) {
     Json change{{"node", keep.node}, {"title", summary.kept.at(keep.node).action.title}, {"share", nullptr}};
     add_effect(change, std::nullopt);
+    add_effect(change["when_kept"], summary.kept.at(keep.node).verdict->effect);
     for (const Share& share : summary.proof ? summary.proof->shares : std::vector<Share>()) {
       if (share.node != keep.node) continue;
       change["share"] = or_null(share_of(share, *summary.proof));
@@ -110,6 +111,7 @@ std::string summary_json(const Summary& summary, const std::string& error) {
                  {"best", summary.best.id},
                  {"nodes", summary.nodes},
                  {"runs", summary.spent.runs},
+                 {"tried_runs", summary.spent.tried_runs},
                  {"seconds", summary.spent.seconds},
                  {"cost_usd", 0},
                  {"metric", summary.spec.objective.metric},

@@ -25,6 +25,13 @@ std::string metrics_text(const Metrics& before, const Metrics& after) {
   return text;
 }
 
+std::string state_text(const Summary& summary) {
+  if (summary.state == "running") return "Running.\n";
+  if (summary.state == "finished") return fmt::format("Finished: {}.\n", summary.header.stop);
+  if (summary.header.stop_code == "error") return fmt::format("Stopped by an error: {}\n", summary.header.stop);
+  return "Interrupted. `arbor run` goes on from here.\n";
+}
+
 std::string headline(const Summary& summary) {
   if (summary.kept.empty()) return "The baseline has not been measured.\n";
   if (summary.keeps.empty()) {
@@ -101,20 +108,23 @@ std::string node_line(const Node& node) {
   if (!node.verdict) return fmt::format("#{:<3} {:<8}  {}", node.id, "open", title);
   const Verdict& verdict = *node.verdict;
   if (!node.parent) return fmt::format("#{:<3} {:<8}  {}", node.id, "baseline", excerpt(verdict.detail, 300));
-  return fmt::format("#{:<3} {:<8}  {}{} ({})", node.id, name_of(verdict.outcome()),
+  // To scripts these are reverted, as they are not kept. To people that would read as "worse".
+  if (verdict.reason == Reason::screened)
+    return fmt::format("#{:<3} screened  {} ({})", node.id, title, excerpt(verdict.detail));
+  const bool is_open = verdict.reason == Reason::out_of_budget || verdict.reason == Reason::voided;
+  const std::string_view outcome = is_open ? "cut off" : name_of(verdict.outcome());
+  return fmt::format("#{:<3} {:<8}  {}{} ({})", node.id, outcome,
                      verdict.effect ? describe(*verdict.effect) + "  " : "", title,
                      excerpt(verdict.explanation(), 300));
 }
 
 std::string summary_text(const Summary& summary) {
-  const std::string& stop = summary.header.stop;
-  std::string text = summary.state == "running" ? "Running.\n"
-                     : summary.state == "finished"
-                         ? fmt::format("Finished: {}.\n", stop)
-                         : fmt::format("Interrupted{}. `arbor run` goes on from here.\n",
-                                       summary.header.stop_code == "error" ? ": " + stop : "");
-  text += fmt::format("{}, {}, {} of the budget used.\n\n", count_of(std::max(summary.nodes - 1, 0), "candidate"),
-                      count_of(summary.spent.runs, "run"), format_duration(summary.spent.seconds));
+  const Spent& spent = summary.spent;
+  std::string text = state_text(summary) +
+                     fmt::format("{}, {}{}, {} of the budget used.\n\n",
+                                 count_of(std::max(summary.nodes - 1, 0), "candidate"), count_of(spent.runs, "run"),
+                                 spent.tried_runs == 0 ? "" : fmt::format(" ({} outside the budget)", spent.tried_runs),
+                                 format_duration(spent.seconds));
   text += headline(summary);
   if (!summary.keeps.empty()) text += changes_text(summary) + usage_text(summary);
   if (summary.unfinished) {

@@ -234,3 +234,19 @@ def test_a_small_budget_screens_the_few_settings_before_it_gates_one(tunable):
     )
     result = repo.arbor("run")
     assert (result["knobs"], result["proven"]) == ({"N": 8}, True)
+
+
+@pytest.mark.parametrize("seed", "123")
+def test_a_noisy_limit_is_approached_from_the_safe_side(tunable, seed):
+    # The noise follows the count of runs, so that each campaign meets the same.
+    script = 'n=$(wc -l <@OUTSIDE@/runs); echo "score: $A"; echo "p99: $((A * (900 + n * n * 7919 % 201) / 1000))"'
+    repo = tunable(script, "A = { range = [10, 400] }", "[budget]\nruns = 200", objective="limits = ['p99 <= 200']")
+    assert 160 <= repo.arbor("run", "--seed", seed)["knobs"]["A"] <= 205
+
+
+def test_a_baseline_that_uses_up_the_budget_is_run_once_and_says_what_is_needed(tunable):
+    repo = tunable('echo "score: $N"', "N = { values = [1, 2] }")
+    result = repo.arbor("run", "--time", "1ms")
+    assert (result.status, result["stop_code"], result["runs"]) == (0, "time", 1)
+    assert "at least 32 runs" in result.progress
+    assert repo.arbor("run", "--time", "1h")["gain"] == 1

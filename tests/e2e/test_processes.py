@@ -176,13 +176,13 @@ def test_a_full_disk_is_not_the_candidates_fault_and_loses_nothing(simple):
 
 def test_a_kill_during_the_closing_proof_keeps_its_pairs(tunable):
     hold = '[ $(wc -l <@OUTSIDE@/runs) = 38 ] && touch @OUTSIDE@/held && sleep 600\necho "score: $N"'
-    repo = tunable(hold, "N = { values = [1, 2] }")
+    repo = tunable(hold, "N = { values = [1, 2] }", target="profile = 'echo main 1 >$ARBOR_PROFILE'")
     assert repo.arbor("try", "--set", "N=2").status == 0  # 7 runs of the baseline, and 24 of the gate
     process = start_held(repo)  # in the proof's third pair
     process.kill()
     process.wait()
     result = repo.arbor("run")
-    assert result["proven"] and result["runs"] == 38 + 4  # one more warm-up, and the third pair
+    assert result["proven"] and len(lines_in(repo.outside / "runs")) == 38 + 4  # one more warm-up, and the third pair
 
 
 def test_a_long_time_on_the_command_line_outlasts_an_interrupt(tunable):

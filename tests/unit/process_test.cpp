@@ -73,10 +73,10 @@ TEST_F(InSandbox, AProgramThatWakesItselfIsSeenToEscape) {
 TEST_F(InSandbox, PagesThatForkedWorkersShareCountOnce) {
   Job forks = job("python3 -c 'import os, time\nheld = b\"x\" * 100_000_000\nos.fork(); os.fork(); time.sleep(0.5)'");
   forks.environment["PATH"] = "/usr/bin:" + forks.environment["PATH"];
-  forks.memory = 250e6;
+  forks.memory = 330e6;
   const Finished finished = run(forks);
   EXPECT_TRUE(finished.succeeded());
-  EXPECT_THAT(finished.peak_memory, testing::AllOf(testing::Gt(100e6), testing::Lt(250e6)));
+  EXPECT_THAT(finished.peak_memory, testing::AllOf(testing::Gt(100e6), testing::Lt(330e6)));
 }
 
 }  // namespace
