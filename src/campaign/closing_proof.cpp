@@ -35,8 +35,8 @@ class Prover {
       const auto halt = m_tree.keeps().empty() ? std::nullopt : measure_headline(proof);
       if (halt && halt->failure.reason != Reason::out_of_budget) {
         stabilise(m_bench, *halt);
-      } else if (m_tree.keeps().size() == 1 && proof.effect && proof.effect->pairs > 2 &&
-                 is_too_small(*proof.effect, min_gain()) && m_rig.baseline.broken_limits.empty()) {
+      } else if (m_tree.keeps().size() == 1 && proof.effect && proof.effect->pairs > 2 && is_too_small(*proof.effect) &&
+                 m_rig.baseline.broken_limits.empty()) {
         m_bench.withdraw({m_tree.keeps()[0].node}, m_bench.original(),
                          "in the closing proof it gave " + describe(*proof.effect));
       } else {
@@ -53,12 +53,12 @@ class Prover {
  private:
   [[nodiscard]] double min_gain() const { return m_rig.spec.objective.min_gain; }
 
-  // Whether the evidence shows less than `gain`. Doubt is in a keep's favour: it has passed the gate.
-  static bool is_too_small(const Effect& effect, double gain) {
+  // Whether the evidence shows less than min_gain. Doubt is in a keep's favour: it has passed the gate.
+  [[nodiscard]] bool is_too_small(const Effect& effect) const {
     const double high = !effect.is_difference ? std::log1p(effect.high)
                         : effect.value == 0   ? effect.high
                                               : effect.high * effect.advantage / effect.value;
-    return high < std::log1p(gain) - 1e-12 || high <= 0;
+    return high < std::log1p(min_gain()) - 1e-12 || high <= 0;
   }
 
   // Pairs that were paid for before a kill are taken up again.
@@ -81,8 +81,9 @@ class Prover {
                       {meter.runs() + static_cast<int64_t>(affordable), meter.now() + left.seconds - seconds});
   }
 
-  // The best version against what `withdrawal` would leave, which is made if the difference is less than `least`.
-  Share weigh(const Withdrawal& withdrawal, double least) {
+  // The best version against what `withdrawal` would leave, which is made if the difference is less than min_gain.
+  // A mere part of a keep must also show no gain at all, as several small parts may be what made it worth keeping.
+  Share weigh(const Withdrawal& withdrawal) {
     const NodeId keep = withdrawal.keep;
     if (!m_rig.meter.affords(6, 6 * m_rig.baseline.run_seconds, true))
       return {keep, {}, "not measured, for lack of budget"};
@@ -101,7 +102,7 @@ class Prover {
               notebook(fmt::format("{} #{} {}", withdrawal.restores ? "before" : "without", keep,
                                    describe(withdrawal.remainder.knobs))));
     Rule rule = rule_for(m_rig, 0);
-    rule.min_gain = std::log1p(least);
+
     rule.min_pairs = 2;
     const auto halt = duel.warm_up();
     const auto is_clear = [&] {
@@ -117,7 +118,8 @@ class Prover {
       return {keep, comparison->effect, "a limit is broken without it"};
     }
     // Lockstep that the budget cut short has not been checked against plain runs, and so `more` is no evidence.
-    if (comparison->decision != Decision::more && is_too_small(*comparison->effect, least)) {
+    const bool may_go = withdrawal.remainder.empty() || comparison->effect->low <= 0;
+    if (may_go && comparison->decision != Decision::more && is_too_small(*comparison->effect)) {
       m_bench.withdraw(withdrawal, *rest, "in the closing proof it gave " + describe(*comparison->effect));
     }
     return {keep, comparison->effect};
@@ -134,13 +136,22 @@ class Prover {
       m_ledger.set_activity(fmt::format("closing proof: without #{}", done));
       if (!std::prev(later)->replaced.empty()) {
         allow_one_of(2 * remaining + 1);
-        weigh({.keep = done, .restores = true}, min_gain());
+        weigh({.keep = done, .restores = true});
       }
       allow_one_of(remaining);
-      if (m_tree.best().id == best && m_tree.keeps().size() > 1) m_shares[done] = weigh({done}, min_gain());
+      if (m_tree.best().id == best && m_tree.keeps().size() > 1) m_shares[done] = weigh({done});
     }
-    // Knobs that were kept together may include one that does nothing. Only a steady metric can show that cheaply.
-    if (m_rig.baseline.spread > min_gain() / 4) return;
+    drop_passengers();
+  }
+
+  // Knobs that were kept together may include one that does nothing. With noise, showing that takes runs to spare.
+  void drop_passengers() {
+    const Baseline& baseline = m_rig.baseline;
+    const double needed =
+        wanted_pairs(m_rig, m_ledger) + 10.0 * static_cast<double>(m_tree.best().candidate.knobs.size());
+    if (baseline.spread > 0 &&
+        (baseline.spread > 4 * min_gain() || affordable_pairs(m_ledger.left(), baseline) < needed))
+      return;
     for (Keep keep : std::vector(m_tree.keeps())) {
       for (const auto& [name, value] : KnobValues(keep.change.knobs)) {
         Change remainder = keep.change;
@@ -148,7 +159,7 @@ class Prover {
         if (remainder.empty()) break;
         const NodeId before = m_tree.best().id;
         allow_one_of(1);
-        weigh({keep.node, remainder}, min_gain() / 10);
+        weigh({keep.node, remainder});
         if (m_tree.best().id != before) keep.change = remainder;
       }
     }

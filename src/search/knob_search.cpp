@@ -9,6 +9,7 @@ namespace arbor {
 namespace {
 
 constexpr double k_small_space = 600;  // every setting of such a space is weighed each time
+constexpr double k_safe = 0.97;        // the chance of meeting the limits that is worth a trip to the gate
 constexpr int k_most_screens_each = 6;
 constexpr int k_valley_period = 5;  // one screen in so many goes to values that have never met
 
@@ -118,9 +119,9 @@ std::vector<KnobSearch::Prospect> KnobSearch::ranked(const std::vector<Point>& p
   const double level = best.empty() ? 0 : m_model.objective().at({best[0]})[0].mean;
   std::vector<Prospect> prospects;
   for (size_t i = 0; i < points.size(); ++i) {
-    prospects.push_back({points[i], viability[i] * (best.empty()          ? 1
-                                                    : viability[i] < 0.02 ? 1e-12
-                                                                          : beliefs[i].expected_excess(level))});
+    // Past a limit the objective often goes on rising, which must not outweigh having next to no chance.
+    const double improvement = best.empty() ? 1 : viability[i] < 0.05 ? 0 : beliefs[i].expected_excess(level);
+    prospects.push_back({points[i], viability[i] * (improvement + 1e-6)});
   }
   std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
   return prospects;
@@ -148,7 +149,7 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
     return;
   }
   refit();
-  const std::vector<Point> best = leaders(5, 0.7);
+  const std::vector<Point> best = leaders(5, k_safe);
   std::vector<Point> starts = best.empty() ? std::vector<Point>{m_incumbent} : best;
   std::vector<Prospect> prospects;
   std::set<Point> weighed;
@@ -197,7 +198,7 @@ Belief KnobSearch::seen_advantage(const Point& point) const {
 
 std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, double least_chance, bool trust_runs) {
   refit();
-  std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : 0.97);
+  std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : k_safe);
   std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
   std::vector<Belief> beliefs = m_model.objective().above(points, m_incumbent);
   const bool rescues = !m_baseline.broken_limits.empty() && tree.keeps().empty();
@@ -224,7 +225,7 @@ Point KnobSearch::simplified(Point point, const Tree& tree) const {
   for (size_t knob = 0; knob < m_space.knob_count(); ++knob) {
     Point plainer = point;
     plainer[knob] = m_incumbent[knob];
-    if (plainer == point || !may_gate(plainer, tree) || m_model.viability({plainer})[0] < 0.97) continue;
+    if (plainer == point || !may_gate(plainer, tree) || m_model.viability({plainer})[0] < k_safe) continue;
     const Belief worth = m_model.objective().above({point}, plainer)[0];
     const double lost = m_model.objective().above({whole}, plainer)[0].mean;
     if (lost < 0.75 * m_spec.objective.min_gain && worth.chance_above(0) < 0.9) point = plainer;
