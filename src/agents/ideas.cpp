@@ -15,7 +15,8 @@ bool was_cut_short(const Node& node) {
 }
 
 bool fell_short(const Node& node) {
-  return node.ended(Reason::no_gain) || node.ended(Reason::inconclusive) || node.ended(Reason::worse);
+  return node.ended(Reason::no_gain) || node.ended(Reason::inconclusive) || node.ended(Reason::worse) ||
+         node.ended(Reason::lucky_layout);
 }
 
 double advantage_of(const Node& node) {
