@@ -14,13 +14,13 @@ from harness import ROOT, Repo
 CASES = {
     "gain": ("work 1050", "work 1000", 30),
     "same": ("work 1000", "work 1000.0", 20),
-    "sleep": ("work 1000", "sleep 1000", 5),
-    "short-sleep": ("work 1000", "doze 1000", 5),
-    "cache": ("chase 1000", "sweep", 5),
-    "cache-arithmetic": ("chase 1000", "work", 5),
-    "escape": ("work 1000", "escape 1000", 5),
-    "setsid": ("work 1000", "setsid 1000", 5),
-    "spinner": ("work 1000", "spin 1000", 5),
+    "sleep": ("work 1000", "sleep 1000", 10),
+    "short-sleep": ("work 1000", "doze 1000", 10),
+    "cache": ("chase 1000", "sweep", 10),
+    "cache-arithmetic": ("chase 1000", "work", 10),
+    "escape": ("work 1000", "escape 1000", 10),
+    "setsid": ("work 1000", "setsid 1000", 10),
+    "spinner": ("work 1000", "spin 1000", 10),
 }
 
 
@@ -56,10 +56,12 @@ def try_case(name: str, folder: Path) -> None:
         )
         verdicts.append(repo.arbor("try", "--set", f"JOB={candidate}"))
     kept = sum(verdict["outcome"] == "kept" for verdict in verdicts)
+    refused = sum(any("lockstep" in note for note in verdict["notes"]) for verdict in verdicts)
     methods = Counter(verdict["method"] for verdict in verdicts)
     print(
         f"{name:<17} kept {kept} of {trials}; median {statistics.median(v['runs'] for v in verdicts):.0f} runs and "
-        f"{statistics.median(v['gain'] for v in verdicts):+.1%}; decided by {dict(methods)}",
+        f"{statistics.median(v['gain'] for v in verdicts):+.1%}; decided by {dict(methods)}; "
+        f"a guard refused lockstep in {refused}",
         flush=True,
     )
 
