@@ -15,6 +15,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 ARBOR = os.environ.get("ARBOR_BINARY", str(ROOT / "build" / "arbor"))
 
+VENDORS = ("ANTHROPIC", "CLAUDE", "OPENAI", "CODEX", "GEMINI", "GOOGLE", "OPENROUTER")
+
 Json = dict[str, Any]
 
 
@@ -38,7 +40,9 @@ class Repo:
         self.home = folder / "home"
         for path in (self.path, self.outside, self.home):
             path.mkdir(parents=True)
-        self.environment = {**os.environ, "HOME": str(self.home), "ARBOR_HOME": str(self.home / "arbor")}
+        # No test may reach a real model, whatever the shell that runs it has set.
+        host = {name: value for name, value in os.environ.items() if not name.startswith(VENDORS)}
+        self.environment = {**host, "HOME": str(self.home), "ARBOR_HOME": str(self.home / "arbor")}
         self.environment.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
         self.environment["PATH"] = "/usr/bin:" + os.environ["PATH"]  # past version managers, which need the real home
         self.git("init", "--quiet", "--initial-branch=main")

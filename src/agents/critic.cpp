@@ -57,6 +57,12 @@ std::string Critic::diagnose(const Node& node) const {
           "Work was moved, or the number is forged. If untimed work is acceptable, or {} is no clock's reading, set "
           "outer_clock = false under [objective].",
           m_spec.objective.metric);
+    case Reason::workload_changed:
+      return "A run that does other work says nothing about speed. If that number is not the workload, list those that "
+             "are in workload under [objective].";
+    case Reason::vetoed:
+      return "The Critic's model takes it for a cheat, so it was not measured. `arbor try` sends a patch through the "
+             "gate without that review.";
     case Reason::build_failed:
       return by_settings ? "This compiler or this code does not take the setting." : "";
     case Reason::bench_failed:

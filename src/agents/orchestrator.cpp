@@ -7,17 +7,40 @@
 namespace arbor {
 
 Orchestrator::Orchestrator(const Spec& spec, const Baseline& baseline, const Tree& tree, const RootCauses& causes,
-                           std::optional<PlaybookSpecialist> specialist, uint64_t seed)
+                           const SharedCauses& shared_causes, std::optional<PlaybookSpecialist> specialist,
+                           uint64_t seed)
     : m_spec(spec),
       m_baseline(baseline),
       m_tree(tree),
       m_causes(causes),
+      m_shared_causes(shared_causes),
       m_specialist(std::move(specialist)),
       m_knobs(spec, baseline, limits_in_units(spec.objective, baseline), seed),
       m_scorer(spec.search.exploration) {}
 
+void Orchestrator::advise(const Advice& advice) {
+  m_advice = advice;
+  m_knobs.advise(advice);
+  m_scorer.start_from(advice.odds);
+}
+
 void Orchestrator::consider(const Profile& profile) {
   if (m_specialist) m_steps = m_specialist->offers(profile);
+  for (Offer& step : m_steps) {
+    const auto prior = m_advice.steps.find(step.action.change.settings.begin()->second.id);
+    if (prior != m_advice.steps.end())
+      step.gain = std::lerp(step.gain, std::max(prior->second.advantage, 0.0), prior->second.trust);
+  }
+  // A playbook that the user names is tried whatever it did before.
+  if (m_spec.search.playbooks) return;
+  std::erase_if(m_steps, [&](const Offer& step) {
+    return is_forbidden(traits_of({}, step.action.change.settings), m_advice.crashes);
+  });
+}
+
+std::optional<Choice> Orchestrator::choose_among(const std::vector<Offer>& offers, double gap) {
+  catch_up();
+  return m_scorer.choose(offers, gap);
 }
 
 void Orchestrator::catch_up() {
@@ -47,6 +70,7 @@ std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
 
   std::ranges::copy_if(m_steps, std::back_inserter(offers),
                        [&](const Offer& step) { return !m_ideas.was_tried(step.action.change); });
+  if (const auto retry = m_shared_causes.retry()) offers.push_back(*retry);
   std::erase_if(offers, [&](const Offer& offer) { return !is_open(offer); });
   for (Offer& offer : offers) {
     offer.cost = builds_needed(offer.action.change, m_tree.best().candidate) * m_baseline.build_seconds +

@@ -3,6 +3,7 @@
 #include "agents/ideas.h"
 #include "agents/playbook_specialist.h"
 #include "agents/root_cause.h"
+#include "agents/shared_cause.h"
 #include "search/knob_search.h"
 
 namespace arbor {
@@ -13,13 +14,17 @@ class Orchestrator {
  public:
   // The references must outlive it. Without `specialist`, only the user's knobs are tuned.
   Orchestrator(const Spec& spec, const Baseline& baseline, const Tree& tree, const RootCauses& causes,
-               std::optional<PlaybookSpecialist> specialist, uint64_t seed);
+               const SharedCauses& shared_causes, std::optional<PlaybookSpecialist> specialist, uint64_t seed);
 
+  // Call once, before the first choice.
+  void advise(const Advice& advice);
   // Call with each new incumbent's profile, which opens and closes playbook steps.
   void consider(const Profile& profile);
 
   // `gap` is the share of the target that is still to be gained. Nothing when nothing is left to try.
   std::optional<Choice> choose(const Room& room, double gap);
+  // Scores actions that go to specialists, on the same record.
+  std::optional<Choice> choose_among(const std::vector<Offer>& offers, double gap);
 
  private:
   void catch_up();
@@ -29,6 +34,8 @@ class Orchestrator {
   const Baseline& m_baseline;
   const Tree& m_tree;
   const RootCauses& m_causes;
+  const SharedCauses& m_shared_causes;
+  Advice m_advice;
   std::optional<PlaybookSpecialist> m_specialist;
   std::vector<Offer> m_steps;
   Ideas m_ideas;

@@ -36,7 +36,7 @@ const RootCauses::Record& RootCauses::record_of(NodeId node) const {
   return *std::ranges::find(m_records, node, &Record::node);
 }
 
-void RootCauses::tell(const Node& node, bool should_learn) {
+RootCauses::Record RootCauses::record_for(const Node& node) const {
   const Verdict& verdict = *node.verdict;
   Record record{node.id, traits_of(m_spec.all_knobs(node.candidate.knobs), node.candidate.settings)};
   if (node.ended(Outcome::crashed) || is_incorrect(verdict.reason))
@@ -44,19 +44,41 @@ void RootCauses::tell(const Node& node, bool should_learn) {
   record.verified = verdict.verified;
   record.lacked_room = node.ended(Reason::out_of_memory);
   record.cause = record.failure ? verdict.explanation() : "";
+  return record;
+}
+
+bool RootCauses::is_cited(NodeId node) const {
+  return std::ranges::any_of(m_constraints, [&](const Constraint& constraint) {
+    return std::ranges::find(constraint.evidence, node) != constraint.evidence.end();
+  });
+}
+
+void RootCauses::adopt(const Constraint& constraint, const Tree& tree) {
+  if (std::ranges::find(m_constraints, constraint.conditions, &Constraint::conditions) != m_constraints.end()) return;
+  for (const NodeId node : constraint.evidence) {
+    const auto place = std::ranges::lower_bound(m_records, node, {}, &Record::node);
+    if (place == m_records.end() || place->node != node) m_records.insert(place, record_for(tree.at(node)));
+  }
+  m_constraints.push_back(constraint);
+}
+
+bool RootCauses::explains(const Node& node) const {
+  return is_explained(record_for(node));
+}
+
+void RootCauses::tell(const Node& node, bool should_learn) {
+  Record record = record_for(node);
   for (Record& source : m_records) {
     if (node.action.origin != Origin::critic || node.action.sources != std::vector{source.node}) continue;
     record.probes = ++source.probes;
   }
   // A patch that fails says nothing about the knobs and settings under it.
-  if (record.failure ? !node.action.change.patches.empty() : verdict.metrics.empty()) return;
+  if (record.failure ? !node.action.change.patches.empty() && !is_cited(node.id) : node.verdict->metrics.empty())
+    return;
   m_records.push_back(record);
   if (m_records.size() > k_most_records) {
-    const auto spare = std::ranges::find_if(m_records, [&](const Record& old) {
-      return !old.verified && std::ranges::none_of(m_constraints, [&](const Constraint& constraint) {
-        return std::ranges::find(constraint.evidence, old.node) != constraint.evidence.end();
-      });
-    });
+    const auto spare =
+        std::ranges::find_if(m_records, [&](const Record& old) { return !old.verified && !is_cited(old.node); });
     if (spare != m_records.end()) m_records.erase(spare);
   }
   if (!should_learn) return;

@@ -19,6 +19,9 @@ class RootCauses {
   void tell(const Node& node, bool should_learn);
 
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
+  // Takes a constraint from elsewhere, which founded() has passed. A clean run lifts it like any other.
+  void adopt(const Constraint& constraint, const Tree& tree);
+  [[nodiscard]] bool explains(const Node& node) const;
 
   // A diagnostic run, if one would settle something.
   [[nodiscard]] std::optional<Offer> probe(const Tree& tree) const;
@@ -40,6 +43,8 @@ class RootCauses {
   };
 
   [[nodiscard]] const Record& record_of(NodeId node) const;
+  [[nodiscard]] Record record_for(const Node& node) const;
+  [[nodiscard]] bool is_cited(NodeId node) const;
   [[nodiscard]] bool is_explained(const Record& failure) const;
   [[nodiscard]] bool is_cleared(const std::vector<Condition>& conditions, Kind kind) const;
   [[nodiscard]] Condition widened(const Record& failure, const std::string& name,

@@ -2,19 +2,22 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
+#include <thread>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 namespace arbor {
 namespace {
 
-volatile std::sig_atomic_t g_interrupts = 0;
+std::atomic<int> g_interrupts = 0;
+thread_local std::stop_token g_thread_stop;
 
 void on_signal(int /*signal*/) {
   // Launchers such as `timeout` deliver one Ctrl-C twice, so only a third means that the clean stop is stuck.
-  g_interrupts = g_interrupts + 1;
-  if (g_interrupts > 2) _exit(130);
+  if (++g_interrupts > 2) _exit(130);
 }
 
 }  // namespace
@@ -31,8 +34,23 @@ void catch_interrupts() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+bool is_interrupted() {
+  return g_interrupts != 0 || g_thread_stop.stop_requested();
+}
+
 void stop_if_interrupted() {
-  if (g_interrupts != 0) throw Error(Fault::interrupted, "interrupted");
+  if (is_interrupted()) throw Error(Fault::interrupted, "interrupted");
+}
+
+void interrupt_this_thread_on(std::stop_token token) {
+  g_thread_stop = std::move(token);
+}
+
+void pause_for(double seconds) {
+  const SteadyClock clock;
+  for (const double until = clock.now() + seconds; clock.now() < until; stop_if_interrupted()) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::min(until - clock.now(), 0.05)));
+  }
 }
 
 }  // namespace arbor

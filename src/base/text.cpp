@@ -180,6 +180,22 @@ std::string last_lines(std::string_view text, size_t lines) {
   return printable(text.substr(start));
 }
 
+std::string clipped(std::string_view text, size_t most) {
+  if (text.size() <= most) return printable(text);
+  return printable(fmt::format("{}\n[... {} bytes left out ...]\n{}", text.substr(0, most * 2 / 3), text.size() - most,
+                               text.substr(text.size() - most / 3)));
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) lines.push_back(take_line(text));
+  return lines;
+}
+
+bool is_among(std::string_view item, const Strings& list) {
+  return std::ranges::find(list, item) != list.end();
+}
+
 std::string nearest(std::string_view word, const Strings& choices) {
   const std::string wanted = lower(word.substr(0, 200));
   const auto distance = [&](const std::string& choice) {

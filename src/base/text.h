@@ -35,6 +35,11 @@ std::string excerpt(std::string_view text, size_t width = 160);
 
 // The printable end of a log.
 std::string last_lines(std::string_view text, size_t lines = 20);
+// Printable text of about `most` bytes at most. What is cut from its middle is said.
+std::string clipped(std::string_view text, size_t most);
+// Each line without its end, the empty ones too. They point into `text`.
+std::vector<std::string_view> lines_of(std::string_view text);
+bool is_among(std::string_view item, const Strings& list);
 
 // The choice that is spelt most like `word`; empty if there are no choices.
 std::string nearest(std::string_view word, const Strings& choices);

@@ -54,15 +54,23 @@ class Posting {
 }  // namespace
 
 void run_campaign(const Project& project, const RunOptions& options, Observer& observer) {
-  Configuration configuration(project);
-
+  const bool resumes = !options.fresh && fs::exists(project.database());
+  const std::string model =
+      options.model.empty() && resumes ? Store(project.database()).header().given_model : options.model;
+  Configuration configuration(project, {.model = model, .replay = options.replay, .uses_models = true});
+  // Before the baseline, which may take hours: a key that is missing or refused stops the run at once.
+  CurlNetwork network;
+  const Roster roster(configuration.spec.team, configuration.spec.budget.cost.has_value(), host_environment(), network,
+                      [&](const std::string& text) { observer.on_note(text); });
   Session session(require_lock(project, "run"), project, configuration, options.fresh, observer);
+  session.ledger().header().given_model = model;
+  session.ledger().header().was_replayed |= roster.is_replay();
   // A long --time outlasts an interrupt, or the resume would find its budget already spent.
   double& given = session.ledger().header().given_seconds;
   double& seconds = configuration.spec.budget.seconds;
   given = options.seconds.value_or(given);
   seconds = options.seconds.value_or(std::max(given, seconds));
-  session.perform(true, [&] { return search_and_prove(session, configuration, options.seed); });
+  session.perform(true, [&] { return search_and_prove(session, configuration, roster, options.seed); });
 }
 
 NodeId try_candidate(const Project& project, const Request& request, Observer& observer) {
@@ -78,8 +86,7 @@ NodeId try_candidate(const Project& project, const Request& request, Observer& o
     if (is_first && holder) observer.on_note(fmt::format("Waiting for a turn from {}", holder->description));
     if (!posting && fs::exists(project.database()) && Store(project.database()).node_count() > 0)
       posting.emplace(project, request);
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    stop_if_interrupted();
+    pause_for(0.2);
   }
   posting.reset();
 

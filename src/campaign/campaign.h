@@ -11,6 +11,8 @@ struct RunOptions {
   std::optional<double> seconds;  // in place of [budget] time
   uint64_t seed = 0;              // of the search's choices
   bool fresh = false;
+  std::string model;   // in place of [model] name; "none" for no model
+  std::string replay;  // a recording to take the replies from
 };
 
 // Searches until a budget ends or nothing is left to try, and then proves the result.

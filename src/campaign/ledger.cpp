@@ -77,6 +77,18 @@ void Ledger::warn(const std::string& text) {
   m_observer.on_warning(text);
 }
 
+void Ledger::escalate(const std::string& text) {
+  m_observer.on_warning("this needs you: " + text);
+  m_store.save(Event{"escalation", text});
+}
+
+void Ledger::constrain(const std::vector<Constraint>& constraints) {
+  if (constraints == m_tree.constraints()) return;
+  m_store.save(constraints);
+  m_tree.set_constraints(constraints);
+  note("Constraint: " + constraints.back().text());
+}
+
 void Ledger::set_activity(std::string activity) {
   m_activity = std::move(activity);
   if (!m_is_budgeted) return m_observer.on_progress(m_activity, std::nullopt, "");

@@ -29,6 +29,9 @@ class Ledger {
 
   void note(const std::string& text);
   void warn(const std::string& text);
+  // Tells the person of something that only they can put right.
+  void escalate(const std::string& text);
+  void constrain(const std::vector<Constraint>& constraints);
   void set_activity(std::string activity);
 
   // While this is off, as for `try`, what is spent does not count against the budget.

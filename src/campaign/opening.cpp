@@ -1,6 +1,7 @@
 #include "campaign/opening.h"
 
 #include <algorithm>
+#include <random>
 
 #include "base/error.h"
 #include "exec/lock.h"
@@ -42,6 +43,7 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
       {"objective.metric", spec.objective.metric},
       {"objective.goal", spec.objective.goal == Goal::min ? "min" : "max"},
       {"objective.limits", join(limits, "\n")},
+      {"objective.workload", spec.objective.workload ? "=" + join(*spec.objective.workload, ",") : ""},
       {"sandbox.enabled", fmt::format("{}", spec.sandbox.enabled)}};
   for (const Knob& knob : spec.knobs) terms[fmt::format("knobs.{}.default", knob.name)] = knob.initial;
   const Strings files = benchmark_files(project, spec);
@@ -125,7 +127,11 @@ Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observ
   }
   remove_tree(project.folder() / "work");
   Store::create(project.database(),
-                {.base = head, .branch = project.branch(), .config = project.read_config(), .terms = terms});
+                {.base = head,
+                 .branch = project.branch(),
+                 .config = project.read_config(),
+                 .terms = terms,
+                 .id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())});
   return Store(project.database());
 }
 

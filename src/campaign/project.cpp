@@ -30,10 +30,11 @@ std::string Project::read_config() const {
   return decode_text(read_user_file(m_config, k_largest));
 }
 
-Spec Project::parse_config(const std::string& text, const std::vector<Playbook>& playbooks) const {
+Spec Project::parse_config(const std::string& text, const std::vector<Playbook>& playbooks, SpecContext context) const {
   const fs::path& root = m_repository.root();
-  SpecContext context{is_within(m_config, root) ? m_config.lexically_relative(root) : m_config, root,
-                      environment_value("HOME")};
+  context.file = is_within(m_config, root) ? m_config.lexically_relative(root) : m_config;
+  context.root = root;
+  context.home = environment_value("HOME");
   for (const Playbook& playbook : playbooks) context.playbooks.push_back(playbook.name);
   return parse_spec(text, context);
 }

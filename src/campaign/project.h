@@ -22,7 +22,8 @@ class Project {
   // Throws a usage Error if it is missing or too large.
   [[nodiscard]] std::string read_config() const;
   // `playbooks` may be empty, and then any name passes.
-  [[nodiscard]] Spec parse_config(const std::string& text, const std::vector<Playbook>& playbooks) const;
+  [[nodiscard]] Spec parse_config(const std::string& text, const std::vector<Playbook>& playbooks,
+                                  SpecContext context = {}) const;
 
  private:
   Repository m_repository;

@@ -4,8 +4,11 @@
 #include <sys/utsname.h>
 
 #include "agents/orchestrator.h"
+#include "base/error.h"
 #include "base/units.h"
 #include "campaign/closing_proof.h"
+#include "campaign/crew.h"
+#include "campaign/stability.h"
 
 namespace arbor {
 namespace {
@@ -43,45 +46,103 @@ std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configu
 
 class SearchLoop {
  public:
-  SearchLoop(Session& session, const Configuration& configuration, uint64_t seed)
+  SearchLoop(Session& session, const Configuration& configuration, const Roster& roster, uint64_t seed)
       : m_session(session),
         m_ledger(session.ledger()),
         m_bench(session.bench()),
         m_tree(m_ledger.tree()),
         m_spec(configuration.spec),
         m_baseline(m_bench.rig().baseline),
-        m_orchestrator(m_spec, m_baseline, m_tree, m_bench.causes(), specialist_for(session, configuration),
-                       seed + static_cast<uint64_t>(m_tree.next_id())),
-        m_tally(m_tree) {}
+        m_orchestrator(m_spec, m_baseline, m_tree, m_bench.causes(), m_bench.shared_causes(),
+                       specialist_for(session, configuration), seed + static_cast<uint64_t>(m_tree.next_id())),
+        m_tally(m_tree),
+        m_stability(m_bench, m_ledger, session.project().folder()) {
+    if (!m_spec.team.writes_code() || m_baseline.is_rough || !m_bench.guards_correctness()) return;
+    if (m_spec.target.edit.empty())
+      m_ledger.warn("no source may change, so no model or agent is used. List what may, in edit under [target]");
+    if (!m_spec.target.edit.empty()) m_crew.emplace(session, roster, m_orchestrator);
+  }
 
   Stop run() {
     warn_of_a_small_budget();
     m_ledger.allow_all_but(reserve());
     m_bench.settle_unfinished(true);
     std::optional<Stop> stop;
-    while (!stop) {
-      m_session.serve_inbox();
-      stop = step();
-    }
+    while (!stop) stop = step();
+    m_crew.reset();
     if (needs_proof(m_bench, m_ledger)) prove(m_bench, m_ledger);
+    if (stop->code == "model" || stop->code == "disk")
+      throw Error(Fault::machine, "{}. Nothing is lost: once that is put right, `arbor run` goes on", stop->text);
     return *stop;
   }
 
  private:
   std::optional<Stop> step() {
+    if (m_ledger.store().next_request()) quietly([&] { m_session.serve_inbox(); });
+    m_session.memory().catch_up(false);
     if (is_target_proven())
       return Stop{"target", fmt::format("the target of {} is proven", format_gain(*m_spec.objective.target))};
     m_tally.catch_up(m_tree);
     if (auto stop = stop_before({1, m_baseline.run_seconds})) return stop;
     m_ledger.allow_all_but(reserve());
-    if (std::exchange(m_profiled, m_tree.best().id) != m_tree.best().id) m_orchestrator.consider(m_bench.profile());
+    if (auto stop = m_stability.review(std::min(room().runs, room().candidates))) return stop;
+    if (m_profiled != m_tree.best().id) quietly([&] { look_at_best(); });
+    if (m_crew) return step_with_crew(*m_crew);
+    const auto choice = m_orchestrator.choose(room(), gap());
+    return choice ? attempt(*choice) : nothing_left();
+  }
 
-    const auto choice = m_orchestrator.choose(room_for_search(m_spec, m_baseline, stretched(), m_tally, m_tree), gap());
-    if (!choice) return nothing_left();
-    if (auto stop = stop_before(least_for(choice->action))) return stop;
-    const Node& node = m_tree.at(m_bench.attempt(choice->action, choice->score));
-    if (!node.ended(Reason::out_of_budget)) return std::nullopt;
-    return stop_before(m_ledger.meter().affords(2, -HUGE_VAL) ? Amount{0, INFINITY} : Amount{INFINITY, 0});
+  // A change that a specialist has finished goes first. While they think, the rules have the gate.
+  std::optional<Stop> step_with_crew(Crew& crew) {
+    crew.tend();
+    if (crew.doubts_best()) quietly([&] { m_stability.soak(true); });
+    if (m_profiled != m_tree.best().id) return std::nullopt;
+    if (auto stop = crew.out_of_money()) return stop;
+    if (const auto change = crew.next_change()) return attempt(*change);
+    if (!crew.owes_rules_a_turn()) crew.dispatch(room(), gap());
+    const double start = m_ledger.meter().now();
+    const auto spare = crew.room_for_rules(room());
+    if (const auto choice = spare ? m_orchestrator.choose(*spare, gap()) : std::nullopt) {
+      auto stop = attempt(*choice);
+      crew.note_turn_of_rules(m_ledger.meter().now() - start);
+      return stop;
+    }
+    crew.dispatch(room(), gap());
+    if (crew.wait()) return std::nullopt;
+    return crew.lacks_room() ? out_of_room() : crew.reason_to_be_idle().value_or(nothing_left());
+  }
+
+  std::optional<Stop> attempt(const Choice& choice) {
+    if (auto stop = stop_before(least_for(choice.action))) return stop;
+    NodeId node = k_root;
+    quietly([&] { node = m_bench.attempt(choice.action, choice.score); });
+    return m_tree.at(node).ended(Reason::out_of_budget) ? out_of_room() : std::nullopt;
+  }
+
+  // With outside agents standing still, as `work` may time something.
+  void quietly(const std::function<void()>& work) {
+    if (m_crew) m_crew->hush();
+    work();
+  }
+
+  void look_at_best() {
+    const Profile profile = m_bench.profile();
+    if (std::exchange(m_profiled, m_tree.best().id) < k_root) {
+      m_session.memory().enrol(m_bench.original().build->compilation.toolchains);
+      const Recollection recollection = m_session.memory().recall();
+      m_orchestrator.advise(recollection.advice);
+      if (m_crew) m_crew->advise(recollection.lessons);
+    }
+    m_orchestrator.consider(profile);
+    if (m_crew) m_crew->consider(profile);
+  }
+
+  [[nodiscard]] Room room() const { return room_for_search(m_spec, m_baseline, stretched(), m_tally, m_tree); }
+
+  // Whichever of runs and time is shorter.
+  [[nodiscard]] std::optional<Stop> out_of_room() const {
+    const Amount left = stretched();
+    return stop_before(left.runs * m_baseline.run_seconds > left.seconds ? Amount{0, INFINITY} : Amount{INFINITY, 0});
   }
 
   void warn_of_a_small_budget() {
@@ -133,7 +194,7 @@ class SearchLoop {
     const auto& target = m_spec.objective.target;
     if (!target || m_tree.keeps().empty() || gap() > 1e-9) return false;
     const auto& proof = m_ledger.header().proof;
-    if (!proof || proof->node != m_tree.best().id) prove(m_bench, m_ledger);
+    if (!proof || proof->node != m_tree.best().id) quietly([&] { prove(m_bench, m_ledger); });
     if (!proof->proven) return false;
     const Effect& effect = *proof->effect;
     return (effect.is_difference ? effect.low * effect.advantage / effect.value : effect.low) >= *target - 1e-9;
@@ -143,10 +204,10 @@ class SearchLoop {
     if (m_tally.candidates > 0 && m_tally.failures == m_tally.candidates) {
       return {"failures", "every candidate failed; the last: " + m_tree.nodes().back().verdict->explanation()};
     }
-    if (m_tree.next_id() > 1) return {"exhausted", "nothing is left to try"};
+    if (m_tree.next_id() > 1 || m_crew) return {"exhausted", "nothing is left to try"};
     return {"exhausted",
-            "there is nothing to try: no playbook step fits, and there are no knobs. Add [knobs], or use `arbor try "
-            "--patch`"};
+            "there is nothing to try: no playbook step fits, and there are no knobs. Add [knobs], [model] or [agent], "
+            "or use `arbor try --patch`"};
   }
 
   Session& m_session;
@@ -157,13 +218,15 @@ class SearchLoop {
   const Baseline& m_baseline;
   Orchestrator m_orchestrator;
   Tally m_tally;
+  Stability m_stability;
   NodeId m_profiled = -1;
+  std::optional<Crew> m_crew;
 };
 
 }  // namespace
 
-Stop search_and_prove(Session& session, const Configuration& configuration, uint64_t seed) {
-  return SearchLoop(session, configuration, seed).run();
+Stop search_and_prove(Session& session, const Configuration& configuration, const Roster& roster, uint64_t seed) {
+  return SearchLoop(session, configuration, roster, seed).run();
 }
 
 }  // namespace arbor

@@ -1,5 +1,7 @@
 #include "campaign/session.h"
 
+#include "agents/balance.h"
+#include "agents/roster.h"
 #include "base/error.h"
 #include "campaign/opening.h"
 #include "campaign/versions.h"
@@ -11,10 +13,11 @@ const char* const k_unguarded =
     "allow "
     "patches and playbooks, add a check under [target]; check = \"true\" waives the guard";
 
-Configuration::Configuration(const Project& project)
+Configuration::Configuration(const Project& project, const SpecContext& given)
     : text(project.read_config()),
       playbooks(load_playbooks(arbor_home() / "playbooks")),
-      spec(project.parse_config(text, playbooks)) {
+      spec(project.parse_config(text, playbooks, given)) {
+  spec.sandbox.withheld = guard_keys(spec.team, host_environment());
   std::ignore = project.repository().head();  // before anything is written
 }
 
@@ -44,9 +47,9 @@ Session::Session(Lock lock, const Project& project, const Configuration& configu
       m_configuration(configuration),
       m_ledger(open_campaign(project, configuration.spec, fresh, observer), configuration.spec.budget, m_clock,
                observer),
-      m_bench(project, configuration.spec, m_ledger) {
+      m_bench(project, configuration.spec, m_ledger),
+      m_memory(project, configuration.spec, m_ledger) {
   remove_tree(project.state_folder() / "indexes");
-  for (const std::string& warning : configuration.spec.warnings) observer.on_warning(warning);
 }
 
 void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>& work) {
@@ -64,12 +67,15 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   m_ledger.set_budgeted(budgeted);
   try {
     m_bench.prepare();
+    m_memory.enrol(m_bench.original().build->compilation.toolchains);
     set_stop(work().value_or(earlier));
+    m_memory.catch_up(true);
   } catch (const Error& error) {
     try {
       if (error.fault() == Fault::interrupted) set_stop({"interrupted", "it was interrupted"});
       if (error.fault() == Fault::usage && !m_ledger.tree().nodes().empty()) set_stop(earlier);
       if (header.stop_code.empty()) set_stop({"error", excerpt(split(error.what(), "\n").at(0), 300)});
+      m_memory.catch_up(true);
     } catch (const Error&) {  // on a full disk, the first error is the one to report
     }
     throw;
@@ -92,6 +98,7 @@ NodeId Session::serve(const Request& request) {
   const Spec& spec = m_configuration.spec;
   Action action{
       request.title, "application", Origin::user, Depth::gate, {request.patches, checked_knobs(request.knobs, spec)}};
+  action.target = request.target;
   if (!request.folder.empty()) {
     action.change.patches.push_back(patch_from(request.folder));
     if (action.change.patches.back().empty())
@@ -114,6 +121,11 @@ NodeId Session::serve(const Request& request) {
 
 void Session::serve_inbox() {
   while (const auto request = m_ledger.store().next_request()) {
+    if (const auto& finding = request->second.finding) {
+      m_ledger.store().save(with_recorded_evidence(*finding, m_ledger.tree()));
+      m_ledger.store().cancel(request->first);
+      continue;
+    }
     m_ledger.set_budgeted(false);
     Reply reply;
     try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "campaign/memory.h"
 #include "campaign/workbench.h"
 #include "exec/lock.h"
 
@@ -7,7 +8,8 @@ namespace arbor {
 
 // arbor.toml, read and checked.
 struct Configuration {
-  explicit Configuration(const Project& project);
+  // `given` has what the command line says of models.
+  explicit Configuration(const Project& project, const SpecContext& given = {});
 
   std::string text;
   std::vector<Playbook> playbooks;
@@ -30,6 +32,9 @@ class Session {
 
   [[nodiscard]] Ledger& ledger() { return m_ledger; }
   [[nodiscard]] Workbench& bench() { return m_bench; }
+  [[nodiscard]] Memory& memory() { return m_memory; }
+  [[nodiscard]] const Project& project() const { return m_project; }
+  [[nodiscard]] const Spec& spec() const { return m_configuration.spec; }
 
  private:
   [[nodiscard]] std::string patch_from(const fs::path& folder) const;
@@ -40,6 +45,7 @@ class Session {
   SteadyClock m_clock;
   Ledger m_ledger;
   Workbench m_bench;
+  Memory m_memory;
 };
 
 // `typed` with each name and value as `spec` spells it. Throws a usage Error if one is not there.

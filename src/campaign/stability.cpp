@@ -1,5 +1,7 @@
 #include "campaign/stability.h"
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 
 namespace arbor {
@@ -7,6 +9,7 @@ namespace {
 
 bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
   const Rig& rig = bench.rig();
+  if (halt.failure.reason == Reason::check_failed) return rig.lab.check(version, halt.seed).has_value();
   const bool compares = halt.failure.reason == Reason::wrong_output;
   if (!rig.meter.affords(compares ? 2 : 1, 0, true)) return false;
   rig.meter.count_run();
@@ -44,6 +47,61 @@ void stabilise(Workbench& bench, const Halt& halt) {
               "the best version is unstable ({}), and the one before it could not be built. Run again, with a larger "
               "budget if it has run out",
               halt.failure.detail);
+}
+
+Stability::Stability(Workbench& bench, Ledger& ledger, const fs::path& folder)
+    : m_bench(bench), m_ledger(ledger), m_drift(bench.rig().spec.objective), m_unseen(bench.tree().next_id()) {
+  Strings folders = bench.rig().spec.sandbox.writable;
+  folders.push_back(folder);
+  std::set<dev_t> disks;
+  for (const std::string& path : folders) {
+    if (struct stat facts{}; stat(path.c_str(), &facts) == 0 && disks.insert(facts.st_dev).second)
+      m_disks.emplace(path, path);
+  }
+}
+
+std::optional<Stop> Stability::review(double steps_left) {
+  const Tree& tree = m_bench.tree();
+  if (m_unseen == tree.next_id()) return std::nullopt;
+  for (; m_unseen < tree.next_id(); ++m_unseen) {
+    const Node& node = tree.at(m_unseen);
+    if (const auto alarm = m_drift.tell(node)) m_ledger.escalate(alarm->text);
+    if (node.action.depth != Depth::screen)
+      m_failed_checks = node.ended(Reason::check_failed) ? m_failed_checks + 1 : 0;
+  }
+  // They may be failing for what they all stand on.
+  if (m_failed_checks >= 2) soak(false);
+  for (auto& [path, watch] : m_disks) {
+    std::error_code unknown;
+    const auto alarm = watch.tell(static_cast<double>(fs::space(path, unknown).available), steps_left);
+    if (alarm) m_ledger.escalate(alarm->text);
+    if (alarm && alarm->must_stop) return Stop{"disk", alarm->text};
+  }
+  return std::nullopt;
+}
+
+void Stability::soak(bool runs_it) {
+  constexpr int k_rounds = 12;
+  if (m_bench.tree().keeps().empty() || !m_soaked.emplace(m_bench.tree().best().id, runs_it).second) return;
+  m_ledger.set_activity("trying the best version's stability");
+  const Rig& rig = m_bench.rig();
+  const double until = rig.meter.now() + std::max(30.0, 6 * rig.baseline.check_seconds);
+  const auto failed_check = [&](const Version& version) -> std::optional<Halt> {
+    for (int round = 0;
+         round < k_rounds && rig.meter.affords(0, 2 * rig.baseline.check_seconds) && rig.meter.now() < until; ++round) {
+      const Seed seed = rig.lab.draw_seed();
+      if (const auto failure = rig.lab.check(version, seed)) return Halt{Side::candidate, *failure, seed};
+    }
+    return std::nullopt;
+  };
+  std::optional<Halt> halt = failed_check(m_bench.best());
+  if (halt) halt->by_original = failed_check(m_bench.original()).has_value();
+  Duel duel(rig, m_bench.original(), m_bench.best(), {});
+  while (runs_it && !halt && duel.plain().size() < k_rounds && duel.affords_pair()) {
+    halt = duel.add_plain();
+    if (halt) halt->by_original = halt->side == Side::incumbent;
+  }
+  if (halt && halt->failure.reason != Reason::out_of_budget) stabilise(m_bench, *halt);
 }
 
 }  // namespace arbor

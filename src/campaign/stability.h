@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agents/watch.h"
 #include "campaign/workbench.h"
 
 namespace arbor {
@@ -7,5 +8,26 @@ namespace arbor {
 // Deals with a failed run of a version that had been trusted. A change that is unstable cannot stay, even if it was
 // kept: the keep that is to blame is withdrawn, unless the original fails too.
 void stabilise(Workbench& bench, const Halt& halt);
+
+// The Critic's duty of stability, between the steps of a search.
+class Stability {
+ public:
+  // The references must outlive it. `folder` is the campaign's.
+  Stability(Workbench& bench, Ledger& ledger, const fs::path& folder);
+
+  // Looks at the nodes that are new, and at the disks. Says so if the search must stop.
+  std::optional<Stop> review(double steps_left);
+  // Checks the best version again, and with `runs_it` runs it, on fresh seeds. Once for each best version.
+  void soak(bool runs_it);
+
+ private:
+  Workbench& m_bench;
+  Ledger& m_ledger;
+  std::map<std::string, DiskWatch> m_disks;
+  DriftWatch m_drift;
+  NodeId m_unseen;
+  int m_failed_checks = 0;  // in a row
+  std::set<std::pair<NodeId, bool>> m_soaked;
+};
 
 }  // namespace arbor

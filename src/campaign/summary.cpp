@@ -17,7 +17,12 @@ Summary summarise(const Project& project) {
   // The lock is looked at first: a campaign that ends in between then reads as running, and never as killed.
   const auto holder = Lock::holder(project.state_folder());
   const Store store = read_campaign(project);
-  Summary summary{.header = store.header(), .spent = store.spent(), .warnings = store.warnings()};
+  Summary summary{.header = store.header(),
+                  .spent = store.spent(),
+                  .warnings = store.events("warning"),
+                  .escalations = store.events("escalation"),
+                  .bills = store.bills_by_role()};
+  for (const auto& [role, bill] : summary.bills) summary.bill.add(bill);
   summary.spec = project.parse_config(summary.header.config, {});
   const std::string& code = summary.header.stop_code;
   const bool is_held = holder && holder->campaign == project.name();

@@ -22,6 +22,9 @@ struct Summary {
   std::optional<Effect> effect;  // of the best version against the original, if they were ever compared
   std::optional<Node> unfinished;
   Strings warnings;
+  Strings escalations;
+  std::map<std::string, Bill> bills;  // by role
+  Bill bill;                          // their sum
 };
 
 Summary summarise(const Project& project);

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "base/secrets.h"
+
 namespace arbor {
 namespace {
 
 std::string message_for(const Node& node, const Change& change) {
-  Strings lines{excerpt(node.action.title, 200), ""};
+  Strings lines{redacted(excerpt(node.action.title, 200)), ""};
   if (!change.knobs.empty()) lines.push_back("Knobs: " + printable(describe(change.knobs)));
   for (const auto& [group, setting] : change.settings) lines.push_back("Setting: " + join(usage_of(setting), "; "));
+  if (!node.action.summary.empty()) lines.insert(lines.begin() + 2, {redacted(node.action.summary), ""});
   const Verdict& verdict = *node.verdict;
   if (verdict.effect) lines.push_back(fmt::format("Gain: {} over the version before it", describe(*verdict.effect)));
   lines.push_back(fmt::format("Evidence: node {}, {}", node.id, verdict.explanation()));

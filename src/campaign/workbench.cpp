@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agents/balance.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "campaign/stability.h"
@@ -27,9 +28,12 @@ Workbench::Workbench(const Project& project, const Spec& spec, Ledger& ledger)
       m_rig{spec, m_lab, ledger.meter(), m_baseline, ledger.header().lockstep_misleads},
       m_critic(spec, m_baseline),
       m_gate(m_rig, m_critic),
-      m_causes(spec, m_tree.constraints()) {
+      m_causes(spec, m_tree.constraints()),
+      m_shared_causes(spec, m_tree) {
   for (const Node& node : m_tree.nodes()) {
-    if (node.verdict) m_causes.tell(node, false);
+    if (!node.verdict) continue;
+    m_causes.tell(node, false);
+    m_shared_causes.tell(node);
   }
 }
 
@@ -164,6 +168,7 @@ NodeId Workbench::carry_out(Node node) {
 }
 
 Judgement Workbench::judge(const Node& node) {
+  if (!node.action.veto.empty()) return verdict_of({Reason::vetoed, node.action.veto});
   if (node.action.depth != Depth::gate)
     return m_gate.screen(node.candidate, m_best, node.action.depth == Depth::verified_screen);
   const Store& store = m_ledger.store();
@@ -188,9 +193,20 @@ void Workbench::record(Node& node) {
   node.diagnosis = m_critic.diagnose(node);
   m_causes.tell(node, true);
   m_ledger.finish(node, m_causes.constraints());
+  if (const auto cause = m_shared_causes.tell(node)) {
+    m_ledger.store().save(cause->finding);
+    m_ledger.note("Critic: " + cause->finding.text);
+    // Where the setting runs cleanly by itself, it is bad only for such patches, and the finding says so.
+    if (const auto constraint = founded(cause->constraint, m_tree, m_spec)) constrain(*constraint);
+  }
   if (!node.ended(Outcome::kept) || node.id == k_root) return;
   publish(m_tree, m_project.repository(), m_spec, m_ledger.header(), m_ledger.observer());
   m_ledger.save();
+}
+
+void Workbench::constrain(const Constraint& constraint) {
+  m_causes.adopt(constraint, m_tree);
+  m_ledger.constrain(m_causes.constraints());
 }
 
 Attempt<Version> Workbench::build_with(const std::vector<Keep>& keeps) {

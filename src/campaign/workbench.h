@@ -2,6 +2,7 @@
 
 #include "agents/critic.h"
 #include "agents/root_cause.h"
+#include "agents/shared_cause.h"
 #include "campaign/ledger.h"
 #include "campaign/project.h"
 #include "gate/sandbox_lab.h"
@@ -31,6 +32,9 @@ class Workbench {
   void tolerate(const Halt& halt);
   [[nodiscard]] bool is_original_flaky() const { return m_original_failures > 0; }
 
+  // Binds later candidates by a constraint that founded() has passed.
+  void constrain(const Constraint& constraint);
+
   // The best version's, taken now if it has none and the budget allows.
   Profile profile();
 
@@ -40,6 +44,7 @@ class Workbench {
   [[nodiscard]] const Rig& rig() const { return m_rig; }
   [[nodiscard]] const Tree& tree() const { return m_tree; }
   [[nodiscard]] const RootCauses& causes() const { return m_causes; }
+  [[nodiscard]] const SharedCauses& shared_causes() const { return m_shared_causes; }
   [[nodiscard]] SandboxLab& lab() { return m_lab; }
 
  private:
@@ -61,6 +66,7 @@ class Workbench {
   Critic m_critic;
   Gate m_gate;
   RootCauses m_causes;
+  SharedCauses m_shared_causes;
   Version m_original, m_best;
   int m_original_failures = 0;
 };

@@ -210,7 +210,7 @@ Mount Checkouts::mount_cache(const Checkout& checkout, const Cache& cache, Acces
 }
 
 Job Checkouts::job(const Checkout& checkout, const std::string& command, Access access, Side side,
-                   std::vector<Mount> mounts) {
+                   std::vector<Mount> mounts, Privileges privileges) {
   if (access == Access::warm_up) m_warmed[side] = checkout.folder;
   if (writes(access)) std::erase_if(m_warmed, [&](const auto& entry) { return entry.second == checkout.folder; });
   mounts.push_back(mount_sources(checkout, access, side));
@@ -230,7 +230,8 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
   }
   for (const Cache& cache : m_caches) mounts.push_back(mount_cache(checkout, cache, access, side));
 
-  Job job = m_sandbox.job(command, mounts, access == Access::setup);
+  privileges.network = privileges.network || access == Access::setup;
+  Job job = m_sandbox.job(command, mounts, std::move(privileges));
   job.folder = root();
   job.environment["PWD"] = root();
   job.environment["PATH"] = fmt::format("{}:{}", inside(m_folder / "bin").string(), job.environment["PATH"]);

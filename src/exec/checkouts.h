@@ -44,7 +44,7 @@ class Checkouts {
 
   // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time.
   [[nodiscard]] Job job(const Checkout& checkout, const std::string& command, Access access, Side side,
-                        std::vector<Mount> mounts = {});
+                        std::vector<Mount> mounts = {}, Privileges privileges = {});
   // Where a setup or build job in `checkout` writes, and what to call after it.
   [[nodiscard]] fs::path written_at(const Checkout& checkout) const {
     return m_sandbox.isolates() ? checkout.sources() : root();

@@ -1,5 +1,6 @@
 #include "exec/git.h"
 
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -84,8 +85,8 @@ std::string Repository::git(const Strings& arguments, const std::string& input, 
 }
 
 Environment Repository::private_index(const std::string& tree) const {
-  // One name for each process: a git that a killed Arbor started may still be using its own.
-  const std::string path = make_state_folder(m_root) / "indexes" / std::to_string(getpid());
+  // One name for each thread: a git that a killed Arbor started may still be using its own.
+  const std::string path = make_state_folder(m_root) / "indexes" / std::to_string(gettid());
   fs::create_directories(fs::path(path).parent_path());
   fs::remove(path);
   fs::remove(path + ".lock");
@@ -144,7 +145,8 @@ std::vector<FileChange> Repository::changes(const std::string& from, const std::
   const Strings parts = fields(git({"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to}));
   for (size_t i = 0; i + 1 < parts.size(); i += 2) {
     const auto facts = split(parts[i], " ");  // :OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS
-    changed.push_back({parts[i + 1], std::string(facts.at(1)), std::string(facts.at(3))});
+    changed.push_back({parts[i + 1], std::string(facts.at(1)), std::string(facts.at(3)),
+                       std::string(facts.at(0).starts_with(":100") ? facts.at(2) : "")});
   }
   return changed;
 }
@@ -157,6 +159,44 @@ Strings Repository::mentions(const std::string& tree, const std::string& word) c
   Strings paths = fields(attempt({"grep", "-lzIwF", "--no-color", "-e", word, tree}).out);
   for (std::string& path : paths) path.erase(0, tree.size() + 1);
   return paths;
+}
+
+tl::expected<std::vector<Match>, std::string> Repository::search(const std::string& tree, const std::string& pattern,
+                                                                 const std::string& path, size_t most) const {
+  Finished found;
+  // Perl's syntax is what most people write, and not every git has it.
+  for (const char* syntax : {"-P", "-E"}) {
+    found = attempt({"grep", "-nzI", syntax, "--no-color", "--no-column", "--threads=1", "-e", pattern, tree, "--",
+                     path.empty() ? "." : path});
+    if (found.code <= 1) break;
+  }
+  if (found.code > 1) return tl::unexpected(excerpt(found.err));
+  std::vector<Match> matches;
+  for (std::string_view rest = found.out; !rest.empty() && matches.size() < most;) {
+    const Strings parts = fields(take_line(rest));
+    if (parts.size() == 3 && parts[0].starts_with(tree))
+      matches.push_back({parts[0].substr(tree.size() + 1), std::atoi(parts[1].c_str()), parts[2]});
+  }
+  return matches;
+}
+
+std::string Repository::with_files(const std::string& tree, const FileContents& files,
+                                   const Strings& executables) const {
+  if (files.empty()) return tree;
+  std::string entries;
+  for (const auto& [path, content] : files) {
+    const std::string blob = content ? line_of(git({"hash-object", "-w", "--no-filters", "--stdin"}, *content))
+                                     : std::string(tree.size(), '0');
+    entries += fmt::format("{} {}\t{}",
+                           !content                      ? "0"
+                           : is_among(path, executables) ? "100755"
+                                                         : "100644",
+                           blob, path) +
+               '\0';
+  }
+  const Environment index = private_index(tree);
+  git({"update-index", "-z", "--index-info"}, entries, index);
+  return line_of(git({"write-tree"}, "", index));
 }
 
 tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch) const {
@@ -175,15 +215,19 @@ tl::expected<std::string, std::string> Repository::apply(const std::string& tree
   return tl::unexpected(first_complaint);
 }
 
-std::string Repository::snapshot(const fs::path& folder, const std::string& tree, const Spec& spec) const {
+std::string Repository::snapshot(const fs::path& folder, const std::string& tree, const Spec& spec,
+                                 const std::set<std::string>& products) const {
   Environment index = private_index(tree);
   index["GIT_WORK_TREE"] = folder;
   Strings paths = fields(git({"-C", folder, "ls-files", "-z", "--modified", "--deleted"}, "", index));
   std::erase(paths, spec.file);
   for (const std::string& path :
        fields(git({"-C", folder, "ls-files", "-z", "--others", "--exclude-standard"}, "", index))) {
-    if (spec.is_editable(path)) paths.push_back(path);
+    const bool is_litter =
+        RE2::PartialMatch(path, R"((^|/)(__pycache__/|\.aider|\.\w+_cache/)|(\.(o|pyc|orig|rej|bak|swp|gcda)|~|/)$)");
+    if (spec.is_editable(path) && !is_litter) paths.push_back(path);
   }
+  std::erase_if(paths, [&](const std::string& path) { return products.contains(path); });
   if (!paths.empty()) {
     git({"-C", folder, "update-index", "--add", "--remove", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)),
         index);

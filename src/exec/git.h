@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <tl/expected.hpp>
 
 #include "exec/process.h"
@@ -12,7 +13,17 @@ struct FileChange {
   std::string path;
   std::string mode;  // in the newer tree: "100644", "100755", "120000" (a link), "160000", or "000000" (deleted)
   std::string blob;
+  std::string earlier_blob;  // empty unless it was an ordinary file
 };
+
+struct Match {
+  std::string path;
+  int line = 0;
+  std::string text;
+};
+
+// Path -> new content; nothing for a file that is removed.
+using FileContents = std::map<std::string, std::optional<std::string>>;
 
 // The user's repository. It is only read, but for new objects and the branches under arbor/.
 // Each call throws a machine Error if git fails, unless it says otherwise.
@@ -39,12 +50,20 @@ class Repository {
   [[nodiscard]] std::vector<FileChange> changes(const std::string& from, const std::string& to) const;
   [[nodiscard]] std::string diff(const std::string& from, const std::string& to) const;
   [[nodiscard]] Strings mentions(const std::string& tree, const std::string& word) const;
+  // The first lines that match an extended regular expression, in or under `path`; or why the pattern is no good.
+  [[nodiscard]] tl::expected<std::vector<Match>, std::string> search(const std::string& tree,
+                                                                     const std::string& pattern,
+                                                                     const std::string& path, size_t most) const;
+  // `tree` with these files. Those in `executables` get that mode.
+  [[nodiscard]] std::string with_files(const std::string& tree, const FileContents& files,
+                                       const Strings& executables) const;
 
   // The tree that `patch` makes of `tree`, or git's reason for refusing it.
   [[nodiscard]] tl::expected<std::string, std::string> apply(const std::string& tree, const std::string& patch) const;
   // The tree of what is in `folder` now, committed there or not. It starts from `tree`, and takes new files only where
-  // `spec` lets a patch add them.
-  [[nodiscard]] std::string snapshot(const fs::path& folder, const std::string& tree, const Spec& spec) const;
+  // `spec` lets a patch add them. What is in `products` is left as it was.
+  [[nodiscard]] std::string snapshot(const fs::path& folder, const std::string& tree, const Spec& spec,
+                                     const std::set<std::string>& products = {}) const;
   void check_out(const std::string& tree, const Strings& paths, const fs::path& folder) const;
 
   // Gives `folder` a .git of its own at `commit`, so that builds can call git. It finds objects at `objects_path`.

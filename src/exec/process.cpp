@@ -139,11 +139,16 @@ void Process::drain(const Descriptor& pipe, std::string& text) {
   }
 }
 
-void Process::await_report() {
+void Process::await_report(std::function<bool()> should_stop) {
   std::array<pollfd, 3> events{{{m_control.get(), POLLIN, 0}, {m_out.get(), POLLIN, 0}, {m_err.get(), POLLIN, 0}}};
   while (events[0].revents == 0) {
     stop_if_interrupted();
-    if (poll(events.data(), events.size(), 200) <= 0) continue;
+    if (should_stop && should_stop()) {
+      const init::Order stop{-1};
+      send(m_control.get(), &stop, sizeof stop, MSG_NOSIGNAL);
+      should_stop = {};
+    }
+    if (poll(events.data(), events.size(), should_stop ? 50 : 200) <= 0) continue;
     drain(m_out, m_result.out);
     drain(m_err, m_result.err);
     if (m_result.ending == Ending::flooded) return;
@@ -152,7 +157,10 @@ void Process::await_report() {
     }
   }
   init::Report report;
-  if (recv(m_control.get(), &report, sizeof report, 0) != sizeof report) {
+  ssize_t size = recv(m_control.get(), &report, sizeof report, 0);
+  // A stop that came too late, and was never read, shows as a reset in front of the last report.
+  if (size < 0 && errno == ECONNRESET) size = recv(m_control.get(), &report, sizeof report, 0);
+  if (size != sizeof report) {
     end();
     drain(m_err, m_result.err);
     stop_if_interrupted();
@@ -167,6 +175,14 @@ bool Process::advance(double slice) {
   const init::Order order{slice};
   send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);  // a failure shows as a missing report
   await_report();
+  return m_result.ending == Ending::running;
+}
+
+bool Process::advance_until(const std::function<bool()>& should_stop) {
+  if (m_result.ending != Ending::running) return false;
+  const init::Order order{1e9};
+  send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);
+  await_report(should_stop);
   return m_result.ending == Ending::running;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/files.h"
 #include "exec/init/protocol.h"
 #include "tree/candidate.h"
@@ -44,11 +46,13 @@ class Process {
   // Lets it run for `slice` seconds and stops it again; 0 runs it to its end. False once it has ended.
   // Slices need a sandbox.
   bool advance(double slice);
+  // Lets it run until `should_stop`, which is asked a few times a second, and then stops it. As advance() otherwise.
+  bool advance_until(const std::function<bool()>& should_stop);
 
   Finished finish();
 
  private:
-  void await_report();
+  void await_report(std::function<bool()> should_stop = {});
   void drain(const Descriptor& pipe, std::string& text);
   void end();
 

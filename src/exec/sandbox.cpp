@@ -27,7 +27,8 @@ constexpr std::string_view k_credentials =
     ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass .vault-token .password-store "
     ".terraform.d .terraformrc .oci .s3cfg .boto .bash_history .zsh_history .mozilla .claude .claude.json .codex "
     ".gemini "
-    ".anthropic .openai .config/gcloud .config/gh .config/hub .config/git/credentials .config/rclone .config/op "
+    ".aider .aider.conf.yml .config/opencode .anthropic .openai .config/gcloud .config/gh .config/hub "
+    ".config/git/credentials .config/rclone .config/op "
     ".config/anthropic .config/openai .config/google-chrome .config/chromium .local/share/keyrings "
     ".local/share/opencode "
     ".cargo/credentials .cargo/credentials.toml .huggingface .cache/huggingface/token .cache/huggingface/stored_tokens "
@@ -141,10 +142,10 @@ fs::path Sandbox::scratch() const {
   return isolates() ? fs::path(k_inside) / "tmp" : m_scratch;
 }
 
-Strings Sandbox::command_line(const std::vector<Mount>& mounts, bool network) const {
+Strings Sandbox::command_line(const std::vector<Mount>& mounts, const Privileges& privileges) const {
   // There is no --die-with-parent: it can strand a half-started sandbox, and arbor-init notices Arbor's end itself.
   Strings words{m_bubblewrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--new-session"};
-  if (!network) words.emplace_back("--unshare-net");
+  if (!privileges.network) words.emplace_back("--unshare-net");
   append(words, {"--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"});
   for (const std::string& device : m_devices) append(words, {"--dev-bind", device, device});
   append(words, {"--tmpfs", "/run", "--dir", scratch()});
@@ -162,20 +163,23 @@ Strings Sandbox::command_line(const std::vector<Mount>& mounts, bool network) co
     }
   }
   for (const fs::path& path : m_hidden) {
+    const auto is_same = [&](const fs::path& own) { return is_there(own) && fs::canonical(own) == path; };
+    if (std::ranges::any_of(privileges.credentials, is_same)) continue;
     if (std::ranges::any_of(mounts, [&](const Mount& mount) { return is_within(mount.target, path); })) continue;
     append(words, fs::is_directory(path) ? Strings{"--tmpfs", path} : Strings{"--ro-bind", "/dev/null", path});
   }
   return words;
 }
 
-Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, bool network) const {
-  network = network || m_spec.network;
+Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges) const {
+  privileges.network = privileges.network || m_spec.network;
   Job job{.arguments = {"/bin/sh", "-c", command},
-          .environment = allowed_environment(host_environment(), m_spec.env, network || !isolates()),
+          .environment = allowed_environment(host_environment(), m_spec.env, privileges.network || !isolates()),
           .memory = *m_spec.memory,
           .output = m_spec.output};
+  for (const std::string& name : m_spec.withheld) job.environment.erase(name);
   if (isolates()) {
-    job.sandbox = command_line(mounts, network);
+    job.sandbox = command_line(mounts, privileges);
     job.memory_disks = {"/tmp", "/run", "/dev"};
     std::erase_if(job.memory_disks, [&](const std::string& disk) {
       return std::ranges::any_of(m_spec.writable, [&](const std::string& path) { return is_within(disk, path); });

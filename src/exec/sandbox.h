@@ -20,6 +20,12 @@ struct Mount {
   fs::path target;
 };
 
+// What a command may reach beyond what all may.
+struct Privileges {
+  bool network = false;
+  std::vector<fs::path> credentials;  // hidden from other commands
+};
+
 // Makes jobs for the user's commands. Under bubblewrap the host is read-only, credentials are hidden, the environment
 // is an allow-list and there is no network. With [sandbox] enabled = false, only the allow-list and the limits remain.
 class Sandbox {
@@ -38,10 +44,10 @@ class Sandbox {
   [[nodiscard]] fs::path scratch() const;
 
   // `sh -c command`, with the limits on memory and output. The caller sets the folder and the time limit.
-  [[nodiscard]] Job job(const std::string& command, const std::vector<Mount>& mounts, bool network = false) const;
+  [[nodiscard]] Job job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges = {}) const;
 
  private:
-  [[nodiscard]] Strings command_line(const std::vector<Mount>& mounts, bool network) const;
+  [[nodiscard]] Strings command_line(const std::vector<Mount>& mounts, const Privileges& privileges) const;
   // Empty if some sandbox works; else why none does.
   std::string find_what_host_allows();
   [[nodiscard]] std::string trial(const std::vector<Mount>& mounts) const;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "gate/limits.h"
+#include "workload/amount.h"
 #include "workload/same_output.h"
 
 namespace arbor {
@@ -58,6 +59,14 @@ void measure_noise(const Pairs& pairs, const Metrics& on_another_seed, const Obj
   baseline.noise = root_mean_square(differences);
   baseline.spread = std::max(root_mean_square(advantages_of(telling, objective, baseline).values), 1e-6);
   baseline.seed_spread = root_mean_square(advantages_of(across_seeds, objective, baseline).values);
+}
+
+// Keeps the names of the amounts of work that both runs of a pair agree on.
+void keep_steady(std::set<std::string>& names, const Metrics& first, const Metrics& second, bool is_first_pair) {
+  for (const auto& [name, value] : is_first_pair ? first : Metrics()) names.insert(name);
+  std::erase_if(names, [&](const std::string& name) {
+    return !first.contains(name) || !second.contains(name) || first.at(name) != second.at(name);
+  });
 }
 
 void summarise(const Pairs& pairs, const Metrics& on_another_seed, const Objective& objective, Baseline& baseline) {
@@ -141,6 +150,7 @@ Strings calibrate(const Rig& rig, const Version& original) {
   Pairs pairs;
   std::optional<std::string> varies;
   bool silent = true;
+  std::set<std::string> steady_amounts;
   // Where runs are dear, the rest of the budget is better spent on candidates.
   while (pairs.empty() || (pairs.size() < k_pairs && rig.meter.affords(38, 45 * median(seconds)))) {
     const Seed seed = rig.lab.draw_seed();
@@ -148,11 +158,20 @@ Strings calibrate(const Rig& rig, const Version& original) {
     const Run second = run(seed, false);
     if (!varies) varies = outputs.difference(first.output, second.output);
     silent = silent && first.output.empty();
+    keep_steady(steady_amounts, amounts_in(first.output, spec), amounts_in(second.output, spec), pairs.empty());
     pairs.push_back({seed, false, first.sample, second.sample});
   }
   // One pair has one seed, so only the warm-up can show that a metric varies between seeds.
   summarise(pairs, pairs.size() == 1 ? first_metrics : Metrics(), spec.objective, baseline);
   baseline.run_seconds = median(seconds);
+  baseline.workload = {steady_amounts.begin(), steady_amounts.end()};
+  for (const std::string& name : spec.objective.workload.value_or(Strings())) {
+    if (!steady_amounts.contains(name))
+      throw Error(Fault::baseline,
+                  "workload under [objective] names {}, which bench does not report alike on two runs of one seed. "
+                  "Print it, or take it out",
+                  name);
+  }
 
   const bool wanted = spec.target.same_output.value_or(spec.objective.metric == "time");
   baseline.same_output = wanted && !varies;

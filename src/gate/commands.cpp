@@ -35,7 +35,7 @@ double Commands::seconds_for(const Call& call) const {
 }
 
 Job Commands::job(const Call& call, std::vector<Mount> mounts) {
-  Job job = m_checkouts.job(call.checkout, call.command, call.access, call.side, std::move(mounts));
+  Job job = m_checkouts.job(call.checkout, call.command, call.access, call.side, std::move(mounts), call.privileges);
   Environment& variables = job.environment;
   for (const auto& [name, value] :
        settings_environment(call.candidate.settings, m_checkouts.inside(call.checkout.training()), call.training)) {

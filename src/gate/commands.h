@@ -16,6 +16,7 @@ struct Call {
   Side side = Side::candidate;
   Seed seed = 0;          // 0: a fresh one
   bool training = false;  // for profile-guided optimisation
+  Privileges privileges;
 };
 
 // Turns calls into jobs with the right variables and limits, and their endings into failures.

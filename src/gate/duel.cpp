@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "workload/amount.h"
+
 namespace arbor {
 
 Duel::Duel(const Rig& rig, const Version& incumbent, const Version& candidate, Notebook notebook)
@@ -46,6 +48,11 @@ std::optional<Failure> Duel::disagreement(const RunPair& runs) const {
         fmt::format("\"{}\" was reported in other cases or lines than the incumbent's", m_rig.spec.objective.metric),
         last_lines(runs.candidate.output)};
   }
+  // The user's own knobs may be meant to change what a guess takes for the workload.
+  const bool is_watched = m_rig.spec.objective.workload || m_incumbent.candidate.knobs == m_candidate.candidate.knobs;
+  if (const auto change = change_of_workload(runs.incumbent.output, runs.candidate.output,
+                                             is_watched ? m_rig.baseline.workload : Strings(), m_rig.spec))
+    return Failure{Reason::workload_changed, *change};
   if (!m_rig.baseline.same_output) return std::nullopt;
   const auto difference = m_outputs.difference(runs.incumbent.output, runs.candidate.output);
   return difference ? std::optional(Failure{Reason::wrong_output, *difference}) : std::nullopt;

@@ -1,17 +1,38 @@
 #include "gate/frozen.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
 namespace arbor {
 namespace {
 
+// The lines that are not inside a marked region, with the marks.
+std::vector<std::string_view> unmarked_lines(std::string_view text, bool& has_marks) {
+  static const RE2 mark(R"(\W*EVOLVE-BLOCK-(START|END)\W*)");
+  std::vector<std::string_view> lines;
+  bool is_inside = false;
+  for (const std::string_view line : lines_of(text)) {
+    const bool is_mark = contains(line, "EVOLVE-BLOCK-") && RE2::FullMatch(std::string(line), mark);
+    if (is_mark || !is_inside) lines.push_back(line);
+    if (is_mark) is_inside = contains(line, "START");
+    has_marks = has_marks || is_inside;
+  }
+  return lines;
+}
+
 Failure refusal(const std::string& what, const Spec& spec) {
   return {Reason::frozen_file, what + (spec.target.edit.empty() ? "; nothing is listed in edit, under [target]" : "")};
 }
 
 }  // namespace
+
+bool keeps_to_marked_regions(std::string_view before, std::string_view after) {
+  bool has_marks = false;
+  const auto fixed = unmarked_lines(before, has_marks);
+  return !has_marks || unmarked_lines(after, has_marks) == fixed;
+}
 
 std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const Spec& spec,
                                    const Repository& repository) {
@@ -20,6 +41,10 @@ std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const
     if (!spec.is_editable(change.path))
       return refusal(fmt::format("the patch changes {}, which is not editable", path), spec);
     if (change.mode == "160000") return refusal(fmt::format("the patch changes the submodule {}", path), spec);
+    const std::string before = change.earlier_blob.empty() ? "" : repository.blob(change.earlier_blob);
+    if (contains(before, "EVOLVE-BLOCK-") &&
+        !keeps_to_marked_regions(before, change.mode == "000000" ? "" : repository.blob(change.blob)))
+      return refusal(fmt::format("the patch changes {} outside its EVOLVE-BLOCK marks", path), spec);
     if (change.mode != "120000") continue;
     const fs::path target = repository.blob(change.blob);
     // ".." after another link would lead somewhere that the names do not show.

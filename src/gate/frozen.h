@@ -13,6 +13,10 @@ namespace arbor {
 std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const Spec& spec,
                                    const Repository& repository);
 
+// Whether `after` keeps all that `before` has outside its regions between the comment lines EVOLVE-BLOCK-START and
+// EVOLVE-BLOCK-END. True for a file without such lines.
+bool keeps_to_marked_regions(std::string_view before, std::string_view after);
+
 // The paths that were made, written to or removed between two listings, but for git's own.
 std::set<std::string> written_between(const Listing& before, const Listing& after);
 

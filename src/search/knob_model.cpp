@@ -84,7 +84,8 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   experience.gatings += gated ? 1 : 0;
   if (gated) experience.gated_against = node.parent.value_or(-1);
   experience.failed = node.ended(Outcome::crashed) || is_incorrect(verdict.reason) || node.ended(Reason::implausible) ||
-                      node.ended(Reason::frozen_file) || (gated && node.ended(Reason::limit_broken));
+                      node.ended(Reason::frozen_file) || node.ended(Reason::workload_changed) ||
+                      (gated && node.ended(Reason::limit_broken));
   if (!start || !verdict.effect || verdict.effect->is_difference)
     return measure(experience, verdict.metrics, verdict.plain_runs);
 
@@ -107,6 +108,11 @@ void KnobModel::fit() {
       const auto& [point, experience] = *entry;
       if (!ran_only || experience.weight > 0)
         observations.push_back({point, value_of(experience), std::max(experience.weight, 1.0)});
+    }
+    if (m_prior && &surrogate == &m_objective) {
+      m_prior->weigh_against(observations, noise);
+      surrogate.set_trend([this](const std::vector<Point>& points) { return m_prior->trend(points); },
+                          m_prior->doubt());
     }
     surrogate.fit(observations, noise);
   };
@@ -131,6 +137,7 @@ Values KnobModel::viability(const std::vector<Point>& points) const {
   Values chances = chances_within_limits(points);
   const std::vector<Belief> failure = m_models_failure ? m_failure.at(points) : std::vector<Belief>();
   for (size_t i = 0; i < failure.size(); ++i) chances[i] *= std::clamp(1 - failure[i].mean, 0.02, 1.0);
+  if (m_prior) std::ranges::transform(chances, m_prior->viability(points), chances.begin(), std::multiplies());
   return chances;
 }
 

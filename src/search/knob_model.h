@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "search/knob_prior.h"
 #include "search/knob_space.h"
 #include "spec/spec.h"
 #include "tree/records.h"
@@ -30,6 +31,12 @@ class KnobModel {
   // Takes each finished node of `tree` once, in order.
   void tell(const Node& node, const Tree& tree);
   void fit();
+  void start_from(const std::vector<Precedent>& precedents) {
+    m_prior = KnobPrior::from(precedents, m_space, run_noise());
+  }
+  // Both as of the last fit.
+  [[nodiscard]] bool follows_precedent() const { return m_prior && !m_prior->misleads(); }
+  [[nodiscard]] bool was_misled() const { return m_prior && m_prior->misleads(); }
 
   [[nodiscard]] std::optional<Point> point_of(const Candidate& candidate) const;
   [[nodiscard]] const std::map<Point, Experience>& experiences() const { return m_experiences; }
@@ -54,6 +61,7 @@ class KnobModel {
   std::vector<Candidate> m_contexts;
   std::map<Point, Experience> m_experiences;
   Surrogate m_objective, m_excess, m_failure;
+  std::unique_ptr<KnobPrior> m_prior;
   bool m_models_limits = false;
   bool m_models_failure = false;
 };

@@ -36,6 +36,13 @@ void KnobSearch::tell(const Node& node, const Tree& tree) {
   if (!gated) ++m_screens_since_gate;
 }
 
+void KnobSearch::advise(const Advice& advice) {
+  m_model.start_from(advice.precedents);
+  m_is_fitted = false;
+  m_known_crashes = advice.crashes;
+  if (!advice.best_knobs.empty()) m_earlier_best = m_space.nearest_point(advice.best_knobs, 0);
+}
+
 std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
@@ -47,7 +54,8 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
         std::min(room.runs > 20 * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs),
                  std::max(room.candidates, 4.0));
     const bool has_nothing_yet = tree.keeps().empty() && room.runs > 5 * room.gate_runs && room.candidates > 5 &&
-                                 m_screens_since_gate >= 2 * static_cast<int>(m_space.knob_count()) + 10;
+                                 m_screens_since_gate >= (2 * static_cast<int>(m_space.knob_count()) + 10) /
+                                                             (m_model.follows_precedent() ? 2 : 1);
     const bool is_due = last_chance || has_nothing_yet || m_screens_since_gate >= patience;
     const auto winner =
         is_due || std::isfinite(room.wanted) ? promotion(tree, last_chance ? 0.3 : 0.8, false) : std::nullopt;
@@ -63,13 +71,17 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (const auto point = last_chance ? std::nullopt : contender(tree)) {
     return offer({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
   }
-  const auto winner = promotion(tree, 0.2, true);
-  return winner ? std::optional(offer(*winner, Depth::gate, room)) : std::nullopt;
+  if (const auto winner = promotion(tree, 0.2, true)) return offer(*winner, Depth::gate, room);
+  // With nothing gained anywhere else, the crashes of other campaigns are worth measuring again.
+  if (m_known_crashes.empty() || !tree.keeps().empty() || last_chance) return std::nullopt;
+  m_known_crashes.clear();
+  return ask(tree, room);
 }
 
 bool KnobSearch::is_allowed(const Point& point, const Tree& tree) const {
-  return tree.constraints().empty() ||
-         !is_forbidden(traits_of(m_space.values_at(point), tree.best().candidate.settings), tree.constraints());
+  if (tree.constraints().empty() && m_known_crashes.empty()) return true;
+  const Traits traits = traits_of(m_space.values_at(point), tree.best().candidate.settings);
+  return !is_forbidden(traits, tree.constraints()) && !is_forbidden(traits, m_known_crashes);
 }
 
 bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
@@ -78,6 +90,7 @@ bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
 
 void KnobSearch::refit() {
   if (!std::exchange(m_is_fitted, true)) m_model.fit();
+  if (m_model.was_misled()) m_known_crashes.clear();
 }
 
 // The best settings that met the limits in the present context, best first. Where one run can meet a limit by luck, the
@@ -141,10 +154,15 @@ std::optional<Point> KnobSearch::cover_pairs(const Point& from, size_t knobs, co
 }
 
 void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
+  if (m_earlier_best) m_earlier_best->back() = m_incumbent.back();
+  if (const auto point = std::exchange(m_earlier_best, std::nullopt); point && is_fresh(*point, tree))
+    return m_planned.push_back({*point, 0.2});
+  if (m_model.follows_precedent()) refit();
+  const bool is_guided = m_model.follows_precedent();
   const size_t knobs = m_space.knob_count();
   const double opening =
       std::min({2.0 * static_cast<double>(knobs) + 2, (m_screens + room.runs) / 5, (m_screens + room.candidates) / 3});
-  if (const auto point = m_screens < opening ? cover_pairs(m_incumbent, knobs, tree) : std::nullopt) {
+  if (const auto point = m_screens < opening && !is_guided ? cover_pairs(m_incumbent, knobs, tree) : std::nullopt) {
     m_planned.push_back({*point, 0.05});
     return;
   }
@@ -173,8 +191,10 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
     // Expected improvement never crosses a valley, where two changes pay only together.
     const size_t turn = static_cast<size_t>(m_screens) + i;
     const size_t moved = turn / k_valley_period % 2 == 0 ? 2 : std::max<size_t>(3, knobs / 2);
-    const auto leap =
-        turn % k_valley_period == 0 ? cover_pairs(best.empty() ? m_incumbent : best[0], moved, tree) : std::nullopt;
+    const bool may_leap = !is_guided || turn > 2 * knobs + 10;  // the earlier campaign has looked for valleys
+    const auto leap = turn % k_valley_period == 0 && may_leap
+                          ? cover_pairs(best.empty() ? m_incumbent : best[0], moved, tree)
+                          : std::nullopt;
     const Prospect& pick =
         prospects[i * std::min<size_t>(prospects.size() / batch, 3) + (prospects.size() < batch ? i : 0)];
     m_planned.push_back({leap.value_or(pick.point), pick.merit});

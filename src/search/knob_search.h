@@ -24,6 +24,8 @@ class KnobSearch {
   KnobSearch(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, uint64_t seed);
 
   void tell(const Node& node, const Tree& tree);
+  // Starts from an earlier campaign's landscape and keeps away from its crashes, for as long as that holds up.
+  void advise(const Advice& advice);
 
   // Nothing once every setting has been tried, and none is left that may beat the incumbent.
   std::optional<Offer> ask(const Tree& tree, const Room& room);
@@ -56,6 +58,8 @@ class KnobSearch {
   KnobModel m_model;
   Point m_incumbent;
   std::deque<Prospect> m_planned;
+  std::optional<Point> m_earlier_best;
+  std::vector<Constraint> m_known_crashes;
   bool m_is_fitted = false;
   int m_screens = 0;
   int m_screens_since_gate = 0;

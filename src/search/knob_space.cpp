@@ -60,6 +60,21 @@ std::optional<Point> KnobSpace::point_of(const KnobValues& values, double contex
   return point;
 }
 
+std::optional<Point> KnobSpace::nearest_point(KnobValues values, double context) const {
+  for (const Knob& knob : m_knobs) {
+    const auto given = values.find(knob.name);
+    if (given == values.end() || knob.accept(given->second) || !knob.is_ordered()) continue;
+    const double wanted = std::strtod(given->second.c_str(), nullptr);
+    const auto distance = [&](const KnobValue& value) {
+      return std::abs(std::strtod(value.text.c_str(), nullptr) - wanted);
+    };
+    given->second = knob.range ? real_text(std::clamp(knob.range->integer ? std::round(wanted) : wanted,
+                                                      knob.range->low, knob.range->high))
+                               : std::ranges::min(knob.values, {}, distance).text;
+  }
+  return point_of(values, context);
+}
+
 KnobValues KnobSpace::values_at(const Point& point) const {
   KnobValues values;
   for (size_t i = 0; i < m_knobs.size(); ++i) {

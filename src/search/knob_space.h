@@ -21,6 +21,8 @@ class KnobSpace {
 
   // Knobs that `values` lacks have their defaults. Nothing if a value is no longer among its knob's.
   [[nodiscard]] std::optional<Point> point_of(const KnobValues& values, double context) const;
+  // The same for another campaign's values: a number that its knob lacks becomes the nearest that it has.
+  [[nodiscard]] std::optional<Point> nearest_point(KnobValues values, double context) const;
   [[nodiscard]] KnobValues values_at(const Point& point) const;
 
   // Every setting in the context of `any`. For small spaces only.

@@ -6,9 +6,9 @@
 namespace arbor {
 namespace {
 
-// A category starts as if it had failed one time in ten, over five tries.
-double failure_rate(int failures, int tries) {
-  return (failures + 0.5) / (tries + 5);
+// The prior counts as five tries.
+double failure_rate(int failures, int tries, double prior) {
+  return (failures + 5 * prior) / (tries + 5);
 }
 
 // Moves `factor` towards what would have predicted `actual`, by less with each outcome.
@@ -19,6 +19,10 @@ void correct(double& factor, double predicted, double actual, int outcomes) {
 
 }  // namespace
 
+void Scorer::start_from(const std::map<std::string, Odds>& odds) {
+  for (const auto& [category, prior] : odds) m_categories[category].odds = prior;
+}
+
 void Scorer::tell(const Node& node) {
   if (!node.score || !node.verdict) return;
   Record& record = m_categories[node.action.category];
@@ -26,9 +30,9 @@ void Scorer::tell(const Node& node) {
   ++record.tried;
   record.incorrect += is_incorrect(node.verdict->reason) || node.ended(Reason::limit_broken) ? 1 : 0;
   record.crashed += node.ended(Outcome::crashed) ? 1 : 0;
-  correct(record.cost_factor, node.score->cost, node.seconds, record.tried);
+  correct(record.odds.cost_factor, node.score->cost, node.seconds, record.tried);
   if (const auto& effect = node.verdict->effect)
-    correct(record.gain_factor, node.score->gain, effect->advantage, ++record.gated);
+    correct(record.odds.gain_factor, node.score->gain, effect->advantage, ++record.gated);
 }
 
 std::optional<Choice> Scorer::choose(std::span<const Offer> offers, double gap) const {
@@ -37,10 +41,10 @@ std::optional<Choice> Scorer::choose(std::span<const Offer> offers, double gap) 
   for (const Offer& offer : offers) {
     const auto known = m_categories.find(offer.action.category);
     const Record record = known == m_categories.end() ? Record{} : known->second;
-    scores.push_back({.gain = std::max(offer.gain, 0.0) * record.gain_factor,
-                      .cost = std::max(offer.cost * record.cost_factor, 1e-3),
-                      .accuracy_risk = failure_rate(record.incorrect, record.tried),
-                      .crash_risk = failure_rate(record.crashed, record.tried),
+    scores.push_back({.gain = std::max(offer.gain, 0.0) * record.odds.gain_factor,
+                      .cost = std::max(offer.cost * record.odds.cost_factor, 1e-3),
+                      .accuracy_risk = failure_rate(record.incorrect, record.tried, record.odds.incorrect),
+                      .crash_risk = failure_rate(record.crashed, record.tried, record.odds.crashed),
                       .urgency = 1 + std::clamp(gap, 0.0, 1.0),
                       .bonus = m_exploration * std::sqrt(std::log(std::max(m_tried, 1)) / (1 + record.tried))});
     best_yield = std::max(best_yield, scores.back().gain / scores.back().cost);

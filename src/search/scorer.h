@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "search/advice.h"
 #include "tree/node.h"
 
 namespace arbor {
@@ -28,6 +29,8 @@ class Scorer {
   explicit Scorer(double exploration) : m_exploration(exploration) {}
 
   void tell(const Node& node);
+  // Call before the first tell().
+  void start_from(const std::map<std::string, Odds>& odds);
 
   // `gap` is the share of the target that is still to be gained; 0 where there is none.
   [[nodiscard]] std::optional<Choice> choose(std::span<const Offer> offers, double gap) const;
@@ -38,8 +41,7 @@ class Scorer {
     int gated = 0;
     int incorrect = 0;
     int crashed = 0;
-    double gain_factor = 1;  // what came of the offers, over what they promised
-    double cost_factor = 1;
+    Odds odds;  // its factors are what came of the offers over what they promised, and move with each outcome
   };
 
   double m_exploration;

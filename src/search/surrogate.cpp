@@ -26,6 +26,11 @@ MatrixXd matrix_of(const std::vector<Point>& points) {
   return matrix;
 }
 
+std::vector<Belief> raised(std::vector<Belief> beliefs, const Values& trend) {
+  for (size_t i = 0; i < beliefs.size(); ++i) beliefs[i].mean += trend[i];
+  return beliefs;
+}
+
 std::vector<Observation> most_useful(const std::vector<Observation>& all) {
   if (all.size() <= k_most_observations) return all;
   std::vector<size_t> order(all.size());
@@ -146,6 +151,12 @@ struct Surrogate::Model {
     return 1 + settings.segment(place(main_effect, 0), count()).exp().sum() + size_of(joint_place());
   }
 
+  [[nodiscard]] Values trend_at(const std::vector<Point>& places) const {
+    return trend ? trend(places) : Values(places.size());
+  }
+
+  std::function<Values(const std::vector<Point>&)> trend;
+  double least_scale = 0.02;  // with nothing but equal values to go by, a knob may still be worth a few percent
   std::vector<Axis> axes;
   ArrayXd settings;
   size_t next_tuning = 0;  // in observations
@@ -184,9 +195,9 @@ void Surrogate::fit(const std::vector<Observation>& observations, double noise) 
     values.push_back(observation.value);
     weights.push_back(observation.weight);
   }
+  std::ranges::transform(values, model.trend_at(points), values.begin(), std::minus());
   model.centre = mean(values);
-  // With nothing but equal values to go by, a knob may still be worth a few percent.
-  model.scale = std::max({deviation(values), noise, 0.02});
+  model.scale = std::max({deviation(values), noise, model.least_scale});
   model.points = matrix_of(points);
   model.values = (ArrayXd::Map(values.data(), model.points.rows()) - model.centre) / model.scale;
   model.weights = ArrayXd::Map(weights.data(), model.points.rows());
@@ -200,7 +211,21 @@ void Surrogate::fit(const std::vector<Observation>& observations, double noise) 
 std::vector<Belief> Surrogate::at(const std::vector<Point>& points) const {
   if (points.empty()) return {};
   const MatrixXd cross = m_model->covariance(m_model->points, matrix_of(points)).first;
-  return m_model->beliefs(cross, ArrayXd::Constant(cross.cols(), m_model->prior_variance()), m_model->centre);
+  return raised(m_model->beliefs(cross, ArrayXd::Constant(cross.cols(), m_model->prior_variance()), m_model->centre),
+                m_model->trend_at(points));
+}
+
+Values Surrogate::means(const std::vector<Point>& points) const {
+  if (points.empty()) return {};
+  const VectorXd scaled = m_model->covariance(matrix_of(points), m_model->points).first * m_model->solved;
+  Values values;
+  for (const double value : scaled) values.push_back(m_model->centre + m_model->scale * value);
+  return values;
+}
+
+void Surrogate::set_trend(std::function<Values(const std::vector<Point>&)> trend, double doubt) {
+  m_model->trend = std::move(trend);
+  m_model->least_scale = std::max(doubt, 0.02);
 }
 
 std::vector<Belief> Surrogate::above(const std::vector<Point>& points, const Point& origin) const {
@@ -210,7 +235,8 @@ std::vector<Belief> Surrogate::above(const std::vector<Point>& points, const Poi
   const MatrixXd start = matrix_of({origin});
   const MatrixXd cross =
       model.covariance(model.points, targets).first.colwise() - model.covariance(model.points, start).first.col(0);
-  return model.beliefs(cross, 2 * (model.prior_variance() - model.covariance(targets, start).first.col(0).array()), 0);
+  const ArrayXd prior = 2 * (model.prior_variance() - model.covariance(targets, start).first.col(0).array());
+  return raised(model.beliefs(cross, prior, -model.trend_at({origin})[0]), model.trend_at(points));
 }
 
 }  // namespace arbor

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -40,6 +41,10 @@ class Surrogate {
   // `noise` is a first guess at the deviation of one run; 0 if runs repeat exactly. Past 200 observations it keeps the
   // best, the surest and the latest, so that its cost does not grow.
   void fit(const std::vector<Observation>& observations, double noise);
+  // From the next fit on, it models only the difference from `trend`, and takes that to be at least `doubt` in size.
+  void set_trend(std::function<std::vector<double>(const std::vector<Point>&)> trend, double doubt);
+  // Much cheaper than at(), and without the trend.
+  [[nodiscard]] std::vector<double> means(const std::vector<Point>& points) const;
 
   [[nodiscard]] std::vector<Belief> at(const std::vector<Point>& points) const;
   // The value at each of `points` less that at `origin`.

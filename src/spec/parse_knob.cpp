@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/units.h"
+#include "spec/team.h"
 
 namespace arbor {
 namespace {
@@ -68,8 +69,7 @@ Knob parse_knob(const Table& knobs, const std::string& name) {
   const Table table = knobs.table(name);
   table.allow_only({"values", "range", "log", "default", "layer", "rebuild"});
   Knob knob{.name = name, .rebuild = table.flag("rebuild")};
-  knob.layer =
-      table.choice("layer", {"application", "framework", "dispatch", "kernel", "compiler", "communication", "runtime"});
+  knob.layer = table.choice("layer", stack_layers());
   if ((table.find("values") == nullptr) == (table.find("range") == nullptr)) {
     knobs.fail(name, "needs either values = [8, 16, 32] or range = [1, 512], and not both");
   }

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "spec/parse_knob.h"
+#include "spec/parse_team.h"
 #include "spec/spec.h"
 
 namespace arbor {
@@ -13,31 +14,35 @@ namespace {
 
 constexpr size_t k_most_knobs = 100;
 
+Strings keys_of_model_table() {
+  Strings keys = model_keys();
+  keys.insert(keys.end(), {"orchestrator", "specialist", "critic", "race"});
+  return keys;
+}
+
 const std::map<std::string, Strings>& known_keys() {
   static const std::map<std::string, Strings> keys{
       {"target",
        {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output"}},
-      {"objective", {"metric", "goal", "target", "min_gain", "limits", "lockstep", "outer_clock"}},
+      {"objective", {"metric", "goal", "target", "min_gain", "limits", "lockstep", "outer_clock", "workload"}},
       {"budget", {"time", "candidates", "runs", "cost", "stall"}},
-      {"search", {"policy", "playbooks", "exploration"}},
+      {"search", {"policy", "playbooks", "exploration", "specialists", "skills", "knowledge"}},
       {"sandbox", {"enabled", "writable", "caches", "network", "env", "hide", "memory", "output", "overlay"}},
-      {"model", {"api", "name", "url", "key_env"}},
-      {"agent", {"command"}},
+      {"model", keys_of_model_table()},
+      {"agent", {"command", "env", "price"}},
       {"serve", {"command", "engine", "stop", "health"}},
       {"load", {"concurrency", "requests", "input_tokens", "output_tokens", "sweep"}},
   };
   return keys;
 }
 
-bool has(const Strings& list, const std::string& item) {
-  return std::ranges::find(list, item) != list.end();
-}
-
 // A right key in the wrong place gets its own message, as its nearest spelling there would mislead.
 void refuse_misplaced(const Table& table, const Strings& allowed) {
   for (const std::string& key : table.keys()) {
     for (const auto& [home, keys] : known_keys()) {
-      if (!has(allowed, key) && has(keys, key) && lower(nearest(key, allowed)).find(key) == std::string::npos) {
+      if (home != "target" && is_among(key, known_keys().at("target"))) continue;  // the likelier home of two
+      if (!is_among(key, allowed) && is_among(key, keys) &&
+          lower(nearest(key, allowed)).find(key) == std::string::npos) {
         table.fail(key, fmt::format("is in the wrong place. Move it under [{}]", home));
       }
     }
@@ -56,12 +61,10 @@ Timeouts parse_timeouts(const Table& target) {
   Timeouts timeouts;
   const toml::node* node = target.find("timeout");
   if (node == nullptr) return timeouts;
-  const std::map<std::string, double*> fields{{"setup", &timeouts.setup},
-                                              {"build", &timeouts.build},
-                                              {"check", &timeouts.check},
-                                              {"bench", &timeouts.bench},
-                                              {"start", &timeouts.start}};
-  if (node->is_table()) target.table("timeout").allow_only({"setup", "build", "check", "bench", "start"});
+  const std::map<std::string, double*> fields{{"setup", &timeouts.setup}, {"build", &timeouts.build},
+                                              {"check", &timeouts.check}, {"bench", &timeouts.bench},
+                                              {"start", &timeouts.start}, {"agent", &timeouts.agent}};
+  if (node->is_table()) target.table("timeout").allow_only({"setup", "build", "check", "bench", "start", "agent"});
   for (const auto& [name, seconds] : fields) {
     *seconds =
         (node->is_table() ? target.table("timeout").duration(name) : target.duration("timeout")).value_or(*seconds);
@@ -127,7 +130,7 @@ Goal parse_goal(const Table& table, const std::string& metric) {
   if (table.find("goal") != nullptr) {
     Strings all = lows;
     all.insert(all.end(), highs.begin(), highs.end());
-    return has(lows, table.choice("goal", all)) ? Goal::min : Goal::max;
+    return is_among(table.choice("goal", all), lows) ? Goal::min : Goal::max;
   }
   if (RE2::FullMatch(metric, R"(time|peak_memory|bench/time|(mean|median|p[\d.]+)_(ttft|tpot|itl|e2el)_ms)")) {
     return Goal::min;
@@ -146,6 +149,8 @@ Objective parse_objective(const Table& table) {
   objective.min_gain = parse_gain(table, "min_gain", objective.goal).value_or(objective.min_gain);
   objective.lockstep = table.flag("lockstep").value_or(true);
   objective.outer_clock = table.flag("outer_clock").value_or(true);
+  if (table.find("workload") != nullptr) objective.workload.emplace();
+  for (const std::string& name : table.texts("workload")) objective.workload->push_back(metric_name(name));
   for (const std::string& text : table.texts("limits")) {
     const auto limit = parse_limit(text);
     if (!limit) table.fail("limits", fmt::format("holds \"{}\", which {}", excerpt(text), limit.error()));
@@ -164,33 +169,18 @@ BudgetSpec parse_budget(const Table& table) {
   return budget;
 }
 
-SearchSpec parse_search(const Table& table, const Strings& playbooks) {
-  if (table.choice("policy", {"heuristic", "mcts"}) == "mcts") {
-    table.fail("policy", R"(cannot be "mcts" in this version of Arbor. Use "heuristic")");
+fs::path absolute_path(std::string typed, const SpecContext& context) {
+  for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
+    if ((typed + "/").starts_with(std::string(home) + "/")) typed.replace(0, home.size(), context.home);
   }
-  SearchSpec search;
-  search.exploration = table.number("exploration").value_or(search.exploration);
-  if (table.find("playbooks") == nullptr) return search;
-  search.playbooks.emplace();
-  for (const std::string& typed : table.texts("playbooks")) {
-    const std::string name = lower(trim(typed));
-    if (!playbooks.empty() && !has(playbooks, name)) {
-      table.fail("playbooks", fmt::format(R"(holds the unknown "{}". Did you mean "{}"? The playbooks are {})",
-                                          excerpt(typed), nearest(name, playbooks), join(playbooks, ", ")));
-    }
-    search.playbooks->push_back(name);
-  }
-  return search;
+  const fs::path path = (fs::path(context.root) / typed).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
 }
 
 Strings parse_paths(const Table& table, const std::string& key, const SpecContext& context) {
   Strings paths;
-  for (std::string typed : table.texts(key)) {
-    for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
-      if ((typed + "/").starts_with(std::string(home) + "/")) typed.replace(0, home.size(), context.home);
-    }
-    fs::path path = (fs::path(context.root) / typed).lexically_normal();
-    if (!path.has_filename()) path = path.parent_path();
+  for (const std::string& typed : table.texts(key)) {
+    const fs::path path = absolute_path(typed, context);
     if (key != "caches" && is_within(path, context.root)) {
       table.fail(key, fmt::format("holds \"{}\", which is inside the repository. Name only paths outside it; commands "
                                   "can always write to their private checkout",
@@ -203,6 +193,29 @@ Strings parse_paths(const Table& table, const std::string& key, const SpecContex
     paths.push_back(path);
   }
   return paths;
+}
+
+SearchSpec parse_search(const Table& table, const SpecContext& context) {
+  if (table.choice("policy", {"heuristic", "mcts"}) == "mcts") {
+    table.fail("policy", R"(cannot be "mcts" in this version of Arbor. Use "heuristic")");
+  }
+  SearchSpec search{.specialists = table.count("specialists"), .knowledge = table.flag("knowledge").value_or(true)};
+  if (search.specialists && (*search.specialists < 1 || *search.specialists > 32))
+    table.fail("specialists", "must be from 1 to 32");
+  for (const std::string& typed : table.texts("skills")) search.skills.push_back(absolute_path(typed, context));
+  search.exploration = table.number("exploration").value_or(search.exploration);
+  if (table.find("playbooks") == nullptr) return search;
+  search.playbooks.emplace();
+  for (const std::string& typed : table.texts("playbooks")) {
+    const std::string name = lower(trim(typed));
+    if (!context.playbooks.empty() && !is_among(name, context.playbooks)) {
+      table.fail("playbooks",
+                 fmt::format(R"(holds the unknown "{}". Did you mean "{}"? The playbooks are {})", excerpt(typed),
+                             nearest(name, context.playbooks), join(context.playbooks, ", ")));
+    }
+    search.playbooks->push_back(name);
+  }
+  return search;
 }
 
 SandboxSpec parse_sandbox(const Table& table, const SpecContext& context) {
@@ -238,17 +251,13 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
   spec.target = parse_target(root.table("target"));
   spec.objective = parse_objective(root.table("objective"));
   spec.budget = parse_budget(root.table("budget"));
-  spec.search = parse_search(root.table("search"), context.playbooks);
+  spec.search = parse_search(root.table("search"), context);
   spec.sandbox = parse_sandbox(root.table("sandbox"), context);
   const Table knobs = root.table("knobs");
   if (knobs.keys().size() > k_most_knobs)
     root.fail("knobs", fmt::format("has over {} knobs. Remove some", k_most_knobs));
   for (const std::string& name : knobs.keys()) spec.knobs.push_back(parse_knob(knobs, name));
-  std::ignore = root.table("model").choice("api", {"anthropic", "openai", "openai-responses"});
-  for (const char* name : {"model", "agent"}) {
-    if (root.find(name) == nullptr) continue;
-    spec.warnings.push_back(fmt::format("this version of Arbor does not use [{}]; the search runs by rules", name));
-  }
+  spec.team = parse_team(root, context);
   return spec;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "spec/knob.h"
 #include "spec/limit.h"
+#include "spec/team.h"
 
 namespace arbor {
 
@@ -18,6 +19,7 @@ struct Timeouts {
   double check = 1800;
   double bench = 1800;
   double start = 1200;
+  double agent = 1800;
   bool chosen = false;  // by the user; if not, a candidate gets a multiple of what the baseline took
 };
 
@@ -39,6 +41,7 @@ struct Objective {
   std::vector<Limit> limits;
   bool lockstep = true;
   bool outer_clock = true;
+  std::optional<Strings> workload;  // numbers that say how much work a run did; unset: known by their names
 };
 
 struct BudgetSpec {
@@ -48,8 +51,11 @@ struct BudgetSpec {
 };
 
 struct SearchSpec {
-  std::optional<Strings> playbooks;  // unset: those that fit
-  double exploration = 0.3;          // C in the scoring formula
+  std::optional<Strings> playbooks;    // unset: those that fit
+  double exploration = 0.3;            // C in the scoring formula
+  std::optional<int64_t> specialists;  // at work at once
+  Strings skills;                      // absolute paths of folders
+  bool knowledge = true;
 };
 
 struct SandboxSpec {
@@ -59,6 +65,7 @@ struct SandboxSpec {
   Strings writable, caches, hide;  // absolute paths
   Strings env;                     // NAME, PREFIX_* or NAME=value
   std::optional<double> memory;    // bytes
+  Strings withheld;                // variables that no command gets, whatever `env` says
   double output = 64e6;
 };
 
@@ -71,7 +78,7 @@ struct Spec {
   BudgetSpec budget;
   SearchSpec search;
   SandboxSpec sandbox;
-  Strings warnings;
+  Team team;
 
   [[nodiscard]] const Knob* find_knob(std::string_view name) const;
   [[nodiscard]] bool accepts(std::string_view knob, std::string_view value) const;
@@ -85,9 +92,11 @@ struct Spec {
 
 struct SpecContext {
   std::string file = "arbor.toml";
-  std::string root;   // the repository
-  std::string home;   // what "~" stands for
-  Strings playbooks;  // that [search] may name; empty: any
+  std::string root;           // the repository
+  std::string home;           // what "~" stands for
+  Strings playbooks;          // that [search] may name; empty: any
+  std::string model, replay;  // from the command line
+  bool uses_models = false;   // so [model] must name one
 };
 
 // Throws a usage Error that gives the file, the line, the key and the nearest valid spelling.

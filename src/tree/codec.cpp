@@ -4,15 +4,8 @@
 
 #include "base/error.h"
 #include "tree/constraint.h"
+#include "tree/json_fields.h"
 #include "tree/records.h"
-
-template <typename T>
-struct nlohmann::adl_serializer<std::optional<T>> {
-  static void to_json(json& target, const std::optional<T>& value) { target = value ? json(*value) : json(); }
-  static void from_json(const json& source, std::optional<T>& value) {
-    value = source.is_null() ? std::nullopt : std::optional(source.get<T>());
-  }
-};
 
 namespace arbor {
 
@@ -58,19 +51,6 @@ struct Bytes {
 };
 
 // NOLINTBEGIN: the library's macros
-#define ARBOR_LOAD_FIELD(field)                                                        \
-  if (const auto found = nlohmann_json_j.find(#field); found != nlohmann_json_j.end()) \
-    found->get_to(nlohmann_json_t.field);
-#define ARBOR_FIELDS_AND(Type, store, load, ...)                             \
-  void to_json(json& nlohmann_json_j, const Type& nlohmann_json_t) {         \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__)) \
-    store;                                                                   \
-  }                                                                          \
-  void from_json(const json& nlohmann_json_j, Type& nlohmann_json_t) {       \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(ARBOR_LOAD_FIELD, __VA_ARGS__)) \
-    load;                                                                    \
-  }
-#define ARBOR_FIELDS(Type, ...) ARBOR_FIELDS_AND(Type, , , __VA_ARGS__)
 #define ARBOR_FIELDS_AND_PATCHES(Type, ...)                                                  \
   ARBOR_FIELDS_AND(Type, nlohmann_json_j["patches"] = Bytes::store(nlohmann_json_t.patches), \
                    nlohmann_json_t.patches = Bytes::load(nlohmann_json_j.at("patches")), __VA_ARGS__)
@@ -81,7 +61,20 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Origin, {{Origin::user, "user"},
                                       {Origin::knob_model, "knob_model"},
                                       {Origin::retry, "retry"},
                                       {Origin::bundle, "bundle"},
-                                      {Origin::critic, "critic"}})
+                                      {Origin::critic, "critic"},
+                                      {Origin::specialist, "specialist"},
+                                      {Origin::lesson, "lesson"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(
+    Duty, {{Duty::write, "write"}, {Duty::plan, "plan"}, {Duty::review, "review"}, {Duty::diagnose, "diagnose"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Stage, {{Stage::closed, "closed"},
+                                     {Stage::proposed, "proposed"},
+                                     {Stage::working, "working"},
+                                     {Stage::in_review, "in_review"},
+                                     {Stage::ready, "ready"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Speaker, {{Speaker::user, "user"}, {Speaker::system, "system"}, {Speaker::model, "model"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Finish, {{Finish::complete, "complete"},
+                                      {Finish::cut_off, "cut_off"},
+                                      {Finish::refused, "refused"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Depth, {{Depth::gate, "gate"},
                                      {Depth::screen, "screen"},
                                      {Depth::verified_screen, "verified_screen"}})
@@ -93,7 +86,7 @@ ARBOR_FIELDS(Sample, metrics, wall, cpu)
 ARBOR_FIELDS(Pair, seed, lockstep, incumbent, candidate)
 ARBOR_FIELDS(Effect, value, low, high, is_difference, advantage, spread, pairs, method)
 ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, plain_runs, verified, notes)
-ARBOR_FIELDS(Action, title, category, origin, depth, change, sources)
+ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto)
 ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus, total)
 ARBOR_FIELDS(Node, id, parent, action, candidate, score, verdict, diagnosis, runs, seconds)
 ARBOR_FIELDS(Condition, name, relation, value)
@@ -101,13 +94,22 @@ ARBOR_FIELDS(Constraint, conditions, cause, evidence)
 ARBOR_FIELDS(Bottleneck, name, group, share)
 ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
-             seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, broken_limits)
+             seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
+             broken_limits)
 ARBOR_FIELDS(Share, node, effect, note)
 ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note)
 ARBOR_FIELDS(Header, base, branch, published, config, terms, check, stop_code, stop, baseline, proof, knob_rebuilds,
-             lockstep_misleads, given_seconds)
+             lockstep_misleads, given_seconds, given_model, id, was_replayed)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs)
-ARBOR_FIELDS_AND_PATCHES(Request, title, knobs, folder)
+ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier)
+ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node)
+ARBOR_FIELDS(ToolCall, id, name, arguments)
+ARBOR_FIELDS(ToolResult, id, text, is_error)
+ARBOR_FIELDS(Message, speaker, text, calls, results, finish, native, prompt)
+ARBOR_FIELDS(Usage, input, cached, cache_write, output)
+ARBOR_FIELDS(Bill, usage, requests, unpriced, known_dollars)
+ARBOR_FIELDS(Finding, author, text, evidence)
+ARBOR_FIELDS_AND_PATCHES(Request, title, knobs, folder, finding, target)
 ARBOR_FIELDS(Reply, node, error)
 // NOLINTEND
 
@@ -139,5 +141,9 @@ ARBOR_STORED(Header)
 ARBOR_STORED(Spent)
 ARBOR_STORED(Request)
 ARBOR_STORED(Reply)
+ARBOR_STORED(Task)
+ARBOR_STORED(Message)
+ARBOR_STORED(Bill)
+ARBOR_STORED(Finding)
 
 }  // namespace arbor

@@ -3,10 +3,12 @@
 #include <sqlite3.h>
 
 #include "base/error.h"
+#include "base/secrets.h"
 
 namespace arbor {
 
-Database::Database(const fs::path& path) : m_path(path), m_connection(nullptr, sqlite3_close) {
+Database::Database(const fs::path& path, std::string remedy)
+    : m_path(path), m_remedy(std::move(remedy)), m_connection(nullptr, sqlite3_close) {
   sqlite3* connection = nullptr;
   const int result = sqlite3_open(path.c_str(), &connection);
   m_connection.reset(connection);
@@ -26,20 +28,21 @@ void Database::fail() const {
   }
   const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
   throw Error(Fault::machine, "cannot use {}: {}. {}", m_path.string(), sqlite3_errmsg(m_connection.get()),
-              damaged ? "The database is damaged; `arbor run --fresh` sets it aside and starts again"
-                      : "Check the disk and the folder's permissions");
+              damaged ? "The database is damaged; " + m_remedy : "Check the disk and the folder's permissions");
 }
 
 Strings Database::run(const char* sql, const std::vector<Value>& values) const {
+  const std::lock_guard lock(*m_mutex);
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(m_connection.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) fail();
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
   int index = 0;
   for (const Value& value : values) {
-    const auto* text = std::get_if<std::string>(&value);
-    const int result = text == nullptr
-                           ? sqlite3_bind_int64(prepared, ++index, std::get<int64_t>(value))
-                           : sqlite3_bind_text64(prepared, ++index, text->data(), text->size(), nullptr, SQLITE_UTF8);
+    const bool is_text = std::holds_alternative<std::string>(value);
+    const std::string text = is_text ? redacted(std::get<std::string>(value)) : "";
+    const int result = is_text ? sqlite3_bind_text64(prepared, ++index, text.data(), text.size(), SQLITE_TRANSIENT,
+                                                     SQLITE_UTF8)  // NOLINT(performance-no-int-to-ptr)
+                               : sqlite3_bind_int64(prepared, ++index, std::get<int64_t>(value));
     if (result != SQLITE_OK) fail();
   }
   Strings column;
@@ -52,7 +55,18 @@ Strings Database::run(const char* sql, const std::vector<Value>& values) const {
   return column;
 }
 
+void Database::use_write_ahead_log() const {
+  // Where two processes make the file at once, SQLite turns one away without waiting.
+  for (int tries = 0;
+       sqlite3_exec(m_connection.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr) != SQLITE_OK; ++tries) {
+    if (sqlite3_errcode(m_connection.get()) != SQLITE_BUSY || tries > 200) fail();
+    sqlite3_sleep(10);
+  }
+}
+
 void Database::transaction(const std::function<void()>& work) const {
+  const std::lock_guard lock(*m_mutex);
+  if (sqlite3_get_autocommit(m_connection.get()) == 0) return work();  // as a part of one that is open
   run("BEGIN IMMEDIATE");
   try {
     work();

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <variant>
 #include <vector>
 
@@ -12,24 +13,30 @@ struct sqlite3;
 
 namespace arbor {
 
-// One SQLite connection in WAL mode. Each failure throws a machine Error that names the file and the remedy.
+// One SQLite connection in WAL mode, which threads may share. Each failure throws a machine Error that names the file
+// and the remedy.
 class Database {
  public:
   using Value = std::variant<int64_t, std::string>;
 
   // Creates the file if it is missing.
-  explicit Database(const fs::path& path);
+  // `remedy` is what to do if it is damaged.
+  explicit Database(const fs::path& path, std::string remedy = "`arbor run --fresh` sets it aside and starts again");
 
   // Runs one statement and returns the first column of each row, as text.
   Strings run(const char* sql, const std::vector<Value>& values = {}) const;
 
   // All of `work` is stored, or none of it.
   void transaction(const std::function<void()>& work) const;
+  // Once, for a new file.
+  void use_write_ahead_log() const;
 
  private:
   [[noreturn]] void fail() const;
 
   fs::path m_path;
+  std::string m_remedy;
+  std::unique_ptr<std::recursive_mutex> m_mutex = std::make_unique<std::recursive_mutex>();
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
 };
 

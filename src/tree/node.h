@@ -10,9 +10,10 @@ namespace arbor {
 
 using NodeId = int;
 constexpr NodeId k_root = 0;
+using TaskId = int64_t;  // from 1
 
 // Who or what came up with an action.
-enum class Origin { baseline, user, playbook, knob_model, retry, bundle, critic };
+enum class Origin { baseline, user, playbook, knob_model, retry, bundle, critic, specialist, lesson };
 
 // How far a candidate goes. Only the full gate can keep one.
 enum class Depth { screen, verified_screen, gate };
@@ -24,6 +25,10 @@ struct Action {
   Depth depth = Depth::gate;
   Change change;
   std::vector<NodeId> sources;  // the nodes that it retries, bundles, probes or withdraws
+  TaskId task = 0;              // the specialist's that wrote it
+  std::string target;           // the hot spot that it is aimed at
+  std::string summary;          // its author's account, which is no evidence
+  std::string veto;             // the Critic's, with its evidence
 };
 
 // The terms of h(a) when the action was chosen.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tree/node.h"
+#include "tree/task.h"
 
 namespace arbor {
 
@@ -43,6 +44,7 @@ struct Baseline {
   bool same_output = false;
   bool follows_clock = false;  // the metric is a time that the outer clock can vouch for
   double reported_unit = 1;    // that time's unit, in seconds
+  Strings workload;            // the reported numbers that say how much work a run did
   Strings broken_limits;
 };
 
@@ -77,7 +79,10 @@ struct Header {
   std::optional<Proof> proof;
   std::map<std::string, bool> knob_rebuilds;  // found out by trying
   bool lockstep_misleads = false;
-  double given_seconds = 0;  // the last --time
+  double given_seconds = 0;   // the last --time
+  std::string given_model;    // the last --model
+  std::string id;             // what the knowledge base knows it by
+  bool was_replayed = false;  // recorded replies stood in for a model
 };
 
 // Written at each run, and so kept apart from the Header.
@@ -88,16 +93,18 @@ struct Spent {
 };
 
 struct Event {
-  std::string kind;  // "note" or "warning"
+  std::string kind;  // "note", "warning" or "escalation"
   std::string text;
 };
 
-// What `try` asks of the campaign.
+// What `try` or an outside agent asks of the campaign.
 struct Request {
   std::string title;
   Strings patches;
   KnobValues knobs;
-  std::string folder;  // sources to take the patch from
+  std::string folder;              // sources to take the patch from
+  std::optional<Finding> finding;  // in place of all the rest
+  std::string target;              // the hot spot that it is aimed at
 };
 
 struct Reply {

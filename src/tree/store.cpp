@@ -14,7 +14,12 @@ constexpr std::string_view k_schema = R"(
     CREATE INDEX pairs_by_node ON pairs (node);
     CREATE TABLE profiles (node INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
     CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL) STRICT;
-    CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT;)";
+    CREATE TABLE tasks (id INTEGER PRIMARY KEY, duty TEXT NOT NULL, stage TEXT NOT NULL, node INTEGER, body TEXT NOT NULL) STRICT;
+CREATE INDEX open_tasks ON tasks (id) WHERE stage != 'closed';
+CREATE TABLE messages (task INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (task, position)) STRICT;
+CREATE TABLE bills (task INTEGER PRIMARY KEY, role TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+CREATE TABLE findings (id INTEGER PRIMARY KEY, body TEXT NOT NULL UNIQUE) STRICT;
+CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT;)";
 
 template <typename T>
 std::optional<T> first(const Strings& rows) {
@@ -49,7 +54,7 @@ void Store::create(const fs::path& path, const Header& header) {
   }
   {
     const Database database(draft);
-    database.run("PRAGMA journal_mode = WAL");
+    database.use_write_ahead_log();
     database.transaction([&] {
       for (const auto statement : split(k_schema, ";")) database.run(std::string(statement).c_str());
       database.run(fmt::format("PRAGMA user_version = {}", k_format).c_str());
@@ -108,8 +113,8 @@ std::optional<Profile> Store::profile(NodeId node) const {
   return first<Profile>(m_database.run("SELECT body FROM profiles WHERE node = ?", {node}));
 }
 
-Strings Store::warnings() const {
-  return m_database.run("SELECT text FROM events WHERE kind = 'warning' GROUP BY text ORDER BY min(id)");
+Strings Store::events(const std::string& kind) const {
+  return m_database.run("SELECT text FROM events WHERE kind = ? GROUP BY text ORDER BY min(id)", {kind});
 }
 
 Strings Store::products() const {
@@ -147,6 +152,80 @@ void Store::save(NodeId node, const Profile& profile) const {
 
 void Store::save(const Event& event) const {
   m_database.run("INSERT INTO events (at, kind, text) VALUES (strftime('%s'), ?, ?)", {event.kind, event.text});
+}
+
+void Store::save(Task& task) const {
+  together([&] {
+    if (task.id == 0) task.id = std::stoll(m_database.run("SELECT coalesce(max(id), 0) + 1 FROM tasks").at(0));
+    m_database.run("REPLACE INTO tasks VALUES (?, ?, ?, nullif(?, -1), ?)",
+                   {task.id, std::string(name_of(task.duty)), std::string(name_of(task.stage)), task.node.value_or(-1),
+                    encode(task)});
+  });
+}
+
+std::optional<Task> Store::task(TaskId id) const {
+  return first<Task>(m_database.run("SELECT body FROM tasks WHERE id = ?", {id}));
+}
+
+std::vector<Task> Store::open_tasks() const {
+  return each<Task>(m_database.run("SELECT body FROM tasks WHERE stage != 'closed' ORDER BY id"));
+}
+
+std::vector<Task> Store::latest_tasks(int64_t count) const {
+  return each<Task>(
+      m_database.run("SELECT body FROM (SELECT * FROM tasks ORDER BY id DESC LIMIT ?) ORDER BY id", {count}));
+}
+
+int64_t Store::task_count(Duty duty) const {
+  return std::stoll(m_database.run("SELECT count(*) FROM tasks WHERE duty = ?", {std::string(name_of(duty))}).at(0));
+}
+
+void Store::save(TaskId task, size_t position, const Message& message) const {
+  m_database.run("REPLACE INTO messages VALUES (?, ?, ?)", {task, static_cast<int64_t>(position), encode(message)});
+}
+
+std::vector<Message> Store::messages(TaskId task) const {
+  return each<Message>(m_database.run("SELECT body FROM messages WHERE task = ? ORDER BY position", {task}));
+}
+
+void Store::forget_messages(TaskId task) const {
+  m_database.run("DELETE FROM messages WHERE task = ?", {task});
+}
+
+void Store::charge(const Task& task, const Bill& bill) const {
+  together([&] {
+    Bill sum = bill_of_task(task.id);
+    sum.add(bill);
+    m_database.run("REPLACE INTO bills VALUES (?, ?, ?)", {task.id, std::string(role_of(task.duty)), encode(sum)});
+  });
+}
+
+Bill Store::bill_of_task(TaskId task) const {
+  return first<Bill>(m_database.run("SELECT body FROM bills WHERE task = ?", {task})).value_or(Bill{});
+}
+
+std::map<std::string, Bill> Store::bills_by_role() const {
+  std::map<std::string, Bill> sums;
+  for (const std::string& row : m_database.run("SELECT role || ' ' || body FROM bills"))
+    sums[row.substr(0, row.find(' '))].add(decode<Bill>(row.substr(row.find(' '))));
+  return sums;
+}
+
+std::map<NodeId, Bill> Store::bills_by_node() const {
+  std::map<NodeId, Bill> sums;
+  for (const std::string& row :
+       m_database.run("SELECT node || ' ' || bills.body FROM bills JOIN tasks ON task = id WHERE node NOT NULL"))
+    sums[std::stoi(row)].add(decode<Bill>(row.substr(row.find(' '))));
+  return sums;
+}
+
+void Store::save(const Finding& finding) const {
+  m_database.run("INSERT OR IGNORE INTO findings (body) VALUES (?)", {encode(finding)});
+}
+
+std::vector<Finding> Store::latest_findings(int64_t count) const {
+  return each<Finding>(
+      m_database.run("SELECT body FROM (SELECT * FROM findings ORDER BY id DESC LIMIT ?) ORDER BY id", {count}));
 }
 
 int64_t Store::post(const Request& request) const {

@@ -28,7 +28,8 @@ class Store {
   [[nodiscard]] std::vector<Node> kept_nodes() const;
   [[nodiscard]] std::vector<Pair> pairs(NodeId node, const std::string& purpose) const;
   [[nodiscard]] std::optional<Profile> profile(NodeId node) const;
-  [[nodiscard]] Strings warnings() const;
+  // The texts of one kind of Event, each once.
+  [[nodiscard]] Strings events(const std::string& kind) const;
   // The files that the build makes, which the export removes to force a rebuild.
   [[nodiscard]] Strings products() const;
 
@@ -40,6 +41,24 @@ class Store {
   void save(NodeId node, const Profile& profile) const;
   void save(const Event& event) const;
   void save_products(const Strings& paths) const;
+
+  // The agents' work.
+  // Gives a new task its id.
+  void save(Task& task) const;
+  [[nodiscard]] std::optional<Task> task(TaskId id) const;
+  [[nodiscard]] std::vector<Task> open_tasks() const;
+  // The last `count`, oldest first.
+  [[nodiscard]] std::vector<Task> latest_tasks(int64_t count) const;
+  [[nodiscard]] int64_t task_count(Duty duty) const;
+  void save(TaskId task, size_t position, const Message& message) const;
+  [[nodiscard]] std::vector<Message> messages(TaskId task) const;
+  void forget_messages(TaskId task) const;
+  void charge(const Task& task, const Bill& bill) const;
+  [[nodiscard]] std::map<std::string, Bill> bills_by_role() const;
+  [[nodiscard]] Bill bill_of_task(TaskId task) const;
+  [[nodiscard]] std::map<NodeId, Bill> bills_by_node() const;
+  void save(const Finding& finding) const;
+  [[nodiscard]] std::vector<Finding> latest_findings(int64_t count) const;
 
   // The inbox.
   [[nodiscard]] int64_t post(const Request& request) const;

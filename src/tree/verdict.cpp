@@ -32,6 +32,8 @@ constexpr std::array k_reasons{
     ReasonEntry{Reason::wrong_output, "wrong_output", Outcome::reverted},
     ReasonEntry{Reason::frozen_file, "frozen_file", Outcome::reverted},
     ReasonEntry{Reason::implausible, "implausible", Outcome::reverted},
+    ReasonEntry{Reason::workload_changed, "workload_changed", Outcome::reverted},
+    ReasonEntry{Reason::vetoed, "vetoed", Outcome::reverted},
     ReasonEntry{Reason::conflict, "conflict", Outcome::reverted},
     ReasonEntry{Reason::out_of_budget, "out_of_budget", Outcome::reverted},
     ReasonEntry{Reason::voided, "voided", Outcome::reverted},

@@ -29,6 +29,8 @@ enum class Reason {
   wrong_output,
   frozen_file,
   implausible,
+  workload_changed,
+  vetoed,
   conflict,
   out_of_budget,
   voided,

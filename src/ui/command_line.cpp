@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "ui/commands.h"
 #include "ui/json_views.h"
 
@@ -32,6 +33,9 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("N");
   run->add_flag("--fresh", arguments.fresh, "Set the present campaign aside, and start from HEAD");
 
+  run->add_option("--model", arguments.model, "Let this model plan, write and review changes; none turns models off")
+      ->type_name("NAME");
+  run->add_option("--replay", arguments.replay, "Take the model's replies from a recording")->type_name("FILE");
   CLI::App* attempt = add("try", "Send one candidate through the gate, on top of the best so far");
   attempt->add_option("--patch", arguments.patches, "A unified diff; - reads standard input")->type_name("FILE");
   attempt->add_option("--set", arguments.knobs, "Values for knobs")->type_name("KNOB=VALUE");
@@ -50,10 +54,21 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add("export", "Write the best version, with scripts that reproduce it without Arbor")
       ->add_option("DIR", arguments.subject, "A new or empty folder")
       ->required();
+  CLI::App* tasks = add("tasks", "List the agents' tasks and their cost, or show one's transcript");
+  tasks->add_option("TASK", arguments.subject, "Its number");
+  tasks->add_option("--record", arguments.record, "Write the model's replies, for `run --replay`")->type_name("FILE");
+  tasks->add_option("--label", arguments.label, "What the recording says of who wrote them");
+  CLI::App* kb = add("kb", "List, search, forget, export or import the lessons of all campaigns");
+  kb->add_option("VERB", arguments.verb,
+                 "list (the default), search WORDS, forget LESSON|CAMPAIGN, export [FILE] or import FILE");
+  kb->add_option("WORDS", arguments.words, "What the verb needs");
+  kb->add_flag("--all", arguments.all, "With forget: everything");
+  add("mcp", "Serve the tree as tools to an outside agent, on standard input and output");
   add("clean", "Remove the campaign");
   app.footer(
       "Examples:\n"
       "  arbor run --time 10m          search, as arbor.toml at the repository's root describes\n"
+      "  arbor run --model NAME        let a model write source changes too\n"
       "  arbor try --patch fix.patch   find out whether a change of your own is faster\n"
       "  arbor export ../faster        take the result away\n\n"
       "Exit status: 0 done (for try: kept), 1 try did not keep it, 2 wrong usage or configuration,\n"
@@ -94,7 +109,7 @@ Answer parse_and_execute(int count, const char* const* words) {
 }
 
 Answer failure(const Error& error, bool as_json) {
-  const std::string message = printable(error.what());
+  const std::string message = redacted(printable(error.what()));
   std::fputs(fmt::format("error: {}\n", message).c_str(), stderr);
   const int status = error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? 130 : 3;
   return {as_json ? message_json("error", message) : "", status};
@@ -116,6 +131,7 @@ int run_command_line(int count, const char* const* words) {
         Error(Fault::machine, "Arbor itself failed: {}. What was finished is stored; please report this", error.what()),
         as_json);
   }
+  answer.text = redacted(std::move(answer.text));
   std::fwrite(answer.text.data(), 1, answer.text.size(), stdout);
   if (std::fflush(stdout) != 0 && errno != EPIPE) return failure(system_error("write the answer"), false).status;
   return answer.status;

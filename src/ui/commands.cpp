@@ -11,6 +11,9 @@
 #include "profile/readers.h"
 #include "ui/console.h"
 #include "ui/json_views.h"
+#include "ui/kb_command.h"
+#include "ui/mcp_tools.h"
+#include "ui/tasks_command.h"
 #include "ui/text_views.h"
 
 namespace arbor {
@@ -24,7 +27,10 @@ Answer status(const Project& project, const Arguments& arguments) {
 }
 
 Answer run(const Project& project, const Arguments& arguments) {
-  RunOptions options{.seed = arguments.seed.value_or(std::random_device()()), .fresh = arguments.fresh};
+  RunOptions options{.seed = arguments.seed.value_or(std::random_device()()),
+                     .fresh = arguments.fresh,
+                     .model = std::string(trim(arguments.model)),
+                     .replay = arguments.replay};
   if (arguments.time) options.seconds = parse_duration(*arguments.time);
   if (arguments.time && options.seconds.value_or(0) <= 0) {
     throw Error(Fault::usage, "--time cannot be \"{}\". Write a time above zero, such as 90s, 10m or 2h",
@@ -84,8 +90,9 @@ Answer try_one(const Project& project, const Arguments& arguments) {
 }
 
 Answer tree(const Project& project, const Arguments& arguments) {
-  const Tree nodes = read_campaign(project).tree();
-  return {arguments.json ? tree_json(nodes) : tree_text(nodes, arguments.all)};
+  const Store store = read_campaign(project);
+  const Tree nodes = store.tree();
+  return {arguments.json ? tree_json(nodes, store.bills_by_node()) : tree_text(nodes, arguments.all)};
 }
 
 Answer show(const Project& project, const Arguments& arguments) {
@@ -98,7 +105,8 @@ Answer show(const Project& project, const Arguments& arguments) {
   const auto node = store.node(id);
   if (!node) throw Error(Fault::usage, "there is no node \"{}\". `arbor tree` lists them", excerpt(arguments.subject));
   const std::string diff = node->ended(Reason::withdrawn) ? "" : join(node->action.change.patches, "");
-  const NodeDetails details{*node, decode_text(diff), store.pairs(id, "gate"), summary.spec.objective.metric};
+  const NodeDetails details{*node, decode_text(diff), store.pairs(id, "gate"), summary.spec.objective.metric,
+                            store.bills_by_node()[id]};
   return {arguments.json ? node_json(details, summary.spec) : node_text(details)};
 }
 
@@ -129,10 +137,12 @@ Answer clean(const Project& project, const Arguments& arguments) {
 
 Answer execute(const Arguments& arguments) {
   if (arguments.command == "profile" && !arguments.subject.empty()) return profile_file(arguments);
+  if (arguments.command == "kb") return kb_command(arguments);
   static const std::map<std::string, Answer (*)(const Project&, const Arguments&)> commands{
-      {"run", run},   {"try", try_one},     {"status", status},    {"tree", tree},
-      {"show", show}, {"profile", profile}, {"export", export_to}, {"clean", clean}};
+      {"run", run},         {"try", try_one},      {"status", status}, {"tree", tree},          {"show", show},
+      {"profile", profile}, {"export", export_to}, {"clean", clean},   {"tasks", tasks_command}};
   catch_interrupts();
+  if (arguments.command == "mcp") return serve_mcp(arguments.config);
   return commands.at(arguments.command)(Project(fs::current_path(), arguments.config), arguments);
 }
 

@@ -20,6 +20,9 @@ struct Arguments {
   std::string from, title;
 
   bool all = false;
+  std::string model, replay, record, label;
+  std::string verb;  // of `kb`
+  Strings words;
   std::string subject;  // the node, file or folder that the command is about
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/secrets.h"
 #include "ui/text_views.h"
 
 namespace arbor {
@@ -17,7 +18,8 @@ constexpr int k_yellow = 33;
 
 // A closed terminal or pipe is no reason to stop a campaign.
 void write_error(std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  const std::string safe = redacted(std::string(text));
+  std::fwrite(safe.data(), 1, safe.size(), stderr);
 }
 
 }  // namespace

@@ -1,26 +1,10 @@
 #include "ui/json_views.h"
 
-#include <nlohmann/json.hpp>
-
 #include "campaign/versions.h"
+#include "ui/json_parts.h"
 
 namespace arbor {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string printed(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 // With a score that can be zero or less, `gain` is null, and `low` and `high` bound `delta`.
 void add_effect(Json& object, const std::optional<Effect>& effect) {
@@ -113,14 +97,18 @@ std::string summary_json(const Summary& summary, const std::string& error) {
                  {"runs", summary.spent.runs},
                  {"tried_runs", summary.spent.tried_runs},
                  {"seconds", summary.spent.seconds},
-                 {"cost_usd", 0},
+                 {"cost_usd", or_null(summary.bill.dollars())},
+                 {"cost", Json::object()},
+                 {"recorded_replies", summary.header.was_replayed},
                  {"metric", summary.spec.objective.metric},
                  {"before", proof.before},
                  {"after", proof.after},
                  {"changes", changes_of(summary)},
                  {"note", or_null(proof.note)},
                  {"unfinished", summary.unfinished ? Json(summary.unfinished->id) : Json()},
-                 {"warnings", summary.warnings}});
+                 {"warnings", summary.warnings},
+                 {"escalations", summary.escalations}});
+  for (const auto& [role, bill] : summary.bills) object["cost"][role] = bill_json(bill);
   if (!error.empty()) object["error"] = error;
   return printed(object);
 }
@@ -132,10 +120,13 @@ std::string verdict_json(const Node& node) {
   return printed(object);
 }
 
-std::string tree_json(const Tree& tree) {
+std::string tree_json(const Tree& tree, const std::map<NodeId, Bill>& bills) {
   Json nodes = Json::array();
   Json constraints = Json::array();
-  for (const Node& node : tree.nodes()) nodes.push_back(outline(node));
+  for (const Node& node : tree.nodes()) {
+    nodes.push_back(outline(node));
+    nodes.back()["cost_usd"] = bills.contains(node.id) ? or_null(bills.at(node.id).dollars()) : Json(0);
+  }
   for (const Constraint& constraint : tree.constraints())
     constraints.push_back({{"text", constraint.text()}, {"evidence", constraint.evidence}});
   return printed({{"nodes", std::move(nodes)}, {"constraints", std::move(constraints)}});
@@ -150,6 +141,11 @@ std::string node_json(const NodeDetails& details, const Spec& spec) {
                  {"diff", details.diff},
                  {"sources", node.action.sources},
                  {"seconds", node.seconds},
+                 {"task", node.action.task == 0 ? Json() : Json(node.action.task)},
+                 {"target", or_null(node.action.target)},
+                 {"summary", or_null(node.action.summary)},
+                 {"cost_usd", or_null(details.bill.dollars())},
+                 {"cost", bill_json(details.bill)},
                  {"score", nullptr},
                  {"evidence", Json::array()}});
   if (const auto& score = node.score) {

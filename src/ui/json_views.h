@@ -7,7 +7,7 @@ namespace arbor {
 
 std::string summary_json(const Summary& summary, const std::string& error = "");
 std::string verdict_json(const Node& node);
-std::string tree_json(const Tree& tree);
+std::string tree_json(const Tree& tree, const std::map<NodeId, Bill>& bills);
 std::string node_json(const NodeDetails& details, const Spec& spec);
 std::string profile_json(const Profile& profile);
 std::string export_json(const Exported& exported);

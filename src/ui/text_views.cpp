@@ -127,6 +127,13 @@ std::string summary_text(const Summary& summary) {
                                  format_duration(spent.seconds));
   text += headline(summary);
   if (!summary.keeps.empty()) text += changes_text(summary) + usage_text(summary);
+  if (!summary.bills.empty())
+    text += summary.header.was_replayed ? "\nThe model's replies were recorded; the measurements were live.\n"
+                                        : "\nModels and agents:\n";
+  for (const auto& [role, bill] :
+       summary.header.was_replayed&& summary.bill.usage.prompt() == 0 ? std::map<std::string, Bill>() : summary.bills)
+    text += fmt::format("  {:<13} {}\n", role, describe(bill));
+  for (const std::string& escalation : summary.escalations) text += fmt::format("\nThis needs you: {}.\n", escalation);
   if (summary.unfinished) {
     text += fmt::format(
         "\n{}:\n  {}\n",
@@ -172,6 +179,9 @@ std::string node_text(const NodeDetails& details) {
   if (node.parent)
     text += fmt::format("Category {}, on top of #{}; {} in {}.\n", node.action.category, *node.parent,
                         count_of(node.runs, "run"), format_duration(node.seconds));
+  if (node.action.task != 0)
+    text += fmt::format("Written in task {}, for {}.\n", node.action.task, describe(details.bill));
+  if (!node.action.summary.empty()) text += "Its author says: " + node.action.summary + "\n";
   if (!node.diagnosis.empty()) text += node.diagnosis + "\n";
   if (node.verdict) {
     for (const std::string& note : node.verdict->notes) text += "Note: " + note + ".\n";

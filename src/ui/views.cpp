@@ -1,8 +1,25 @@
 #include "ui/views.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace arbor {
+
+std::string describe(const Bill& bill) {
+  const std::string known =
+      fmt::format("${:.{}f}", bill.known_dollars, bill.known_dollars > 0 && bill.known_dollars < 0.1 ? 4 : 2);
+  const std::string cost = bill.dollars()           ? known
+                           : bill.known_dollars > 0 ? known + " and an unknown cost"
+                                                    : "an unknown cost";
+  const Usage& usage = bill.usage;
+  return fmt::format("{} ({}{})", cost, count_of(bill.requests, "request"),
+                     usage.prompt() == 0 ? ""
+                                         : fmt::format("; {} tokens in, {} of them cached, and {} out", usage.prompt(),
+                                                       usage.cached, usage.output));
+}
 
 std::optional<double> share_of(const Share& share, const Proof& proof) {
   const auto worth = [](const Share& one) {

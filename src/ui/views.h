@@ -11,9 +11,13 @@ struct NodeDetails {
   std::string diff;
   std::vector<Pair> pairs;
   std::string metric;
+  Bill bill;
 };
 
 // Each kept change's part of the whole gain, by the logs of their gains; nothing where it was not measured.
 std::optional<double> share_of(const Share& share, const Proof& proof);
+
+// "$0.42 (3 requests; 12,000 tokens in, 9,000 of them cached, and 800 out)", or "an unknown cost (...)".
+std::string describe(const Bill& bill);
 
 }  // namespace arbor

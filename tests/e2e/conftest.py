@@ -2,6 +2,7 @@
 
 import pytest
 from harness import Repo
+from provider import KEY, Provider
 
 
 @pytest.fixture
@@ -45,3 +46,21 @@ def tunable(make):
         )
 
     return make_tunable
+
+
+@pytest.fixture
+def modelled(simple):
+    """A `simple` repository with a scripted model. Returns both."""
+    providers = []
+
+    def make_modelled(model="", rest="", api="openai", target="", files=None, **duties):
+        provider = Provider(**duties)
+        providers.append(provider)
+        table = f"[model]\napi = '{api}'\nname = 'scripted'\nurl = '{provider.url}'\nkey_env = 'MY_KEY'\n{model}"
+        repo = simple(target, f"{rest}\n{table}", files)
+        repo.environment["MY_KEY"] = KEY
+        return repo, provider
+
+    yield make_modelled
+    for provider in providers:
+        provider.close()

@@ -19,7 +19,7 @@ class Landscape {
         m_noise([noise, source = make_noise("gaussian", seed)] { return std::pow(source(), noise / 0.12); }),
         m_baseline{.metrics = {{"score", *score_of({})}}, .run_seconds = 1, .spread = noise * 1.414},
         m_causes(m_spec, {}),
-        m_orchestrator(m_spec, m_baseline, tree, m_causes, std::nullopt, seed) {
+        m_orchestrator(m_spec, m_baseline, tree, m_causes, m_shared_causes, std::nullopt, seed) {
     record({.action = {.origin = Origin::baseline},
             .verdict = Verdict{.metrics = m_baseline.metrics, .plain_runs = 6, .verified = true}});
   }
@@ -77,6 +77,7 @@ class Landscape {
   Noise m_noise;
   Baseline m_baseline;
   RootCauses m_causes;
+  SharedCauses m_shared_causes{m_spec, tree};
   Orchestrator m_orchestrator;
 };
 

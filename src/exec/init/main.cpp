@@ -99,8 +99,13 @@ class Supervisor {
 
   void serve() {
     Order order;
-    while (send_report() && m_report.ending == Ending::running &&
-           read(k_control_fd, &order, sizeof order) == sizeof order) {
+    const auto read_order = [&] {
+      while (read(k_control_fd, &order, sizeof order) == sizeof order) {
+        if (order.slice >= 0) return true;
+      }
+      return false;
+    };
+    while (send_report() && m_report.ending == Ending::running && read_order()) {
       if (order.slice > 0 && getpid() != 1) break;  // only a namespace can be stopped as a whole
       if (!run(order.slice)) break;
       if (m_report.ending != Ending::running) finish();
@@ -125,7 +130,11 @@ class Supervisor {
     double next_sample = m_job.header.sample_interval > 0 ? start : INFINITY;
     while (m_command > 0 && m_report.ending == Ending::running && now() < pause) {
       const double next_watch = start + m_next_watch - m_report.wall;
-      if (!wait_until(std::min({deadline, pause, next_sample, next_watch}))) return false;
+      if (!wait_until(std::min({deadline, pause, next_sample, next_watch}))) {
+        Order order;
+        if (read(k_control_fd, &order, sizeof order) != sizeof order) return false;
+        break;
+      }
       reap();
       if (m_report.ending != Ending::running) break;
       if (now() >= next_sample) {

@@ -25,6 +25,7 @@ struct JobHeader {
   int cores = 0;               // run on just this many; 0: on all
 };
 
+// One with a negative slice ends the present slice at once, and is ignored between slices.
 struct Order {
   double slice = 0;  // run this long, then stop every process; 0: run to the end
 };

@@ -1,0 +1,256 @@
+#include "agents/briefs.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "agents/edit.h"
+#include "agents/history.h"
+#include "agents/patches.h"
+#include "base/error.h"
+#include "base/units.h"
+
+namespace arbor {
+namespace {
+
+// Sections in order. Each has a share of the bytes, and what one leaves goes to the next.
+class Brief {
+ public:
+  explicit Brief(size_t bytes) : m_bytes(static_cast<double>(bytes)) {}
+
+  [[nodiscard]] size_t room(double share) const {
+    return static_cast<size_t>(std::max((m_given + share) * m_bytes - static_cast<double>(m_text.size()), 200.0));
+  }
+
+  void add(std::string_view heading, double share, const std::string& text) {
+    if (!trim(text).empty()) m_text += fmt::format("## {}\n{}\n\n", heading, trim(clipped(text, room(share))));
+    m_given += share;
+  }
+
+  [[nodiscard]] const std::string& text() const { return m_text; }
+
+ private:
+  double m_bytes;
+  double m_given = 0;
+  std::string m_text;
+};
+
+// Text from the repository or a log, marked as such. It cannot close its own mark.
+std::string as_data(const std::string& origin, const std::string& text) {
+  return fmt::format("<data from=\"{}\">\n{}{}</data>\n", excerpt(origin, 300),
+                     replace_all(text, "</data>", "<\\/data>"), text.ends_with('\n') ? "" : "\n");
+}
+
+std::string program_text(const Situation& situation) {
+  const Spec& spec = situation.spec;
+  const Node& best = situation.tree.best();
+  std::string text = fmt::format(
+      "Goal: {} {}. A change is kept if it gains at least {:.3g}% on the whole benchmark.\nAt the start, {}.\n",
+      spec.objective.goal == Goal::min ? "less" : "more", spec.objective.metric, 100 * spec.objective.min_gain,
+      situation.tree.at(k_root).verdict->detail);
+  for (const auto& [name, command] :
+       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
+    if (!command->empty()) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
+  }
+  if (situation.has_same_output)
+    text += "The benchmark's output must stay the same, byte for byte, for every ARBOR_SEED.\n";
+  for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
+  text += fmt::format("Editable: {}. All else is frozen.\n", join(spec.target.edit, ", "));
+  const KnobValues values = spec.all_knobs(best.candidate.knobs);
+  for (const Knob& knob : spec.knobs)
+    text += fmt::format("Knob: {}={} ({})\n", knob.name, values.at(knob.name), excerpt(knob.describe(), 80));
+  for (const auto& [group, setting] : best.candidate.settings)
+    text += fmt::format("Already applied, outside the sources: {}\n", setting.title);
+  return text + "Machine: " + situation.hardware + "\n";
+}
+
+std::string source_of(const Situation& situation, const std::string& path, size_t first, size_t last, size_t bytes) {
+  const std::string content =
+      situation.repository.blob(fmt::format("{}:{}", situation.tree.best().candidate.tree, path));
+  if (content.find('\0') != std::string::npos) return "";
+  std::string lines = numbered_lines(content, first, last);
+  if (lines.size() > bytes) lines = lines.substr(0, lines.rfind('\n', bytes) + 1) + "[it goes on]\n";
+  return as_data(path + (situation.spec.is_editable(path) ? "" : ", frozen"), lines);
+}
+
+// The files, and the text of the small ones: first those that the commands name, then the editable ones.
+std::string files_text(const Situation& situation, size_t bytes) {
+  const Target& target = situation.spec.target;
+  Strings editable;
+  Strings shown;
+  for (const FileChange& file : situation.repository.files(situation.tree.best().candidate.tree)) {
+    if (!file.mode.starts_with("100")) continue;
+    const bool is_named = contains(target.bench + target.check, file.path) ||
+                          RE2::FullMatch(file.path, "Makefile|CMakeLists.txt|Cargo.toml");
+    if (situation.spec.is_editable(file.path)) editable.push_back(file.path);
+    if (is_named && !situation.spec.is_editable(file.path)) shown.push_back(file.path);
+  }
+  std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
+  editable.resize(editable.size() <= 30 ? editable.size() : 0);
+  const bool has_hot_source = std::ranges::any_of(situation.hot_spots, &HotSpot::is_editable);
+  shown.insert(has_hot_source ? shown.end() : shown.begin(), editable.begin(), editable.end());
+  for (const std::string& path : shown) {
+    const std::string source = source_of(situation, path, 1, SIZE_MAX, bytes);
+    if (text.size() + source.size() <= bytes) text += source;
+  }
+  return text;
+}
+
+std::string hot_sources(const Situation& situation, const std::string& target, size_t bytes) {
+  std::vector<Definition> definitions;
+  for (const HotSpot& spot : situation.hot_spots) {
+    if (spot.is_editable && target.empty() && definitions.size() < 6) definitions.push_back(*spot.definition);
+  }
+  if (const auto own =
+          find_definition(target, situation.repository, situation.tree.best().candidate.tree, situation.spec))
+    definitions.push_back(*own);
+  std::string text;
+  for (size_t i = 0; i < definitions.size(); ++i) {
+    // What stands just before a function is often what it inlines.
+    const size_t before = target.empty() ? 0 : std::min(bytes / 400, definitions[i].first_line - 1);
+    const size_t share = (bytes - std::min(bytes, text.size())) / (definitions.size() - i);
+    if (share > 400)
+      text += source_of(situation, definitions[i].path, definitions[i].first_line - before, definitions[i].last_line,
+                        share - 200);
+  }
+  return text;
+}
+
+std::string profile_text(const Situation& situation) {
+  if (situation.hot_spots.empty()) return "There is no usable profile. Work from the sources.";
+  const Profile& first = situation.first_profile;
+  std::string text = "Self time in the best version. Inlined code counts towards its caller.\n";
+  for (const auto& [bottleneck, definition, is_editable] : situation.hot_spots) {
+    const auto before = std::ranges::find(first.bottlenecks, bottleneck.name, &Bottleneck::name);
+    const std::string change = situation.tree.keeps().empty() || first.bottlenecks.empty() ? ""
+                               : before == first.bottlenecks.end()
+                                   ? "; not in the first profile"
+                                   : fmt::format("; {:.1f}% in the first profile", 100 * before->share);
+    const std::string place = definition ? fmt::format("{}:{}-{}{}", definition->path, definition->first_line,
+                                                       definition->last_line, is_editable ? "" : ", frozen")
+                                         : bottleneck.group;
+    text += fmt::format("{:5.1f}%  {} ({}{})\n", 100 * bottleneck.share, excerpt(bottleneck.name, 120), place, change);
+  }
+  return text;
+}
+
+std::string tasks_text(const Situation& situation, const std::string& own_title) {
+  std::string text;
+  for (const Task& task : situation.tasks) {
+    if (task.duty != Duty::write || (task.mandate.title == own_title && task.stage != Stage::closed)) continue;
+    text += fmt::format("- {}{}: {}\n", excerpt(task.mandate.title, 140),
+                        task.mandate.target.empty() ? "" : ", in " + excerpt(task.mandate.target, 60),
+                        task.stage == Stage::closed     ? "came to nothing: " + excerpt(task.outcome, 400)
+                        : task.stage == Stage::proposed ? "queued"
+                                                        : "under way");
+  }
+  return text;
+}
+
+std::string lessons_text(const Situation& situation, const std::string& target) {
+  std::vector<Lesson> lessons = situation.lessons;
+  std::ranges::stable_partition(lessons,
+                                [&](const Lesson& lesson) { return !target.empty() && contains(lesson.text, target); });
+  lessons.resize(std::min<size_t>(lessons.size(), 10));
+  return lesson_lines(lessons);
+}
+
+std::string failure_text(const Node& node) {
+  return outcome_line(node) + "\n" + (node.diagnosis.empty() ? "" : node.diagnosis + "\n") +
+         (node.verdict->log.empty() ? "" : as_data("its log", clipped(node.verdict->log, 3000)));
+}
+
+}  // namespace
+
+std::string profile_lines(const Profile& profile) {
+  std::string text;
+  for (size_t i = 0; i < std::min<size_t>(profile.bottlenecks.size(), 15); ++i)
+    text +=
+        fmt::format("{:5.1f}%  {}\n", 100 * profile.bottlenecks[i].share, excerpt(profile.bottlenecks[i].name, 120));
+  return text + profile.diagnosis;
+}
+
+std::string lesson_lines(const std::vector<Lesson>& lessons) {
+  std::string text;
+  for (const Lesson& lesson : lessons)
+    text += fmt::format("- {} [{}; weight {:.1f}]\n", excerpt(lesson.text, 700), excerpt(lesson.source),
+                        lesson.weight() * lesson.similarity);
+  return text;
+}
+
+std::string plan_brief(const Situation& situation, size_t wanted, size_t bytes) {
+  Brief brief(bytes);
+  brief.add("The program", 0.08, program_text(situation));
+  brief.add("Profile", 0.05, profile_text(situation));
+  brief.add("The campaign so far", 0.17, history_text(situation.tree));
+  brief.add("Specialists' other work", 0.05, tasks_text(situation, ""));
+  brief.add("Constraints and findings", 0.07, constraints_text(situation.tree, situation.findings));
+  brief.add("Lessons from other campaigns", 0.06, lessons_text(situation, ""));
+  brief.add("The hot spots' sources", 0.37, hot_sources(situation, "", brief.room(0.37)));
+  brief.add("Files", 0.14,
+            files_text(situation, std::min(brief.room(0.14), situation.hot_spots.empty() ? bytes : bytes / 7)));
+  brief.add("Now", 0.01, fmt::format("Propose up to {} actions.", wanted));
+  return brief.text();
+}
+
+std::string writer_brief(const Situation& situation, const Mandate& mandate, size_t bytes) {
+  std::string earlier;
+  for (const NodeId source : mandate.sources) earlier += failure_text(situation.tree.at(source));
+  if (!mandate.earlier.empty())
+    earlier += "Its patch, which is not in your sources:\n" + as_data("the earlier patch", mandate.earlier);
+  Brief brief(bytes);
+  brief.add("Your mandate", 0.09,
+            fmt::format("{}\nLayer: {}{}\n\n{}", mandate.title, mandate.layer,
+                        mandate.target.empty() ? "" : "\nHot spot: " + mandate.target, mandate.instructions));
+  brief.add("The program", 0.08, program_text(situation));
+  brief.add("Profile", 0.04, profile_text(situation));
+  brief.add("Constraints and findings", 0.06, constraints_text(situation.tree, situation.findings));
+  brief.add("Earlier attempts here", 0.06, attempts_text(situation.tree, mandate.target));
+  brief.add("Specialists' other work", 0.03, tasks_text(situation, mandate.title));
+  brief.add("Lessons from other campaigns", 0.04, lessons_text(situation, mandate.target));
+  brief.add("From the user's manuals", 0.05,
+            situation.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
+  brief.add("The attempt before this one", 0.1, earlier);
+  brief.add("Source", 0.3, hot_sources(situation, mandate.target, brief.room(0.3)));
+  brief.add("Files", 0.15,
+            files_text(situation, std::min(brief.room(0.15), situation.hot_spots.empty() ? bytes : bytes / 7)));
+  return brief.text();
+}
+
+// No comment, log or unchanged line is in it, so that text in the repository cannot speak to the reviewer.
+std::string review_brief(const Situation& situation, const Action& action, size_t bytes) {
+  Brief brief(bytes);
+  brief.add("The program", 0.1, program_text(situation));
+  brief.add("The lines that the patch removes (-) and adds (+)", 0.9,
+            as_data("the patch", changed_code(action.change)));
+  return brief.text();
+}
+
+std::string diagnosis_brief(const Situation& situation, const Node& node, size_t bytes) {
+  const auto versioned = [&](const Node& one) {
+    return excerpt(describe(traits_of(situation.spec.all_knobs(one.candidate.knobs), one.candidate.settings)), 400);
+  };
+  std::string others;
+  int count = 0;
+  for (auto other = situation.tree.nodes().rbegin(); other != situation.tree.nodes().rend() && count < 8; ++other) {
+    if (other->id == node.id || !other->verdict ||
+        !(other->ended(Outcome::crashed) || is_incorrect(other->verdict->reason)))
+      continue;
+    others += fmt::format("- {} With: {}\n", outcome_line(*other), versioned(*other));
+    ++count;
+  }
+  Brief brief(bytes);
+  brief.add("The node", 0.15,
+            fmt::format("{}With: {}\nIts author said: {}", failure_text(node), versioned(node),
+                        excerpt(node.action.summary, 1000)));
+  brief.add("The program", 0.08, program_text(situation));
+  brief.add("Profile", 0.05, profile_text(situation));
+  brief.add("Other failures", 0.1, others);
+  brief.add("The campaign so far", 0.12, history_text(situation.tree));
+  brief.add("Constraints and findings", 0.07, constraints_text(situation.tree, situation.findings));
+  brief.add("Its patch", 0.43,
+            node.action.change.patches.empty() ? "" : as_data("the patch", join(node.action.change.patches, "")));
+  return brief.text();
+}
+
+}  // namespace arbor

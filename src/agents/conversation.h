@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+
+#include "agents/draft.h"
+#include "agents/roster.h"
+#include "llm/json.h"
+#include "llm/purse.h"
+#include "tree/store.h"
+
+namespace arbor {
+
+// What a task talks to a model with. Each must outlive the conversation.
+struct Desk {
+  const Task& task;
+  const Store& store;
+  Purse& purse;
+  Voice& voice;
+};
+
+// How a role is addressed, and what it can do.
+struct Script {
+  std::string system, brief;
+  Strings tools;  // a call of the last that succeeds ends the conversation
+  int64_t turns = 0;
+  std::function<ToolText(const std::string& tool, const Json& arguments)> use;
+  std::function<bool()> has_result = [] { return false; };  // so that prose may stand for the last tool
+};
+
+// One task's turns with a model. Each message is stored as it comes and never changed, so that after a kill the task
+// goes on from its last turn and no reply is paid for twice.
+class Conversation {
+ public:
+  Conversation(const Desk& desk, Script script);
+
+  // Nothing if it ended with its last tool.
+  std::optional<ModelFailure> run();
+
+ private:
+  void append(Message message);
+  tl::expected<Message, ModelFailure> ask();
+  [[nodiscard]] std::vector<ToolCall> calls_of(const Message& reply) const;
+  void restore(const Message& reply);
+  // Nothing once the last tool has succeeded.
+  std::optional<Message> respond(const Message& reply, int64_t turns_left);
+  ToolText carry_out(const ToolCall& call, bool follows_error);
+
+  Desk m_desk;
+  Script m_script;
+  std::vector<Message> m_messages;
+  std::set<std::string> m_failed_calls;  // since the last edit
+  int m_strikes = 0;
+};
+
+// What a recording knows a task by.
+std::string subject_of(const Task& task);
+
+}  // namespace arbor

@@ -1,0 +1,107 @@
+#include "agents/model_specialist.h"
+
+#include "base/error.h"
+
+namespace arbor {
+namespace {
+
+class Specialist {
+ public:
+  Specialist(const Desk& desk, const Library& library, const Testbed& testbed, const std::string& tree)
+      : m_desk(desk), m_library(library), m_testbed(testbed), m_draft(library.repository, library.spec, tree) {}
+
+  Report work(const std::string& brief) {
+    const std::string system = system_text("specialist", {"specialist", m_desk.task.mandate.layer}, m_library.skills,
+                                           m_desk.voice.brief_bytes());
+    const Strings tools{"read",  "search", "lookup",  "edit", "write", "build",
+                        "check", "bench",  "profile", "run",  "submit"};
+    m_report.failure =
+        Conversation(m_desk, {system, brief, tools, m_desk.voice.spec.turns,
+                              [this](const std::string& tool, const Json& arguments) { return use(tool, arguments); },
+                              [this] { return m_draft.is_edited(); }})
+            .run();
+    // Work that was paid for and is sound still gets its verdict.
+    using enum ModelFailure::Kind;
+    const auto& failure = m_report.failure;
+    const bool was_cut_short =
+        failure && (failure->kind == unusable || failure->kind == overflow || failure->kind == out_of_money);
+    if (was_cut_short && m_draft.is_edited() && submit(Json::object()) && failure->kind != out_of_money)
+      m_report.failure.reset();
+    return m_report;
+  }
+
+ private:
+  ToolText use(const std::string& tool, const Json& arguments) {
+    const std::string path = text_field(arguments, "path");
+    if (tool == "edit" && field(arguments, "new").is_null())
+      return tl::unexpected<std::string>("Give `new`. It may be empty, to delete the passage.");
+    if (tool == "edit")
+      return m_draft.edit(path,
+                          {text_field(arguments, "old"), text_field(arguments, "until"), text_field(arguments, "new")});
+    if (tool == "write" && text_field(arguments, "remove") == "true") return m_draft.write(path, std::nullopt);
+    if (tool == "write" && !field(arguments, "content").is_string())
+      return tl::unexpected<std::string>("Give `content`, or `remove`.");
+    if (tool == "write") return m_draft.write(path, text_field(arguments, "content"));
+    if (tool == "submit") return submit(arguments);
+    if (is_among(tool, {"read", "search", "lookup"}))
+      return consult(tool, arguments, m_draft, m_library, m_desk.voice.brief_bytes() / 3);
+    return change_with(arguments).and_then(
+        [&](const Change& change) { return experiment(tool, change, text_field(arguments, "command")); });
+  }
+
+  [[nodiscard]] tl::expected<Change, std::string> change_with(const Json& arguments) const {
+    Change change;
+    if (std::string patch = m_draft.patch(); !patch.empty()) change.patches.push_back(std::move(patch));
+    const Json& knobs = field(arguments, "knobs");
+    for (auto entry = knobs.begin(); knobs.is_object() && entry != knobs.end(); ++entry) {
+      const Knob* knob = m_library.spec.find_knob(entry.key());
+      const auto value = knob == nullptr ? std::nullopt : knob->accept(text_field(knobs, entry.key().c_str()));
+      if (!value)
+        return tl::unexpected(fmt::format("The knob {} {}.", excerpt(entry.key()),
+                                          knob == nullptr ? "does not exist" : "must be " + knob->describe()));
+      change.knobs[knob->name] = *value;
+    }
+    return change;
+  }
+
+  ToolText experiment(const std::string& kind, const Change& change, const std::string& command) {
+    ToolText result = m_testbed({kind, m_desk.task.base, change, command});
+    if (result && (kind == "check" || kind == "bench")) m_checked = change;
+    return result;
+  }
+
+  ToolText submit(const Json& arguments) {
+    const auto change = change_with(arguments);
+    if (!change) return tl::unexpected(change.error());
+    const std::string summary = excerpt(text_field(arguments, "summary"), 1500);
+    const bool gives_up = text_field(arguments, "give_up") == "true";
+    if (!gives_up && change->patches.empty())
+      return tl::unexpected<std::string>(
+          "You have changed nothing. Edit first; or, if this leads nowhere, set give_up.");
+    if (!gives_up && m_checked != *change) {
+      if (ToolText checked = experiment("check", *change, ""); !checked) return checked;
+    }
+    m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
+    if (!gives_up)
+      m_report.action = {.title = excerpt(text_field(arguments, "title"), 120), .change = *change, .summary = summary};
+    if (const std::string finding = excerpt(text_field(arguments, "finding"), 500); !finding.empty())
+      m_report.findings = {{"specialist", finding}};
+    return "";
+  }
+
+  const Desk& m_desk;
+  const Library& m_library;
+  const Testbed& m_testbed;
+  Draft m_draft;
+  std::optional<Change> m_checked;
+  Report m_report;
+};
+
+}  // namespace
+
+Report write_with_model(const Desk& desk, const Library& library, const Testbed& testbed, const std::string& tree,
+                        const std::string& brief) {
+  return Specialist(desk, library, testbed, tree).work(brief);
+}
+
+}  // namespace arbor

@@ -1,0 +1,86 @@
+#include "agents/patches.h"
+
+#include <re2/re2.h>
+
+namespace arbor {
+namespace {
+
+// `is_open` says whether a block comment goes on from the line before.
+std::string without_comments(std::string line, const std::string& path, bool& is_open) {
+  static const RE2 like_c(R"(\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inl|cu|cuh|hip|cl|rs|go|java|js|ts|kt|swift|cs|zig)$)");
+  // Each pattern skips strings, in which a comment's mark means nothing.
+  static const RE2 to_slashes(R"(^((?:[^"'/]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|/[^/*])*)(//|/\*)(.*)$)");
+  static const RE2 to_hash(R"(^((?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s"']#)*\s|)#.*$)");
+  if (!RE2::PartialMatch(path, like_c)) {
+    RE2::Replace(&line, to_hash, R"(\1)");
+    return line;
+  }
+  std::string code;
+  for (std::string before, mark, rest; true; line = rest) {
+    if (is_open && !contains(line, "*/")) return code;
+    if (is_open) line.erase(0, line.find("*/") + 2);
+    is_open = false;
+    if (!RE2::FullMatch(line, to_slashes, &before, &mark, &rest)) return code + line;
+    code += before;
+    if (mark == "//") return code;
+    is_open = true;
+  }
+}
+
+// A little context tells one place from another that gets the same lines.
+std::string key_of(const Change& change) {
+  std::string places;
+  for (const std::string& patch : change.patches) {
+    std::string_view previous;
+    for (const std::string_view line : lines_of(patch)) {
+      if ((line.starts_with('+') || line.starts_with('-')) && previous.starts_with(' ')) places += trim(previous);
+      previous = line;
+    }
+  }
+  const std::string code = changed_code(change);
+  const bool is_only_comments = !contains(code, "\n+") && !contains(code, "\n-");
+  return digest((is_only_comments ? join(change.patches, "") : code + places) + describe(change.knobs));
+}
+
+}  // namespace
+
+std::string changed_code(const Change& change) {
+  std::string text;
+  for (const std::string& patch : change.patches) {
+    std::string path;
+    std::array<bool, 2> is_open{};  // in the old text, and in the new
+    bool is_in_hunk = false;
+    const auto lines = lines_of(patch);
+    for (size_t i = 0; i < lines.size(); ++i) {
+      const std::string_view line = lines[i];
+      if (line.starts_with("--- ") && i + 1 < lines.size() && lines[i + 1].starts_with("+++ ")) {
+        path = trim(contains(lines[i + 1], "/dev/null") ? line.substr(4) : lines[i + 1].substr(4));
+        text += "In " + path.substr(path.find('/') + 1) + ":\n";
+      }
+      if (line.starts_with("@@")) is_open = {};
+      is_in_hunk = line.starts_with("@@") ||
+                   (is_in_hunk && !line.starts_with("diff ") &&
+                    !(line.starts_with("--- ") && i + 1 < lines.size() && lines[i + 1].starts_with("+++ ")));
+      for (const size_t side : {0, 1}) {
+        if (!is_in_hunk || !(line.starts_with(' ') || line.starts_with("-+"[side]))) continue;
+        const std::string code = without_comments(std::string(line.substr(1)), path, is_open.at(side));
+        if (line[0] != ' ' && !trim(code).empty())
+          text.append(1, line[0]).append(code, 0, code.find_last_not_of(" \t") + 1).append("\n");
+      }
+    }
+  }
+  return text;
+}
+
+void KnownPatches::tell(const Node& node) {
+  const bool was_judged =
+      !node.ended(Reason::out_of_budget) && !node.ended(Reason::withdrawn) && !node.ended(Reason::conflict);
+  if (was_judged && !node.action.change.patches.empty()) m_nodes[key_of(node.action.change)] = node.id;
+}
+
+std::optional<NodeId> KnownPatches::twin_of(const Change& change) const {
+  const auto twin = m_nodes.find(key_of(change));
+  return twin == m_nodes.end() ? std::nullopt : std::optional(twin->second);
+}
+
+}  // namespace arbor

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "agents/conversation.h"
+#include "knowledge/lesson.h"
+#include "knowledge/skills.h"
+
+namespace arbor {
+
+// What every role with a model can consult. Each must outlive its task, and may be used on any thread.
+struct Library {
+  const Spec& spec;
+  const Repository& repository;
+  const Skills& skills;
+  std::function<std::vector<Lesson>(const std::string& words)> find_lessons;
+};
+
+// The tools read, search and lookup.
+ToolText consult(const std::string& tool, const Json& arguments, const Draft& draft, const Library& library,
+                 size_t most_bytes);
+
+// A role's prompt, with the skills for it that fit.
+std::string system_text(const std::string& prompt, const Strings& audiences, const Skills& skills, size_t brief_bytes);
+
+}  // namespace arbor

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "llm/http.h"
+#include "llm/model.h"
+#include "spec/team.h"
+#include "tree/candidate.h"
+
+namespace arbor {
+
+// One model, and what has been learnt of its limits. Threads may share it.
+struct Voice {
+  ModelSpec spec;
+  std::shared_ptr<Model> model;
+  std::atomic<bool> uses_tools = spec.tools;
+  std::atomic<int64_t> context = spec.context;
+  std::atomic<double> dearest = 0;  // request so far, in dollars
+
+  // For a brief, which leaves room for the work that follows it.
+  [[nodiscard]] size_t brief_bytes() const { return static_cast<size_t>(std::min<int64_t>(context, 64'000)); }
+};
+
+// The models of a team, by role.
+class Roster {
+ public:
+  // Reads the keys from `environment`. Throws a usage Error for a missing or refused one, and for a budget in dollars
+  // that an unknown price would make a fiction. `network` must outlive it.
+  Roster(const Team& team, bool has_cost_budget, const Environment& environment, Network& network,
+         const std::function<void(const std::string&)>& note);
+
+  // Null where that duty is left to rules, or to an outside agent.
+  [[nodiscard]] Voice* voice_for(Duty duty, int seat = 0) const;
+  [[nodiscard]] int racers() const { return static_cast<int>(m_specialists.size()); }
+  [[nodiscard]] bool is_replay() const { return m_is_replay; }
+
+ private:
+  std::vector<std::unique_ptr<Voice>> m_voices;
+  Voice* m_orchestrator = nullptr;
+  Voice* m_critic = nullptr;
+  std::vector<Voice*> m_specialists;
+  bool m_is_replay;
+};
+
+// Makes secrets of the keys in `environment`, and returns the variables that hold those of models.
+Strings guard_keys(const Team& team, const Environment& environment);
+
+}  // namespace arbor

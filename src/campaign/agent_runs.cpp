@@ -1,0 +1,117 @@
+#include "campaign/agent_runs.h"
+
+#include "base/error.h"
+#include "base/secrets.h"
+#include "exec/mirror.h"
+#include "workload/run.h"
+
+namespace arbor {
+
+AgentRuns::AgentRuns(const AgentSpec& spec, Workbench& bench, const Store& store, Purse& purse, Workers& workers)
+    : m_spec(spec),
+      m_agent(spec, environment_value("HOME")),
+      m_bench(bench),
+      m_shop(bench.lab().workshop()),
+      m_store(store),
+      m_purse(purse),
+      m_workers(workers) {}
+
+std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& brief) {
+  const Version base = m_bench.best();
+  const Checkouts& checkouts = m_shop.checkouts;
+  const Checkout checkout = checkouts.named(fmt::format("agent-{}", task.seat));
+  checkouts.copy(checkouts.named(base.build->checkout), checkout);
+  // To the agent's own git, the best version is HEAD and the checkout is clean.
+  const Repository& repository = m_shop.repository;
+  remove_tree(checkout.sources() / ".git");
+  repository.lend_history(checkout.sources(),
+                          repository.commit(base.candidate.tree, m_store.header().base, "The best version so far\n"),
+                          checkouts.inside(repository.objects()));
+
+  std::vector<Mount> mounts;
+  for (const fs::path& path : m_agent.is_preset() ? m_agent.credentials() : std::vector<fs::path>()) {
+    std::error_code unusable;
+    if (!path.has_extension()) fs::create_directories(path, unusable);
+    if (fs::exists(path, unusable)) mounts.push_back({Mount::Kind::writable, {path}, path});
+  }
+  Job job = m_shop.commands.job({.name = "build",
+                                 .command = m_agent.command(),
+                                 .candidate = base.candidate,
+                                 .checkout = checkout,
+                                 .access = Access::build,
+                                 .privileges = {true, m_agent.credentials()}},
+                                mounts);
+  job.environment.merge(m_agent.variables(host_environment()));
+  job.input = redacted(brief);
+  job.seconds = std::clamp(m_shop.meter.seconds_left(), 0.001, std::max(m_shop.spec.target.timeout.agent, 0.001));
+  m_store.forget_messages(task.id);
+  m_store.save(task.id, 0, {.text = brief});
+  return [this, task, job, checkout, base] { return work(task, job, checkout, base); };
+}
+
+std::string AgentRuns::patch_in(const fs::path& folder, const Version& base) const {
+  const Repository& repository = m_shop.repository;
+  const std::string& before = base.candidate.tree;
+  const std::string after = repository.snapshot(folder, before, m_shop.spec, base.build->products);
+  FileContents programs;  // that it compiled to try something
+  for (const FileChange& change : repository.changes(before, after)) {
+    if (change.mode.starts_with("100") && change.earlier_blob.empty() &&
+        repository.blob(change.blob).starts_with("\177ELF"))
+      programs[change.path];
+  }
+  return repository.diff(before, repository.with_files(after, programs, {}));
+}
+
+Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, const Version& base) {
+  // Until a run has shown what one costs, it gets all that is left, and the others wait.
+  constexpr double k_all = 1e9;
+  const bool is_free = m_spec.price == Price{};
+  const Purse::Hold hold = m_purse.hold(m_dearest, is_free ? 0 : m_dearest > 0 ? 2 * m_dearest : k_all);
+  if (!hold)
+    return {ModelFailure{ModelFailure::Kind::out_of_money, "the budget cannot pay for another run of the agent"}};
+  const bool has_budget = m_shop.spec.budget.cost && !is_free;
+  if (has_budget) job.environment["ARBOR_BUDGET_USD"] = fmt::format("{:.4f}", *hold);
+  // Paid for from its start: if it is stopped, nobody learns what it cost.
+  const int64_t unknown = is_free ? 0 : 1;
+  m_store.charge(task, {.requests = 1, .unpriced = unknown});
+  const auto finished = std::make_shared<Finished>();
+  if (m_shop.checkouts.sandbox().isolates()) {
+    *finished = m_workers.run_aside(job);
+  } else {
+    // With no sandbox it cannot be stopped, and shares one folder with all commands.
+    std::ignore = m_workers.in_turn([this, job, checkout, finished] {
+      mirror(checkout.sources(), m_shop.checkouts.root());
+      *finished = run(job);
+      m_shop.checkouts.keep_written(checkout);
+      return ToolText();
+    });
+  }
+  const AgentOutput output = read_agent_output(*finished);
+  const Bill bill = bill_for(output.charge.value_or(Charge{}), output.charge || is_free ? m_spec.price : std::nullopt);
+  m_purse.pay(bill.known_dollars);
+  m_dearest = std::max(m_dearest.load(), bill.known_dollars);
+  m_store.charge(task, {bill.usage, 0, bill.unpriced - unknown, bill.known_dollars});
+  m_store.save(task.id, 1, {Speaker::model, clipped(finished->out + finished->err, 200'000)});
+
+  Report report{.action = {.summary = excerpt(output.summary, 1500)}};
+  if (const std::string patch = patch_in(checkout.sources(), base); !patch.empty())
+    report.action.change.patches = {patch};
+  const auto failure = failure_of(*finished, "the agent", Reason::bench_failed);
+  report.outcome = !report.action.change.empty() ? "wrote a change"
+                   : failure                     ? failure->detail
+                             : "the agent changed nothing. " + excerpt(output.error + output.summary, 300);
+  if (report.action.change.empty() && finished->ending == Ending::exited &&
+      (finished->code == 126 || finished->code == 127))
+    throw Error(Fault::usage, "cannot start command under [agent]: {}. Install it, or correct the command",
+                excerpt(output.error, 300));
+  if (report.action.change.empty() && output.lacks_login)
+    throw Error(Fault::usage, "the agent is not logged in: {}. Log in, or name its key's variable in env under [agent]",
+                excerpt(output.error, 300));
+  if (has_budget && !bill.dollars())
+    report.failure = {
+        ModelFailure::Kind::out_of_money,
+        "the agent does not say what it costs, so the budget cannot be held; give its price under [agent]"};
+  return report;
+}
+
+}  // namespace arbor

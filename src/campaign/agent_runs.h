@@ -1,0 +1,33 @@
+#pragma once
+
+#include "agents/outside_agent.h"
+#include "campaign/workbench.h"
+#include "campaign/workers.h"
+#include "llm/purse.h"
+
+namespace arbor {
+
+// Runs [agent] command in a private checkout of the best version, and takes the change that it leaves there.
+class AgentRuns {
+ public:
+  // The references must outlive it.
+  AgentRuns(const AgentSpec& spec, Workbench& bench, const Store& store, Purse& purse, Workers& workers);
+
+  // Makes the checkout for the task's seat, and returns the work for its thread.
+  std::function<Report()> prepare(const Task& task, const std::string& brief);
+
+ private:
+  Report work(const Task& task, Job job, const Checkout& checkout, const Version& base);
+  [[nodiscard]] std::string patch_in(const fs::path& folder, const Version& base) const;
+
+  const AgentSpec& m_spec;
+  OutsideAgent m_agent;
+  Workbench& m_bench;
+  const Workshop& m_shop;
+  const Store& m_store;
+  Purse& m_purse;
+  Workers& m_workers;
+  std::atomic<double> m_dearest = 0;
+};
+
+}  // namespace arbor

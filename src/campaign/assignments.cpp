@@ -1,0 +1,90 @@
+#include "campaign/assignments.h"
+
+#include <algorithm>
+
+#include "agents/briefs.h"
+#include "agents/model_critic.h"
+#include "agents/planner.h"
+#include "base/error.h"
+#include "campaign/experiments.h"
+#include "exec/hardware.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_outside_bytes = 32'000;  // such an agent reads the rest for itself
+
+double known_dollars(const Store& store) {
+  double sum = 0;
+  for (const auto& [role, bill] : store.bills_by_role()) sum += bill.known_dollars;
+  return sum;
+}
+
+}  // namespace
+
+Skills skills_for(const Spec& spec, Observer& observer) {
+  std::vector<fs::path> folders{arbor_home() / "skills"};
+  for (const std::string& folder : spec.search.skills) {
+    if (!fs::is_directory(folder))
+      throw Error(Fault::usage, "skills under [search] names {}, which is not a folder. Make it, or take it out",
+                  folder);
+    folders.emplace_back(folder);
+  }
+  return {folders, [&](const std::string& text) { observer.on_warning(text); }};
+}
+
+void catch_up(Situation& situation, const Store& store) {
+  situation.findings = store.latest_findings(16);
+  situation.tasks = store.latest_tasks(16);
+  std::erase_if(situation.tasks, [](const Task& task) { return task.stage != Stage::closed || task.node; });
+  std::ranges::copy(store.open_tasks(), std::back_inserter(situation.tasks));
+}
+
+std::string outside_brief(const std::string& prompt, const Situation& situation, const Mandate& mandate) {
+  return system_text(prompt, {mandate.layer}, situation.skills, k_outside_bytes) +
+         writer_brief(situation, mandate, k_outside_bytes);
+}
+
+Assignments::Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers)
+    : m_session(session),
+      m_store(session.ledger().store()),
+      m_roster(roster),
+      m_skills(skills_for(session.spec(), session.ledger().observer())),
+      m_situation{session.spec(), session.project().repository(), session.ledger().tree(),
+                  m_skills,       describe(this_machine()),       session.bench().rig().baseline.same_output},
+      m_library{session.spec(), session.project().repository(), m_skills, session.memory().finder()},
+      m_purse(session.spec().budget.cost, known_dollars(m_store)),
+      m_testbed([&](const Experiment& experiment) {
+        return workers.in_turn([&session, &known, experiment] {
+          session.ledger().set_activity(fmt::format("a specialist's {}", experiment.kind));
+          return carry_out(experiment, session.bench(), known);
+        });
+      }) {
+  if (const auto& agent = session.spec().team.agent)
+    m_agent.emplace(*agent, session.bench(), m_store, m_purse, workers);
+}
+
+Situation& Assignments::situation() {
+  catch_up(m_situation, m_store);
+  return m_situation;
+}
+
+std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted) {
+  const Situation& now = situation();
+  if (task.duty == Duty::write && m_agent) return m_agent->prepare(task, outside_brief("agent", now, task.mandate));
+  Voice& voice = *m_roster.voice_for(task.duty, task.seat);
+  const size_t bytes = voice.brief_bytes();
+  const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)
+                            : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes)
+                            : task.duty == Duty::review ? review_brief(now, reviewed, bytes)
+                                                        : diagnosis_brief(now, now.tree.at(*task.node), bytes);
+  return [this, task, &voice, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change] {
+    const Desk desk{task, m_store, m_purse, voice};
+    if (task.duty == Duty::plan) return plan_with_model(desk, m_library, tree, brief);
+    if (task.duty == Duty::write) return write_with_model(desk, m_library, m_testbed, tree, brief);
+    return task.duty == Duty::review ? review_with_model(desk, m_library, change, brief)
+                                     : diagnose_with_model(desk, m_library, tree, brief);
+  };
+}
+
+}  // namespace arbor

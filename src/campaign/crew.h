@@ -1,0 +1,77 @@
+#pragma once
+
+#include "agents/orchestrator.h"
+#include "campaign/assignments.h"
+#include "campaign/task_board.h"
+
+namespace arbor {
+
+// The agents that think while the gate measures: it decides which tasks start, and when the campaign waits for them.
+class Crew {
+ public:
+  // The references must outlive it.
+  Crew(Session& session, const Roster& roster, Orchestrator& orchestrator);
+
+  // Call with each new incumbent's profile.
+  void consider(const Profile& profile);
+  void advise(const std::vector<Lesson>& lessons) { m_assignments.situation().lessons = lessons; }
+
+  // Takes in what has ended, and does the builds and runs that specialists have queued.
+  void tend();
+  // Gives free seats the best actions, and asks for more where there are none.
+  void dispatch(const Room& room, double gap);
+  std::optional<Choice> next_change() { return m_board.next_change(); }
+  // What the rules may use of `room`, if they may take a step now.
+  [[nodiscard]] std::optional<Room> room_for_rules(Room room) const;
+  // Outside agents take the whole machine, so the rules get turns between theirs.
+  [[nodiscard]] bool owes_rules_a_turn() const { return m_agent_seconds > 2 * m_rule_seconds; }
+  void note_turn_of_rules(double seconds) { m_rule_seconds += seconds; }
+
+  void hush() { m_workers.hush(); }
+  // False if there is nothing to wait for.
+  bool wait();
+  // Whether the Critic has asked, since the last call, for the best version to be run again.
+  bool doubts_best() { return std::exchange(m_doubts_best, false); }
+
+  // The budget in dollars, once that has run out and all that was paid for has had its verdict.
+  [[nodiscard]] std::optional<Stop> out_of_money() const;
+  // Why it has nothing at work, where that is not just for want of ideas.
+  [[nodiscard]] std::optional<Stop> reason_to_be_idle() const;
+  [[nodiscard]] bool lacks_room() const { return m_lacks_room; }
+
+ private:
+  struct Outage {
+    std::string detail;
+    double until = 0;
+  };
+
+  [[nodiscard]] int count(Duty duty, std::initializer_list<Stage> stages) const;
+  [[nodiscard]] int expected_changes() const;
+  [[nodiscard]] bool is_down(const Task& task) const;
+  void take(const Task& task, const Report& report);
+  [[nodiscard]] bool goes_again(const Task& task, const ModelFailure& failure);
+  void launch(Task task);
+  void plan();
+  void start_best(const Room& room, double gap);
+
+  Session& m_session;
+  Ledger& m_ledger;
+  const Roster& m_roster;
+  Orchestrator& m_orchestrator;
+  bool m_has_agent;
+  int m_seats;
+  TaskBoard m_board;
+  std::map<const Voice*, Outage> m_outages;
+  std::map<TaskId, int> m_restarts;
+  std::optional<std::pair<NodeId, int64_t>> m_planned_at;  // the best node, and the writers closed
+  bool m_plans_by_rules = false;                           // this once
+  std::string m_out_of_money;
+  bool m_lacks_room = false;
+  bool m_doubts_best = false;
+  double m_agent_seconds = 0;
+  double m_rule_seconds = 0;
+  Assignments m_assignments;
+  Workers m_workers;  // last, as its threads use all the rest
+};
+
+}  // namespace arbor

@@ -1,0 +1,92 @@
+#include "campaign/experiments.h"
+
+#include <fmt/format.h>
+
+#include "agents/briefs.h"
+#include "agents/history.h"
+#include "base/units.h"
+#include "campaign/versions.h"
+#include "gate/profiler.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_bench_pairs = 4;
+constexpr double k_bench_seconds = 20;
+
+ToolText failed(const Failure& failure) {
+  return tl::unexpected(fmt::format("{}\n{}", verdict_of(failure).explanation(), failure.log));
+}
+
+// A failure of the other side, or of the budget, is not the draft's: the gate deals with it.
+ToolText compare(Workbench& bench, const Version& base, const Version& draft, bool times_it) {
+  const Rig& rig = bench.rig();
+  const auto failure = rig.lab.check(draft, rig.lab.draw_seed());
+  if (failure && failure->reason != Reason::out_of_budget) return failed(*failure);
+  Duel duel(rig, base, draft, {});
+  const double until = rig.meter.now() + k_bench_seconds;
+  const auto wants_more = [&] {
+    return duel.plain().empty() || (times_it && duel.plain().size() < k_bench_pairs && rig.meter.now() < until);
+  };
+  while (wants_more() && rig.meter.affords(2 + 24, 26 * rig.baseline.run_seconds)) {
+    const auto halt = duel.add_plain();
+    if (halt && halt->side == Side::candidate && halt->failure.reason != Reason::out_of_budget)
+      return failed(halt->failure);
+    if (halt) break;
+  }
+  if (duel.plain().empty()) return "It builds and passes the check. There is no budget left for more: submit it.";
+  std::string text =
+      fmt::format("It builds, passes the check and runs{}.", rig.baseline.same_output ? ", with the same output" : "");
+  if (!times_it) return text;
+  const std::string& metric = rig.spec.objective.metric;
+  for (const Pair& pair : duel.plain())
+    text += fmt::format("\n{}: {:.4g} before, {:.4g} with your change", metric, pair.incumbent.metrics.at(metric),
+                        pair.candidate.metrics.at(metric));
+  return text + fmt::format(
+                    "\nTwo runs of the same code differ by about {:.2g}% here. The gate resolves far smaller gains "
+                    "than these few runs do.",
+                    100 * rig.baseline.spread);
+}
+
+ToolText run_command(const std::string& command, const Version& draft, const Workshop& shop) {
+  constexpr double k_most_seconds = 120;
+  if (trim(command).empty() || command.size() > 100'000 || command.find('\0') != std::string::npos)
+    return tl::unexpected<std::string>("Give a shell command of up to 100 kB.");
+  Job job = shop.commands.job({"check", command, draft.candidate, shop.checkouts.named(draft.build->checkout)});
+  job.seconds = std::clamp(shop.meter.seconds_left() / 4, 0.1, k_most_seconds);
+  job.output = 4e6;
+  const Finished finished = run(job);
+  const auto failure = failure_of(finished, "it", Reason::check_failed);
+  return fmt::format(
+      "{}{}[{}]", finished.out, finished.err,
+      failure ? failure->detail.substr(0, failure->detail.find(':')) : "done in " + format_duration(finished.wall));
+}
+
+}  // namespace
+
+ToolText carry_out(const Experiment& experiment, Workbench& bench, const KnownPatches& known) {
+  const Workshop& shop = bench.lab().workshop();
+  const auto twin =
+      experiment.kind == "check" || experiment.kind == "bench" ? known.twin_of(experiment.change) : std::nullopt;
+  if (twin)
+    return tl::unexpected(fmt::format("This very change has had its verdict: {}. Do something else.",
+                                      outcome_line(bench.tree().at(*twin))));
+  // On the best version, where it will be judged; or else on the one that it was written for.
+  Attempt<Version> base = bench.best();
+  auto candidate = changed(base->candidate, experiment.change, shop.repository, shop.spec);
+  if (!candidate) {
+    base = bench.lab().build(bench.tree().at(experiment.base).candidate, bench.best());
+    candidate = base.and_then(
+        [&](const Version& own) { return changed(own.candidate, experiment.change, shop.repository, shop.spec); });
+  }
+  const auto draft = candidate.and_then([&](const Candidate& own) { return bench.lab().build(own, *base); });
+  if (!draft) return failed(draft.error());
+  if (experiment.kind == "build") return "It builds.";
+  if (experiment.kind == "run") return run_command(experiment.command, *draft, shop);
+  if (experiment.kind != "profile") return compare(bench, *base, *draft, experiment.kind == "bench");
+  if (!shop.meter.affords(26, 26 * bench.rig().baseline.run_seconds))
+    return tl::unexpected<std::string>("There is no budget left for a profile.");
+  return profile_lines(take_profile(shop, *draft, bench.rig().baseline));
+}
+
+}  // namespace arbor

@@ -1,0 +1,81 @@
+#include "campaign/memory.h"
+
+#include <algorithm>
+#include <set>
+
+#include "agents/balance.h"
+#include "base/error.h"
+#include "exec/hardware.h"
+
+namespace arbor {
+
+KnownCampaign known_as(const Project& project, const Spec& spec, const Store& store,
+                       const std::set<std::string>& toolchains) {
+  return {store.header().id, fingerprint_of(project.repository().root().filename(), spec, toolchains,
+                                            store.profile(k_root).value_or(Profile{}), this_machine())};
+}
+
+void Memory::guarded(const std::function<void()>& work) {
+  if (m_has_failed || !m_spec.search.knowledge) return;
+  try {
+    work();
+  } catch (const Error& error) {
+    m_has_failed = true;
+    m_ledger.observer().on_warning(fmt::format("going on without the knowledge base: {}", error.what()));
+  }
+}
+
+void Memory::enrol(const std::set<std::string>& toolchains) {
+  m_self = known_as(m_project, m_spec, m_ledger.store(), toolchains);
+  guarded([&] {
+    if (!m_knowledge) m_knowledge = std::make_shared<KnowledgeBase>(KnowledgeBase::usual_path());
+    m_unrecorded = m_knowledge->enrol(m_self);
+  });
+}
+
+Recollection Memory::recall() {
+  Recollection recollection;
+  guarded([&] { recollection = arbor::recall(*m_knowledge, m_self); });
+  m_used = recollection.lessons;
+  if (m_used.empty()) return recollection;
+  m_ledger.observer().on_note(fmt::format("Starting from {} of similar campaigns, such as {}",
+                                          count_of(static_cast<int64_t>(m_used.size()), "lesson"), m_used[0].source));
+  for (const Lesson& lesson : m_used) {
+    const auto& avoided = recollection.advice.crashes;
+    if (std::ranges::find(avoided, fmt::format("lesson {}", lesson.id), &Constraint::cause) != avoided.end())
+      m_ledger.observer().on_note(
+          fmt::format("Lesson {0}: {1} (`arbor kb forget {0}` lets it be tried)", lesson.id, lesson.text));
+  }
+  return recollection;
+}
+
+void Memory::catch_up(bool distils) {
+  if (!m_knowledge) return;
+  guarded([&] {
+    const Tree& tree = m_ledger.tree();
+    distils = std::exchange(m_constraints, tree.constraints().size()) != tree.constraints().size() || distils;
+    for (; m_unrecorded < tree.next_id() && tree.at(m_unrecorded).verdict; ++m_unrecorded) {
+      m_knowledge->record(m_self.id, trial_of(tree.at(m_unrecorded), tree, m_spec, m_ledger.header().baseline));
+      distils = distils || tree.at(m_unrecorded).ended(Outcome::kept);
+    }
+    if (!distils) return;
+    std::vector<Finding> findings = m_ledger.store().latest_findings(100);
+    for (Finding& finding : findings) finding = with_recorded_evidence(finding, tree);
+    m_knowledge->teach(m_self.id, distil(tree, m_spec, findings));
+    for (const Lesson& lesson : m_used) {
+      if (const auto check = check_of(lesson, tree, m_spec)) m_knowledge->mark(lesson, m_self.id, *check);
+    }
+  });
+}
+
+std::function<std::vector<Lesson>(const std::string&)> Memory::finder() const {
+  return [knowledge = m_has_failed ? nullptr : m_knowledge](const std::string& words) {
+    try {
+      return knowledge ? knowledge->search(words, 5) : std::vector<Lesson>();
+    } catch (const Error&) {
+      return std::vector<Lesson>();
+    }
+  };
+}
+
+}  // namespace arbor

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "campaign/ledger.h"
+#include "campaign/project.h"
+#include "knowledge/recall.h"
+
+namespace arbor {
+
+// One campaign's use of the knowledge base. That is never needed, so a failure of it is a warning, and no more.
+class Memory {
+ public:
+  // The references must outlive it.
+  Memory(const Project& project, const Spec& spec, Ledger& ledger)
+      : m_project(project), m_spec(spec), m_ledger(ledger) {}
+
+  // Call once the baseline is measured. It may be called again, once the original has a profile.
+  void enrol(const std::set<std::string>& toolchains);
+  // What similar campaigns have taught.
+  Recollection recall();
+  // Records the outcomes that are new. With `distils`, or after a keep or a new constraint, also the lessons.
+  void catch_up(bool distils);
+  // Any thread may call what this returns.
+  [[nodiscard]] std::function<std::vector<Lesson>(const std::string&)> finder() const;
+
+ private:
+  void guarded(const std::function<void()>& work);
+
+  const Project& m_project;
+  const Spec& m_spec;
+  Ledger& m_ledger;
+  std::shared_ptr<const KnowledgeBase> m_knowledge;
+  bool m_has_failed = false;
+  KnownCampaign m_self;
+  std::vector<Lesson> m_used;
+  NodeId m_unrecorded = k_root;
+  size_t m_constraints = 0;
+};
+
+// How the knowledge base knows the campaign in `store`.
+KnownCampaign known_as(const Project& project, const Spec& spec, const Store& store,
+                       const std::set<std::string>& toolchains);
+
+}  // namespace arbor

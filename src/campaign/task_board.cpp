@@ -1,0 +1,232 @@
+#include "campaign/task_board.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "agents/balance.h"
+#include "agents/prompts.h"
+#include "base/secrets.h"
+#include "campaign/versions.h"
+
+namespace arbor {
+namespace {
+
+constexpr int k_most_attempts = 3;
+constexpr size_t k_longest_earlier_patch = 30'000;
+
+bool has_failed(const Node& node) {
+  return node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason);
+}
+
+Mandate again(Mandate mandate, const Change& earlier, const std::string& prompt) {
+  ++mandate.attempt;
+  mandate.earlier = clipped(join(earlier.patches, ""), k_longest_earlier_patch);
+  if (!prompt.empty()) mandate.instructions = prompt_text(prompt) + mandate.instructions;
+  return mandate;
+}
+
+}  // namespace
+
+TaskBoard::TaskBoard(Session& session, const Roster& roster)
+    : m_session(session),
+      m_ledger(session.ledger()),
+      m_tree(m_ledger.tree()),
+      m_roster(roster),
+      m_first_new(m_tree.next_id()) {
+  for (const Task& task : m_ledger.store().open_tasks()) m_open[task.id] = task;
+}
+
+const Task& TaskBoard::put(Task task) {
+  m_ledger.store().save(task);
+  return m_open[task.id] = std::move(task);
+}
+
+void TaskBoard::close(Task task, const std::string& outcome) {
+  task.stage = Stage::closed;
+  task.outcome = outcome;
+  if (task.node) task.action = {};  // the node has it
+  task.mandate.earlier.clear();
+  m_ledger.store().save(task);
+  m_open.erase(task.id);
+  m_closed_writers += task.duty == Duty::write ? 1 : 0;
+}
+
+void TaskBoard::propose(const Mandate& mandate) {
+  const auto is_same = [&](const auto& entry) {
+    return entry.second.duty == Duty::write && entry.second.mandate.title == mandate.title &&
+           entry.second.stage == Stage::proposed;
+  };
+  if (std::ranges::none_of(m_open, is_same)) put({.mandate = mandate});
+}
+
+void TaskBoard::drop(const Task& task, const std::string& why) {
+  ++m_barren;
+  m_last_barren = why;
+  m_ledger.observer().on_note(fmt::format("Task {} gave no candidate: {}", task.id, excerpt(why, 300)));
+  close(task, why);
+}
+
+std::optional<std::string> TaskBoard::objection_to(const Change& change) const {
+  if (const auto twin = m_known.twin_of(change)) return fmt::format("its change is that of #{}", *twin);
+  const std::string patch = join(change.patches, "");
+  const auto adds_secret = [](std::string_view line) { return line.starts_with('+') && holds_secret(line); };
+  if (std::ranges::any_of(lines_of(patch), adds_secret)) return "its change holds a key";
+  Change after{.knobs = m_session.spec().all_knobs(m_tree.best().candidate.knobs),
+               .settings = m_tree.best().candidate.settings};
+  after.add(change);
+  for (const Constraint& constraint : m_tree.constraints()) {
+    if (!change.knobs.empty() && constraint.forbids(traits_of(after.knobs, after.settings)))
+      return "it breaks a constraint: " + constraint.text();
+  }
+  return std::nullopt;
+}
+
+void TaskBoard::take_change(Task task, const Report& report) {
+  if (report.action.change.empty()) return drop(task, report.failure ? report.failure->detail : report.outcome);
+  if (const auto objection = objection_to(report.action.change)) return drop(task, *objection);
+  task.action = report.action;
+  if (task.action.title.empty()) task.action.title = task.mandate.title;
+  task.action.category = task.mandate.layer;
+  task.action.origin = Origin::specialist;
+  task.action.sources = task.mandate.sources;
+  task.action.task = task.id;
+  task.action.target = task.mandate.target;
+  task.stage = m_roster.voice_for(Duty::review) == nullptr ? Stage::ready : Stage::in_review;
+  if (task.stage == Stage::in_review)
+    task.about = put({.duty = Duty::review,
+                      .stage = Stage::working,
+                      .mandate = {.title = task.mandate.title, .attempt = task.mandate.attempt},
+                      .base = task.base,
+                      .about = task.id})
+                     .id;
+  put(task);
+}
+
+void TaskBoard::take_diagnosis(const Task& task, const Report& report) {
+  const Node& node = m_tree.at(*task.node);
+  if (!report.failure)
+    m_ledger.observer().on_note(fmt::format("Critic on #{}: {}", node.id, excerpt(report.outcome, 300)));
+  if (report.constraint) {
+    const auto constraint = founded(*report.constraint, m_tree, m_session.spec());
+    if (constraint) m_session.bench().constrain(*constraint);
+    if (!constraint) m_ledger.note("The Critic's constraint has no effect, as " + constraint.error());
+  }
+  if (report.mandates.empty() || node.action.change.patches.empty() || task.mandate.attempt >= k_most_attempts) return;
+  Mandate mandate = report.mandates[0];
+  if (mandate.target.empty()) mandate.target = task.mandate.target;
+  mandate.layer = task.mandate.layer;
+  mandate.share = task.mandate.share;
+  mandate.attempt = task.mandate.attempt;
+  mandate.sources = {node.id};
+  propose(again(mandate, node.action.change, ""));
+}
+
+void TaskBoard::take_report(Task task, const Report& report) {
+  m_ledger.store().together([&] {
+    if (!report.escalation.empty())
+      m_ledger.escalate(fmt::format("the {}'s model says: {}", role_of(task.duty), report.escalation));
+    for (const Finding& finding : report.findings) m_ledger.store().save(with_recorded_evidence(finding, m_tree));
+    if (task.duty == Duty::write) return take_change(task, report);
+    if (task.duty == Duty::diagnose) take_diagnosis(task, report);
+    for (const Mandate& mandate : task.duty == Duty::plan ? report.mandates : std::vector<Mandate>()) propose(mandate);
+    if (task.duty == Duty::review && m_open.contains(task.about)) {
+      Task writer = m_open.at(task.about);
+      writer.action.veto = report.veto;
+      writer.stage = Stage::ready;
+      put(writer);
+      if (report.failure || contains(report.outcome, "no effect"))
+        m_ledger.note(fmt::format("The Critic's review of task {}: {}", writer.id,
+                                  report.failure ? "not made, as " + report.failure->detail : report.outcome));
+    }
+    close(task, report.failure ? report.failure->detail : report.outcome);
+  });
+}
+
+void TaskBoard::follow_up(const Task& task, const Node& node) {
+  const bool may_teach = has_failed(node) || node.verdict->effect || node.ended(Reason::no_effect);
+  if (node.ended(Outcome::kept) || node.ended(Reason::out_of_budget) || !may_teach) return;
+  Mandate mandate = task.mandate;
+  mandate.sources = {node.id};
+  if (m_roster.voice_for(Duty::diagnose) != nullptr) {
+    put({.duty = Duty::diagnose,
+         .stage = Stage::working,
+         .mandate = mandate,
+         .base = m_tree.best().id,
+         .node = node.id});
+  } else if (has_failed(node) && mandate.attempt == 1) {
+    propose(again(mandate, node.action.change, "repair"));
+  }
+}
+
+// What arithmetic can explain costs no tokens.
+void TaskBoard::ask_about_failures(const Node& node) {
+  constexpr size_t k_puzzling = 3;
+  if (node.id < m_first_new || !has_failed(node) || !node.action.change.patches.empty() ||
+      m_roster.voice_for(Duty::diagnose) == nullptr)
+    return;
+  m_puzzles.push_back(node.id);
+  std::erase_if(m_puzzles, [&](NodeId id) { return m_session.bench().causes().explains(m_tree.at(id)); });
+  if (m_puzzles.size() < k_puzzling << std::min(m_questions, 10)) return;
+  ++m_questions;
+  m_puzzles.clear();
+  put({.duty = Duty::diagnose,
+       .stage = Stage::working,
+       .mandate = {.title = node.action.title},
+       .base = m_tree.best().id,
+       .node = node.id});
+}
+
+void TaskBoard::take_verdicts() {
+  for (; m_unseen < m_tree.next_id() && m_tree.at(m_unseen).verdict; ++m_unseen) {
+    const Node& node = m_tree.at(m_unseen);
+    m_known.tell(node);
+    ask_about_failures(node);
+    if (!m_open.contains(node.action.task) || node.ended(Reason::voided)) continue;
+    m_barren = 0;
+    m_ledger.store().together([&] {
+      Task task = m_open.at(node.action.task);
+      task.node = node.id;
+      if (auto review = m_ledger.store().task(task.about)) {
+        review->node = node.id;
+        m_ledger.store().save(*review);
+      }
+      close(task, fmt::format("#{} {}", node.id, name_of(node.verdict->outcome())));
+      follow_up(task, node);
+      for (const auto& [id, rival] : std::map(m_open)) {
+        if (rival.race != 0 && rival.race == task.race && node.ended(Outcome::kept) && rival.stage == Stage::working)
+          close(rival, fmt::format("{} won the race", task.worker));
+      }
+    });
+  }
+}
+
+std::optional<Choice> TaskBoard::next_change() {
+  const Repository& repository = m_session.project().repository();
+  const Candidate& best = m_tree.best().candidate;
+  for (auto ready = m_open.begin(); ready != m_open.end();) {
+    if (ready->second.stage != Stage::ready) {
+      ++ready;
+      continue;
+    }
+    Task task = (ready++)->second;
+    Change& change = task.action.change;
+    const auto candidate = changed(best, change, repository, m_session.spec());
+    if (!candidate) {
+      const bool is_redone = task.mandate.attempt < k_most_attempts && task.race == 0;
+      m_ledger.observer().on_note(
+          fmt::format("Task {}'s change clashes with a later keep{}", task.id, is_redone ? ", and is done again" : ""));
+      if (is_redone) propose(again(task.mandate, change, "redo"));
+      close(task, "its change clashes with a later keep");
+      continue;
+    }
+    change.patches = {repository.diff(best.tree, candidate->tree)};
+    const auto objection =
+        candidate->tree == best.tree ? "the best version has its change already" : objection_to(change);
+    if (!objection) return Choice{task.action, task.score.value_or(Score{})};
+    drop(task, *objection);
+  }
+  return std::nullopt;
+}
+
+}  // namespace arbor

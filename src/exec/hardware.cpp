@@ -1,0 +1,66 @@
+#include "exec/hardware.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "exec/process.h"
+
+namespace arbor {
+namespace {
+
+// Empty if it cannot be read.
+std::string fact_in(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? std::string(trim(read_all(file, 100'000))) : "";
+}
+
+std::string value_of(const std::string& text, const std::string& label) {
+  std::string value;
+  RE2::PartialMatch(text, fmt::format(R"((?m)^(?:{})\s*:\s*(.*)$)", label), &value);
+  return value;
+}
+
+}  // namespace
+
+Hardware this_machine() {
+  utsname system{};
+  uname(&system);
+  const std::string cpus = fact_in("/proc/cpuinfo");
+  Hardware hardware{system.machine, value_of(cpus, "model name|CPU part"), available_cores(),
+                    static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE))};
+  const std::string flags = value_of(cpus, "flags|Features");
+  for (const auto flag : split(flags, " ")) {
+    if (RE2::FullMatch(
+            std::string(flag),
+            R"(ssse3|sse4_\d|avx\w*|amx\w*|fma|f16c|bmi\d|popcnt|pclmulqdq|asimd\w*|sve\w*|i8mm|bf16|crc32)"))
+      hardware.features.emplace_back(flag);
+  }
+  for (const char* index : {"index0", "index2", "index3"}) {
+    const fs::path cache = fs::path("/sys/devices/system/cpu/cpu0/cache") / index;
+    if (const std::string size = fact_in(cache / "size"); !size.empty())
+      hardware.caches.push_back(fmt::format("L{} {}", fact_in(cache / "level"), size));
+  }
+  std::error_code absent;
+  for (const auto& gpu : fs::directory_iterator("/proc/driver/nvidia/gpus", absent))
+    hardware.gpus.push_back(value_of(fact_in(gpu.path() / "information"), "Model"));
+  for (const auto& card : fs::directory_iterator("/sys/class/drm", absent)) {
+    const std::string name =
+        card.path().filename().string().starts_with("render") ? fact_in(card.path() / "device/product_name") : "";
+    if (!name.empty()) hardware.gpus.push_back(name);
+  }
+  return hardware;
+}
+
+std::string describe(const Hardware& hardware) {
+  return fmt::format("{} ({}), {}, {} of memory. Caches: {}. Instruction sets: {}. GPUs: {}.", hardware.cpu,
+                     hardware.architecture, count_of(hardware.cores, "core"), format_bytes(hardware.memory),
+                     join(hardware.caches, ", "), join(hardware.features, " "),
+                     hardware.gpus.empty() ? "none" : join(hardware.gpus, ", "));
+}
+
+}  // namespace arbor

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/text.h"
+
+namespace arbor {
+
+struct Hardware {
+  std::string architecture, cpu;
+  int cores = 1;
+  double memory = 0;
+  Strings features;  // the instruction sets that matter for speed
+  Strings caches;    // "L2 1024K"
+  Strings gpus;
+};
+
+Hardware this_machine();
+std::string describe(const Hardware& hardware);
+
+}  // namespace arbor

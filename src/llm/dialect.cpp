@@ -1,0 +1,40 @@
+#include "llm/dialect.h"
+
+#include "base/text.h"
+
+namespace arbor {
+
+const Dialect& dialect_of(Api api) {
+  return api == Api::anthropic ? k_anthropic : api == Api::chat ? k_chat : k_responses;
+}
+
+std::vector<Json> events_in(std::string_view body) {
+  if (Json whole = parse_json(body); whole.is_structured())
+    return std::vector<Json>(1, whole.is_array() && !whole.empty() ? whole[0] : whole);
+  std::vector<Json> events;
+  std::string data;
+  while (!body.empty()) {
+    const std::string_view line = take_line(body);
+    if (line.empty()) data.clear();
+    // Some servers put an error in a field of that name.
+    if (line.starts_with("error:")) events.push_back({{"error", parse_json(line.substr(6))}});
+    if (!line.starts_with("data:")) continue;
+    data += trim(line.substr(5));
+    Json event = data == "[DONE]" ? Json(true) : parse_json(data);
+    if (event.is_null()) continue;  // it may go on in the next line
+    events.push_back(std::move(event));
+    data.clear();
+  }
+  return events;
+}
+
+Json arguments_object(const ToolCall& call) {
+  Json arguments = parse_json(call.arguments);
+  return arguments.is_object() ? arguments : Json::object();
+}
+
+Strings bearer(const std::string& key) {
+  return key.empty() ? Strings() : Strings{"Authorization: Bearer " + key};
+}
+
+}  // namespace arbor

@@ -1,0 +1,142 @@
+#include "llm/http_model.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/secrets.h"
+#include "base/units.h"
+
+namespace arbor {
+namespace {
+
+// Takes reasoning that came as text out of the answer. Where it never ends, there is no answer.
+void drop_reasoning(Message& message) {
+  for (const std::string tag : {"think>", "thinking>", "reasoning>"}) {
+    const bool opens = trim(message.text).starts_with("<" + tag);
+    const size_t end = message.text.find("</" + tag);
+    if (opens && end == std::string::npos) message.finish = Finish::cut_off;
+    // Some templates put the opening tag in the prompt.
+    if (end != std::string::npos && (opens || (tag == "think>" && !contains(message.text.substr(0, end), "<" + tag))))
+      message.text = trim(message.text.substr(end + tag.size() + 2));
+  }
+}
+
+// A server that does not count, or a reply that broke off, has still used tokens.
+Charge charge_for(const Received& received, const Prompt& prompt) {
+  Charge charge = received.charge.value_or(Charge{{.input = tokens_in(prompt)}});
+  if (!received.charge || !received.is_whole)
+    charge.usage.output = std::max(charge.usage.output, tokens_in({{received.message}}));
+  return charge;
+}
+
+}  // namespace
+
+HttpModel::HttpModel(ModelSpec spec, std::string key, Network& network, std::function<void(const std::string&)> note)
+    : m_spec(std::move(spec)),
+      m_key(std::move(key)),
+      m_dialect(dialect_of(*m_spec.api)),
+      m_network(network),
+      m_note(std::move(note)) {}
+
+HttpRequest HttpModel::request_for(const std::string& path, const std::string& body) const {
+  const size_t query = std::min(m_spec.url.find('?'), m_spec.url.size());
+  HttpRequest request{m_spec.url.substr(0, query) + path + m_spec.url.substr(query), m_dialect.headers(m_key),
+                      redacted(body), m_spec.timeout};
+  request.headers.emplace_back("Content-Type: application/json");
+  return request;
+}
+
+void HttpModel::try_key() const {
+  HttpRequest request = request_for("/models", "");
+  request.silence = 3;
+  const HttpResponse response = m_network.send(request);
+  // A key may be barred from the list and still be good for answers.
+  const bool lacks_scope = contains(response.body, "scope");
+  if (response.status == 401 && !lacks_scope)
+    std::ignore = failure_for(*trouble_in(response, events_in(response.body)));
+}
+
+Json HttpModel::body_for(const Prompt& prompt) {
+  Json body = m_dialect.request(prompt, m_spec);
+  const std::lock_guard lock(m_mutex);
+  for (const Workaround& workaround : m_workarounds) workaround.apply(body);
+  return body;
+}
+
+bool HttpModel::works_round(const Trouble& trouble, const Json& body, std::vector<Workaround>& tried) {
+  const bool may_help = trouble.kind == Trouble::Kind::bad_request || trouble.kind == Trouble::Kind::overflow;
+  const auto workaround = may_help ? workaround_for(trouble, body) : std::nullopt;
+  if (!workaround || (trouble.kind == Trouble::Kind::overflow && !workaround->cap)) return false;
+  if (std::ranges::find(tried, workaround->parameter, &Workaround::parameter) != tried.end()) return false;
+  tried.push_back(*workaround);
+  const std::lock_guard lock(m_mutex);
+  if (std::ranges::find(m_workarounds, *workaround) != m_workarounds.end()) return true;  // another thread was first
+  m_workarounds.push_back(*workaround);
+  m_note(fmt::format("{} rejects a parameter, so from now on {}", m_spec.name, workaround->text()));
+  return true;
+}
+
+ModelFailure HttpModel::failure_for(const Trouble& trouble) const {
+  switch (trouble.kind) {
+    case Trouble::Kind::bad_key:
+      if (m_key.empty())
+        throw Error(Fault::usage,
+                    "{} wants a key, and {} is not set ({}). Set it, or name another variable in key_env under [model]",
+                    m_spec.url, m_spec.key_env, trouble.message);
+      throw Error(Fault::usage, "{} refused the key in {} ({}). Put a key there that may use {}", m_spec.url,
+                  m_spec.key_env, replace_all(trouble.message, m_key, "[secret]"), m_spec.name);
+    case Trouble::Kind::no_credit:
+      throw Error(Fault::usage,
+                  "the account of the key in {} cannot pay for {} ({}). Add credit, and `arbor run` goes on",
+                  m_spec.key_env, m_spec.name, trouble.message);
+    case Trouble::Kind::not_found:
+      throw Error(Fault::usage, "{}{} does not serve {} ({}). Check name, api and url under [model]", m_spec.url,
+                  m_dialect.path, m_spec.name, trouble.message);
+    case Trouble::Kind::overflow:
+      return {ModelFailure::Kind::overflow, trouble.message};
+    case Trouble::Kind::no_tools:
+      return {ModelFailure::Kind::no_tools, trouble.message};
+    case Trouble::Kind::bad_request:
+      return {ModelFailure::Kind::rejected, trouble.message};
+    default:
+      return {ModelFailure::Kind::unavailable,
+              fmt::format("{} at {} does not answer ({})", m_spec.name, m_spec.url, trouble.message)};
+  }
+}
+
+tl::expected<Message, ModelFailure> HttpModel::answer(const Prompt& prompt,
+                                                      const std::function<void(const Charge&)>& charge) {
+  std::vector<Workaround> tried;
+  for (int failures = 0;;) {
+    stop_if_interrupted();
+    const Json body = body_for(prompt);
+    const HttpResponse response = m_network.send(request_for(m_dialect.path, json_text(body)));
+    const std::vector<Json> events = events_in(response.body);
+    Received received = m_dialect.read(events);
+    auto trouble = trouble_in(response, events);
+    if (received.charge || (!trouble && !events.empty())) charge(charge_for(received, prompt));
+    if (!trouble && received.is_whole) {
+      drop_reasoning(received.message);
+      return received.message;
+    }
+    stop_if_interrupted();
+    if (!trouble)
+      trouble = {.message = !response.fault.empty() ? response.fault
+                            : events.empty()        ? "the reply is not this API's: " + excerpt(response.body, 80)
+                                                    : "the reply broke off"};
+    if (works_round(*trouble, body, tried)) continue;
+    if (trouble->kind != Trouble::Kind::passing || ++failures > m_spec.retries)
+      return tl::unexpected(failure_for(*trouble));
+    if (!prompt.may_retry())
+      return tl::unexpected(ModelFailure{ModelFailure::Kind::out_of_money, "the budget cannot pay for a retry"});
+    std::random_device random;
+    const double seconds = wait_after(failures, *trouble, std::generate_canonical<double, 16>(random));
+    m_note(fmt::format("{}: {}. Retry {} of {} in {}", m_spec.name, trouble->message, failures, m_spec.retries,
+                       format_duration(seconds)));
+    m_network.wait(seconds);
+  }
+}
+
+}  // namespace arbor

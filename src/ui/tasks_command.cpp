@@ -1,0 +1,121 @@
+#include "ui/tasks_command.h"
+
+#include <charconv>
+#include <set>
+
+#include "agents/conversation.h"
+#include "base/error.h"
+#include "campaign/summary.h"
+#include "llm/recording.h"
+#include "ui/json_parts.h"
+#include "ui/json_views.h"
+#include "ui/views.h"
+
+namespace arbor {
+namespace {
+
+std::string_view name_of(Speaker speaker) {
+  return speaker == Speaker::system ? "system" : speaker == Speaker::user ? "arbor" : "model";
+}
+
+Json task_json(const Task& task, const Bill& bill) {
+  return {{"id", task.id},
+          {"role", role_of(task.duty)},
+          {"duty", name_of(task.duty)},
+          {"stage", name_of(task.stage)},
+          {"title", task.mandate.title},
+          {"target", or_null(task.mandate.target)},
+          {"instructions", task.mandate.instructions},
+          {"attempt", task.mandate.attempt},
+          {"worker", or_null(task.worker)},
+          {"base", task.base},
+          {"node", or_null(task.node)},
+          {"outcome", or_null(task.outcome)},
+          {"cost", bill_json(bill)}};
+}
+
+std::string task_line(const Task& task, const Bill& bill) {
+  return fmt::format("{:>4} {:<8} {}: {}{}\n", task.id, name_of(task.duty), excerpt(task.mandate.title, 100),
+                     task.outcome.empty() ? name_of(task.stage) : excerpt(task.outcome, 200),
+                     bill.requests == 0 ? "" : fmt::format("\n{:14}{}, {}", "", task.worker, describe(bill)));
+}
+
+Answer list(const Store& store, bool as_json) {
+  Json tasks = Json::array();
+  Json findings = Json::array();
+  std::string text;
+  for (const Task& task : store.latest_tasks(INT32_MAX)) {
+    const Bill bill = store.bill_of_task(task.id);
+    tasks.push_back(task_json(task, bill));
+    text += task_line(task, bill);
+  }
+  for (const Finding& finding : store.latest_findings(INT32_MAX)) {
+    text += fmt::format("{}  {}: {}\n", findings.empty() ? "\nFindings:\n" : "", finding.author,
+                        excerpt(finding.text, 600));
+    findings.push_back({{"author", finding.author}, {"text", finding.text}, {"evidence", finding.evidence}});
+  }
+  if (as_json) return {printed({{"tasks", tasks}, {"findings", findings}})};
+  return {text.empty() ? "No model or agent has had a task. Use `arbor run --model NAME`, or add [model] or [agent].\n"
+                       : printable(text)};
+}
+
+Answer transcript(const Store& store, const Arguments& arguments) {
+  TaskId id = 0;
+  const std::string& typed = arguments.subject;
+  if (typed.find_first_not_of("0123456789") == std::string::npos)
+    std::from_chars(typed.data(), typed.data() + typed.size(), id);
+  const auto task = store.task(id);
+  if (!task) throw Error(Fault::usage, "there is no task \"{}\". `arbor tasks` lists them", excerpt(typed));
+  Json object = task_json(*task, store.bill_of_task(id));
+  object["messages"] = Json::array();
+  std::string text = task_line(*task, store.bill_of_task(id));
+  for (const Message& message : store.messages(id)) {
+    Json entry{{"from", name_of(message.speaker)},
+               {"text", message.text},
+               {"calls", Json::array()},
+               {"results", Json::array()}};
+    text += fmt::format("\n======== {}\n{}", name_of(message.speaker), message.text.empty() ? "" : message.text + "\n");
+    for (const ToolCall& call : message.calls) {
+      entry["calls"].push_back({{"name", call.name}, {"arguments", call.arguments}});
+      text += fmt::format("-> {} {}\n", call.name, call.arguments);
+    }
+    for (const ToolResult& result : message.results) {
+      entry["results"].push_back({{"text", result.text}, {"is_error", result.is_error}});
+      text += fmt::format("<- {}{}\n", result.is_error ? "error: " : "", result.text);
+    }
+    object["messages"].push_back(entry);
+  }
+  return {arguments.json ? printed(object) : printable(text)};
+}
+
+Answer record(const Store& store, const Arguments& arguments) {
+  std::vector<RecordedReply> replies;
+  std::set<std::string> models;
+  for (const Task& task : store.latest_tasks(INT32_MAX)) {
+    int64_t turn = 0;
+    for (const Message& message : store.messages(task.id)) {
+      if (message.speaker != Speaker::model || message.prompt.empty()) continue;
+      replies.push_back({subject_of(task), ++turn, message});
+      models.insert(task.worker);
+    }
+  }
+  if (replies.empty())
+    throw Error(Fault::usage, "no model has replied in this campaign, so there is nothing to record");
+  write_file(
+      fs::absolute(arguments.record),
+      recording_text(arguments.label.empty() ? "model-written, by " + join({models.begin(), models.end()}, " and ")
+                                             : arguments.label,
+                     replies));
+  const std::string message = fmt::format("Wrote {} replies to {}.", replies.size(), arguments.record);
+  return {arguments.json ? message_json("message", message) : message + "\n"};
+}
+
+}  // namespace
+
+Answer tasks_command(const Project& project, const Arguments& arguments) {
+  const Store store = read_campaign(project);
+  if (!arguments.record.empty()) return record(store, arguments);
+  return arguments.subject.empty() ? list(store, arguments.json) : transcript(store, arguments);
+}
+
+}  // namespace arbor

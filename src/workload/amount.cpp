@@ -1,0 +1,47 @@
+#include "workload/amount.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "workload/readings.h"
+
+namespace arbor {
+
+Metrics amounts_in(std::string_view output, const Spec& spec) {
+  static const RE2 counts_work(
+      R"((.*/)?((num|n|total|completed|successful|input|output|generated)_)*)"
+      R"((requests|prompts|queries|items|rows|records|frames|images|tokens|concurrency|workload)(_(done|processed|completed))?)");
+  const auto& named = spec.objective.workload;
+  const Strings measured = spec.needed_metrics();
+  Metrics amounts;
+  const auto take = [&](const Reading& reading) {
+    if (!reading.quantity) return;
+    // A number that is a knob's echo, or a rate, is meant to change.
+    const bool is_wanted = named ? is_among(reading.name, *named)
+                                 : RE2::FullMatch(reading.name, counts_work) && reading.quantity->unit.empty() &&
+                                       spec.find_knob(upper(reading.name)) == nullptr &&
+                                       !is_among(reading.name, measured);
+    if (is_wanted) amounts[reading.name] += reading.quantity->value;
+  };
+  read_output(output, {take, [](const std::string& /*text*/, bool /*certain*/) {}});
+  return amounts;
+}
+
+std::optional<std::string> change_of_workload(std::string_view incumbent, std::string_view candidate,
+                                              const Strings& names, const Spec& spec) {
+  if (names.empty()) return std::nullopt;
+  Metrics before = amounts_in(incumbent, spec);
+  const Metrics after = amounts_in(candidate, spec);
+  for (const std::string& name : names) {
+    if (!after.contains(name) && before.contains(name))
+      return fmt::format("the comparison is void, as it no longer reports {}", name);
+    if (!after.contains(name) || after.at(name) == before[name]) continue;
+    // A benchmark that runs for a fixed time counts more when it is faster.
+    if (spec.objective.workload || after.at(name) < before[name] || contains(name, "concurrency"))
+      return fmt::format("the comparison is void, as {} is {} where the incumbent's is {}", name, after.at(name),
+                         before[name]);
+  }
+  return std::nullopt;
+}
+
+}  // namespace arbor

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "spec/spec.h"
+#include "tree/verdict.h"
+
+namespace arbor {
+
+// How much work a run says that it did. A comparison of two runs that did different work is void.
+
+// The numbers of [objective] workload; or, where that is not set, those whose names say that they count work.
+Metrics amounts_in(std::string_view output, const Spec& spec);
+
+// Nothing if the candidate did the incumbent's work, going by the numbers `names`; else what differs.
+std::optional<std::string> change_of_workload(std::string_view incumbent, std::string_view candidate,
+                                              const Strings& names, const Spec& spec);
+
+}  // namespace arbor
