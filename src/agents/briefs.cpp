@@ -44,10 +44,17 @@ std::string as_data(const std::string& origin, const std::string& text) {
 std::string program_text(const Situation& situation) {
   const Spec& spec = situation.spec;
   const Node& best = situation.tree.best();
+  const std::string& metric = spec.objective.metric;
+  const auto value = [&](const Node& node) {
+    return node.verdict->metrics.contains(metric) ? fmt::format("{:.4g}", node.verdict->metrics.at(metric))
+                                                  : "not measured";
+  };
   std::string text = fmt::format(
-      "Goal: {} {}. A change is kept if it gains at least {:.3g}% on the whole benchmark.\nAt the start, {}.\n",
-      spec.objective.goal == Goal::min ? "less" : "more", spec.objective.metric, 100 * spec.objective.min_gain,
-      situation.tree.at(k_root).verdict->detail);
+      "Goal: {} {}. It was {} at the start, and is {} in the best version{}.\n"
+      "Gains are ratios less one: +100% is twice as good. A change is kept if it gains {:.3g}% on the whole "
+      "benchmark.\n",
+      spec.objective.goal == Goal::min ? "less" : "more", metric, value(situation.tree.at(k_root)), value(best),
+      metric == "time" ? ", in seconds" : "", 100 * spec.objective.min_gain);
   for (const auto& [name, command] :
        {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
     if (!command->empty()) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
@@ -96,22 +103,39 @@ std::string files_text(const Situation& situation, size_t bytes) {
   return text;
 }
 
-std::string hot_sources(const Situation& situation, const std::string& target, size_t bytes) {
+// The target, and the other functions that the mandate names.
+std::vector<Definition> definitions_for(const Situation& situation, const Mandate& mandate) {
+  Strings names{mandate.target};
+  re2::StringPiece rest(mandate.instructions);
+  for (std::string name;
+       names.size() < 14 && RE2::FindAndConsume(&rest, R"(\b([A-Za-z]\w*_\w+|[A-Za-z]?[a-z]+[A-Z]\w+))", &name);) {
+    if (!is_among(name, names)) names.push_back(name);
+  }
+  std::vector<Definition> definitions;
+  for (const std::string& name : names) {
+    const auto found =
+        find_definition(name, situation.repository, situation.tree.best().candidate.tree, situation.spec);
+    if (found && std::ranges::find(definitions, *found) == definitions.end()) definitions.push_back(*found);
+  }
+  return definitions;
+}
+
+std::vector<Definition> hottest_definitions(const Situation& situation) {
   std::vector<Definition> definitions;
   for (const HotSpot& spot : situation.hot_spots) {
-    if (spot.is_editable && target.empty() && definitions.size() < 6) definitions.push_back(*spot.definition);
+    if (spot.is_editable && definitions.size() < 8) definitions.push_back(*spot.definition);
   }
-  if (const auto own =
-          find_definition(target, situation.repository, situation.tree.best().candidate.tree, situation.spec))
-    definitions.push_back(*own);
+  return definitions;
+}
+
+// The first ones get most of the room.
+std::string sources_of(const Situation& situation, const std::vector<Definition>& definitions, size_t bytes) {
   std::string text;
   for (size_t i = 0; i < definitions.size(); ++i) {
-    // What stands just before a function is often what it inlines.
-    const size_t before = target.empty() ? 0 : std::min(bytes / 400, definitions[i].first_line - 1);
-    const size_t share = (bytes - std::min(bytes, text.size())) / (definitions.size() - i);
+    const size_t share = (bytes - std::min(bytes, text.size())) / std::min<size_t>(definitions.size() - i, 3);
     if (share > 400)
-      text += source_of(situation, definitions[i].path, definitions[i].first_line - before, definitions[i].last_line,
-                        share - 200);
+      text +=
+          source_of(situation, definitions[i].path, definitions[i].first_line, definitions[i].last_line, share - 200);
   }
   return text;
 }
@@ -119,11 +143,13 @@ std::string hot_sources(const Situation& situation, const std::string& target, s
 std::string profile_text(const Situation& situation) {
   if (situation.hot_spots.empty()) return "There is no usable profile. Work from the sources.";
   const Profile& first = situation.first_profile;
-  std::string text = "Self time in the best version. Inlined code counts towards its caller.\n";
+  std::string text =
+      fmt::format("Self time in the best version, from {:.0f} samples. Inlined code {}.\n", situation.profile.samples,
+                  situation.profile.by_source.empty() ? "counts towards its caller" : "is listed under its own name");
   for (const auto& [bottleneck, definition, is_editable] : situation.hot_spots) {
-    const auto before = std::ranges::find(first.bottlenecks, bottleneck.name, &Bottleneck::name);
-    const std::string change = situation.tree.keeps().empty() || first.bottlenecks.empty() ? ""
-                               : before == first.bottlenecks.end()
+    const auto before = std::ranges::find(first.finest(), bottleneck.name, &Bottleneck::name);
+    const std::string change = situation.tree.keeps().empty() || first.finest().empty() ? ""
+                               : before == first.finest().end()
                                    ? "; not in the first profile"
                                    : fmt::format("; {:.1f}% in the first profile", 100 * before->share);
     const std::string place = definition ? fmt::format("{}:{}-{}{}", definition->path, definition->first_line,
@@ -164,9 +190,8 @@ std::string failure_text(const Node& node) {
 
 std::string profile_lines(const Profile& profile) {
   std::string text;
-  for (size_t i = 0; i < std::min<size_t>(profile.bottlenecks.size(), 15); ++i)
-    text +=
-        fmt::format("{:5.1f}%  {}\n", 100 * profile.bottlenecks[i].share, excerpt(profile.bottlenecks[i].name, 120));
+  for (size_t i = 0; i < std::min<size_t>(profile.finest().size(), 15); ++i)
+    text += fmt::format("{:5.1f}%  {}\n", 100 * profile.finest()[i].share, excerpt(profile.finest()[i].name, 120));
   return text + profile.diagnosis;
 }
 
@@ -186,10 +211,13 @@ std::string plan_brief(const Situation& situation, size_t wanted, size_t bytes) 
   brief.add("Specialists' other work", 0.05, tasks_text(situation, ""));
   brief.add("Constraints and findings", 0.07, constraints_text(situation.tree, situation.findings));
   brief.add("Lessons from other campaigns", 0.06, lessons_text(situation, ""));
-  brief.add("The hot spots' sources", 0.37, hot_sources(situation, "", brief.room(0.37)));
+  brief.add("The hot spots' sources", 0.37, sources_of(situation, hottest_definitions(situation), brief.room(0.37)));
   brief.add("Files", 0.14,
             files_text(situation, std::min(brief.room(0.14), situation.hot_spots.empty() ? bytes : bytes / 7)));
-  brief.add("Now", 0.01, fmt::format("Propose up to {} actions.", wanted));
+  brief.add("Now", 0.01,
+            fmt::format("Propose up to {} actions. {} of the budget is left, and an empty plan with nothing under way "
+                        "ends the search.",
+                        wanted, format_duration(situation.seconds_left)));
   return brief.text();
 }
 
@@ -211,7 +239,7 @@ std::string writer_brief(const Situation& situation, const Mandate& mandate, siz
   brief.add("From the user's manuals", 0.05,
             situation.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
   brief.add("The attempt before this one", 0.1, earlier);
-  brief.add("Source", 0.3, hot_sources(situation, mandate.target, brief.room(0.3)));
+  brief.add("Source", 0.3, sources_of(situation, definitions_for(situation, mandate), brief.room(0.3)));
   brief.add("Files", 0.15,
             files_text(situation, std::min(brief.room(0.15), situation.hot_spots.empty() ? bytes : bytes / 7)));
   return brief.text();

@@ -70,7 +70,7 @@ std::string constraints_text(const Tree& tree, const std::vector<Finding>& findi
     text += fmt::format("- {} (evidence: {})\n", excerpt(constraints[i].text(), 300), cited(constraints[i].evidence));
   for (const Finding& finding : findings) {
     text += fmt::format("- {} ({})\n", excerpt(finding.text, 500),
-                        finding.evidence.empty() ? fmt::format("a note by the {}, with no evidence", finding.author)
+                        finding.evidence.empty() ? fmt::format("a note by the {}, which binds nobody", finding.author)
                                                  : "evidence: " + cited(finding.evidence));
   }
   return text;

@@ -59,7 +59,12 @@ std::optional<Definition> find_definition(const std::string& function, const Rep
   std::vector<Match> found =
       repository.search(tree, fmt::format("(^|[^A-Za-z0-9_]){} *[(<[]", name), "", 400).value_or(std::vector<Match>());
   std::erase_if(found, [&](const Match& match) {
-    return !RE2::PartialMatch(match.text, defines) || RE2::PartialMatch(match.text, statement);
+    std::string line = match.text;
+    RE2::GlobalReplace(
+        &line,
+        R"re(__attribute__ *\(\((?:[^()]|\([^()]*\))*\)\)|__launch_bounds__\([^()]*\)|\[\[.*?\]\]|pub\(\w+\)|"C")re",
+        " ");
+    return !RE2::PartialMatch(line, defines) || RE2::PartialMatch(line, statement);
   });
   const auto merit = [&](const Match& match) {
     const bool is_named = contains(lower(function), lower(fs::path(match.path).stem().string()));

@@ -10,6 +10,8 @@ struct Definition {
   std::string path;
   size_t first_line = 0;
   size_t last_line = 0;
+
+  bool operator==(const Definition&) const = default;
 };
 
 // By its name and the look of the line, in any common language. Editable files are preferred.

@@ -25,8 +25,8 @@ std::optional<Mandate> mandate_from(const Json& action) {
 }
 
 double share_of(const Mandate& mandate, const Profile& profile) {
-  const auto measured = std::ranges::find(profile.bottlenecks, mandate.target, &Bottleneck::name);
-  return measured == profile.bottlenecks.end() ? mandate.share : measured->share;
+  const auto measured = std::ranges::find(profile.finest(), mandate.target, &Bottleneck::name);
+  return measured == profile.finest().end() ? mandate.share : measured->share;
 }
 
 Report plan_with_model(const Desk& desk, const Library& library, const std::string& tree, const std::string& brief) {

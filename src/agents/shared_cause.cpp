@@ -62,6 +62,7 @@ Action SharedCauses::without(NodeId crash, const std::string& trait) const {
 }
 
 std::optional<SharedCauses::Cause> SharedCauses::tell(const Node& node) {
+  if (node.action.depth != Depth::gate) return std::nullopt;
   const std::string look = look_of(node);
   const bool ran = look.empty() && !node.verdict->metrics.empty();
   for (const auto& trait : ran ? traits_at(node.id) : Traits()) m_clean.insert(trait);

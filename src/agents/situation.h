@@ -28,6 +28,7 @@ struct Situation {
   std::vector<HotSpot> hot_spots;
   std::vector<Finding> findings;
   std::vector<Task> tasks;  // the open ones, and the latest that gave no node
+  double seconds_left = 0;
 
   // Takes the best version's profile, and finds the sources of its hottest functions.
   void look_at(Profile latest);

@@ -66,6 +66,7 @@ Assignments::Assignments(Session& session, const Roster& roster, const KnownPatc
 
 Situation& Assignments::situation() {
   catch_up(m_situation, m_store);
+  m_situation.seconds_left = std::max(m_session.ledger().left().seconds, 0.0);
   return m_situation;
 }
 

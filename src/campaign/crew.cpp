@@ -138,13 +138,13 @@ void Crew::plan() {
     for (const Mandate& mandate : plan_by_rules(m_assignments.situation(), free_seats)) m_board.propose(mandate);
     return;
   }
-  // Asking again is worth its tokens after a keep, or once all of the last plan has had its verdict. A recorded plan
-  // may build on any earlier change, so it waits for all.
+  // Asking again is worth its tokens once the last plan has had its verdicts, or nearly all of them and a keep. A
+  // recorded plan may build on any earlier change, so it waits for all.
   const std::pair now(m_ledger.tree().best().id, m_board.closed_writers());
   const bool is_settled = expected_changes() + count(Duty::diagnose, {Stage::working}) == 0;
-  if (m_planned_at == now ||
-      !(is_settled || (m_planned_at && m_planned_at->first != now.first && !m_roster.is_replay())))
-    return;
+  const bool has_news = m_planned_at && m_planned_at->first != now.first && m_planned_at->second != now.second &&
+                        2 * expected_changes() < m_seats;
+  if (m_planned_at == now || !(is_settled || (has_news && !m_roster.is_replay()))) return;
   m_planned_at = now;
   launch(
       {.duty = Duty::plan, .mandate = {.title = fmt::format("Plan {}", m_ledger.store().task_count(Duty::plan) + 1)}});

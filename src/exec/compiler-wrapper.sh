@@ -2,6 +2,7 @@
 # Stands in for a compiler on PATH, and adds flags after the build's own, so that they win over hard-coded ones.
 #   ARBOR_FLAGS_GCC, _CLANG, _RUST, _GO   the flags, one to a line
 #   ARBOR_LINK_PADDING                    a source file to link in front of everything else
+#   ARBOR_DEBUG_FLAG                      goes in front, so that the build's own choice wins
 #   ARBOR_COMPILER_LOG                    a file that gets a record of each call
 #   ARBOR_CCACHE                          the ccache program, if it is to be used
 set -f
@@ -74,4 +75,4 @@ done
 PATH=$other_folders
 [ -z "${ARBOR_CCACHE:-}" ] || unset CCACHE_DISABLE
 # shellcheck disable=SC2086 # split at line ends, on purpose
-exec ${ARBOR_CCACHE:-} "$real" $padding "$@" $flags
+exec ${ARBOR_CCACHE:-} "$real" ${ARBOR_DEBUG_FLAG:-} $padding "$@" $flags

@@ -41,6 +41,11 @@ bool may_go_unnoticed(const std::vector<FileChange>& changes, const Compilation&
   });
 }
 
+// It shows specialists what is inlined where, and changes no code. It does change a program's size.
+bool wants_debug_information(const Spec& spec) {
+  return spec.team.writes_code() && !RE2::PartialMatch(join(spec.needed_metrics(), " "), "size|bytes");
+}
+
 void remove_inside(const fs::path& folder, const std::string& path) {
   if (const fs::path inside = path_inside(folder, path); !inside.empty()) remove_tree(inside);
 }
@@ -224,6 +229,7 @@ Attempt<Compilation> Builder::run_build(Work& work, bool training) {
       call, {{trusted ? Mount::Kind::writable : Mount::Kind::read_only, {cache}, checkouts.inside(cache)}});
   job.collect = job.environment["ARBOR_COMPILER_LOG"] = scratch / "compilers";
   job.collect_bytes = 1e9;
+  if (wants_debug_information(m_shop.spec)) job.environment["ARBOR_DEBUG_FLAG"] = "-g1";
   if (work.candidate.padding > 0) job.environment["ARBOR_LINK_PADDING"] = checkouts.inside(cache) / padding.filename();
   if (const fs::path ccache = find_program("ccache", job.environment["PATH"]);
       !ccache.empty() && !needs_training(work.candidate)) {

@@ -13,6 +13,8 @@ namespace {
 
 constexpr size_t k_most_bottlenecks = 200;
 constexpr double k_wanted_samples = 1500;
+constexpr int k_most_repeats = 15;
+constexpr double k_seconds_of_repeats = 4;
 
 // On PATH, or where scripts/setup puts it.
 fs::path find_py_spy() {
@@ -38,14 +40,27 @@ class Profiler {
   }
 
   Profile by_sampling() {
-    Job job = m_shop.commands.job(m_call);
-    job.sample_interval = std::clamp(m_baseline.cpu_seconds / k_wanted_samples, 0.0005, 0.02);
-    m_shop.meter.count_run();
-    const Finished finished = run(job);
-    if (const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed))
-      return unavailable(failure->detail);
+    std::string samples;
+    double system_share = 0;
+    Meter& meter = m_shop.meter;
+    const double until = meter.now() + k_seconds_of_repeats;
+    // A specialist is sent after a few percent, which one short run cannot show.
+    const auto wants_more = [&](int runs) {
+      return m_shop.spec.team.writes_code() && runs < k_most_repeats && runs * m_baseline.cpu_seconds < 2 &&
+             meter.now() < until && meter.affords(200, 60);
+    };
+    for (int runs = 0; runs == 0 || wants_more(runs); ++runs) {
+      Job job = m_shop.commands.job(m_call);
+      job.sample_interval = std::clamp(m_baseline.cpu_seconds / k_wanted_samples, 0.0005, 0.02);
+      meter.count_run();
+      const Finished finished = run(job);
+      if (const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed))
+        return unavailable(failure->detail);
+      samples += finished.artifact;
+      system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
+    }
     const auto locate = [&](const fs::path& path) { return m_shop.checkouts.outside(m_call.checkout, path); };
-    Profile native = rank_samples(finished.artifact, locate, finished.system / std::max(finished.cpu, 1e-9));
+    Profile native = rank_samples(samples, locate, system_share);
     const auto python = native.groups.find("python");
     return python != native.groups.end() && python->second >= 0.2 ? with_python_names(native) : native;
   }
@@ -98,7 +113,8 @@ Profile take_profile(const Workshop& workshop, const Version& version, const Bas
   Profiler profiler(workshop, version, baseline);
   Profile profile = workshop.spec.target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
   profile.command = workshop.spec.target.profile;
-  if (profile.bottlenecks.size() > k_most_bottlenecks) profile.bottlenecks.resize(k_most_bottlenecks);
+  for (auto* ranked : {&profile.bottlenecks, &profile.by_source})
+    ranked->resize(std::min(ranked->size(), k_most_bottlenecks));
   return profile;
 }
 

@@ -131,6 +131,7 @@ std::vector<Lesson> distil(const Tree& tree, const Spec& spec, const std::vector
 }
 
 std::optional<Check> check_of(const Lesson& lesson, const Tree& tree, const Spec& spec) {
+  if (lesson.conditions.empty() && lesson.setting.empty() && lesson.knobs.empty()) return std::nullopt;
   const Constraint crash{lesson.conditions, "", {k_root}};
   const double worthwhile = std::log1p(spec.objective.min_gain);
   const auto agrees = [](bool it_does) { return it_does ? Check::confirmed : Check::refuted; };

@@ -84,11 +84,14 @@ std::string SymbolTable::read_symbols(const fs::path& path, bool with_segments) 
   return build_id(file);
 }
 
-std::string SymbolTable::function_at(uint64_t offset) const {
+uint64_t SymbolTable::address_of(uint64_t offset) const {
   const auto segment =
       std::ranges::find_if(m_segments, [&](const Span& span) { return offset - span.start < span.size; });
-  if (segment == m_segments.end()) return "";
-  const uint64_t address = offset - segment->start + segment->address;
+  return segment == m_segments.end() ? 0 : offset - segment->start + segment->address;
+}
+
+std::string SymbolTable::function_at(uint64_t offset) const {
+  const uint64_t address = address_of(offset);
   auto function = std::ranges::upper_bound(m_functions, address, {}, &Span::start);
   if (function == m_functions.begin()) return "";
   --function;

@@ -14,6 +14,8 @@ class SymbolTable {
 
   // The function whose code is at `offset` in the file; empty if that is not known.
   [[nodiscard]] std::string function_at(uint64_t offset) const;
+  // Where that code is in the addresses of symbols and debug information; 0 if it is not loaded.
+  [[nodiscard]] uint64_t address_of(uint64_t offset) const;
 
  private:
   struct Span {

@@ -86,6 +86,7 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   experience.failed = node.ended(Outcome::crashed) || is_incorrect(verdict.reason) || node.ended(Reason::implausible) ||
                       node.ended(Reason::frozen_file) || node.ended(Reason::workload_changed) ||
                       (gated && node.ended(Reason::limit_broken));
+  if (gated && node.ended(Reason::limit_broken) && has_noisy_limit()) m_gated_breaches.push_back(*point);
   if (!start || !verdict.effect || verdict.effect->is_difference)
     return measure(experience, verdict.metrics, verdict.plain_runs);
 
@@ -130,6 +131,13 @@ Values KnobModel::chances_within_limits(const std::vector<Point>& points) const 
   Values chances(points.size(), 1);
   const std::vector<Belief> room = m_models_limits ? m_excess.at(points) : std::vector<Belief>();
   for (size_t i = 0; i < room.size(); ++i) chances[i] = std::max(room[i].chance_above(0), 1e-9);
+  // Next to where the gate found a noisy limit broken, a single run that met it was probably luck.
+  for (const Point& breach : m_gated_breaches) {
+    const auto is_close = [](double a, double b) { return std::abs(a - b) < 0.04; };
+    for (size_t i = 0; i < points.size(); ++i) {
+      if (std::ranges::equal(points[i], breach, is_close)) chances[i] = std::min(chances[i], 0.5);
+    }
+  }
   return chances;
 }
 

@@ -59,6 +59,7 @@ class KnobModel {
   std::vector<Limit> m_limits;
   KnobSpace& m_space;
   std::vector<Candidate> m_contexts;
+  std::vector<Point> m_gated_breaches;
   std::map<Point, Experience> m_experiences;
   Surrogate m_objective, m_excess, m_failure;
   std::unique_ptr<KnobPrior> m_prior;

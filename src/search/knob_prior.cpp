@@ -20,7 +20,7 @@ std::unique_ptr<KnobPrior> KnobPrior::from(const std::vector<Precedent>& precede
   }
   if (ran.size() < 2) return nullptr;
   auto prior = std::make_unique<KnobPrior>(space.axes());
-  prior->m_objective.fit(ran, noise);
+  prior->m_objective.fit(ran, noise, true);
   prior->m_spread = deviation(values);
   prior->m_models_failure = all.size() > ran.size();
   if (prior->m_models_failure) prior->m_failure.fit(all, 0.15);
@@ -56,7 +56,7 @@ bool KnobPrior::misleads() const {
 }
 
 double KnobPrior::doubt() const {
-  return misleads() ? 0 : 0.4 * m_scale * m_spread;
+  return misleads() ? 0 : 0.35 * m_scale * m_spread;
 }
 
 Values KnobPrior::trend(std::vector<Point> points) const {

@@ -192,6 +192,8 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
     const size_t turn = static_cast<size_t>(m_screens) + i;
     const size_t moved = turn / k_valley_period % 2 == 0 ? 2 : std::max<size_t>(3, knobs / 2);
     const bool may_leap = !is_guided || turn > 2 * knobs + 10;  // the earlier campaign has looked for valleys
+    const bool shakes = !may_leap && m_baseline.spread > 0 && turn % 4 != 3;
+    if (const auto point = shakes ? shaken(starts[0], tree) : std::nullopt) return m_planned.push_back({*point, 0.02});
     const auto leap = turn % k_valley_period == 0 && may_leap
                           ? cover_pairs(best.empty() ? m_incumbent : best[0], moved, tree)
                           : std::nullopt;
@@ -219,7 +221,10 @@ Belief KnobSearch::seen_advantage(const Point& point) const {
 std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, double least_chance, bool trust_runs) {
   refit();
   std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : k_safe);
+  if (m_model.follows_precedent() && !points.empty() && m_baseline.spread > 0 && !trust_runs)
+    points.push_back(climbed(points[0], tree));
   std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
+
   std::vector<Belief> beliefs = m_model.objective().above(points, m_incumbent);
   const bool rescues = !m_baseline.broken_limits.empty() && tree.keeps().empty();
   const double needed = rescues ? -HUGE_VAL : std::max(std::log1p(m_spec.objective.min_gain) - 1e-12, 1e-12);
@@ -235,8 +240,38 @@ std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, doub
     best_bid = bid;
     winner = {points[i], rescues ? std::max(belief.mean, 1.0) : belief.mean};
   }
-  if (winner && m_baseline.spread > 0 && !rescues) winner->point = simplified(winner->point, tree);
+  if (winner && m_baseline.spread > 0 && !rescues && !m_model.follows_precedent())
+    winner->point = simplified(winner->point, tree);
   return winner;
+}
+
+// Under noise, small steps cannot show how the optimum has moved since the earlier campaign. Large ones in every knob
+// at once can, as the trend accounts for most of what they cost.
+std::optional<Point> KnobSearch::shaken(const Point& from, const Tree& tree) {
+  const Point top = climbed(from, tree);
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    const Point point = m_space.shaken(top, 0.3);
+    if (is_fresh(point, tree) && m_model.viability({point})[0] > 0.7) return point;
+  }
+  return std::nullopt;
+}
+
+// The top of the model near `point`. With an earlier campaign behind it, that is a better bet than any single run.
+Point KnobSearch::climbed(Point point, const Tree& tree) {
+  for (int round = 0; round < 8; ++round) {
+    std::vector<Point> points{point};
+    for (int i = 0; i < 32; ++i) points.push_back(m_space.vary(point, 1, true));
+    const std::vector<Belief> beliefs = m_model.objective().at(points);
+    const Values viability = m_model.viability(points);
+    size_t best = 0;
+    for (size_t i = 1; i < points.size(); ++i) {
+      if (beliefs[i].mean > beliefs[best].mean && viability[i] >= std::min(viability[0], k_safe) - 0.05 &&
+          may_gate(points[i], tree))
+        best = i;
+    }
+    point = points[best];
+  }
+  return point;
 }
 
 // Puts back each knob that the model says is only along for the ride.

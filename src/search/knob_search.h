@@ -48,6 +48,8 @@ class KnobSearch {
   [[nodiscard]] bool may_gate(const Point& point, const Tree& tree) const;
   [[nodiscard]] Belief seen_advantage(const Point& point) const;
   std::optional<Prospect> promotion(const Tree& tree, double least_chance, bool trust_runs);
+  std::optional<Point> shaken(const Point& from, const Tree& tree);
+  Point climbed(Point point, const Tree& tree);
   [[nodiscard]] Point simplified(Point point, const Tree& tree) const;
   [[nodiscard]] std::optional<Point> contender(const Tree& tree) const;
   [[nodiscard]] Offer offer(const Prospect& prospect, Depth depth, const Room& room) const;

@@ -125,6 +125,16 @@ Point KnobSpace::vary(Point point, size_t count, bool near) {
   return point;
 }
 
+Point KnobSpace::shaken(Point point, double reach) {
+  for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
+    if (!m_knobs[knob].is_ordered()) continue;
+    const double place = std::clamp(point[knob] + (pick(2) == 0 ? reach : -reach), 0.0, 1.0);
+    point[knob] =
+        position(knob, m_knobs[knob].range ? value_in_range(knob, place) : std::round(place * (levels(knob) - 1)));
+  }
+  return point;
+}
+
 std::vector<uint64_t> KnobSpace::pairs_in(const Point& point) const {
   std::vector<uint64_t> values;
   for (size_t knob = 0; knob < m_knobs.size(); ++knob) {

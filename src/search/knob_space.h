@@ -29,6 +29,8 @@ class KnobSpace {
   [[nodiscard]] std::vector<Point> all(const Point& any) const;
   // `point` with up to `count` knobs moved: mostly a little if `near`, else anywhere.
   Point vary(Point point, size_t count, bool near);
+  // `point` with each ordered knob moved up or down by `reach` of its span, as far as it goes.
+  Point shaken(Point point, double reach);
   size_t pick(size_t choices);
 
   // Which pairs of values have been run together. A range counts as six values.

@@ -118,7 +118,7 @@ struct Surrogate::Model {
   }
 
   // Climbs the posterior by resilient propagation, which needs no step size.
-  void tune(double noise) {
+  void tune(double noise, int rounds) {
     ArrayXd usual(3 * count() + 2);
     ArrayXd freedom(usual.size());
     const auto axes_count = static_cast<double>(count());
@@ -129,7 +129,7 @@ struct Surrogate::Model {
     if (settings.size() == 0) settings = usual;
     ArrayXd steps = ArrayXd::Constant(usual.size(), 0.3);
     ArrayXd previous = ArrayXd::Zero(usual.size());
-    for (int round = 0; round < (points.rows() < 80 ? 16 : 8); ++round) {
+    for (int round = 0; round < rounds; ++round) {
       const ArrayXd slope = gradient() - (settings - usual) / freedom.square();
       if (!slope.allFinite()) break;
       steps = (slope * previous < 0).select(steps * 0.5, steps * 1.2);
@@ -185,7 +185,7 @@ Surrogate::Surrogate(std::vector<Axis> axes) : m_model(std::make_unique<Model>()
 
 Surrogate::~Surrogate() = default;
 
-void Surrogate::fit(const std::vector<Observation>& observations, double noise) {
+void Surrogate::fit(const std::vector<Observation>& observations, double noise, bool thorough) {
   Model& model = *m_model;
   std::vector<Point> points;
   Values values;
@@ -202,7 +202,7 @@ void Surrogate::fit(const std::vector<Observation>& observations, double noise) 
   model.values = (ArrayXd::Map(values.data(), model.points.rows()) - model.centre) / model.scale;
   model.weights = ArrayXd::Map(weights.data(), model.points.rows());
   if (observations.size() >= model.next_tuning) {
-    model.tune(noise);
+    model.tune(noise, thorough ? 30 : model.points.rows() < 80 ? 16 : 8);
     model.next_tuning = observations.size() + 1 + observations.size() / 5;
   }
   model.factorise();

@@ -40,7 +40,8 @@ class Surrogate {
 
   // `noise` is a first guess at the deviation of one run; 0 if runs repeat exactly. Past 200 observations it keeps the
   // best, the surest and the latest, so that its cost does not grow.
-  void fit(const std::vector<Observation>& observations, double noise);
+  // `thorough` is for a model that is fitted only once, and so has to tune for longer.
+  void fit(const std::vector<Observation>& observations, double noise, bool thorough = false);
   // From the next fit on, it models only the difference from `trend`, and takes that to be at least `doubt` in size.
   void set_trend(std::function<std::vector<double>(const std::vector<Point>&)> trend, double doubt);
   // Much cheaper than at(), and without the trend.

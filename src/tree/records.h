@@ -25,6 +25,9 @@ struct Profile {
   Strings libraries;  // that the benchmark loads
   double samples = 0;
   std::string diagnosis;
+  std::vector<Bottleneck> by_source;  // with inlined functions on their own; empty without debug information
+
+  [[nodiscard]] const std::vector<Bottleneck>& finest() const { return by_source.empty() ? bottlenecks : by_source; }
 };
 
 // What the original program showed, measured against itself.

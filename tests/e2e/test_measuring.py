@@ -188,7 +188,7 @@ def test_a_winner_that_the_budget_cuts_short_is_reported_and_not_paid_for_twice(
 
 
 def test_the_search_seed_does_not_reach_the_benchmark(tunable):
-    repo = tunable('echo "score: $((A + B))"', WIDE, "[budget]\ncandidates = 8")
+    repo = tunable('echo "score: $((A + B))"', WIDE, "[budget]\ncandidates = 8\n[search]\nknowledge = false")
     titles = []
     seeds = []
     for _ in range(2):
@@ -238,8 +238,9 @@ def test_a_small_budget_screens_the_few_settings_before_it_gates_one(tunable):
 
 @pytest.mark.parametrize("seed", "123")
 def test_a_noisy_limit_is_approached_from_the_safe_side(tunable, seed):
-    # The noise follows the count of runs, so that each campaign meets the same.
-    script = 'n=$(wc -l <@OUTSIDE@/runs); echo "score: $A"; echo "p99: $((A * (900 + n * n * 7919 % 201) / 1000))"'
+    # The noise follows each value's count of runs, so the random order within pairs changes nothing.
+    script = """echo >>@OUTSIDE@/$A; n=$(($(wc -l <@OUTSIDE@/$A) + 31 * A))
+        echo "score: $A"; echo "p99: $((A * (900 + n * n * 7919 % 201) / 1000))" """
     repo = tunable(script, "A = { range = [10, 400] }", "[budget]\nruns = 200", objective="limits = ['p99 <= 200']")
     assert 160 <= repo.arbor("run", "--seed", seed)["knobs"]["A"] <= 205
 

@@ -377,3 +377,25 @@ def test_a_recording_replays_without_a_key_and_says_so(modelled):
     assert (result["gain"], result["recorded_replies"], result["cost_usd"]) == (1.0, True, 0)
     assert "recorded (scripted by a test)" in result.progress and len(provider.requests) == asked
     assert repo.arbor("run", "--replay", "check.sh").status == 2
+
+
+def test_the_orchestrator_is_shown_the_source_of_a_hot_function_that_was_inlined(modelled):
+    source = """
+        #include <time.h>
+        static inline __attribute__((always_inline)) unsigned churn(unsigned x) {
+          for (int i = 0; i < 1000000; ++i) x = x * x + 12345;
+          return x;
+        }
+        int main(int count, char** words) {
+          volatile unsigned sink = count;
+          while (clock() < CLOCKS_PER_SEC / 10) sink = churn(sink);
+        }
+    """
+    files = {"src/main.c": source, "bench.sh": "./main; echo cost: 100\n"}
+    repo, provider = modelled(
+        rest="[search]\nplaybooks = []", target="build = 'cc -O2 src/main.c -o main'", files=files
+    )
+    repo.arbor("run")
+    profile, sources = provider.asked("plan")[0].brief.split("## Profile")[1].split("## The hot spots' sources")
+    assert "churn (src/main.c:2-5)" in profile.splitlines()[2] and "12345" in sources.split("## Files")[0]
+    assert repo.arbor("profile")["bottlenecks"][0]["name"] == "main"

@@ -112,7 +112,7 @@ def test_polling_status_disturbs_neither_side(tunable):
 def test_a_resume_takes_a_new_budget_or_model_and_refuses_a_new_benchmark_or_objective(tunable):
     repo = tunable('echo "score: $N"', "N = { range = [1, 1000] }", "[budget]\nruns = 50")
     first = repo.arbor("run")
-    repo.configure("runs = 50", "runs = 90\n[model]\napi = 'openai'\nname = 'another'")
+    repo.configure("runs = 50", "runs = 90\n[model]\napi = 'openai'\nname = 'another'\nurl = 'http://127.0.0.1:9'")
     second = repo.arbor("run")
     assert first["runs"] < second["runs"] == len(lines_in(repo.outside / "runs")) <= 90
     for old, new, key in [("'max'", "'min'", "objective.goal"), ("./bench.sh", "sh bench.sh", "target.bench")]:

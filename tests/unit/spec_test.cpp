@@ -119,5 +119,29 @@ TEST(Playbooks, BuiltInOnesLoadAndMistakesArePlaced) {
               testing::ThrowsMessage<Error>(AllOf(HasSubstr("mine.toml:3"), HasSubstr("\"gcc\""))));
 }
 
+TEST(Spec, RolesTakeWhatTheyDoNotSayFromTheModelButNeverAnotherServersKey) {
+  const Team team = parse(
+                        "[model]\nname = 'big'\nurl = 'localhost:1'\nkey_env = 'A'\nprice = { input = 1, output = 2 "
+                        "}\ncritic = 'small'\n"
+                        "[model.orchestrator]\neffort = 'High'\n[[model.race]]\nurl = 'https://other/v1'")
+                        .team;
+  EXPECT_EQ(team.orchestrator->effort, "high");
+  EXPECT_EQ(team.orchestrator->price->output, 2);
+  EXPECT_EQ(team.critic->url, "http://localhost:1");
+  EXPECT_FALSE(team.critic->price);
+  ASSERT_EQ(team.specialists.size(), 2);
+  EXPECT_EQ(team.specialists[0].key_env, "A");
+  EXPECT_EQ(team.specialists[1].key_env, "");
+}
+
+TEST(Spec, AKeyInTheFileIsRefusedAndNotRepeated) {
+  for (const char* line : {"key_env = 'sk-hidden-1'", "key = 'sk-hidden-1'", "url = 'https://me:sk-hidden-1@host'"})
+    EXPECT_THAT(mistake(std::string("[model]\n") + line),
+                AllOf(HasSubstr("arbor.toml:4"), testing::Not(HasSubstr("hidden"))));
+  EXPECT_THAT(mistake("[model]\nprice = { input = 1 }"), HasSubstr("lacks output"));
+  EXPECT_THAT(mistake("[model.critic]\nnmae = 'x'"), HasSubstr("Did you mean \"name\""));
+  EXPECT_THAT(mistake("[agent]"), HasSubstr("command is missing"));
+}
+
 }  // namespace
 }  // namespace arbor

@@ -1,0 +1,193 @@
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "llm/http_model.h"
+#include "llm/purse.h"
+#include "llm/vendors.h"
+
+namespace arbor {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+// Gives its responses in turn, and then the last again and again.
+class FakeNetwork final : public Network {
+ public:
+  HttpResponse send(const HttpRequest& request) override {
+    requests.push_back(request);
+    return responses.at(std::min(requests.size(), responses.size()) - 1);
+  }
+  void wait(double seconds) override { waits.push_back(seconds); }
+
+  std::vector<HttpResponse> responses;
+  std::vector<HttpRequest> requests;
+  std::vector<double> waits;
+};
+
+struct Client {
+  Client(Api api, std::vector<HttpResponse> responses)
+      : model({.name = "m", .api = api, .url = "http://server/v1", .key_env = "MY_KEY"}, "key", network,
+              [](const std::string&) {}) {
+    network.responses = std::move(responses);
+  }
+
+  tl::expected<Message, ModelFailure> ask() {
+    auto reply = model.answer(prompt, [&](const Charge& charge) { charges.push_back(charge); });
+    if (reply) prompt.messages.insert(prompt.messages.end(), {*reply, {.text = "Go on."}});
+    return reply;
+  }
+
+  std::string error() {
+    try {
+      return ask().error().detail;
+    } catch (const Error& thrown) {
+      return std::string("stops: ") + thrown.what();
+    }
+  }
+
+  FakeNetwork network;
+  HttpModel model;
+  Prompt prompt{{{Speaker::system, "Be brief."}, {Speaker::user, "Hello."}}, {}, 32000};
+  std::vector<Charge> charges;
+};
+
+HttpResponse stream(const Strings& events) {
+  return {200, {}, ": comment\r\n\r\ndata: " + join(events, "\r\n\r\ndata: ") + "\r\n\r\n"};
+}
+
+HttpResponse says(const std::string& text) {
+  return {200, {}, json_text({{"choices", {{{"message", {{"content", text}}}}}}})};
+}
+
+TEST(Anthropic, ReplaysThinkingUnchangedAndMarksTheCache) {
+  const std::string blocks =
+      R"([{"type":"thinking","thinking":"","signature":"s"},{"type":"redacted_thinking","data":"d"},)"
+      R"({"type":"tool_use","id":"t","name":"read","input":{"z":1,"a":2}}])";
+  Client client(Api::anthropic,
+                {{200,
+                  {},
+                  R"({"content":)" + blocks +
+                      R"(,"usage":{"input_tokens":5,"cache_creation_input_tokens":7,"output_tokens":3}})"}});
+  EXPECT_EQ(client.ask()->calls.at(0).name, "read");
+  EXPECT_EQ(client.charges.at(0).usage.prompt(), 12);
+  client.ask();
+  const HttpRequest& request = client.network.requests.at(1);
+  EXPECT_THAT(request.body, AllOf(HasSubstr(blocks), HasSubstr(R"("Go on.","cache_control")"),
+                                  HasSubstr(R"("Be brief.","cache_control")")));
+  EXPECT_THAT(join(request.headers, "\n"), AllOf(HasSubstr("x-api-key: key"), Not(HasSubstr("Authorization"))));
+}
+
+TEST(Anthropic, ARefusalIsItsOwnOutcome) {
+  Client client(Api::anthropic,
+                {{200, {}, R"({"content":[],"stop_reason":"refusal","stop_details":{"category":"frontier_llm"}})"}});
+  const Message reply = *client.ask();
+  EXPECT_EQ(reply.finish, Finish::refused);
+  EXPECT_EQ(reply.text, "frontier_llm");
+}
+
+TEST(Anthropic, AStreamThatFailsOrBreaksOffIsPaidForAndRetried) {
+  const std::string start = R"({"type":"message_start","message":{"usage":{"input_tokens":100}}})";
+  Client client(Api::anthropic, {stream({start, R"({"type":"error","error":{"type":"overloaded_error"}})"}),
+                                 stream({start}), stream({start, R"({"type":"message_stop"})"})});
+  EXPECT_TRUE(client.ask());
+  EXPECT_EQ(client.charges.size(), 3);
+}
+
+TEST(Chat, TakesTheCallsOfServersThatBendTheFormat) {
+  Client client(
+      Api::chat,
+      {stream(
+          {R"({"choices":[{"delta":{"content":null,"tool_calls":[{"function":{"name":"a","arguments":{"x":1}},)"
+           R"("extra_content":{"google":{"thought_signature":"sig"}}},{"function":{"name":"b","arguments":"{broken"}}]}}]})",
+           R"({"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"one "}]}}]})",
+           R"({"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"two"}]}}]})",
+           R"({"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"cost":0.25}})", "[DONE]"})});
+  const Message reply = *client.ask();
+  ASSERT_EQ(reply.calls.size(), 2);
+  EXPECT_NE(reply.calls[0].id, reply.calls[1].id);
+  EXPECT_EQ(bill_for(client.charges.at(0), std::nullopt).dollars(), 0.25);
+  client.ask();
+  EXPECT_THAT(client.network.requests.at(1).body,
+              AllOf(HasSubstr(R"("thought_signature":"sig")"), HasSubstr(R"("arguments":"{\"x\":1}")"),
+                    HasSubstr(R"("text":"one two")"), Not(HasSubstr("broken"))));
+}
+
+TEST(Chat, ReasoningInTheTextIsNoPartOfTheAnswer) {
+  EXPECT_EQ(Client(Api::chat, {says("<think>No.</think>\nYes.")}).ask()->text, "Yes.");
+  EXPECT_EQ(Client(Api::chat, {says("No.</think>Yes.")}).ask()->text, "Yes.");
+  EXPECT_EQ(Client(Api::chat, {says("<think>No.")}).ask()->finish, Finish::cut_off);
+}
+
+TEST(Retries, AreBoundedAndWaitAsTheServerAsks) {
+  Client client(Api::chat,
+                {{429, {{"retry-after", "2.5"}}}, {503, {{"retry-after-ms", "250"}}}, {0, {}, "", "refused"}});
+  EXPECT_EQ(client.ask().error().kind, ModelFailure::Kind::unavailable);
+  ASSERT_EQ(client.network.waits.size(), 8);
+  EXPECT_EQ(client.network.waits[0], 2.5);
+  EXPECT_EQ(client.network.waits[1], 0.25);
+  EXPECT_THAT(client.network.waits[7], AllOf(testing::Ge(45), testing::Le(60)));
+  EXPECT_TRUE(client.charges.empty());
+}
+
+TEST(Retries, AreNotMadeWhereTheyCannotHelp) {
+  const auto once = [](int status, const std::string& body, std::map<std::string, std::string> headers = {}) {
+    Client client(Api::chat, {{status, std::move(headers), body}});
+    const std::string error = client.error();
+    return client.network.requests.size() == 1 ? error : "retried";
+  };
+  EXPECT_THAT(once(400, R"([{"error":{"code":400,"message":"API key not valid."}}])"),
+              AllOf(HasSubstr("stops"), HasSubstr("MY_KEY")));
+  EXPECT_THAT(once(429, R"({"error":{"details":{"error_code":"enforced_spend_limit_reached"}}})"),
+              HasSubstr("cannot pay"));
+  EXPECT_THAT(once(200, R"({"error":{"code":402,"message":"No credit"}})"), HasSubstr("cannot pay"));
+  EXPECT_THAT(once(404, "<html>"), HasSubstr("Check name, api and url"));
+  EXPECT_THAT(once(200, "error: {\"type\":\"exceed_context_size_error\",\"message\":\"long\"}\n\n"), HasSubstr("long"));
+  EXPECT_THAT(once(500, R"({"object":"error","message":"flat"})", {{"x-should-retry", "false"}}), HasSubstr("flat"));
+}
+
+TEST(Workarounds, ARejectedParameterIsDroppedRenamedOrCappedOnce) {
+  const auto after = [](Api api, const std::string& error) {
+    Client client(api, {{400, {}, R"({"error":)" + error + "}"}});
+    EXPECT_EQ(client.ask().error().kind, ModelFailure::Kind::rejected);
+    EXPECT_EQ(client.network.requests.size(), 2) << error;
+    return client.network.requests.back().body;
+  };
+  EXPECT_THAT(after(Api::chat, R"({"message":"Unknown field stream_options"})"),
+              AllOf(Not(HasSubstr("stream_options")), HasSubstr("stream")));
+  EXPECT_THAT(after(Api::chat, R"({"message":"No.","param":"max_tokens"})"),
+              HasSubstr(R"("max_completion_tokens":32000)"));
+  EXPECT_THAT(after(Api::anthropic, R"({"message":"max_tokens: 32000 > 8192, which is the maximum"})"),
+              HasSubstr(R"("max_tokens":8192)"));
+  EXPECT_THAT(after(Api::anthropic, R"({"message":"adaptive thinking is not available"})"), Not(HasSubstr("thinking")));
+}
+
+TEST(Vendors, ANameIsEnoughAndAnAddressMayBeWrittenAnyWay) {
+  const Environment keys{{"OPENAI_API_KEY", "k\n"}, {"GEMINI_API_KEY", "k"}};
+  const ModelSpec openai = resolve_model({.name = "gpt-5-2025-08-07"}, keys);
+  EXPECT_EQ(openai.api, Api::responses);
+  EXPECT_EQ(openai.url, "https://api.openai.com/v1");
+  EXPECT_EQ(openai.price->output, 10);
+  EXPECT_EQ(resolve_model({.name = "gemini-x"}, keys).url, "https://generativelanguage.googleapis.com/v1beta/openai");
+  EXPECT_FALSE(resolve_model({.name = "gpt-5-unheard-of"}, keys).price);
+  for (const char* url :
+       {"http://h:1", "http://h:1/", "http://h:1/v1/", "http://h:1/v1/chat/completions", "http://h:1/v1/messages"}) {
+    for (const Api api : {Api::anthropic, Api::chat})
+      EXPECT_EQ(resolve_model({.name = "m", .api = api, .url = url}, {}).url, "http://h:1/v1");
+  }
+  EXPECT_THROW(resolve_model({.name = "claude-x"}, keys), Error);
+  EXPECT_THROW(resolve_model({.name = "mystery"}, keys), Error);
+}
+
+TEST(Purse, SetsAsideNoMoreThanIsLeft) {
+  Purse purse(1.0, 0.25);
+  EXPECT_EQ(*purse.hold(0.1, 0.5), 0.5);
+  EXPECT_EQ(*purse.hold(0.1, 5), 0.75);
+  purse.pay(0.7);
+  EXPECT_FALSE(purse.hold(0.1, 0.1));
+  EXPECT_FALSE(bill_for({{.input = 5}}, std::nullopt).dollars());
+}
+
+}  // namespace
+}  // namespace arbor
