@@ -50,7 +50,7 @@ std::string program_text(const Situation& situation) {
                                                   : "not measured";
   };
   std::string text = fmt::format(
-      "Goal: {} {}. It was {} at the start, and is {} in the best version{}.\n"
+      "Goal: {} {}. It was {} at the start, and {} in the best version{}; the machine's speed varies.\n"
       "Gains are ratios less one: +100% is twice as good. A change is kept if it gains {:.3g}% on the whole "
       "benchmark.\n",
       spec.objective.goal == Goal::min ? "less" : "more", metric, value(situation.tree.at(k_root)), value(best),

@@ -33,7 +33,7 @@ void Conversation::append(Message message) {
 
 tl::expected<Message, ModelFailure> Conversation::ask() {
   Voice& voice = m_desk.voice;
-  Prompt prompt{m_messages, voice.uses_tools ? tools_named(m_script.tools) : std::vector<Tool>(),
+  Prompt prompt{m_messages, m_uses_tools ? tools_named(m_script.tools) : std::vector<Tool>(),
                 std::min(voice.spec.max_tokens, voice.context / 4), subject_of(m_desk.task)};
   const Price price = voice.spec.price.value_or(Price{});
   const double to_read = static_cast<double>(tokens_in(prompt)) * std::max(price.input, price.cache_write) / 1e6;
@@ -50,21 +50,30 @@ tl::expected<Message, ModelFailure> Conversation::ask() {
   int charges = 0;
   prompt.may_retry = [&] { return charges == 0 || m_desk.purse.covers_holds(); };
   auto reply = voice.model->answer(prompt, [&](const Charge& charge) {
-    const Bill bill = bill_for(charge, voice.spec.price);
+    Bill bill = bill_for(charge, voice.spec.price);
+    if (charge.is_partial) bill.feared_dollars = std::max(*hold - bill.known_dollars, 0.0);
     ++charges;
-    m_desk.purse.pay(bill.known_dollars);
+    m_desk.purse.pay(bill.known_dollars + bill.feared_dollars);
     m_desk.store.charge(m_desk.task, bill);
     if (charge.usage.prompt() > tokens_in(prompt) || charge.usage.output > prompt.max_tokens || charge.dollars)
       voice.dearest = std::max(voice.dearest.load(), bill.known_dollars);
   });
-  if (reply) reply->prompt = digest_of(m_messages);
-  if (!reply && reply.error().kind == ModelFailure::Kind::overflow)
-    voice.context = std::min(voice.context.load(), tokens_in(prompt) * 2 / 3);
+  if (reply) {
+    reply->prompt = digest_of(m_messages);
+    voice.largest_answered = std::max(voice.largest_answered.load(), tokens_in(prompt));
+  } else if (reply.error().kind == ModelFailure::Kind::overflow &&
+             reply.error().context.value_or(INT64_MAX) < voice.context) {
+    voice.context = *reply.error().context;
+  } else if (reply.error().kind == ModelFailure::Kind::overflow && tokens_in(prompt) > voice.largest_answered) {
+    voice.context =
+        std::min(voice.context.load(), tokens_in(prompt)) * 2 / 3;  // a smaller one failed for its neighbours
+  }
   return reply;
 }
 
 std::vector<ToolCall> Conversation::calls_of(const Message& reply) const {
-  if (!reply.calls.empty() || reply.finish != Finish::complete) return reply.calls;
+  if (reply.finish != Finish::complete) return {};
+  if (!reply.calls.empty()) return reply.calls;
   const std::string& last = m_script.tools.back();
   std::vector<ToolCall> calls = calls_in_text(reply.text, last == "submit" ? "" : last);
   std::erase_if(calls, [&](const ToolCall& call) { return !is_among(call.name, m_script.tools); });
@@ -73,7 +82,7 @@ std::vector<ToolCall> Conversation::calls_of(const Message& reply) const {
 
 // After a kill, only the edits have to be made again.
 void Conversation::restore(const Message& reply) {
-  std::vector<ToolCall> calls = reply.finish == Finish::complete ? calls_of(reply) : std::vector<ToolCall>();
+  std::vector<ToolCall> calls = calls_of(reply);
   calls.resize(std::min(calls.size(), k_most_calls));
   for (const ToolCall& call : calls) {
     if (edits(call)) carry_out(call, false);
@@ -104,15 +113,14 @@ std::optional<Message> Conversation::respond(const Message& reply, int64_t turns
     const std::string key = call.name + call.arguments;
     const bool is_repeat = m_failed_calls.contains(key);
     const ToolText result =
-        is_cut_off || i >= k_most_calls ? tl::unexpected<std::string>("Not run.")
+        i >= k_most_calls ? tl::unexpected<std::string>("Not run: that is too many calls for one turn.")
         : is_repeat
             ? tl::unexpected<std::string>("You have made this very call before, and it failed. Do something else.")
             : carry_out(call, follows_error);
     if (result && call.name == m_script.tools.back()) return std::nullopt;
     if (result && edits(call)) m_failed_calls.clear();
-    if (!result && !is_cut_off && !follows_error) m_failed_calls.insert(key);
-    is_headway =
-        is_headway || (!is_repeat && !is_cut_off && is_among(call.name, m_script.tools) && (result || !follows_error));
+    if (!result && !follows_error) m_failed_calls.insert(key);
+    is_headway = is_headway || (!is_repeat && is_among(call.name, m_script.tools) && (result || !follows_error));
     follows_error = follows_error || (!result && (edits(call) || call.name == "build" || call.name == "check"));
     const std::string text = redacted(clipped(result ? *result : result.error(), m_desk.voice.brief_bytes() / 2));
     if (reply.calls.empty()) response.text += fmt::format("{}{}: {}\n\n", call.name, result ? "" : " failed", text);
@@ -122,7 +130,7 @@ std::optional<Message> Conversation::respond(const Message& reply, int64_t turns
   if (is_cut_off)
     response.text += "Your reply was cut off, and none of it was used. Think less at once, and make smaller edits.\n";
   if (calls.empty() && !is_cut_off)
-    response.text += prompt_text(m_desk.voice.uses_tools             ? "no-call"
+    response.text += prompt_text(m_uses_tools                        ? "no-call"
                                  : m_script.tools.back() == "submit" ? "plain-edits"
                                                                      : "plain-answer");
   if (turns_left <= 3)
@@ -132,11 +140,12 @@ std::optional<Message> Conversation::respond(const Message& reply, int64_t turns
 }
 
 std::optional<ModelFailure> Conversation::run() {
-  if (!m_desk.voice.uses_tools) {
-    const bool writes = m_script.tools.back() == "submit";
-    m_script.system += writes ? prompt_text("plain-edits")
-                              : prompt_text("plain-answer") + tools_named({m_script.tools.back()})[0].parameters;
-  }
+  const bool writes = m_script.tools.back() == "submit";
+  const std::string plain = writes ? prompt_text("plain-edits")
+                                   : prompt_text("plain-answer") + tools_named({m_script.tools.back()})[0].parameters;
+  // One that began in plain text goes on so.
+  m_uses_tools = m_desk.voice.uses_tools && (m_messages.empty() || !m_messages[0].text.ends_with(plain));
+  if (!m_uses_tools) m_script.system += plain;
   if (m_messages.empty()) append({Speaker::system, m_script.system});
   if (m_messages.size() == 1) append({Speaker::user, m_script.brief});
   for (int64_t turn = 1; turn <= m_script.turns; ++turn) {

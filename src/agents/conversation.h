@@ -48,6 +48,7 @@ class Conversation {
   Desk m_desk;
   Script m_script;
   std::vector<Message> m_messages;
+  bool m_uses_tools = true;
   std::set<std::string> m_failed_calls;  // since the last edit
   int m_strikes = 0;
 };

@@ -41,6 +41,8 @@ class Specialist {
     if (tool == "write" && text_field(arguments, "remove") == "true") return m_draft.write(path, std::nullopt);
     if (tool == "write" && !field(arguments, "content").is_string())
       return tl::unexpected<std::string>("Give `content`, or `remove`.");
+    if (tool == "write" && arguments.contains("is_new") && m_draft.read(path, 1, 1, 100))
+      return tl::unexpected<std::string>("That file is there already. To add lines, quote a neighbour and repeat it.");
     if (tool == "write") return m_draft.write(path, text_field(arguments, "content"));
     if (tool == "submit") return submit(arguments);
     if (is_among(tool, {"read", "search", "lookup"}))

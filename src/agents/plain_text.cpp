@@ -15,7 +15,8 @@ bool is(std::string_view line, const RE2& pattern) {
 }
 
 ToolCall edit_of(const std::string& path, const std::string& old_text, const std::string& new_text) {
-  if (old_text.empty()) return {.name = "write", .arguments = json_text({{"path", path}, {"content", new_text}})};
+  if (old_text.empty())
+    return {.name = "write", .arguments = json_text({{"path", path}, {"content", new_text}, {"is_new", true}})};
   return {.name = "edit", .arguments = json_text({{"path", path}, {"old", old_text}, {"new", new_text}})};
 }
 

@@ -53,16 +53,16 @@ Voice* Roster::voice_for(Duty duty, int seat) const {
 }
 
 Strings guard_keys(const Team& team, const Environment& environment) {
-  if (!team.writes_code()) return {};
   Strings variables = usual_key_variables();
   for (const auto& model : {team.orchestrator, team.critic}) variables.push_back(model ? model->key_env : "");
   for (const ModelSpec& model : team.specialists) variables.push_back(model.key_env);
   for (const auto& [name, value] : environment) {
+    // An agent may get any of them.
     const bool looks_like_one =
-        RE2::PartialMatch(name, "(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$") && !value.starts_with('/');
+        team.agent && RE2::PartialMatch(name, "(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$") && !value.starts_with('/');
     if (looks_like_one || is_among(name, variables)) keep_secret(std::string(trim(value)));
   }
-  return variables;
+  return team.writes_code() ? variables : Strings();
 }
 
 }  // namespace arbor

@@ -16,7 +16,8 @@ struct Voice {
   std::shared_ptr<Model> model;
   std::atomic<bool> uses_tools = spec.tools;
   std::atomic<int64_t> context = spec.context;
-  std::atomic<double> dearest = 0;  // request so far, in dollars
+  std::atomic<int64_t> largest_answered = 0;  // prompt, as tokens_in() counts
+  std::atomic<double> dearest = 0;            // request so far, in dollars
 
   // For a brief, which leaves room for the work that follows it.
   [[nodiscard]] size_t brief_bytes() const { return static_cast<size_t>(std::min<int64_t>(context, 64'000)); }

@@ -14,7 +14,11 @@ AgentRuns::AgentRuns(const AgentSpec& spec, Workbench& bench, const Store& store
       m_shop(bench.lab().workshop()),
       m_store(store),
       m_purse(purse),
-      m_workers(workers) {}
+      m_workers(workers) {
+  for (const Task& task : store.latest_tasks(200)) {
+    if (task.worker == "agent") m_dearest = std::max(m_dearest.load(), store.bill_of_task(task.id).known_dollars);
+  }
+}
 
 std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& brief) {
   const Version base = m_bench.best();
@@ -52,11 +56,20 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
 std::string AgentRuns::patch_in(const fs::path& folder, const Version& base) const {
   const Repository& repository = m_shop.repository;
   const std::string& before = base.candidate.tree;
-  const std::string after = repository.snapshot(folder, before, m_shop.spec, base.build->products);
-  FileContents programs;  // that it compiled to try something
+  // Programs and data that it made to try something are no part of its change.
+  constexpr int64_t k_largest_new_file = 2'000'000;
+  std::set<std::string> left_out;
+  for (const auto& [path, state] : list_files(folder)) {
+    if (state.size > k_largest_new_file) left_out.insert(path);
+  }
+  for (const FileChange& file : left_out.empty() ? std::vector<FileChange>() : repository.files(before))
+    left_out.erase(file.path);
+  left_out.insert(base.build->products.begin(), base.build->products.end());
+  const std::string after = repository.snapshot(folder, before, m_shop.spec, left_out);
+  FileContents programs;
   for (const FileChange& change : repository.changes(before, after)) {
     if (change.mode.starts_with("100") && change.earlier_blob.empty() &&
-        repository.blob(change.blob).starts_with("\177ELF"))
+        repository.blob(change.blob).find('\0') != std::string::npos)
       programs[change.path];
   }
   return repository.diff(before, repository.with_files(after, programs, {}));
@@ -73,7 +86,8 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   if (has_budget) job.environment["ARBOR_BUDGET_USD"] = fmt::format("{:.4f}", *hold);
   // Paid for from its start: if it is stopped, nobody learns what it cost.
   const int64_t unknown = is_free ? 0 : 1;
-  m_store.charge(task, {.requests = 1, .unpriced = unknown});
+  const double feared = has_budget ? *hold : 0;
+  m_store.charge(task, {.requests = 1, .unpriced = unknown, .feared_dollars = feared});
   const auto finished = std::make_shared<Finished>();
   if (m_shop.checkouts.sandbox().isolates()) {
     *finished = m_workers.run_aside(job);
@@ -88,14 +102,20 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   }
   const AgentOutput output = read_agent_output(*finished);
   const Bill bill = bill_for(output.charge.value_or(Charge{}), output.charge || is_free ? m_spec.price : std::nullopt);
-  m_purse.pay(bill.known_dollars);
+  m_purse.pay(bill.dollars().value_or(feared));
   m_dearest = std::max(m_dearest.load(), bill.known_dollars);
-  m_store.charge(task, {bill.usage, 0, bill.unpriced - unknown, bill.known_dollars});
+  m_store.charge(task, {bill.usage, 0, bill.unpriced - unknown, bill.known_dollars, bill.dollars() ? -feared : 0});
   m_store.save(task.id, 1, {Speaker::model, clipped(finished->out + finished->err, 200'000)});
 
   Report report{.action = {.summary = excerpt(output.summary, 1500)}};
-  if (const std::string patch = patch_in(checkout.sources(), base); !patch.empty())
-    report.action.change.patches = {patch};
+  try {
+    if (const std::string patch = patch_in(checkout.sources(), base); !patch.empty())
+      report.action.change.patches = {patch};
+  } catch (const Error& error) {
+    // A full disk shows again at the next write.
+    if (error.fault() == Fault::interrupted) throw;
+    return {.outcome = "what it left in the checkout cannot be taken: " + excerpt(error.what(), 300)};
+  }
   const auto failure = failure_of(*finished, "the agent", Reason::bench_failed);
   report.outcome = !report.action.change.empty() ? "wrote a change"
                    : failure                     ? failure->detail
@@ -107,10 +127,10 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   if (report.action.change.empty() && output.lacks_login)
     throw Error(Fault::usage, "the agent is not logged in: {}. Log in, or name its key's variable in env under [agent]",
                 excerpt(output.error, 300));
-  if (has_budget && !bill.dollars())
-    report.failure = {
-        ModelFailure::Kind::out_of_money,
-        "the agent does not say what it costs, so the budget cannot be held; give its price under [agent]"};
+  if (has_budget && !bill.dollars() && m_dearest == 0)
+    report.failure = {ModelFailure::Kind::out_of_money,
+                      "the agent did not say what it cost, so all of it counts as spent. If it reports only tokens, "
+                      "give its price under [agent]"};
   return report;
 }
 

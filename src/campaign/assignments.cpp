@@ -14,9 +14,9 @@ namespace {
 
 constexpr size_t k_outside_bytes = 32'000;  // such an agent reads the rest for itself
 
-double known_dollars(const Store& store) {
+double dollars_spent(const Store& store) {
   double sum = 0;
-  for (const auto& [role, bill] : store.bills_by_role()) sum += bill.known_dollars;
+  for (const auto& [role, bill] : store.bills_by_role()) sum += bill.known_dollars + bill.feared_dollars;
   return sum;
 }
 
@@ -53,13 +53,21 @@ Assignments::Assignments(Session& session, const Roster& roster, const KnownPatc
       m_situation{session.spec(), session.project().repository(), session.ledger().tree(),
                   m_skills,       describe(this_machine()),       session.bench().rig().baseline.same_output},
       m_library{session.spec(), session.project().repository(), m_skills, session.memory().finder()},
-      m_purse(session.spec().budget.cost, known_dollars(m_store)),
+      m_purse(session.spec().budget.cost, dollars_spent(m_store)),
       m_testbed([&](const Experiment& experiment) {
         return workers.in_turn([&session, &known, experiment] {
           session.ledger().set_activity(fmt::format("a specialist's {}", experiment.kind));
           return carry_out(experiment, session.bench(), known);
         });
       }) {
+  const std::map<std::string, Bill> bills = m_store.bills_by_role();
+  for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
+    const auto bill = bills.find(std::string(role_of(duty)));
+    if (Voice* voice = roster.voice_for(duty); voice != nullptr && bill != bills.end())
+      voice->dearest =
+          std::max(voice->dearest.load(),
+                   bill->second.known_dollars / static_cast<double>(std::max<int64_t>(bill->second.requests, 1)));
+  }
   if (const auto& agent = session.spec().team.agent)
     m_agent.emplace(*agent, session.bench(), m_store, m_purse, workers);
 }

@@ -76,6 +76,7 @@ void run_campaign(const Project& project, const RunOptions& options, Observer& o
 NodeId try_candidate(const Project& project, const Request& request, Observer& observer) {
   const Configuration configuration(project);
   checked_knobs(request.knobs, configuration.spec);
+  refuse_secrets(request.patches);
   std::optional<Posting> posting;
   std::optional<Lock> lock;
   for (bool is_first = true;; is_first = false) {

@@ -43,6 +43,25 @@ bool Crew::is_down(const Task& task) const {
   return outage != m_outages.end() && m_ledger.meter().now() < outage->second.until;
 }
 
+bool Crew::is_overdue(const Task& task) const {
+  const double budget = m_session.spec().budget.seconds;
+  const double patience = task.duty == Duty::write ? budget / 2 : std::min(budget / 6, 1200.0);
+  return m_workers.has(task.id) && m_ledger.meter().now() - m_started.at(task.id) > patience;
+}
+
+bool Crew::owes_rules_a_turn() const {
+  const BudgetSpec& budget = m_session.spec().budget;
+  const bool counts_turns = budget.candidates || budget.stall;
+  return m_has_agent && m_rules_idle_at != m_ledger.tree().best().id &&
+         m_agents_turns.seconds > 2 * m_rules_turns.seconds &&
+         (!counts_turns || m_agents_turns.runs > 2 * m_rules_turns.runs + 1);
+}
+
+void Crew::note_turn(bool of_rules, double seconds) {
+  Amount& turns = of_rules ? m_rules_turns : m_agents_turns;
+  turns = {turns.runs + 1, turns.seconds + seconds};
+}
+
 int Crew::count(Duty duty, std::initializer_list<Stage> stages) const {
   return static_cast<int>(std::ranges::count_if(m_board.open(), [&](const auto& entry) {
     const Task& task = entry.second;
@@ -95,6 +114,11 @@ void Crew::tend() {
   }
   while (const auto ended = m_workers.collect()) take(Task(m_board.open().at(ended->first)), ended->second);
   for (const auto& [id, task] : std::map(m_board.open())) {
+    if (task.duty == Duty::review && is_overdue(task)) {
+      m_workers.cancel(id);
+      m_board.take_report(task, {ModelFailure{.detail = "the model took too long"}});
+      continue;
+    }
     if (task.stage != Stage::working || m_workers.has(id)) continue;
     const bool has_worker =
         m_roster.voice_for(task.duty, task.seat) != nullptr || (task.duty == Duty::write && m_has_agent);
@@ -124,15 +148,20 @@ void Crew::launch(Task task) {
   if (task.duty == Duty::write)
     m_ledger.observer().on_note(fmt::format("Task {}, for {}: {}", task.id, worker, excerpt(task.mandate.title)));
   const auto reviewed = m_board.open().find(task.about);
+  std::erase_if(m_started, [&](const auto& entry) { return !m_workers.has(entry.first); });
+  m_started[task.id] = m_ledger.meter().now();
   m_workers.start(task.id,
                   m_assignments.work_for(task, reviewed == m_board.open().end() ? Action{} : reviewed->second.action,
                                          static_cast<size_t>(m_seats) + 1));
 }
 
 void Crew::plan() {
-  if (count(Duty::plan, {Stage::working}) > 0) return;
-  const Task question{.duty = Duty::plan};
-  if (m_roster.voice_for(Duty::plan) == nullptr || is_down(question) || std::exchange(m_plans_by_rules, false)) {
+  const auto planning =
+      std::ranges::find_if(m_board.open(), [](const auto& entry) { return entry.second.duty == Duty::plan; });
+  const bool is_planning = planning != m_board.open().end();
+  if (is_planning && !(m_has_agent && is_overdue(planning->second))) return;
+  if (is_planning || m_roster.voice_for(Duty::plan) == nullptr || is_down({.duty = Duty::plan}) ||
+      std::exchange(m_plans_by_rules, false)) {
     const auto free_seats = static_cast<size_t>(
         std::max((m_seats - count(Duty::write, {Stage::working})) / std::max(m_roster.racers(), 1), 1));
     for (const Mandate& mandate : plan_by_rules(m_assignments.situation(), free_seats)) m_board.propose(mandate);
@@ -201,9 +230,14 @@ void Crew::dispatch(const Room& room, double gap) {
 std::optional<Room> Crew::room_for_rules(Room room) const {
   // Stopping an agent for long may break its connections, so it is done only when the rules have waited long.
   const double patience = std::min(600.0, m_session.spec().budget.seconds / 4);
-  if (m_has_agent && count(Duty::write, {Stage::working}) > 0 && m_agent_seconds - 2 * m_rule_seconds < patience)
+  if (m_has_agent && count(Duty::write, {Stage::working}) > 0 &&
+      m_agents_turns.seconds - 2 * m_rules_turns.seconds < patience)
     return std::nullopt;
-  const int expected = std::max(expected_changes(), count(Duty::plan, {Stage::working}) * m_seats);
+  int expected = expected_changes();
+  for (const auto& [id, task] : m_board.open()) {
+    if (task.duty == Duty::write && is_overdue(task)) --expected;
+    if (task.duty == Duty::plan && !is_overdue(task)) expected = std::max(expected, m_seats);
+  }
   room.candidates -= expected;
   room.runs -= expected * room.gate_runs;
   return expected > 0 && (room.candidates < 1 || room.runs < room.gate_runs) ? std::nullopt : std::optional(room);
@@ -219,7 +253,7 @@ bool Crew::wait() {
   const double start = m_ledger.meter().now();
   const bool is_agents_turn = m_has_agent && count(Duty::write, {Stage::working}) > 0;
   m_workers.wait(0.3);
-  if (is_agents_turn) m_agent_seconds += m_ledger.meter().now() - start;
+  if (is_agents_turn) m_agents_turns.seconds += m_ledger.meter().now() - start;
   return true;
 }
 

@@ -24,8 +24,10 @@ class Crew {
   // What the rules may use of `room`, if they may take a step now.
   [[nodiscard]] std::optional<Room> room_for_rules(Room room) const;
   // Outside agents take the whole machine, so the rules get turns between theirs.
-  [[nodiscard]] bool owes_rules_a_turn() const { return m_agent_seconds > 2 * m_rule_seconds; }
-  void note_turn_of_rules(double seconds) { m_rule_seconds += seconds; }
+  [[nodiscard]] bool owes_rules_a_turn() const;
+  void note_turn(bool of_rules, double seconds);
+  // The rules have nothing to try on the best version.
+  void note_rules_are_idle() { m_rules_idle_at = m_ledger.tree().best().id; }
 
   void hush() { m_workers.hush(); }
   // False if there is nothing to wait for.
@@ -48,6 +50,8 @@ class Crew {
   [[nodiscard]] int count(Duty duty, std::initializer_list<Stage> stages) const;
   [[nodiscard]] int expected_changes() const;
   [[nodiscard]] bool is_down(const Task& task) const;
+  // It has taken so long that nothing should wait for it.
+  [[nodiscard]] bool is_overdue(const Task& task) const;
   void take(const Task& task, const Report& report);
   [[nodiscard]] bool goes_again(const Task& task, const ModelFailure& failure);
   void launch(Task task);
@@ -68,8 +72,9 @@ class Crew {
   std::string m_out_of_money;
   bool m_lacks_room = false;
   bool m_doubts_best = false;
-  double m_agent_seconds = 0;
-  double m_rule_seconds = 0;
+  std::map<TaskId, double> m_started;
+  Amount m_agents_turns, m_rules_turns;  // `runs` counts the turns
+  NodeId m_rules_idle_at = -1;
   Assignments m_assignments;
   Workers m_workers;  // last, as its threads use all the rest
 };

@@ -42,6 +42,8 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
   for (const Pair& pair : duel.plain())
     text += fmt::format("\n{}: {:.4g} before, {:.4g} with your change", metric, pair.incumbent.metrics.at(metric),
                         pair.candidate.metrics.at(metric));
+  if (const auto effect = effect_of(duel.advantages(duel.plain()), "plain", rig.baseline))
+    text += "\nIn all: " + describe(*effect);
   return text + fmt::format(
                     "\nTwo runs of the same code differ by about {:.2g}% here. The gate resolves far smaller gains "
                     "than these few runs do.",
@@ -50,6 +52,8 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
 
 ToolText run_command(const std::string& command, const Version& draft, const Workshop& shop) {
   constexpr double k_most_seconds = 120;
+  if (!shop.checkouts.sandbox().isolates())
+    return tl::unexpected<std::string>("This campaign has no sandbox, so run is not available.");
   if (trim(command).empty() || command.size() > 100'000 || command.find('\0') != std::string::npos)
     return tl::unexpected<std::string>("Give a shell command of up to 100 kB.");
   Job job = shop.commands.job({"check", command, draft.candidate, shop.checkouts.named(draft.build->checkout)});

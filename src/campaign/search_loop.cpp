@@ -98,16 +98,19 @@ class SearchLoop {
     if (crew.doubts_best()) quietly([&] { m_stability.soak(true); });
     if (m_profiled != m_tree.best().id) return std::nullopt;
     if (auto stop = crew.out_of_money()) return stop;
-    if (const auto change = crew.next_change()) return attempt(*change);
-    if (!crew.owes_rules_a_turn()) crew.dispatch(room(), gap());
-    const double start = m_ledger.meter().now();
-    const auto spare = crew.room_for_rules(room());
-    if (const auto choice = spare ? m_orchestrator.choose(*spare, gap()) : std::nullopt) {
-      auto stop = attempt(*choice);
-      crew.note_turn_of_rules(m_ledger.meter().now() - start);
+    const auto take_turn = [&](const Choice& choice, bool of_rules) {
+      const double start = m_ledger.meter().now();
+      auto stop = attempt(choice);
+      crew.note_turn(of_rules, m_ledger.meter().now() - start);
       return stop;
+    };
+    if (const auto change = crew.next_change()) return take_turn(*change, false);
+    if (!crew.owes_rules_a_turn()) crew.dispatch(room(), gap());
+    if (const auto spare = crew.room_for_rules(room())) {
+      if (const auto choice = m_orchestrator.choose(*spare, gap())) return take_turn(*choice, true);
+      crew.note_rules_are_idle();
+      crew.dispatch(room(), gap());
     }
-    crew.dispatch(room(), gap());
     if (crew.wait()) return std::nullopt;
     return crew.lacks_room() ? out_of_room() : crew.reason_to_be_idle().value_or(nothing_left());
   }

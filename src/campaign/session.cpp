@@ -1,8 +1,11 @@
 #include "campaign/session.h"
 
+#include <algorithm>
+
 #include "agents/balance.h"
 #include "agents/roster.h"
 #include "base/error.h"
+#include "base/secrets.h"
 #include "campaign/opening.h"
 #include "campaign/versions.h"
 
@@ -39,6 +42,11 @@ KnobValues checked_knobs(const KnobValues& typed, const Spec& spec) {
     values[closest] = *accepted;
   }
   return values;
+}
+
+void refuse_secrets(const Strings& patches) {
+  if (std::ranges::any_of(patches, holds_secret))
+    throw Error(Fault::usage, "the patch holds one of the keys in your environment. Take it out");
 }
 
 Session::Session(Lock lock, const Project& project, const Configuration& configuration, bool fresh, Observer& observer)
@@ -82,7 +90,7 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   }
 }
 
-std::string Session::patch_from(const fs::path& folder) const {
+std::string Session::patch_from(const fs::path& folder) const try {
   // The folder is a copy of the original or of the best version: whichever it is closer to.
   const Repository& repository = m_project.repository();
   const auto patch_on = [&](const Version& version) {
@@ -92,6 +100,10 @@ std::string Session::patch_from(const fs::path& folder) const {
   const std::string on_original = patch_on(m_bench.original());
   const std::string on_best = patch_on(m_bench.best());
   return on_best.size() <= on_original.size() ? on_best : on_original;
+} catch (const Error& error) {
+  if (error.fault() == Fault::interrupted) throw;
+  throw Error(Fault::usage, "cannot take the changes in {}: {}. Name a readable copy of the repository",
+              folder.string(), error.what());
 }
 
 NodeId Session::serve(const Request& request) {
@@ -104,6 +116,7 @@ NodeId Session::serve(const Request& request) {
     if (action.change.patches.back().empty())
       throw Error(Fault::usage, "{} holds no change to the sources. Edit something there", request.folder);
   }
+  refuse_secrets(action.change.patches);
   if (action.change.patches.empty()) {
     const std::string& layer = spec.find_knob(action.change.knobs.begin()->first)->layer;
     action.category = layer.empty() ? "knobs" : layer;

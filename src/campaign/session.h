@@ -50,6 +50,8 @@ class Session {
 
 // `typed` with each name and value as `spec` spells it. Throws a usage Error if one is not there.
 KnobValues checked_knobs(const KnobValues& typed, const Spec& spec);
+// Throws a usage Error if a patch holds a key, which cannot be stored.
+void refuse_secrets(const Strings& patches);
 
 extern const char* const k_unguarded;
 

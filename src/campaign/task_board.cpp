@@ -69,9 +69,7 @@ void TaskBoard::drop(const Task& task, const std::string& why) {
 
 std::optional<std::string> TaskBoard::objection_to(const Change& change) const {
   if (const auto twin = m_known.twin_of(change)) return fmt::format("its change is that of #{}", *twin);
-  const std::string patch = join(change.patches, "");
-  const auto adds_secret = [](std::string_view line) { return line.starts_with('+') && holds_secret(line); };
-  if (std::ranges::any_of(lines_of(patch), adds_secret)) return "its change holds a key";
+  if (std::ranges::any_of(change.patches, holds_secret)) return "its patch holds a key, which cannot be stored";
   Change after{.knobs = m_session.spec().all_knobs(m_tree.best().candidate.knobs),
                .settings = m_tree.best().candidate.settings};
   after.add(change);

@@ -60,6 +60,25 @@ void add_techniques(const Tree& tree, std::vector<Lesson>& lessons) {
   for (const auto& [key, lesson] : latest) lessons.push_back(lesson);
 }
 
+// A crash that no constraint explains is still known for those very values.
+void add_lone_crashes(const Tree& tree, const Spec& spec, std::vector<Lesson>& lessons) {
+  constexpr size_t k_most = 30;
+  const size_t before = lessons.size();
+  for (const Node& node : tree.nodes()) {
+    const Change& change = node.action.change;
+    if (!node.ended(Outcome::crashed) || !change.patches.empty() || !change.settings.empty() ||
+        lessons.size() == before + k_most || is_forbidden(traits_of(node, spec), tree.constraints()))
+      continue;
+    Constraint crash;
+    for (const auto& [name, value] : spec.all_knobs(node.candidate.knobs))
+      crash.conditions.push_back({name, "=", value});
+    lessons.push_back({.key = crash.text(),
+                       .kind = "failure",
+                       .text = excerpt(crash.text() + node.verdict->explanation(), 600),
+                       .conditions = crash.conditions});
+  }
+}
+
 void add_failures(const Tree& tree, const std::vector<Finding>& findings, std::vector<Lesson>& lessons) {
   for (const Constraint& constraint : tree.constraints()) {
     const Constraint bare{constraint.conditions};
@@ -115,6 +134,7 @@ std::vector<Lesson> distil(const Tree& tree, const Spec& spec, const std::vector
   std::vector<Lesson> lessons;
   add_techniques(tree, lessons);
   add_failures(tree, findings, lessons);
+  add_lone_crashes(tree, spec, lessons);
   const auto settings = std::ranges::count_if(
       tree.nodes(), [](const Node& node) { return node.verdict && !node.action.change.knobs.empty(); });
   if (settings == 0) return lessons;

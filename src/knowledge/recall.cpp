@@ -26,20 +26,6 @@ void take_crash(const Lesson& lesson, bool shares_knobs, Advice& advice) {
     advice.crashes.push_back({lesson.conditions, fmt::format("lesson {}", lesson.id), {k_root}});
 }
 
-// A crash that no constraint explained is still known for those very values.
-void take_lone_crashes(const std::vector<Trial>& trials, const std::vector<Lesson>& lessons, Advice& advice) {
-  for (const Trial& trial : trials) {
-    const auto reason = reason_named(trial.reason);
-    if (trial.knobs.empty() || !reason || outcome_of(*reason) != Outcome::crashed) continue;
-    const auto explains = [&](const Lesson& lesson) {
-      return !lesson.conditions.empty() && Constraint{lesson.conditions, "", {k_root}}.forbids(trial.knobs);
-    };
-    if (std::ranges::any_of(lessons, explains)) continue;
-    Constraint& crash = advice.crashes.emplace_back(Constraint{.evidence = {k_root}});
-    for (const auto& [name, value] : trial.knobs) crash.conditions.push_back({name, "=", value});
-  }
-}
-
 }  // namespace
 
 std::vector<Precedent> precedents_in(const std::vector<Trial>& trials) {
@@ -102,7 +88,7 @@ Recollection recall(const KnowledgeBase& knowledge, const KnownCampaign& campaig
       if (!lesson.setting.empty()) take_step(lesson, advice);
       if (!lesson.conditions.empty()) take_crash(lesson, shares_knobs, advice);
       if (lesson.kind != "knobs" || !shares_knobs || lesson.weight() < k_least_weight) continue;
-      take_lone_crashes(trials, lessons, advice);
+
       // One landscape guides: that of the closest campaign, unless it saw much less of it.
       const double merit =
           likeness * lesson.weight() * std::min(std::sqrt(static_cast<double>(trials.size()) / 40), 1.0);
@@ -116,7 +102,9 @@ Recollection recall(const KnowledgeBase& knowledge, const KnownCampaign& campaig
   advice.odds = odds_in(all_trials);
   std::ranges::stable_sort(recollection.lessons, std::greater(), [](const Lesson& lesson) {
     return lesson.similarity * lesson.weight() *
-           (lesson.kind == "technique" ? 0.5 + std::clamp(5 * lesson.advantage, 0.0, 1.0) : 1);
+           (lesson.kind == "technique"  ? 0.5 + std::clamp(5 * lesson.advantage, 0.0, 1.0)
+            : lesson.conditions.empty() ? 1
+                                        : 0.4);
   });
   return recollection;
 }

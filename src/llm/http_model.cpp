@@ -13,14 +13,21 @@ namespace {
 
 // Takes reasoning that came as text out of the answer. Where it never ends, there is no answer.
 void drop_reasoning(Message& message) {
+  std::string& text = message.text;
   for (const std::string tag : {"think>", "thinking>", "reasoning>"}) {
-    const bool opens = trim(message.text).starts_with("<" + tag);
-    const size_t end = message.text.find("</" + tag);
+    // In an edit, a tag is just text.
+    const size_t code = std::min(text.find("<<<<<"), text.find("```"));
+    const bool opens = text.find("<" + tag) < code;
+    const size_t end = text.find("</" + tag);
     if (opens && end == std::string::npos) message.finish = Finish::cut_off;
     // Some templates put the opening tag in the prompt.
-    if (end != std::string::npos && (opens || (tag == "think>" && !contains(message.text.substr(0, end), "<" + tag))))
-      message.text = trim(message.text.substr(end + tag.size() + 2));
+    const bool closes =
+        end != std::string::npos && (opens || (tag == "think>" && (end < code || text[end - 1] == '\n')));
+    if (closes) text = trim(text.substr(end + tag.size() + 2));
   }
+  // Vendors reject half a reply when it is sent back.
+  if (message.finish == Finish::cut_off)
+    message = {.speaker = Speaker::model, .text = "[This reply was cut off.]", .finish = Finish::cut_off};
 }
 
 // A server that does not count, or a reply that broke off, has still used tokens.
@@ -28,6 +35,7 @@ Charge charge_for(const Received& received, const Prompt& prompt) {
   Charge charge = received.charge.value_or(Charge{{.input = tokens_in(prompt)}});
   if (!received.charge || !received.is_whole)
     charge.usage.output = std::max(charge.usage.output, tokens_in({{received.message}}));
+  charge.is_partial = !received.is_whole;
   return charge;
 }
 
@@ -66,9 +74,8 @@ Json HttpModel::body_for(const Prompt& prompt) {
 }
 
 bool HttpModel::works_round(const Trouble& trouble, const Json& body, std::vector<Workaround>& tried) {
-  const bool may_help = trouble.kind == Trouble::Kind::bad_request || trouble.kind == Trouble::Kind::overflow;
-  const auto workaround = may_help ? workaround_for(trouble, body) : std::nullopt;
-  if (!workaround || (trouble.kind == Trouble::Kind::overflow && !workaround->cap)) return false;
+  const auto workaround = trouble.kind == Trouble::Kind::bad_request ? workaround_for(trouble, body) : std::nullopt;
+  if (!workaround) return false;
   if (std::ranges::find(tried, workaround->parameter, &Workaround::parameter) != tried.end()) return false;
   tried.push_back(*workaround);
   const std::lock_guard lock(m_mutex);
@@ -95,7 +102,7 @@ ModelFailure HttpModel::failure_for(const Trouble& trouble) const {
       throw Error(Fault::usage, "{}{} does not serve {} ({}). Check name, api and url under [model]", m_spec.url,
                   m_dialect.path, m_spec.name, trouble.message);
     case Trouble::Kind::overflow:
-      return {ModelFailure::Kind::overflow, trouble.message};
+      return {ModelFailure::Kind::overflow, trouble.message, trouble.context};
     case Trouble::Kind::no_tools:
       return {ModelFailure::Kind::no_tools, trouble.message};
     case Trouble::Kind::bad_request:
@@ -116,7 +123,8 @@ tl::expected<Message, ModelFailure> HttpModel::answer(const Prompt& prompt,
     const std::vector<Json> events = events_in(response.body);
     Received received = m_dialect.read(events);
     auto trouble = trouble_in(response, events);
-    if (received.charge || (!trouble && !events.empty())) charge(charge_for(received, prompt));
+    if (received.charge || (!trouble && (!events.empty() || !response.fault.empty())))
+      charge(charge_for(received, prompt));
     if (!trouble && received.is_whole) {
       drop_reasoning(received.message);
       return received.message;

@@ -33,12 +33,14 @@ struct ModelFailure {
   };
   Kind kind = Kind::rejected;
   std::string detail;
+  std::optional<int64_t> context;  // in tokens, where an overflow names it
 };
 
 // What one request used. A provider may say what it charged.
 struct Charge {
   Usage usage;
   std::optional<double> dollars;
+  bool is_partial = false;  // the reply broke off, so more may have been used unseen
 };
 
 // Threads may share one.

@@ -35,7 +35,8 @@ Trouble::Kind kind_of(int status, const std::string& text) {
   if (status == 401 || status == 403 || says("authentication_error|invalid_api_key|API key not valid|API_KEY_INVALID"))
     return bad_key;
   if (status == 413 ||
-      says("context_length_exceeded|maximum context length|exceeds? the (available )?context|exceed_context_size|"
+      says("context_length_exceeded|exceed context limit|maximum context length|exceeds? the (available "
+           ")?context|exceed_context_size|"
            "prompt (is )?too long|input token count.*exceeds|longer than the model's context|context size has been "
            "exceeded"))
     return overflow;
@@ -66,6 +67,8 @@ std::optional<Trouble> trouble_in(const HttpResponse& response, const std::vecto
                                                           : json_text(error);
   Trouble trouble{kind_of(status, json_text(error)), fmt::format("HTTP {}: {}", response.status, excerpt(message, 400)),
                   text_field(error, "param"), wait_asked(response)};
+  if (int64_t size = 0; RE2::PartialMatch(json_text(error), R"((?:"n_ctx":|context length is |\d > )(\d{3,9}))", &size))
+    trouble.context = size;
   const auto advice = response.headers.find("x-should-retry");
   if (advice != response.headers.end() &&
       (trouble.kind == Trouble::Kind::passing || trouble.kind == Trouble::Kind::bad_request))
@@ -103,11 +106,14 @@ std::optional<Workaround> workaround_for(const Trouble& trouble, const Json& bod
     for (int64_t number = 0; RE2::FindAndConsume(&rest, R"(\b(\d{4,9})\b)", &number);) {
       if (number < count_field(body, name.c_str())) cap = std::max(cap.value_or(0), number);
     }
-    if (cap) return Workaround{.parameter = name, .cap = contains(trouble.message, "context") ? *cap / 4 : *cap};
-    return Workaround{name, name == "max_tokens"              ? "max_completion_tokens"
-                            : name == "max_completion_tokens" ? "max_tokens"
-                                                              : ""};
+    if (cap) return Workaround{.parameter = name, .cap = cap};
+    // Only Chat Completions has two names for it, and without it nothing bounds the cost.
+    if (body.contains("system") || body.contains("input")) return std::nullopt;
+    return Workaround{name, name == "max_tokens" ? "max_completion_tokens" : "max_tokens"};
   }
+  // A fault in the conversation is not one of a parameter that it happens to name.
+  if (RE2::PartialMatch(trouble.message, R"(messages\.\d+\.content|input\[\d|Item 'rs_)") && !is_named("cache_control"))
+    return std::nullopt;
   const std::string sent = json_text(body);
   for (const std::string name :
        {"stream_options", "reasoning_effort", "reasoning_content", "prompt_cache_key", "cache_control", "output_config",

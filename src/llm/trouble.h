@@ -20,8 +20,9 @@ struct Trouble {
   };
   Kind kind = Kind::passing;
   std::string message;
-  std::string parameter;       // that the server names
-  std::optional<double> wait;  // that it asks for
+  std::string parameter;           // that the server names
+  std::optional<double> wait;      // that it asks for
+  std::optional<int64_t> context;  // that it says the model has
 };
 
 // Looks at the status, and for an error in each event: one may come inside a 200.

@@ -22,6 +22,7 @@ void Bill::add(const Bill& other) {
   requests += other.requests;
   unpriced += other.unpriced;
   known_dollars += other.known_dollars;
+  feared_dollars += other.feared_dollars;
 }
 
 }  // namespace arbor

@@ -93,6 +93,7 @@ struct Bill {
   int64_t requests = 0;
   int64_t unpriced = 0;  // of those
   double known_dollars = 0;
+  double feared_dollars = 0;  // what work that was cut short may have cost beyond that. Only the budget counts it
 
   void add(const Bill& other);
   // Nothing where a price is unknown.

@@ -46,14 +46,14 @@ class Request:
         first = next(item["content"] for item in items if item.get("role") == "user")
         self.brief = first if isinstance(first, str) else first[0]["text"]
         self.title = self.brief.splitlines()[1]
-        self.replies = [item for item in items if item.get("role") == "assistant" or item.get("type") == "reasoning"]
-        self.turn = 1 + sum(self.api != "responses" or item.get("type") == "reasoning" for item in self.replies)
-        last_reply = max((i for i, item in enumerate(items) if item in self.replies), default=len(items))
-        self.last = json.dumps(items[last_reply + 1 :])
+        replies = [i for i, item in enumerate(items) if item.get("role") == "assistant"]
+        self.turn = 1 + len(replies)
+        last_reply = max(replies, default=len(items))
+        self.last = json.dumps([item for item in items[last_reply + 1 :] if item.get("type") != "function_call"])
 
     def fault(self):
         """What the vendor would answer with a 400."""
-        if self.text.count('"signed"') != self.turn - 1:
+        if self.text.count('"signed"') != self.turn - 1 - self.text.count("This reply was cut off"):
             return "a reasoning block was not sent back unchanged"
         for turn in range(1, self.turn):
             if self.text.count(f'"call_{turn}_0"') == 1:

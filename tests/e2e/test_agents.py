@@ -120,6 +120,7 @@ def test_a_preset_gets_its_arguments_and_variables_and_its_cost_is_held_to_the_b
     repo.environment.update(ANTHROPIC_API_KEY="scripted", OTHER="other")
     result = repo.arbor("run")
     assert (result["stop_code"], result["gain"], result["cost_usd"]) == ("cost", 1.0, pytest.approx(0.8))
+    assert repo.arbor("run")["cost_usd"] == pytest.approx(0.8)
     calls = lines_in(repo.outside / "calls")
     assert calls[0].startswith("-p --output-format json") and calls[1].endswith("--max-budget-usd 0.6000 scripted.")
     assert (repo.home / ".claude/state").exists() and repo.arbor("show", "1")["summary"] == "Halved."
@@ -132,3 +133,19 @@ def test_a_model_plans_and_reviews_for_an_agent(modelled):
     )
     assert repo.arbor("run")["gain"] == 1.0
     assert [request.duty for request in provider.requests] == ["plan", "review", "plan"]
+
+
+def test_a_quick_agent_leaves_the_knobs_their_turns(with_agent):
+    bench = '. src/app.sh\necho "cost: $((cost / N))"\n'
+    rest = "[knobs]\nN = { values = [1, 2] }\n[budget]\ncandidates = 14"
+    repo = with_agent("echo x$ARBOR_SEED=1 >>src/app.sh", rest, files={"bench.sh": bench})
+    assert repo.arbor("run")["knobs"] == {"N": 2}
+
+
+def test_what_an_agent_leaves_behind_does_not_end_the_campaign(with_agent):
+    script = f"""
+        if mkdir @OUTSIDE@/first; then rm src/app.sh; mkfifo src/app.sh; exit; fi
+        {HALVE}; yes | head -c 3000000 >src/large.txt; head -c 9 /dev/zero >src/data"""
+    repo = with_agent(script, "[search]\nspecialists = 1\n[budget]\ncandidates = 1")
+    assert repo.arbor("run")["gain"] == 1.0
+    assert repo.git("diff", "--name-only", "main", "arbor/best") == "src/app.sh\n"

@@ -118,6 +118,9 @@ TEST(Chat, ReasoningInTheTextIsNoPartOfTheAnswer) {
   EXPECT_EQ(Client(Api::chat, {says("<think>No.</think>\nYes.")}).ask()->text, "Yes.");
   EXPECT_EQ(Client(Api::chat, {says("No.</think>Yes.")}).ask()->text, "Yes.");
   EXPECT_EQ(Client(Api::chat, {says("<think>No.")}).ask()->finish, Finish::cut_off);
+  EXPECT_EQ(Client(Api::chat, {says("Sure.\n<think>No.")}).ask()->finish, Finish::cut_off);
+  const std::string edit = "a.py\n<<<<<<< SEARCH\nsplit('</think>')\nfind('<think>')";
+  EXPECT_EQ(Client(Api::chat, {says(edit)}).ask()->text, edit);
 }
 
 TEST(Retries, AreBoundedAndWaitAsTheServerAsks) {
@@ -161,6 +164,24 @@ TEST(Workarounds, ARejectedParameterIsDroppedRenamedOrCappedOnce) {
   EXPECT_THAT(after(Api::anthropic, R"({"message":"max_tokens: 32000 > 8192, which is the maximum"})"),
               HasSubstr(R"("max_tokens":8192)"));
   EXPECT_THAT(after(Api::anthropic, R"({"message":"adaptive thinking is not available"})"), Not(HasSubstr("thinking")));
+}
+
+TEST(Workarounds, AreNotTakenForAnOverflowOrAFaultInTheConversation) {
+  const auto failure = [](Api api, const std::string& message) {
+    Client client(api, {{400, {}, json_text({{"error", {{"message", message}}}})}});
+    ModelFailure seen = client.ask().error();
+    EXPECT_EQ(client.network.requests.size(), 1) << message;
+    return seen;
+  };
+  EXPECT_EQ(
+      failure(Api::chat, "'max_tokens' is too large: 32000. The maximum context length is 32768 and you have 5000")
+          .context,
+      32768);
+  EXPECT_EQ(failure(Api::anthropic, "input length and `max_tokens` exceed context limit: 180000 + 32000 > 200000").kind,
+            ModelFailure::Kind::overflow);
+  EXPECT_EQ(failure(Api::anthropic, "messages.3.content.0: invalid signature in thinking block").kind,
+            ModelFailure::Kind::rejected);
+  EXPECT_EQ(failure(Api::responses, "max_output_tokens is wrong").kind, ModelFailure::Kind::rejected);
 }
 
 TEST(Vendors, ANameIsEnoughAndAnAddressMayBeWrittenAnyWay) {
