@@ -103,8 +103,8 @@ def measure(noise: float, seeds: int, folder: Path) -> None:
     goals = [0.95 * alone.gain for alone in cold]
     cold_runs, misled_runs = (statistics.mean(map(Campaign.runs_to, side, goals)) for side in (cold, misled))
     print(
-        f"noise {noise:.0%}: with lessons, {RUNS // 5} runs reach {statistics.mean(shares):.1%} of a cold start's gain at "
-        f"{RUNS} (least {min(shares):.1%}), with {sum(c.crashes for c in warm)} crashes against "
+        f"noise {noise:.0%}: with lessons, {RUNS // 5} runs reach {statistics.mean(shares):.1%} of a cold start's "
+        f"gain at {RUNS} (least {min(shares):.1%}), with {sum(c.crashes for c in warm)} crashes against "
         f"{sum(c.crashes for c in cold)}. Runs to 95% of that gain: {cold_runs:.0f} cold, {misled_runs:.0f} misled "
         f"({misled_runs / cold_runs - 1:+.0%})",
         flush=True,

@@ -51,18 +51,16 @@ tl::expected<Constraint, std::string> founded(Constraint constraint, const Tree&
   const auto covers = [&](const Node& node) {
     return constraint.forbids(traits_of(spec.all_knobs(node.candidate.knobs), node.candidate.settings));
   };
-  const auto failed = [](const Node& node) {
-    return node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason);
-  };
+
   std::ranges::sort(constraint.evidence);
   constraint.evidence.erase(std::unique(constraint.evidence.begin(), constraint.evidence.end()),
                             constraint.evidence.end());
   for (const NodeId id : constraint.evidence) {
-    if (!is_recorded(id, tree) || !failed(tree.at(id)) || !covers(tree.at(id)))
+    if (!is_recorded(id, tree) || !tree.at(id).failed() || !covers(tree.at(id)))
       return tl::unexpected(fmt::format("#{} did not fail that way", id));
   }
   for (const Node& node : tree.nodes()) {
-    if (node.verdict && !failed(node) && !node.verdict->metrics.empty() && covers(node))
+    if (node.verdict && !node.failed() && !node.verdict->metrics.empty() && covers(node))
       return tl::unexpected(fmt::format("#{} ran cleanly that way", node.id));
   }
   return constraint;

@@ -261,9 +261,7 @@ std::string diagnosis_brief(const Situation& situation, const Node& node, size_t
   std::string others;
   int count = 0;
   for (auto other = situation.tree.nodes().rbegin(); other != situation.tree.nodes().rend() && count < 8; ++other) {
-    if (other->id == node.id || !other->verdict ||
-        !(other->ended(Outcome::crashed) || is_incorrect(other->verdict->reason)))
-      continue;
+    if (other->id == node.id || !other->failed()) continue;
     others += fmt::format("- {} With: {}\n", outcome_line(*other), versioned(*other));
     ++count;
   }

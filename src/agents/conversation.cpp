@@ -165,7 +165,7 @@ std::optional<ModelFailure> Conversation::run() {
     if (!response) return std::nullopt;
     if (m_strikes >= k_most_strikes)
       return ModelFailure{ModelFailure::Kind::unusable, fmt::format("{} replies in a row were of no use", m_strikes)};
-    append(*response);
+    if (turn < m_script.turns) append(*response);
   }
   return ModelFailure{ModelFailure::Kind::unusable,
                       fmt::format("it was not done after {}", count_of(m_script.turns, "turn"))};

@@ -39,8 +39,7 @@ const RootCauses::Record& RootCauses::record_of(NodeId node) const {
 RootCauses::Record RootCauses::record_for(const Node& node) const {
   const Verdict& verdict = *node.verdict;
   Record record{node.id, traits_of(m_spec.all_knobs(node.candidate.knobs), node.candidate.settings)};
-  if (node.ended(Outcome::crashed) || is_incorrect(verdict.reason))
-    record.failure = is_incorrect(verdict.reason) ? Kind::incorrect : Kind::crash;
+  if (node.failed()) record.failure = is_incorrect(verdict.reason) ? Kind::incorrect : Kind::crash;
   record.verified = verdict.verified;
   record.lacked_room = node.ended(Reason::out_of_memory);
   record.cause = record.failure ? verdict.explanation() : "";

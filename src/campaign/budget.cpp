@@ -75,7 +75,7 @@ void Tally::catch_up(const Tree& tree) {
   for (; m_unseen < tree.next_id() && tree.at(m_unseen).verdict; ++m_unseen) {
     const Node& node = tree.at(m_unseen);
     const bool counts = node.score && !node.ended(Reason::voided) && !node.ended(Reason::out_of_budget);
-    const bool failed = node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason);
+    const bool failed = node.failed();
     candidates += counts ? 1 : 0;
     since_keep = node.ended(Outcome::kept) && !node.ended(Reason::withdrawn) ? 0 : since_keep + (counts ? 1 : 0);
     if (counts) failures_in_a_row = failed ? failures_in_a_row + 1 : 0;

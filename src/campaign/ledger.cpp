@@ -59,7 +59,7 @@ void Ledger::finish(const Node& node, const std::vector<Constraint>& constraints
     return std::ranges::find(list, constraint.conditions, &Constraint::conditions) != list.end();
   };
   for (const Constraint& constraint : before) {
-    if (node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason)) break;  // then it has only grown
+    if (node.failed()) break;  // then it has only grown
     if (!is_in(constraint, constraints)) note("Constraint lifted: " + constraint.text());
   }
   for (const Constraint& constraint : constraints) {

@@ -15,10 +15,6 @@ namespace {
 constexpr int k_most_attempts = 3;
 constexpr size_t k_longest_earlier_patch = 30'000;
 
-bool has_failed(const Node& node) {
-  return node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason);
-}
-
 Mandate again(Mandate mandate, const Change& earlier, const std::string& prompt) {
   ++mandate.attempt;
   mandate.earlier = clipped(join(earlier.patches, ""), k_longest_earlier_patch);
@@ -142,7 +138,7 @@ void TaskBoard::take_report(Task task, const Report& report) {
 }
 
 void TaskBoard::follow_up(const Task& task, const Node& node) {
-  const bool may_teach = has_failed(node) || node.verdict->effect || node.ended(Reason::no_effect);
+  const bool may_teach = node.failed() || node.verdict->effect || node.ended(Reason::no_effect);
   if (node.ended(Outcome::kept) || node.ended(Reason::out_of_budget) || !may_teach) return;
   Mandate mandate = task.mandate;
   mandate.sources = {node.id};
@@ -152,7 +148,7 @@ void TaskBoard::follow_up(const Task& task, const Node& node) {
          .mandate = mandate,
          .base = m_tree.best().id,
          .node = node.id});
-  } else if (has_failed(node) && mandate.attempt == 1) {
+  } else if (node.failed() && mandate.attempt == 1) {
     propose(again(mandate, node.action.change, "repair"));
   }
 }
@@ -160,7 +156,7 @@ void TaskBoard::follow_up(const Task& task, const Node& node) {
 // What arithmetic can explain costs no tokens.
 void TaskBoard::ask_about_failures(const Node& node) {
   constexpr size_t k_puzzling = 3;
-  if (node.id < m_first_new || !has_failed(node) || !node.action.change.patches.empty() ||
+  if (node.id < m_first_new || !node.failed() || !node.action.change.patches.empty() ||
       m_roster.voice_for(Duty::diagnose) == nullptr)
     return;
   m_puzzles.push_back(node.id);

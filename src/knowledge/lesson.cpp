@@ -16,13 +16,9 @@ Traits traits_of(const Node& node, const Spec& spec) {
   return arbor::traits_of(spec.all_knobs(node.candidate.knobs), node.candidate.settings);
 }
 
-bool has_failed(const Node& node) {
-  return node.ended(Outcome::crashed) || is_incorrect(node.verdict->reason);
-}
-
 std::string result_of(const Node& node) {
-  return node.verdict->effect && !has_failed(node) ? describe(*node.verdict->effect)
-                                                   : excerpt(node.verdict->explanation(), 200);
+  return node.verdict->effect && !node.failed() ? describe(*node.verdict->effect)
+                                                : excerpt(node.verdict->explanation(), 200);
 }
 
 // A lone playbook step's id, or empty.
@@ -39,7 +35,7 @@ void add_techniques(const Tree& tree, std::vector<Lesson>& lessons) {
     const Action& action = node->action;
     if (!node->verdict || node->ended(Reason::withdrawn) || (step_of(*node).empty() && action.change.patches.empty()))
       continue;
-    if (!node->verdict->effect && !has_failed(*node)) continue;
+    if (!node->verdict->effect && !node->failed()) continue;
     const bool stands = std::ranges::find(tree.keeps(), node->id, &Keep::node) != tree.keeps().end();
     if (!stands && (latest.size() >= k_most_techniques || node->ended(Reason::out_of_budget))) continue;
     const std::string key =
@@ -55,7 +51,7 @@ void add_techniques(const Tree& tree, std::vector<Lesson>& lessons) {
                                    .kind = "technique",
                                    .text = text,
                                    .setting = step_of(*node),
-                                   .advantage = has_failed(*node) ? 0 : node->verdict->effect->advantage});
+                                   .advantage = node->failed() ? 0 : node->verdict->effect->advantage});
   }
   for (const auto& [key, lesson] : latest) lessons.push_back(lesson);
 }
@@ -109,8 +105,8 @@ Trial trial_of(const Node& node, const Tree& tree, const Spec& spec, const Basel
     trial.gain_ratio = verdict.effect->advantage / node.score->gain;
   const std::string& metric = spec.objective.metric;
   const bool is_of_knobs = node.action.change.patches.empty() && node.action.change.settings.empty();
-  const bool has_value = verdict.metrics.contains(metric) && !has_failed(node) && !node.ended(Reason::limit_broken);
-  if (!(is_of_knobs && (has_value || has_failed(node) || node.ended(Reason::limit_broken))) &&
+  const bool has_value = verdict.metrics.contains(metric) && !node.failed() && !node.ended(Reason::limit_broken);
+  if (!(is_of_knobs && (has_value || node.failed() || node.ended(Reason::limit_broken))) &&
       !(has_value && node.ended(Outcome::kept)))
     return trial;
   trial.knobs = spec.all_knobs(node.candidate.knobs);
@@ -157,21 +153,20 @@ std::optional<Check> check_of(const Lesson& lesson, const Tree& tree, const Spec
   const auto agrees = [](bool it_does) { return it_does ? Check::confirmed : Check::refuted; };
   std::optional<Check> check = lesson.conditions.empty() ? std::nullopt : std::optional(Check::unchecked);
   for (const Node& node : tree.nodes()) {
-    if (!node.verdict || (!has_failed(node) && node.verdict->metrics.empty())) continue;
+    if (!node.verdict || (!node.failed() && node.verdict->metrics.empty())) continue;
     const auto& effect = node.verdict->effect;
     if (!lesson.conditions.empty() && crash.forbids(traits_of(node, spec))) {
       if (!node.ended(Outcome::crashed)) return Check::refuted;
       check = Check::confirmed;
     }
     if (!lesson.setting.empty() && step_of(node) == lesson.setting)
-      return agrees((effect && !has_failed(node) && effect->advantage >= worthwhile) ==
-                    (lesson.advantage >= worthwhile));
+      return agrees((effect && !node.failed() && effect->advantage >= worthwhile) == (lesson.advantage >= worthwhile));
     if (lesson.advantage > 0 && !lesson.knobs.empty() && node.parent &&
         spec.all_knobs(node.candidate.knobs) == lesson.knobs) {
       const auto value = [&](const Node& of) {
         return of.verdict->metrics.at(spec.objective.metric) * (spec.objective.goal == Goal::max ? 1 : -1);
       };
-      return agrees(!has_failed(node) && value(node) > value(tree.at(k_root)));
+      return agrees(!node.failed() && value(node) > value(tree.at(k_root)));
     }
   }
   return check;

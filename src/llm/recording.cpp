@@ -37,7 +37,8 @@ RecordedModel::RecordedModel(const fs::path& file) {
     if (trim(line).empty()) continue;
     const Json entry = parse_json(line);
     if (m_label.empty() && count_field(entry, "arbor_recording") == k_format) {
-      m_label = entry.contains("label") ? excerpt(text_field(entry, "label"), 300) : "unlabelled";
+      m_label = excerpt(text_field(entry, "label"), 300);
+      if (m_label.empty()) m_label = "unlabelled";
       continue;
     }
     if (m_label.empty() || !entry.contains("subject")) {

@@ -83,9 +83,8 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   experience.screens += gated ? 0 : 1;
   experience.gatings += gated ? 1 : 0;
   if (gated) experience.gated_against = node.parent.value_or(-1);
-  experience.failed = node.ended(Outcome::crashed) || is_incorrect(verdict.reason) || node.ended(Reason::implausible) ||
-                      node.ended(Reason::frozen_file) || node.ended(Reason::workload_changed) ||
-                      (gated && node.ended(Reason::limit_broken));
+  experience.failed = node.failed() || node.ended(Reason::implausible) || node.ended(Reason::frozen_file) ||
+                      node.ended(Reason::workload_changed) || (gated && node.ended(Reason::limit_broken));
   if (gated && node.ended(Reason::limit_broken) && has_noisy_limit()) m_gated_breaches.push_back(*point);
   if (!start || !verdict.effect || verdict.effect->is_difference)
     return measure(experience, verdict.metrics, verdict.plain_runs);

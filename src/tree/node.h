@@ -57,6 +57,8 @@ struct Node {
 
   [[nodiscard]] bool ended(Outcome outcome) const { return verdict && verdict->outcome() == outcome; }
   [[nodiscard]] bool ended(Reason reason) const { return verdict && verdict->reason == reason; }
+  // It crashed, or its answers were wrong.
+  [[nodiscard]] bool failed() const { return ended(Outcome::crashed) || (verdict && is_incorrect(verdict->reason)); }
 };
 
 }  // namespace arbor

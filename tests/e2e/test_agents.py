@@ -4,6 +4,7 @@ import json
 
 import pytest
 from provider import propose
+
 from scripts import lines_in
 
 HALVE = "sed -i s/cost=100/cost=50/ src/app.sh"
@@ -22,7 +23,8 @@ def with_agent(simple):
 
 def test_an_agent_gets_its_brief_and_its_edit_goes_through_the_gate(with_agent):
     repo = with_agent(
-        f"cat >@OUTSIDE@/brief; git status --short >>@OUTSIDE@/status; {HALVE}; cp /bin/true src/scratch; touch src/app.sh.orig\n"
+        f"cat >@OUTSIDE@/brief; git status --short >>@OUTSIDE@/status; {HALVE}\n"
+        "cp /bin/true src/scratch; touch src/app.sh.orig\n"
         "git -c user.name=A -c user.email=a@localhost commit -qam Halve; echo 'It is 900% faster.'; exit 1",
         "[search]\nspecialists = 1",
     )
@@ -83,7 +85,10 @@ def test_agents_work_at_once_and_stand_still_while_the_gate_measures(with_agent)
     script = f"""
         if mkdir @OUTSIDE@/first; then while :; do echo agent >>@OUTSIDE@/log; sleep 0.002; done; fi
         until [ -s @OUTSIDE@/log ]; do sleep 0.01; done; {HALVE}"""
-    bench = ". src/app.sh; [ $cost = 100 ] || { echo start >>@OUTSIDE@/log; sleep 0.02; echo end >>@OUTSIDE@/log; }; echo cost: $cost\n"
+    bench = """
+        . src/app.sh
+        [ $cost = 100 ] || { echo start >>@OUTSIDE@/log; sleep 0.02; echo end >>@OUTSIDE@/log; }
+        echo cost: $cost"""
     repo = with_agent(script, files={"bench.sh": bench})
     repo.configure("goal = 'min'", "goal = 'min'\ntarget = '50%'")
     assert repo.arbor("run")["stop_code"] == "target"

@@ -1,12 +1,11 @@
 """The Critic's episodes in the Arbor paper, and the balance of powers."""
 
 import json
-import subprocess
 
 import pytest
-from harness import ARBOR
 from provider import Reply, call, edit_and_submit, propose
-from scripts import app
+
+from scripts import app, run_with_mounts
 
 PARTS = "".join(f"{name}=30\n" + ":\n" * 7 for name in "abc")
 THREE_PARTS = {"src/app.sh": PARTS + "cost=$((a + b + c + 10))\nanswer=$((ARBOR_SEED % 1000))\n"}
@@ -160,15 +159,7 @@ def test_a_filling_disk_is_escalated_and_the_search_stops_before_it_is_full(tuna
         "$0" run --json; echo $?
         "$0" status --json
         df -B1 --output=avail {repo.outside} | tail -1"""
-    done = subprocess.run(
-        ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, ARBOR],
-        cwd=repo.path,
-        env=repo.environment,
-        text=True,
-        capture_output=True,
-    )
-    if done.returncode == 77:
-        pytest.skip("this host does not let a user mount a small disk")
+    done = run_with_mounts(repo, script)
     failure, code, status, free = map(json.loads, done.stdout.splitlines())
     assert code == 3 and "is filling" in failure["error"] and free > 0
     assert len(status["escalations"]) == 2 and str(repo.outside) in status["escalations"][0]

@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from harness import ARBOR, wait_until
+from harness import wait_until
 from kills import kill_at_random_moments
 
-from scripts import app, lines_in
+from scripts import app, lines_in, run_with_mounts
 
 HOLD = """
 if [ $N = 3 ]; then
@@ -157,15 +157,7 @@ def test_a_full_disk_is_not_the_candidates_fault_and_loses_nothing(simple):
         rm .arbor/filler
         "$0" run --json
         "$0" tree --json"""
-    done = subprocess.run(
-        ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, ARBOR],
-        cwd=repo.path,
-        env=repo.environment,
-        text=True,
-        capture_output=True,
-    )
-    if done.returncode == 77:
-        pytest.skip("this host does not let a user mount a small disk")
+    done = run_with_mounts(repo, script)
     kept, refused, status, refused_again, status_again, result, tree = map(json.loads, done.stdout.splitlines())
     assert kept["outcome"] == "kept"
     assert (status, status_again) == (3, 3)
