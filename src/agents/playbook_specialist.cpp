@@ -33,9 +33,13 @@ double PlaybookSpecialist::expected_gain(const Step& step, const Profile& profil
   const bool is_telling = profile.samples >= 20 && (m_spec.objective.metric == "time" || m_baseline.cpu_seconds >= 0.3);
   double share = 0;
   for (const auto& [group, part] : step.reaches) {
-    if (is_telling && profile.groups.contains(group)) share += part * profile.groups.at(group);
+    if (is_telling && profile.groups.contains(group))
+      share += part * profile.groups.at(group) * (1 - profile.idle.value_or(0));
+    if (group == "idle") share += part * profile.idle.value_or(0);
   }
-  const bool waits = m_spec.objective.metric == "time" && m_baseline.cpu_seconds < m_baseline.metrics.at("time");
+  // A GPU's work is not the CPU's waiting.
+  const bool waits = profile.launches == 0 && m_spec.objective.metric == "time" &&
+                     m_baseline.cpu_seconds < m_baseline.metrics.at("time");
   if (waits) share *= m_baseline.cpu_seconds / m_baseline.metrics.at("time");
   if (!is_telling && !step.toolchains.empty()) share = 0.5;
   const double gain =

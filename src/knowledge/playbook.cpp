@@ -69,7 +69,8 @@ Step parse_step(const Table& table, const std::string& playbook) {
   }
   for (const auto& [toolchain, flags] : step.setting.flags) step.toolchains.push_back(toolchain);
   const Table reaches = table.table("reaches");
-  reaches.allow_only({"program", "library", "allocator", "memory", "threads", "python", "system"});
+  reaches.allow_only({"program", "library", "allocator", "memory", "threads", "python", "system", "gemm", "attention",
+                      "moe", "communication", "other", "idle"});
   for (const std::string& group : reaches.keys()) step.reaches[group] = *reaches.number(group);
   if (step.reaches.empty()) step.reaches["program"] = 1;
   return step;

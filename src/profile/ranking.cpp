@@ -68,15 +68,19 @@ void Ranking::add(std::string_view function, std::string_view file, double weigh
   add_to_group(name, known == m_functions.end() ? group_of(name, std::string(file)) : known->second.group, weight);
 }
 
-void Ranking::add_to_group(const std::string& name, const std::string& group, double weight) {
-  if (weight > 0) m_functions.try_emplace(name, Bottleneck{name, group}).first->second.share += weight;
+void Ranking::add_to_group(const std::string& name, const std::string& group, double weight, int64_t launches) {
+  if (!(weight > 0)) return;
+  Bottleneck& sum = m_functions.try_emplace(name, Bottleneck{name, group}).first->second;
+  sum.share += weight;
+  sum.launches += launches;
 }
 
 Profile Ranking::profile(std::string source) const {
   Profile profile{.source = std::move(source)};
   for (const auto& [name, function] : m_functions) profile.samples += function.share;
   for (const auto& [name, function] : m_functions) {
-    profile.bottlenecks.push_back({name, function.group, function.share / profile.samples});
+    profile.bottlenecks.push_back({name, function.group, function.share / profile.samples, function.launches});
+    profile.launches += function.launches;
     profile.groups[function.group] += function.share / profile.samples;
   }
   std::ranges::stable_sort(profile.bottlenecks, std::greater(), &Bottleneck::share);
@@ -90,7 +94,14 @@ std::string diagnose(const Profile& profile) {
   std::string text = top.share >= 0.2
                          ? fmt::format("{:.0f}% of the time is in {}.", top.share * 100, excerpt(top.name, 80))
                          : "No one function dominates, which favours changes to the whole program.";
+  if (profile.idle.value_or(0) >= 0.15)
+    text += fmt::format(" The GPU is idle for {:.0f}% of the trace: graphs, fusion or larger batches may help.",
+                        *profile.idle * 100);
   static const std::map<std::string, std::string_view> hints{
+      {"gemm", "in matrix products"},
+      {"attention", "in attention"},
+      {"moe", "in expert layers"},
+      {"communication", "in communication between devices"},
       {"allocator", "allocating memory: another allocator or fewer allocations may help"},
       {"memory", "copying and scanning memory"},
       {"threads", "threads waiting for each other: fewer threads may help"},

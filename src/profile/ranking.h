@@ -9,7 +9,7 @@ class Ranking {
  public:
   // `file` is the program or library that holds the function; it may be empty or "[kernel]".
   void add(std::string_view function, std::string_view file, double weight);
-  void add_to_group(const std::string& name, const std::string& group, double weight);
+  void add_to_group(const std::string& name, const std::string& group, double weight, int64_t launches = 0);
 
   [[nodiscard]] Profile profile(std::string source) const;
 

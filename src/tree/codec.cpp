@@ -91,8 +91,8 @@ ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus
 ARBOR_FIELDS(Node, id, parent, action, candidate, score, verdict, diagnosis, runs, seconds)
 ARBOR_FIELDS(Condition, name, relation, value)
 ARBOR_FIELDS(Constraint, conditions, cause, evidence)
-ARBOR_FIELDS(Bottleneck, name, group, share)
-ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, by_source)
+ARBOR_FIELDS(Bottleneck, name, group, share, launches)
+ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, by_source)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
              seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
              broken_limits)

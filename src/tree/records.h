@@ -13,8 +13,10 @@ namespace arbor {
 
 struct Bottleneck {
   std::string name;
-  std::string group;  // "program", "library", "allocator", "memory", "threads", "python" or "system"
-  double share = 0;   // of all self time
+  std::string
+      group;  // "program", "library", "allocator", "memory", "threads", "python" or "system"; or see kernel_group()
+  double share = 0;      // of all self time
+  int64_t launches = 0;  // of a kernel
 };
 
 struct Profile {
@@ -25,6 +27,8 @@ struct Profile {
   Strings libraries;  // that the benchmark loads
   double samples = 0;
   std::string diagnosis;
+  int64_t launches = 0;
+  std::optional<double> idle;         // the GPUs' share of the time from their first kernel to their last
   std::vector<Bottleneck> by_source;  // with inlined functions on their own; empty without debug information
 
   [[nodiscard]] const std::vector<Bottleneck>& finest() const { return by_source.empty() ? bottlenecks : by_source; }

@@ -50,7 +50,8 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
       ->add_option("NODE", arguments.subject, "Its number, or best")
       ->required();
   add("profile", "Rank the bottlenecks of the best version, or of a profile file")
-      ->add_option("FILE", arguments.subject, "Folded stacks, or the output of perf script");
+      ->add_option("FILE", arguments.subject,
+                   "Folded stacks, perf script, pprof, a PyTorch trace, or the CSV of nsys, ncu or rocprof");
   add("export", "Write the best version, with scripts that reproduce it without Arbor")
       ->add_option("DIR", arguments.subject, "A new or empty folder")
       ->required();

@@ -111,7 +111,7 @@ Answer show(const Project& project, const Arguments& arguments) {
 }
 
 Answer profile_file(const Arguments& arguments) {
-  const auto profile = read_profile(read_user_file(arguments.subject, k_largest_profile));
+  const auto profile = read_profile(ByteStream::of_file(arguments.subject));
   if (!profile) throw Error(Fault::usage, "cannot read the profile {}: {}", arguments.subject, profile.error());
   return {arguments.json ? profile_json(*profile) : profile_text(*profile)};
 }

@@ -171,9 +171,14 @@ std::string profile_json(const Profile& profile) {
   Json bottlenecks = Json::array();
   for (const Bottleneck& bottleneck : profile.bottlenecks) {
     bottlenecks.push_back({{"name", bottleneck.name}, {"group", bottleneck.group}, {"share", bottleneck.share}});
+    if (bottleneck.launches > 0) bottlenecks.back()["launches"] = bottleneck.launches;
   }
-  return printed(
-      {{"bottlenecks", std::move(bottlenecks)}, {"source", profile.source}, {"diagnosis", profile.diagnosis}});
+  return printed({{"bottlenecks", std::move(bottlenecks)},
+                  {"groups", profile.groups},
+                  {"launches", profile.launches},
+                  {"idle", or_null(profile.idle)},
+                  {"source", profile.source},
+                  {"diagnosis", profile.diagnosis}});
 }
 
 std::string export_json(const Exported& exported) {

@@ -202,8 +202,9 @@ std::string profile_text(const Profile& profile) {
   std::string text = profile.bottlenecks.empty() ? "" : fmt::format("Self time, from {}:\n", profile.source);
   for (size_t i = 0; i < std::min(profile.bottlenecks.size(), k_shown); ++i) {
     const Bottleneck& bottleneck = profile.bottlenecks[i];
-    text +=
-        fmt::format("{:>6.1f}%  {:<9}  {}\n", bottleneck.share * 100, bottleneck.group, excerpt(bottleneck.name, 120));
+    text += fmt::format("{:>6.1f}%  {:<9}  {}{}\n", bottleneck.share * 100, bottleneck.group,
+                        profile.launches == 0 ? "" : fmt::format("{:>7}x  ", bottleneck.launches),
+                        excerpt(bottleneck.name, 120));
   }
   return printable(text + (text.empty() ? "" : "\n") + profile.diagnosis + "\n");
 }

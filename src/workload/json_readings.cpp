@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "spec/limit.h"
 #include "workload/readings.h"
+#include "workload/tool_reports.h"
 
 namespace arbor {
 namespace {
@@ -43,6 +44,15 @@ size_t make_strict(std::string_view text, std::string& strict) {
 
 std::string key_of(const std::string& numbered) {
   return metric_name(numbered.substr(0, numbered.rfind(k_serial_mark)));
+}
+
+json with_plain_keys(const json& value) {
+  if (!value.is_structured()) return value;
+  json plain = value.is_array() ? json::array() : json::object();
+  for (const auto& [key, part] : value.items()) {
+    (value.is_array() ? plain.emplace_back() : plain[key.substr(0, key.rfind(k_serial_mark))]) = with_plain_keys(part);
+  }
+  return plain;
 }
 
 bool reports_failure(const std::string& key, const json& value) {
@@ -94,7 +104,7 @@ size_t read_json(std::string_view text, const Listener& listener) {
   if (length == 0) return 0;
   const json value = json::parse(strict, nullptr, false);
   if (value.is_discarded()) return 0;
-  flatten(value, "", listener);
+  if (!read_tool_report(with_plain_keys(value), listener)) flatten(value, "", listener);
   return length;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/byte_stream.h"
 #include "workload/readings.h"
 
 namespace arbor {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr size_t k_most_cases = 1000;
 constexpr size_t k_most_suggestions = 100;
+constexpr size_t k_largest_unpacked = 256'000'000;
 
 bool is_arbors_own(const std::string& name) {
   return name == "time" || name == "peak_memory";
@@ -133,6 +135,16 @@ Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, c
     if (!is_arbors_own(name)) fields.push_back(printed_name(name));
   }
   if (fields.empty()) return reported;
+  std::string unpacked;
+  if (output.starts_with("\x1f\x8b")) {
+    ByteStream stream(output);
+    while (unpacked.size() <= k_largest_unpacked && stream.append_to(unpacked)) {
+    }
+    if (!stream.fault().empty() || unpacked.size() > k_largest_unpacked)
+      return bad_metric(fields[0], "cannot be read from the results: " +
+                                       (stream.fault().empty() ? "they unpack to over 256 MB" : stream.fault()));
+    output = unpacked;
+  }
   Collector collector(fields);
   std::string failure;
   read_output(output,

@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "spec/limit.h"
+#include "workload/tool_lines.h"
+#include "workload/tool_reports.h"
 
 namespace arbor {
 namespace {
@@ -71,6 +73,7 @@ void read_output(std::string_view output, const Listener& listener) {
   if (output.starts_with('\xEF') || output.starts_with('\xFE') || output.starts_with('\xFF'))
     output = plain = decode_text(output);
   if (contains(output, "\x1b")) output = plain = strip_colours(output);
+  ToolLines tools;
   int false_starts = 0;  // each may scan to the end, so there is a limit
   while (!output.empty()) {
     const std::string_view line = output.substr(0, output.find_first_of("\r\n"));  // progress bars end lines with CR
@@ -83,10 +86,13 @@ void read_output(std::string_view output, const Listener& listener) {
         continue;
       }
       ++false_starts;
+      if (begins_tool_report(output.substr(start)))
+        return listener.on_complaint("a JSON report that is cut off or damaged", true);
     }
-    read_line(line, listener);
+    if (!tools.take(line)) read_line(line, listener);
     output.remove_prefix(std::min(line.size() + 1, output.size()));
   }
+  tools.report_to(listener);
 }
 
 }  // namespace arbor

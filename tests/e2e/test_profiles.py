@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from scripts import app
@@ -49,3 +51,32 @@ def test_a_profile_file_needs_no_repository(make):
     repo.path = repo.outside
     (repo.path / "stacks").write_text("main;a 1\nmain;b 3\n")
     assert [bottleneck["name"] for bottleneck in repo.arbor("profile", "stacks")["bottlenecks"]] == ["b", "a"]
+
+
+def test_a_gzipped_trace_from_the_profile_command_steers_a_playbook_step(make):
+    events = [("flash_fwd", 0, 60), ("sgemm", 60, 1), ("relu", 99, 1)]
+    trace = {"traceEvents": [{"ph": "X", "cat": "kernel", "name": n, "ts": ts, "dur": dur} for n, ts, dur in events]}
+    repo = make(
+        {
+            "arbor.toml": """
+                [target]
+                bench = "sleep 0.02"
+                check = "true"
+                profile = "gzip <trace.json >$ARBOR_PROFILE"
+                [budget]
+                candidates = 2
+            """,
+            "trace.json": json.dumps(trace),
+        }
+    )
+    steps = "".join(
+        f"[[step]]\nid = '{group}'\nspeedup = 2\nreaches = {{ {group} = 1 }}\nenv.{group.upper()} = '1'\n"
+        for group in ("gemm", "attention", "idle")
+    )
+    (repo.home / "arbor/playbooks").mkdir(parents=True)
+    (repo.home / "arbor/playbooks/gpu.toml").write_text(steps)
+    profile = repo.arbor("profile")
+    assert profile["bottlenecks"][0] == {"name": "flash_fwd", "group": "attention", "share": 60 / 62, "launches": 1}
+    assert profile["idle"] == pytest.approx(0.38)
+    repo.arbor("run")
+    assert [node["title"] for node in repo.nodes()[1:3]] == ["attention", "idle"]

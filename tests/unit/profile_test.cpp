@@ -46,7 +46,7 @@ TEST(Profile, ReadsARealPerfScript) {
 
 TEST(Profile, SaysWhatWasExpected) {
   EXPECT_THAT(read_profile("main;a 3\nmain;b").error(), HasSubstr("line 2"));
-  EXPECT_THAT(read_profile("{\"traceEvents\": []}").error(), HasSubstr("folded stacks"));
+  EXPECT_THAT(read_profile("<html>").error(), HasSubstr("folded stacks"));
   EXPECT_THAT(read_profile("").error(), HasSubstr("no samples"));
   EXPECT_THAT(read_profile("PERFILE2").error(), HasSubstr("perf script"));
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/files.h"
+
+namespace arbor {
+
+// Bytes a piece at a time, unpacked if they are gzipped, so that a large file need not fit in memory.
+class ByteStream {
+ public:
+  // `bytes` must outlive it.
+  explicit ByteStream(std::string_view bytes);
+  // Throws a usage Error if the user's file cannot be opened.
+  static ByteStream of_file(const fs::path& path);
+  ByteStream(ByteStream&&) noexcept;
+  ~ByteStream();
+
+  // Appends the next piece to `text`. False at the end, which may be a fault.
+  bool append_to(std::string& text);
+  // Why it ended early; empty if it did not.
+  [[nodiscard]] const std::string& fault() const { return m_fault; }
+
+ private:
+  struct Gzip;
+  explicit ByteStream(std::function<std::string()> source);
+  bool unpack_to(std::string& text);
+
+  std::function<std::string()> m_source;
+  std::string m_raw;  // read, and not yet used
+  std::unique_ptr<Gzip> m_gzip;
+  std::string m_fault;
+};
+
+}  // namespace arbor

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "workload/readings.h"
+
+namespace arbor {
+
+// The JSON of vLLM's and SGLang's benchmarks, llama-bench, lm-eval, Google Benchmark, hyperfine, pytest-benchmark and
+// criterion, told apart by content. False if `report` is none of them.
+bool read_tool_report(const nlohmann::json& report, const Listener& listener);
+
+// Whether `text`, which is not whole JSON, begins as one of those does.
+bool begins_tool_report(std::string_view text);
+
+}  // namespace arbor
