@@ -26,10 +26,6 @@ def write_trace(path: Path, has_gpu: bool) -> int:
             is_kernel = has_gpu and size > 0.7 * SIZE
             kind = "kernel" if is_kernel else "cpu_op"
             name = f"void gemm_{number}<float, 128, 64>(Params)" if is_kernel else f"aten::op_{number}"
-                ("kernel", f"void gemm_{number}<float, 128, 64>(Params)")
-                if is_kernel
-                else ("cpu_op", f"aten::op_{number}")
-            )
             size += file.write(
                 f'  {{\n    "ph": "X", "cat": "{kind}", "name": "{name}", "pid": 0, "tid": 7,\n'
                 f'    "ts": {1419247333430 + 10 * count}.849, "dur": {1 + number % 9}.136,\n'
@@ -46,10 +42,8 @@ def measure(label: str, path: Path, events: int) -> None:
         assert process.stdout
         ranked = len(json.load(process.stdout)["bottlenecks"])
         usage = os.wait4(process.pid, 0)[2]
-    print(
-        f"{label:<14} {events} events, {ranked} ranked: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1000:.0f} MB",
-        flush=True,
-    )
+    seconds = time.perf_counter() - start
+    print(f"{label:<14} {events} events, {ranked} ranked: {seconds:.1f} s, {usage.ru_maxrss / 1000:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -175,8 +175,8 @@ std::string tasks_text(const Situation& situation, const std::string& own_title)
 
 std::string lessons_text(const Situation& situation, const std::string& target) {
   std::vector<Lesson> lessons = situation.lessons;
-  std::ranges::stable_partition(lessons,
-                                [&](const Lesson& lesson) { return !target.empty() && contains(lesson.text, target); });
+  std::stable_partition(lessons.begin(), lessons.end(),
+                        [&](const Lesson& lesson) { return !target.empty() && contains(lesson.text, target); });
   lessons.resize(std::min<size_t>(lessons.size(), 10));
   return lesson_lines(lessons);
 }

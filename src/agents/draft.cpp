@@ -56,7 +56,7 @@ ToolText Draft::content_of(const std::string& path) const {
 }
 
 ToolText Draft::read(const std::string& path, size_t first, size_t last, size_t most_bytes) const {
-  const ToolText name = name_for(path);
+  ToolText name = name_for(path);
   if (!name) return name;
   if (Strings inside = paths_under(*name); !inside.empty()) {
     const size_t count = inside.size();
@@ -73,7 +73,7 @@ ToolText Draft::read(const std::string& path, size_t first, size_t last, size_t 
 }
 
 ToolText Draft::search(const std::string& pattern, const std::string& path) const {
-  const ToolText name = name_for(path);
+  ToolText name = name_for(path);
   if (!name) return name;
   if (pattern.empty() || pattern.size() > 1000 || pattern.find('\0') != std::string::npos)
     return tl::unexpected<std::string>("Give a pattern of up to 1,000 characters.");
@@ -105,7 +105,7 @@ ToolText Draft::edit(const std::string& path, const Edit& edit) {
 }
 
 ToolText Draft::write(const std::string& path, const std::optional<std::string>& content) {
-  const ToolText name = name_for(path);
+  ToolText name = name_for(path);
   if (!name) return name;
   if (name->empty() || !m_spec.is_editable(*name))
     return tl::unexpected(
@@ -115,7 +115,7 @@ ToolText Draft::write(const std::string& path, const std::optional<std::string>&
       return tl::unexpected(fmt::format("{} is not a folder.", parent.string()));
   }
   if (!paths_under(*name).empty()) return tl::unexpected(fmt::format("{} is a folder.", *name));
-  const ToolText before = content_of(*name);
+  ToolText before = content_of(*name);
   if (!before && (!content || (m_files.contains(*name) && !m_edited.contains(*name)))) return before;
   if (before && !keeps_to_marked_regions(*before, content.value_or("")))
     return tl::unexpected(

@@ -38,7 +38,7 @@ Strings SharedCauses::suspects(const Case& found) const {
                                                [&](NodeId node) { return has_it.holds(traits_at(node)); }))
       names.push_back(name);
   }
-  std::ranges::stable_partition(names, [&](const std::string& name) {
+  std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
     return !m_clean.contains({name, first.at(name)});
   });
   names.resize(std::min(names.size(), k_most_suspects));

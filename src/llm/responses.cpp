@@ -62,8 +62,8 @@ Received read(const std::vector<Json>& events) {
     if (const Json& usage = field(response, "usage"); usage.is_object()) {
       const int64_t cached = count_field(field(usage, "input_tokens_details"), "cached_tokens");
       const int64_t written = count_field(field(usage, "input_tokens_details"), "cache_write_tokens");
-      received.charge = {{std::max<int64_t>(count_field(usage, "input_tokens") - cached - written, 0), cached, written,
-                          count_field(usage, "output_tokens")}};
+      received.charge = Charge{{std::max<int64_t>(count_field(usage, "input_tokens") - cached - written, 0), cached,
+                                written, count_field(usage, "output_tokens")}};
     }
     const std::string status = text_field(response, "status");
     if (status != "completed" && status != "incomplete" && type != "response.completed" && !event.contains("output"))

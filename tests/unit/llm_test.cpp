@@ -96,14 +96,15 @@ TEST(Anthropic, AStreamThatFailsOrBreaksOffIsPaidForAndRetried) {
 }
 
 TEST(Chat, TakesTheCallsOfServersThatBendTheFormat) {
+  const std::string calls =
+      R"({"choices":[{"delta":{"content":null,"tool_calls":[{"function":{"name":"a","arguments":{"x":1}},)"
+      R"("extra_content":{"google":{"thought_signature":"sig"}}},{"function":{"name":"b","arguments":"{broken"}}]}}]})";
   Client client(
       Api::chat,
-      {stream(
-          {R"({"choices":[{"delta":{"content":null,"tool_calls":[{"function":{"name":"a","arguments":{"x":1}},)"
-           R"("extra_content":{"google":{"thought_signature":"sig"}}},{"function":{"name":"b","arguments":"{broken"}}]}}]})",
-           R"({"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"one "}]}}]})",
-           R"({"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"two"}]}}]})",
-           R"({"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"cost":0.25}})", "[DONE]"})});
+      {stream({calls,
+               R"({"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"one "}]}}]})",
+               R"({"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"two"}]}}]})",
+               R"({"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"cost":0.25}})", "[DONE]"})});
   const Message reply = *client.ask();
   ASSERT_EQ(reply.calls.size(), 2);
   EXPECT_NE(reply.calls[0].id, reply.calls[1].id);
