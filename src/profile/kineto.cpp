@@ -4,10 +4,12 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 #include <unordered_map>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "profile/kernels.h"
 #include "profile/ranking.h"
 
@@ -24,11 +26,9 @@ class Splitter {
   // Looks at what is new in `text`, and adds the events that are whole to `events`.
   void scan(std::string_view text, std::vector<std::string_view>& events) {
     for (; m_at < text.size() && m_stage != Stage::after; ++m_at) {
-      if (m_in_string) {
-        skip_string(text);
-        if (m_at >= text.size()) return;
-        continue;
-      }
+      m_at = next_mark(text, m_at, m_in_string);
+      if (m_at >= text.size()) return;
+      if (std::exchange(m_in_string, false)) continue;
       switch (text[m_at]) {
         case '"':
           m_in_string = true;
@@ -65,9 +65,14 @@ class Splitter {
  private:
   enum class Stage { before, inside, after };
 
-  void skip_string(std::string_view text) {
-    while (m_at < text.size() && text[m_at] != '"') m_at += text[m_at] == '\\' ? 2 : 1;
-    m_in_string = m_at >= text.size();
+  // The end of the string, or else the next quote or bracket. Past the end of `text` if it ends in an escape.
+  static size_t next_mark(std::string_view text, size_t at, bool in_string) {
+    if (in_string) {
+      while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+      return at;
+    }
+    while (at < text.size() && text[at] != '"' && text[at] < '[') ++at;
+    return at;
   }
 
   void open(std::string_view text) {
@@ -88,32 +93,50 @@ class Splitter {
   bool m_in_string = false;
 };
 
+struct Event {
+  std::string_view phase, kind, name;
+  double start = 0;
+  double duration = 0;
+  size_t process = 0;  // hashed, as either may be a number or a text
+  size_t thread = 0;
+};
+
+Event event_of(simdjson::dom::object fields) {
+  Event event;
+  for (const auto [key, value] : fields) {
+    const std::string_view word = value.is_string() ? value.get_string().value_unsafe() : "";
+    double number = value.is_number() ? value.get_double().value_unsafe() : 0;
+    if (!word.empty() && (key == "ts" || key == "dur")) number = parse_quantity(word).value_or(Quantity{}).value;
+    if (key == "ph") event.phase = word;
+    if (key == "cat") event.kind = word;
+    if (key == "name") event.name = word;
+    if (key == "ts") event.start = number;
+    if (key == "dur") event.duration = number;
+    if (key == "pid" || key == "tid")
+      (key == "pid" ? event.process : event.thread) =
+          word.empty() ? std::bit_cast<size_t>(number) : std::hash<std::string_view>()(word);
+  }
+  return event;
+}
+
 class Collector {
  public:
   // `text` is followed by padding. An event that is not JSON is skipped: profilers write names unescaped.
   void add(std::string_view text) {
-    simdjson::dom::object event;
-    if (m_parser.parse(text.data(), text.size(), false).get(event) != simdjson::SUCCESS) return;
-    const auto word = [&](const char* key) {
-      std::string_view value;
-      return event[key].get(value) == simdjson::SUCCESS ? value : std::string_view();
-    };
-    const auto number = [&](const char* key) {
-      double value = 0;
-      return event[key].get(value) == simdjson::SUCCESS ? value : std::atof(std::string(word(key)).c_str());
-    };
-    if (word("ph") != "X") return;
-    const std::string_view kind = word("cat");
+    simdjson::dom::object fields;
+    if (m_parser.parse(text.data(), text.size(), false).get(fields) != simdjson::SUCCESS) return;
+    const Event event = event_of(fields);
+    const std::string_view kind = event.kind;
+    if (event.phase != "X") return;
     if (kind == "kernel" || kind == "gpu_memcpy" || kind == "gpu_memset" || kind == "Kernel" || kind == "Memcpy" ||
         kind == "Memset") {
-      m_kernels.add(word("name"), number("dur"));
-      m_kernels.add_busy(static_cast<int64_t>(std::clamp(number("pid"), 0.0, 1e15)), number("ts"), number("dur"));
-      m_spans = {};
-    } else if (m_kernels.empty() && kind != "Trace" && kind != "gpu_user_annotation" && number("dur") > 0 &&
+      m_kernels.add(event.name, event.duration);
+      m_kernels.add_busy(static_cast<int64_t>(event.process), event.start, event.duration);
+      if (!m_spans.empty()) m_spans = std::vector<Span>();
+    } else if (m_kernels.empty() && kind != "Trace" && kind != "gpu_user_annotation" && event.duration > 0 &&
                m_spans.size() <= k_most_host_events) {
-      const uint32_t thread =
-          number_for(m_threads, fmt::format("{}{} {}{}", word("pid"), number("pid"), word("tid"), number("tid")));
-      m_spans.push_back({number("ts"), number("dur"), thread, number_for(m_names, std::string(word("name")))});
+      const uint32_t thread = number_for(m_threads, std::pair(event.process, event.thread));
+      m_spans.push_back({event.start, event.duration, thread, number_for(m_names, m_name.assign(event.name))});
       if (kind == "cpu_op") m_operator_threads.insert(thread);
     }
   }
@@ -134,7 +157,7 @@ class Collector {
     uint32_t thread, name;
   };
 
-  static uint32_t number_for(std::unordered_map<std::string, uint32_t>& numbers, const std::string& name) {
+  static uint32_t number_for(auto& numbers, const auto& name) {
     return numbers.try_emplace(name, static_cast<uint32_t>(numbers.size())).first->second;
   }
 
@@ -166,7 +189,9 @@ class Collector {
   simdjson::dom::parser m_parser;
   KernelRanking m_kernels;
   std::vector<Span> m_spans;
-  std::unordered_map<std::string, uint32_t> m_names, m_threads;
+  std::unordered_map<std::string, uint32_t> m_names;
+  std::string m_name;  // saves an allocation for each look-up
+  std::map<std::pair<size_t, size_t>, uint32_t> m_threads;
   std::set<uint32_t> m_operator_threads;
 };
 

@@ -1,8 +1,10 @@
 """Campaigns with a scripted model, over the real HTTP client."""
 
 import json
+import random
 import signal
 import threading
+import time
 
 import pytest
 from harness import wait_until
@@ -399,3 +401,29 @@ def test_the_orchestrator_is_shown_the_source_of_a_hot_function_that_was_inlined
     profile, sources = provider.asked("plan")[0].brief.split("## Profile")[1].split("## The hot spots' sources")
     assert "churn (src/main.c:2-5)" in profile.splitlines()[2] and "12345" in sources.split("## Files")[0]
     assert repo.arbor("profile")["bottlenecks"][0]["name"] == "main"
+
+
+def test_kills_at_random_moments_lose_no_task_and_judge_none_twice(modelled):
+    def write(request):
+        name = request.title.lower()
+        return call("read", path="src/app.sh") if request.turn == 1 else edit_and_submit(f"{name}=20", f"{name}=5")
+
+    def plan(request):
+        return (
+            propose(*"ABCD")
+            if "Nothing has been tried" in request.brief and "other work" not in request.brief
+            else None
+        )
+
+    source = "".join(f"{name}=20\n" + ":\n" * 7 for name in "abcd") + "cost=$((a + b + c + d + 40))\n"
+    repo, _ = modelled(files={"src/app.sh": source + "answer=$((ARBOR_SEED % 1000))\n"}, plan=plan, write=write)
+    chance = random.Random(1)
+    for _ in range(12):
+        process = repo.start("run")
+        time.sleep(chance.uniform(0.1, 0.9))
+        process.kill()
+        process.communicate()
+    assert repo.arbor("run")["gain"] == 1.0
+    assert outcomes(repo) == ["better"] * 4
+    assert {task["stage"] for task in repo.arbor("tasks")["tasks"]} == {"closed"}
+    assert wait_until(lambda: not repo.processes())
