@@ -35,11 +35,12 @@ tl::expected<Message, ModelFailure> Conversation::ask() {
   Voice& voice = m_desk.voice;
   Prompt prompt{m_messages, m_uses_tools ? tools_named(m_script.tools) : std::vector<Tool>(),
                 std::min(voice.spec.max_tokens, voice.context / 4), subject_of(m_desk.task)};
+  const int64_t tokens = tokens_in(prompt);
   const Price price = voice.spec.price.value_or(Price{});
-  const double to_read = static_cast<double>(tokens_in(prompt)) * std::max(price.input, price.cache_write) / 1e6;
+  const double to_read = static_cast<double>(tokens) * std::max(price.input, price.cache_write) / 1e6;
   // A provider that has charged more than such a guess is believed.
-  const auto at_most = [&](int64_t tokens) {
-    return std::max(to_read + static_cast<double>(tokens) * price.output / 1e6, voice.dearest.load());
+  const auto at_most = [&](int64_t written) {
+    return std::max(to_read + static_cast<double>(written) * price.output / 1e6, voice.dearest.load());
   };
   const Purse::Hold hold =
       m_desk.purse.hold(at_most(std::min(k_shortest_reply, prompt.max_tokens)), at_most(prompt.max_tokens));
@@ -55,18 +56,17 @@ tl::expected<Message, ModelFailure> Conversation::ask() {
     ++charges;
     m_desk.purse.pay(bill.known_dollars + bill.feared_dollars);
     m_desk.store.charge(m_desk.task, bill);
-    if (charge.usage.prompt() > tokens_in(prompt) || charge.usage.output > prompt.max_tokens || charge.dollars)
+    if (charge.usage.prompt() > tokens || charge.usage.output > prompt.max_tokens || charge.dollars)
       voice.dearest = std::max(voice.dearest.load(), bill.known_dollars);
   });
   if (reply) {
     reply->prompt = digest_of(m_messages);
-    voice.largest_answered = std::max(voice.largest_answered.load(), tokens_in(prompt));
+    voice.largest_answered = std::max(voice.largest_answered.load(), tokens);
   } else if (reply.error().kind == ModelFailure::Kind::overflow &&
              reply.error().context.value_or(INT64_MAX) < voice.context) {
     voice.context = *reply.error().context;
-  } else if (reply.error().kind == ModelFailure::Kind::overflow && tokens_in(prompt) > voice.largest_answered) {
-    voice.context =
-        std::min(voice.context.load(), tokens_in(prompt)) * 2 / 3;  // a smaller one failed for its neighbours
+  } else if (reply.error().kind == ModelFailure::Kind::overflow && tokens > voice.largest_answered) {
+    voice.context = std::min(voice.context.load(), tokens) * 2 / 3;  // a smaller one failed for its neighbours
   }
   return reply;
 }

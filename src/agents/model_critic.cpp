@@ -57,20 +57,13 @@ Report review_with_model(const Desk& desk, const Library& library, const Change&
 Report diagnose_with_model(const Desk& desk, const Library& library, const std::string& tree,
                            const std::string& brief) {
   Report report;
-  const Draft sources(library.repository, library.spec, tree);
-  const size_t bytes = desk.voice.brief_bytes();
-  const auto use = [&](const std::string& tool, const Json& arguments) -> ToolText {
-    if (tool != "report") return consult(tool, arguments, sources, library, bytes / 3);
+  const auto take_diagnosis = [&](const Json& arguments) -> ToolText {
     if (trim(text_field(arguments, "cause")).empty()) return tl::unexpected<std::string>("Give the cause.");
     read_diagnosis(arguments, report);
     return "";
   };
-  report.failure = Conversation(desk, {system_text("critic-diagnosis", {"critic"}, library.skills, bytes),
-                                       brief,
-                                       {"read", "search", "lookup", "report"},
-                                       std::min(k_diagnosis_turns, desk.voice.spec.turns),
-                                       use})
-                       .run();
+  report.failure = deliberate(desk, library, {"critic-diagnosis", "critic", tree, brief, "report", k_diagnosis_turns},
+                              take_diagnosis);
   return report;
 }
 

@@ -31,10 +31,7 @@ double share_of(const Mandate& mandate, const Profile& profile) {
 
 Report plan_with_model(const Desk& desk, const Library& library, const std::string& tree, const std::string& brief) {
   Report report;
-  const Draft sources(library.repository, library.spec, tree);
-  const size_t bytes = desk.voice.brief_bytes();
-  const auto use = [&](const std::string& tool, const Json& arguments) -> ToolText {
-    if (tool != "propose") return consult(tool, arguments, sources, library, bytes / 3);
+  const auto take_plan = [&](const Json& arguments) -> ToolText {
     if (!field(arguments, "actions").is_array())
       return tl::unexpected<std::string>("Give `actions`: a list, which may be empty.");
     report.mandates.clear();
@@ -46,12 +43,8 @@ Report plan_with_model(const Desk& desk, const Library& library, const std::stri
     report.escalation = excerpt(text_field(arguments, "escalate"), 500);
     return "";
   };
-  report.failure = Conversation(desk, {system_text("orchestrator", {"orchestrator"}, library.skills, bytes),
-                                       brief,
-                                       {"read", "search", "lookup", "propose"},
-                                       std::min(k_most_turns, desk.voice.spec.turns),
-                                       use})
-                       .run();
+  report.failure =
+      deliberate(desk, library, {"orchestrator", "orchestrator", tree, brief, "propose", k_most_turns}, take_plan);
   if (report.failure) report.mandates.clear();
   report.outcome = "proposed " + count_of(static_cast<int64_t>(report.mandates.size()), "action");
   return report;

@@ -18,6 +18,22 @@ ToolText consult(const std::string& tool, const Json& arguments, const Draft& dr
   return found.empty() ? "Nothing is known of that." : found;
 }
 
+std::optional<ModelFailure> deliberate(const Desk& desk, const Library& library, const Question& question,
+                                       const std::function<ToolText(const Json&)>& take_answer) {
+  const Draft sources(library.repository, library.spec, question.tree);
+  const size_t bytes = desk.voice.brief_bytes();
+  const auto use = [&](const std::string& tool, const Json& arguments) {
+    return tool == question.answer_tool ? take_answer(arguments)
+                                        : consult(tool, arguments, sources, library, bytes / 3);
+  };
+  const Script script{system_text(question.prompt, {question.role}, library.skills, bytes),
+                      question.brief,
+                      {"read", "search", "lookup", question.answer_tool},
+                      std::min(question.turns, desk.voice.spec.turns),
+                      use};
+  return Conversation(desk, script).run();
+}
+
 std::string system_text(const std::string& prompt, const Strings& audiences, const Skills& skills, size_t brief_bytes) {
   return prompt_text(prompt) + skills.for_audience(audiences, brief_bytes / 2);
 }

@@ -18,6 +18,16 @@ struct Library {
 ToolText consult(const std::string& tool, const Json& arguments, const Draft& draft, const Library& library,
                  size_t most_bytes);
 
+// A question for a role that reads the sources of `tree`, changes nothing, and ends with one tool.
+struct Question {
+  std::string prompt, role, tree, brief;
+  std::string answer_tool;
+  int64_t turns = 0;  // at most
+};
+// Nothing if `take_answer` accepted an answer.
+std::optional<ModelFailure> deliberate(const Desk& desk, const Library& library, const Question& question,
+                                       const std::function<ToolText(const Json&)>& take_answer);
+
 // A role's prompt, with the skills for it that fit.
 std::string system_text(const std::string& prompt, const Strings& audiences, const Skills& skills, size_t brief_bytes);
 

@@ -48,7 +48,7 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
   job.environment.merge(m_agent.variables(host_environment()));
   job.input = redacted(brief);
   job.seconds = std::clamp(m_shop.meter.seconds_left(), 0.001, std::max(m_shop.spec.target.timeout.agent, 0.001));
-  m_store.forget_messages(task.id);
+
   m_store.save(task.id, 0, {.text = brief});
   return [this, task, job, checkout, base] { return work(task, job, checkout, base); };
 }

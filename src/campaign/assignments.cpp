@@ -72,14 +72,14 @@ Assignments::Assignments(Session& session, const Roster& roster, const KnownPatc
     m_agent.emplace(*agent, session.bench(), m_store, m_purse, workers);
 }
 
-Situation& Assignments::situation() {
+const Situation& Assignments::present_situation() {
   catch_up(m_situation, m_store);
   m_situation.seconds_left = std::max(m_session.ledger().left().seconds, 0.0);
   return m_situation;
 }
 
 std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted) {
-  const Situation& now = situation();
+  const Situation& now = present_situation();
   if (task.duty == Duty::write && m_agent) return m_agent->prepare(task, outside_brief("agent", now, task.mandate));
   Voice& voice = *m_roster.voice_for(task.duty, task.seat);
   const size_t bytes = voice.brief_bytes();

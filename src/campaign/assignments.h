@@ -15,8 +15,10 @@ class Assignments {
   // The references must outlive it.
   Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers);
 
-  // Up to date, but for the profile and the lessons, which the caller sets.
-  Situation& situation();
+  // The caller sets its profile and its lessons.
+  Situation& situation() { return m_situation; }
+  // The same, with the findings and tasks read again.
+  const Situation& present_situation();
   // `reviewed` is the change that a review is of; `wanted`, the number of actions for a plan.
   std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted);
 

@@ -164,7 +164,8 @@ void Crew::plan() {
       std::exchange(m_plans_by_rules, false)) {
     const auto free_seats = static_cast<size_t>(
         std::max((m_seats - count(Duty::write, {Stage::working})) / std::max(m_roster.racers(), 1), 1));
-    for (const Mandate& mandate : plan_by_rules(m_assignments.situation(), free_seats)) m_board.propose(mandate);
+    for (const Mandate& mandate : plan_by_rules(m_assignments.present_situation(), free_seats))
+      m_board.propose(mandate);
     return;
   }
   // Asking again is worth its tokens once the last plan has had its verdicts, or nearly all of them and a keep. A

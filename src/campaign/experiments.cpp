@@ -7,12 +7,19 @@
 #include "base/units.h"
 #include "campaign/versions.h"
 #include "gate/profiler.h"
+#include "search/knob_search.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_bench_pairs = 4;
 constexpr double k_bench_seconds = 20;
+
+// After two more runs.
+bool leaves_room_for_a_keep(const Rig& rig) {
+  constexpr double k_runs = 2 + k_runs_to_keep;
+  return rig.meter.affords(static_cast<int64_t>(k_runs), k_runs * rig.baseline.run_seconds);
+}
 
 ToolText failed(const Failure& failure) {
   return tl::unexpected(fmt::format("{}\n{}", verdict_of(failure).explanation(), failure.log));
@@ -28,7 +35,7 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
   const auto wants_more = [&] {
     return duel.plain().empty() || (times_it && duel.plain().size() < k_bench_pairs && rig.meter.now() < until);
   };
-  while (wants_more() && rig.meter.affords(2 + 24, 26 * rig.baseline.run_seconds)) {
+  while (wants_more() && leaves_room_for_a_keep(rig)) {
     const auto halt = duel.add_plain();
     if (halt && halt->side == Side::candidate && halt->failure.reason != Reason::out_of_budget)
       return failed(halt->failure);
@@ -88,7 +95,7 @@ ToolText carry_out(const Experiment& experiment, Workbench& bench, const KnownPa
   if (experiment.kind == "build") return "It builds.";
   if (experiment.kind == "run") return run_command(experiment.command, *draft, shop);
   if (experiment.kind != "profile") return compare(bench, *base, *draft, experiment.kind == "bench");
-  if (!shop.meter.affords(26, 26 * bench.rig().baseline.run_seconds))
+  if (!leaves_room_for_a_keep(bench.rig()))
     return tl::unexpected<std::string>("There is no budget left for a profile.");
   return profile_lines(take_profile(shop, *draft, bench.rig().baseline));
 }
