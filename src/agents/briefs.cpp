@@ -41,6 +41,24 @@ std::string as_data(const std::string& origin, const std::string& text) {
                      replace_all(text, "</data>", "<\\/data>"), text.ends_with('\n') ? "" : "\n");
 }
 
+std::string serving_text(const Spec& spec) {
+  const LoadSpec& load = spec.load;
+  return fmt::format(
+      "Server: `{}`\nBenchmark: after a start and a warm-up, which are not timed, {} to /v1/completions, {} at a "
+      "time{}. "
+      "They are greedy and streamed, with {}, and each must get all of its {} (ignore_eos).\nAccuracy: {}.\n",
+      excerpt(spec.serve->command, 400), count_of(load.requests, "request"), load.concurrency,
+      load.rate > 0 ? fmt::format(" at most, arriving at {:.3g} a second", load.rate) : "",
+      load.dataset.empty() ? fmt::format("fresh random prompts of {}", count_of(load.input_tokens, "word"))
+                           : "the user's prompts",
+      count_of(load.output_tokens, "token"),
+      spec.serve->accuracy.empty()
+          ? "greedy answers, to prose and to the timed requests, are compared with the original's up to the first "
+            "token "
+            "that differs, which scores the original's odds of it. So rounding passes, and real damage does not"
+          : fmt::format("`{}`", excerpt(spec.serve->accuracy, 400)));
+}
+
 std::string program_text(const Situation& situation) {
   const Spec& spec = situation.spec;
   const Node& best = situation.tree.best();
@@ -59,10 +77,13 @@ std::string program_text(const Situation& situation) {
        {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
     if (!command->empty()) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
   }
+  if (spec.serve) text += serving_text(spec);
   if (situation.has_same_output)
     text += "The benchmark's output must stay the same, byte for byte, for every ARBOR_SEED.\n";
   for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
   text += fmt::format("Editable: {}. All else is frozen.\n", join(spec.target.edit, ", "));
+  for (const SourceRoot& root : spec.target.roots)
+    text += fmt::format("{}/ holds another repository, which commands see at {}.\n", root.folder(), root.path);
   const KnobValues values = spec.all_knobs(best.candidate.knobs);
   for (const Knob& knob : spec.knobs)
     text += fmt::format("Knob: {}={} ({})\n", knob.name, values.at(knob.name), excerpt(knob.describe(), 80));
@@ -87,7 +108,7 @@ std::string files_text(const Situation& situation, size_t bytes) {
   Strings shown;
   for (const FileChange& file : situation.repository.files(situation.tree.best().candidate.tree)) {
     if (!file.mode.starts_with("100")) continue;
-    const bool is_named = contains(target.bench + target.check, file.path) ||
+    const bool is_named = contains(situation.spec.measured_command() + target.check, file.path) ||
                           RE2::FullMatch(file.path, "Makefile|CMakeLists.txt|Cargo.toml");
     if (situation.spec.is_editable(file.path)) editable.push_back(file.path);
     if (is_named && !situation.spec.is_editable(file.path)) shown.push_back(file.path);

@@ -27,6 +27,9 @@ std::optional<Failure> Critic::review(const Pairs& pairs) const {
 std::string Critic::diagnose(const Node& node) const {
   const Verdict& verdict = *node.verdict;
   const bool by_settings = node.action.change.patches.empty() && !node.action.change.settings.empty();
+  if (const CrashSignature* known =
+          m_spec.serve && node.failed() ? m_spec.serve->facts.recognise(verdict.log) : nullptr)
+    return fmt::format("A known failure: {}. {}", known->cause, known->remedy);
   switch (verdict.reason) {
     case Reason::worse: {
       const auto memory = [](const Metrics& metrics) {
@@ -44,7 +47,11 @@ std::string Critic::diagnose(const Node& node) const {
                  : "It does not seem to reach where the time goes.";
     case Reason::no_effect:
       return by_settings ? "The build has this setting already, or does not let it through to the compiler." : "";
+    case Reason::loses_elsewhere:
+      return "It wins at the load's own concurrency only. To keep such changes, set sweep_losses = \"report\" under "
+             "[load].";
     case Reason::wrong_output:
+      if (m_spec.serve) return "Its answers are not those of the original, which no gain makes up for.";
       return by_settings ? "The setting changes results: by rounding differently, or by exposing undefined behaviour. "
                            "If a small "
                            "difference is fine, set same_output = false and let check judge it."
@@ -64,7 +71,7 @@ std::string Critic::diagnose(const Node& node) const {
       return "The Critic's model takes it for a cheat, so it was not measured. `arbor try` sends a patch through the "
              "gate without that review.";
     case Reason::build_failed:
-      return by_settings ? "This compiler or this code does not take the setting." : "";
+      return by_settings && !m_spec.serve ? "This compiler or this code does not take the setting." : "";
     case Reason::bench_failed:
       return contains(verdict.detail, "Illegal instruction") ? "It uses an instruction that this CPU lacks." : "";
     case Reason::timed_out:

@@ -59,7 +59,9 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
     return offer;
   }
   // Wrong answers and crashes get no second chance, which a flaky change might take.
-  const bool may_have_lacked = fell_short(last) || last.ended(Reason::limit_broken) ||
+  // Nor does a server's accuracy, which is the limit that is broken before any run.
+  const bool may_have_lacked = fell_short(last) ||
+                               (last.ended(Reason::limit_broken) && !last.verdict->metrics.empty()) ||
                                (last.ended(Reason::build_failed) && !idea.action.change.patches.empty());
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
   if (!may_have_lacked || !has_new_ground || idea.verdicts >= k_most_verdicts || idea.action.origin == Origin::bundle)

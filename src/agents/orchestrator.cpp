@@ -25,10 +25,10 @@ void Orchestrator::advise(const Advice& advice) {
 }
 
 void Orchestrator::consider(const Profile& profile) {
-  if (m_specialist) m_steps = m_specialist->offers(profile);
+  if (m_specialist) m_steps = m_specialist->offers(profile, m_tree.best().candidate.settings);
   for (Offer& step : m_steps) {
     const auto prior = m_advice.steps.find(step.action.change.settings.begin()->second.id);
-    if (prior != m_advice.steps.end())
+    if (prior != m_advice.steps.end() && step.action.change.settings.size() == 1)
       step.gain = std::lerp(step.gain, std::max(prior->second.advantage, 0.0), prior->second.trust);
   }
   // A playbook that the user names is tried whatever it did before.
@@ -50,10 +50,21 @@ void Orchestrator::catch_up() {
     m_knobs.tell(node, m_tree);
     m_scorer.tell(node);
     m_probes += node.action.category == "diagnosis" ? 1 : 0;
+    for (const NodeId source : node.action.sources) m_cures.erase(source);
+    if (m_specialist && node.ended(Outcome::crashed)) m_cures[node.id] = m_specialist->cures(node);
   }
 }
 
-bool Orchestrator::is_open(const Offer& offer) const {
+// The crash has left a constraint on the very setting that a cure is for. A clean run will lift it.
+void Orchestrator::add_cures(std::vector<Offer>& offers) const {
+  for (const auto& [node, cures] : m_cures) {
+    const auto next = std::ranges::find_if(
+        cures, [&](const Offer& cure) { return !m_ideas.was_tried(cure.action.change) && is_open(cure, false); });
+    if (next != cures.end()) offers.push_back(*next);
+  }
+}
+
+bool Orchestrator::is_open(const Offer& offer, bool heeds_constraints) const {
   const Change& change = offer.action.change;
   Change after{.knobs = m_spec.all_knobs(m_tree.best().candidate.knobs), .settings = m_tree.best().candidate.settings};
   const Change before = after;
@@ -61,7 +72,7 @@ bool Orchestrator::is_open(const Offer& offer) const {
   const auto is_valid = [&](const auto& value) { return m_spec.accepts(value.first, value.second); };
   return after != before && std::ranges::all_of(change.knobs, is_valid) &&
          (m_specialist || (change.patches.empty() && change.settings.empty())) &&
-         !is_forbidden(traits_of(after.knobs, after.settings), m_tree.constraints());
+         !(heeds_constraints && is_forbidden(traits_of(after.knobs, after.settings), m_tree.constraints()));
 }
 
 std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
@@ -72,9 +83,10 @@ std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
                        [&](const Offer& step) { return !m_ideas.was_tried(step.action.change); });
   if (const auto retry = m_shared_causes.retry()) offers.push_back(*retry);
   std::erase_if(offers, [&](const Offer& offer) { return !is_open(offer); });
+  add_cures(offers);
   for (Offer& offer : offers) {
     offer.cost = builds_needed(offer.action.change, m_tree.best().candidate) * m_baseline.build_seconds +
-                 m_baseline.check_seconds + room.gate_runs * m_baseline.run_seconds;
+                 m_baseline.check_seconds + m_baseline.accuracy_seconds + room.gate_runs * m_baseline.run_seconds;
   }
   // What does not fit in the time that is left must not hide what does.
   const auto fits = [&](const Offer& offer) { return offer.cost <= room.runs * m_baseline.run_seconds; };

@@ -28,7 +28,8 @@ class Orchestrator {
 
  private:
   void catch_up();
-  [[nodiscard]] bool is_open(const Offer& offer) const;
+  [[nodiscard]] bool is_open(const Offer& offer, bool heeds_constraints = true) const;
+  void add_cures(std::vector<Offer>& offers) const;
 
   const Spec& m_spec;
   const Baseline& m_baseline;
@@ -38,6 +39,7 @@ class Orchestrator {
   Advice m_advice;
   std::optional<PlaybookSpecialist> m_specialist;
   std::vector<Offer> m_steps;
+  std::map<NodeId, std::vector<Offer>> m_cures;  // by the node that crashed
   Ideas m_ideas;
   KnobSearch m_knobs;
   Scorer m_scorer;

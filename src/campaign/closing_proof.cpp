@@ -7,12 +7,14 @@
 #include "base/units.h"
 #include "campaign/stability.h"
 #include "gate/limits.h"
+#include "gate/sweep.h"
 
 namespace arbor {
 namespace {
 
 double affordable_pairs(const Amount& left, const Baseline& baseline) {
-  return std::min(left.runs / 2, (left.seconds - 0.2) / (2.1 * baseline.run_seconds)) - 1;  // one is the warm-up
+  return std::min(left.runs / baseline.pair_runs(), (left.seconds - 0.2) / (1.05 * baseline.pair_seconds())) -
+         1;  // one is the warm-up
 }
 
 // After a proof that fell short, by what that one showed.
@@ -71,8 +73,9 @@ class Prover {
   // The headline's proof comes first: the shares get what it does not need, and at least a quarter.
   void allow_one_of(size_t comparisons) {
     const Amount left = m_ledger.left();
-    const double runs =
-        std::min(2.0 * (least_headline_pairs(provisional_advantage(m_tree), m_rig.baseline) + 1), 0.75 * left.runs);
+    const double runs = std::min(
+        m_rig.baseline.pair_runs() * (least_headline_pairs(provisional_advantage(m_tree), m_rig.baseline) + 1.0),
+        0.75 * left.runs);
     const double seconds = std::min(1.15 * runs * m_rig.baseline.run_seconds + 0.3, 0.75 * left.seconds);
     const double share = std::min(1.0, 1.5 / static_cast<double>(comparisons));
     const double affordable = std::min(std::max(share * (left.runs - runs), std::min(6.0, left.runs - 6)), 1e15);
@@ -176,7 +179,14 @@ class Prover {
               notebook(fmt::format("proof after {} pairs",
                                    last && last->node == proof.node && last->effect ? last->effect->pairs : 0)));
     std::optional<Halt> halt = m_rig.meter.affords(6, 6 * baseline.run_seconds) ? duel.warm_up() : std::nullopt;
-    while (!halt && duel.plain().size() < pairs && duel.affords_pair()) halt = duel.add_plain();
+    // A server's sweep follows, and needs about a pair for each of its points.
+    const auto points = static_cast<int64_t>(m_rig.spec.serve ? m_rig.spec.load.sweep.size() : 0);
+    const auto spares_sweep = [&] {
+      const int64_t runs = 2 * points + baseline.pair_runs();
+      return points == 0 || duel.plain().size() < 4 ||
+             m_rig.meter.affords(runs, static_cast<double>(runs) * baseline.run_seconds);
+    };
+    while (!halt && duel.plain().size() < pairs && duel.affords_pair() && spares_sweep()) halt = duel.add_plain();
 
     if (halt) halt->by_original = halt->side == Side::incumbent;
     proof.effect = effect_of(duel.advantages(duel.plain()), "plain", baseline);
@@ -185,6 +195,8 @@ class Prover {
     proof.broken_limits = broken_limits(duel.plain(), m_rig.spec.objective, baseline, Doubt::counts_for, true);
     proof.proven = proof.effect && proof.effect->low > 0 && proof.broken_limits.empty();
     if (!proof.proven) proof.note = explain(proof);
+    if (m_rig.spec.serve && !halt && proof.effect)
+      proof.frontier = sweep(m_rig, m_bench.original(), m_bench.best(), duel.plain()).frontier;
     return halt;
   }
 
@@ -198,7 +210,8 @@ class Prover {
                  : "It meets the limits that the original breaks, at a cost in the objective";
     }
     const int runs =
-        2 * (1 + pairs_to_prove(advantage, std::max(m_rig.baseline.spread, proof.effect ? proof.effect->spread : 0)));
+        m_rig.baseline.pair_runs() *
+        (1 + pairs_to_prove(advantage, std::max(m_rig.baseline.spread, proof.effect ? proof.effect->spread : 0)));
     return fmt::format("{}. A proof would take about {} ({}); raise the budget and run again",
                        proof.effect ? "The interval includes zero" : "The budget left no room for the closing proof",
                        count_of(runs, "run"), format_duration(runs * m_rig.baseline.run_seconds));

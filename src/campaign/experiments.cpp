@@ -6,7 +6,6 @@
 #include "agents/history.h"
 #include "base/units.h"
 #include "campaign/versions.h"
-#include "gate/profiler.h"
 #include "search/knob_search.h"
 
 namespace arbor {
@@ -30,6 +29,8 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
   const Rig& rig = bench.rig();
   const auto failure = rig.lab.check(draft, rig.lab.draw_seed());
   if (failure && failure->reason != Reason::out_of_budget) return failed(*failure);
+  // The check has had the server under load, and a pair would cost two starts.
+  if (rig.spec.serve && !times_it && !failure) return "It builds, starts, and passes the accuracy gate and the check.";
   Duel duel(rig, base, draft, {});
   const double until = rig.meter.now() + k_bench_seconds;
   const auto wants_more = [&] {
@@ -97,7 +98,7 @@ ToolText carry_out(const Experiment& experiment, Workbench& bench, const KnownPa
   if (experiment.kind != "profile") return compare(bench, *base, *draft, experiment.kind == "bench");
   if (!leaves_room_for_a_keep(bench.rig()))
     return tl::unexpected<std::string>("There is no budget left for a profile.");
-  return profile_lines(take_profile(shop, *draft, bench.rig().baseline));
+  return profile_lines(bench.lab().profile(*draft));
 }
 
 }  // namespace arbor

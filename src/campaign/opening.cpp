@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "exec/lock.h"
+#include "exec/roots.h"
+#include "workload/questions.h"
 
 namespace arbor {
 namespace {
@@ -14,7 +16,7 @@ constexpr size_t k_largest_script = 1'000'000;
 // The files that bench's command line names, which are as much the benchmark as the command is.
 Strings benchmark_files(const Project& project, const Spec& spec) {
   Strings paths;
-  for (const auto word : split(spec.target.bench, " \t\n;&|<>()'\"=")) {
+  for (const auto word : split(spec.measured_command(), " \t\n;&|<>()'\"=")) {
     const fs::path path = fs::path(word).lexically_normal();
     std::error_code unusable;
     if (path.is_relative() && !spec.is_editable(path.string()) &&
@@ -25,6 +27,20 @@ Strings benchmark_files(const Project& project, const Spec& spec) {
   return paths;
 }
 
+std::map<std::string, std::string> serving_terms(const ServeSpec& serve, const LoadSpec& load) {
+  std::string goodput;
+  for (const auto& [name, bound] : load.goodput) goodput += fmt::format("{}={} ", name, bound);
+  return {{"serve.model", serve.model},
+          {"serve.accuracy", serve.accuracy + "\n" + serve.accuracy_metric},
+          {"load.concurrency", std::to_string(load.concurrency)},
+          {"load.requests", std::to_string(load.requests)},
+          {"load.input_tokens", std::to_string(load.input_tokens)},
+          {"load.output_tokens", std::to_string(load.output_tokens)},
+          {"load.rate", fmt::format("{}", load.rate)},
+          {"load.goodput", goodput},
+          {"load.dataset", QuestionMaker(load).fingerprint()}};
+}
+
 // What the campaign's numbers depend on.
 std::map<std::string, std::string> terms_of(const Project& project, const Spec& spec, const std::string& commit) {
   Strings limits;
@@ -33,11 +49,16 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
                                  limit.amount, limit.unit, limit.relative));
   }
   std::ranges::sort(limits);
+  Strings roots;
+  for (const SourceRoot& root : spec.target.roots) roots.push_back(root.name + "=" + root.path);
+  std::ranges::sort(roots);
   std::map<std::string, std::string> terms{
       {"target.bench", spec.target.bench},
       {"target.build", spec.target.build},
       {"target.setup", spec.target.setup},
       {"target.results", spec.target.results},
+      {"serve.command", spec.serve ? spec.serve->command : ""},
+      {"target.roots", join(roots, "\n")},
       {"target.same_output", spec.target.same_output ? fmt::format("{}", *spec.target.same_output) : ""},
       {"target.ignore_output", join(spec.target.ignore_output, "\n")},
       {"objective.metric", spec.objective.metric},
@@ -45,6 +66,7 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
       {"objective.limits", join(limits, "\n")},
       {"objective.workload", spec.objective.workload ? "=" + join(*spec.objective.workload, ",") : ""},
       {"sandbox.enabled", fmt::format("{}", spec.sandbox.enabled)}};
+  if (spec.serve) terms.merge(serving_terms(*spec.serve, spec.load));
   for (const Knob& knob : spec.knobs) terms[fmt::format("knobs.{}.default", knob.name)] = knob.initial;
   const Strings files = benchmark_files(project, spec);
   const Strings untracked = files.empty() ? Strings() : project.repository().untracked(false);
@@ -99,6 +121,12 @@ Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observ
   const std::string head = repository.head();
   Strings uncommitted = repository.uncommitted();
   std::erase(uncommitted, spec.file);
+  RootHistories roots;
+  for (const SourceRoot& root : spec.target.roots) {
+    const Repository other = open_root(root, repository);
+    roots[root.name].base = other.head();
+    for (const std::string& path : other.uncommitted()) uncommitted.push_back(fs::path(root.path) / path);
+  }
   if (!uncommitted.empty()) {
     observer.on_warning(
         fmt::format("uncommitted changes to {} are left alone, and are not part of the campaign. To include them, "
@@ -123,15 +151,16 @@ Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observ
     }
     // Killed before the baseline was measured: its build may have taken hours. After a failure, the fix may be
     // anywhere.
-    if (header.terms == terms && header.base == head && header.stop_code != "error") return store;
+    if (header.terms == terms && header.base == head && header.roots == roots && header.stop_code != "error")
+      return store;
   }
   remove_tree(project.folder() / "work");
-  Store::create(project.database(),
-                {.base = head,
-                 .branch = project.branch(),
-                 .config = project.read_config(),
-                 .terms = terms,
-                 .id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())});
+  Store::create(project.database(), {.base = head,
+                                     .branch = project.branch(),
+                                     .config = project.read_config(),
+                                     .terms = terms,
+                                     .id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()()),
+                                     .roots = roots});
   return Store(project.database());
 }
 

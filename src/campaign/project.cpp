@@ -35,7 +35,10 @@ Spec Project::parse_config(const std::string& text, const std::vector<Playbook>&
   context.file = is_within(m_config, root) ? m_config.lexically_relative(root) : m_config;
   context.root = root;
   context.home = environment_value("HOME");
-  for (const Playbook& playbook : playbooks) context.playbooks.push_back(playbook.name);
+  for (const Playbook& playbook : playbooks) {
+    context.playbooks.push_back(playbook.name);
+    if (playbook.engine) context.engines[playbook.name] = *playbook.engine;
+  }
   return parse_spec(text, context);
 }
 

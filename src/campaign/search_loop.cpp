@@ -26,6 +26,20 @@ std::string find_library(const std::string& name) {
   return "";
 }
 
+std::function<const ServerFlags&()> server_flags(Session& session) {
+  SandboxLab& lab = session.bench().lab();
+  const auto& serve = session.spec().serve;
+  if (lab.takes_args() && !serve->engine.empty() && session.spec().search.playbooks != Strings() &&
+      !lab.flags()->is_known())
+    session.ledger().warn(fmt::format("the server listed no flags for {}, so the playbook's are tried unchecked",
+                                      join(serve->facts.help, " ")));
+  if (lab.takes_args()) return [&]() -> const ServerFlags& { return *lab.flags(); };
+  if (serve && !serve->engine.empty())
+    session.ledger().warn(
+        "the playbook's flags cannot reach the server. Put $ARBOR_ARGS at the end of command under [serve]");
+  return {};
+}
+
 std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configuration& configuration) {
   Workbench& bench = session.bench();
   if (bench.rig().baseline.is_rough) return std::nullopt;
@@ -39,6 +53,8 @@ std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configu
       {.toolchains = compilation.toolchains,
        .is_unoptimised = 3 * compilation.unoptimised_calls > compilation.calls,
        .cores = available_cores(),
+       .gpus = bench.lab().gpus(),
+       .server_flags = server_flags(session),
        .probe = [&](const std::string& command) { return bench.lab().probe(command, bench.original()); },
        .find_library = find_library,
        .note = [&](const std::string& text) { session.ledger().observer().on_note(text); }});
@@ -178,14 +194,23 @@ class SearchLoop {
   // after that, one that cannot finish would only take runs from the proof.
   [[nodiscard]] Amount least_for(const Action& action) const {
     const double runs = action.depth == Depth::gate ? 6 : action.depth == Depth::verified_screen ? 2 : 1;
-    const double building = builds_needed(action.change, m_tree.best().candidate) * m_baseline.build_seconds;
+    const double building = builds_needed(action.change, m_tree.best().candidate) * m_baseline.build_seconds +
+                            m_baseline.accuracy_seconds / speedup();
     if (action.depth != Depth::gate || m_tree.keeps().empty() || action.origin == Origin::retry)
       return {runs, runs * m_baseline.run_seconds + building};
     const Amount extra = overdraft(reserve());
-    const double run_seconds =
-        m_baseline.run_seconds / std::exp(m_spec.objective.metric == "time" ? provisional_advantage(m_tree) : 0);
+    const double starting = m_baseline.start_seconds / m_baseline.runs_per_start;
+    const double run_seconds = starting + (m_baseline.run_seconds - starting) / speedup();
     return {std::max(runs, k_runs_to_keep - extra.runs),
             std::max(runs * run_seconds, k_runs_to_keep * run_seconds - extra.seconds) + building};
+  }
+
+  // How much shorter the keeps have made a run.
+  [[nodiscard]] double speedup() const {
+    const bool is_pace = m_spec.objective.metric == "time" ||
+                         (m_spec.serve && m_spec.objective.metric.ends_with("throughput")) ||
+                         (m_spec.serve && m_spec.objective.metric.ends_with("per_gpu"));
+    return is_pace ? std::exp(provisional_advantage(m_tree)) : 1;
   }
 
   [[nodiscard]] double gap() const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/secrets.h"
+#include "exec/roots.h"
 
 namespace arbor {
 namespace {
@@ -18,11 +19,36 @@ std::string message_for(const Node& node, const Change& change) {
   return join(lines, "\n") + "\n";
 }
 
+void move_branch(const Repository& repository, const std::string& branch, const std::string& commit,
+                 std::string& published, Observer& observer) {
+  const auto tip = repository.resolve("refs/heads/" + branch);
+  if (tip != commit && repository.is_checked_out(branch)) {
+    observer.on_warning(
+        fmt::format("{} is checked out in {}, so it was not moved to the best version. Switch to another branch, "
+                    "and `arbor run` will move it",
+                    branch, repository.root().filename().string()));
+    return;
+  }
+  if (tip && *tip != published && !repository.is_ancestor(*tip, commit)) {
+    int number = 1;
+    const auto spare = [&] { return fmt::format("{}-earlier-{}", branch, number); };
+    while (repository.resolve("refs/heads/" + spare())) ++number;
+    repository.set_branch(spare(), *tip);
+    observer.on_note(fmt::format("What {} held before is now on the branch {}", branch, spare()));
+  }
+  if (tip != commit) repository.set_branch(branch, commit);
+  published = commit;
+}
+
 }  // namespace
 
 Attempt<Candidate> changed(Candidate from, const Change& change, const Repository& repository, const Spec& spec) {
   for (const std::string& patch : change.patches) {
-    const auto tree = repository.apply(from.tree, patch);
+    auto tree = repository.apply(from.tree, patch);
+    // One that was made in another root has that root's own paths.
+    for (const SourceRoot& root : spec.target.roots) {
+      if (const auto there = tree ? tree : repository.apply(from.tree, patch, root.folder())) tree = there;
+    }
     if (!tree) return tl::unexpected(Failure{Reason::conflict, "the patch does not apply: " + tree.error()});
     from.tree = *tree;
   }
@@ -42,31 +68,31 @@ Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, c
 }
 
 void publish(const Tree& tree, const Repository& repository, const Spec& spec, Header& header, Observer& observer) {
-  std::string commit = header.base;
+  std::vector<std::pair<std::string, std::string>> steps;  // each one's tree and message
   Candidate version = tree.at(k_root).candidate;
   for (const Keep& keep : tree.keeps()) {
     version = changed(version, keep.change, repository, spec).value_or(version);
-    const bool is_last = &keep == &tree.keeps().back();
-    commit = repository.commit(is_last ? tree.best().candidate.tree : version.tree, commit,
-                               message_for(tree.at(keep.node), keep.change));
+    steps.emplace_back(&keep == &tree.keeps().back() ? tree.best().candidate.tree : version.tree,
+                       message_for(tree.at(keep.node), keep.change));
   }
-  const auto tip = repository.resolve("refs/heads/" + header.branch);
-  if (tip != commit && repository.is_checked_out(header.branch)) {
-    observer.on_warning(
-        fmt::format("{} is checked out, so it was not moved to the best version. Switch to another branch, "
-                    "and `arbor run` will move it",
-                    header.branch));
-    return;
+  std::string commit = header.base;
+  for (const auto& [sources, message] : steps)
+    commit = repository.commit(without_roots(sources, repository, spec.target.roots), commit, message);
+  move_branch(repository, header.branch, commit, header.published, observer);
+
+  for (const SourceRoot& root : spec.target.roots) {
+    const Repository other = open_root(root, repository);
+    RootHistory& history = header.roots.at(root.name);
+    std::string earlier = part_of(tree.at(k_root).candidate.tree, root, repository);
+    commit = history.base;
+    for (const auto& [sources, message] : steps) {
+      const std::string part = part_of(sources, root, repository);
+      if (part == earlier) continue;
+      other.take(repository, part, std::exchange(earlier, part));
+      commit = other.commit(part, commit, message);
+    }
+    move_branch(other, header.branch, commit, history.published, observer);
   }
-  if (tip && *tip != header.published && !repository.is_ancestor(*tip, commit)) {
-    int number = 1;
-    const auto spare = [&] { return fmt::format("{}-earlier-{}", header.branch, number); };
-    while (repository.resolve("refs/heads/" + spare())) ++number;
-    repository.set_branch(spare(), *tip);
-    observer.on_note(fmt::format("What {} held before is now on the branch {}", header.branch, spare()));
-  }
-  if (tip != commit) repository.set_branch(header.branch, commit);
-  header.published = commit;
 }
 
 Strings usage_of(const Setting& setting) {
@@ -77,6 +103,9 @@ Strings usage_of(const Setting& setting) {
   }
   if (!setting.training_flags.empty()) parts.emplace_back("PROFILE comes from a training run of bench");
   for (const auto& [name, value] : setting.env) parts.push_back(fmt::format("{}={}", name, value));
+  if (!setting.prepare.empty()) parts.push_back("first run: " + replace_all(setting.prepare, "{prepared}", "FOLDER"));
+  if (!setting.args.empty())
+    parts.push_back("add to the server's flags: " + replace_all(join(setting.args, " "), "{prepared}", "FOLDER"));
   if (!setting.preload.empty()) parts.push_back("LD_PRELOAD=" + setting.preload);
   return parts;
 }

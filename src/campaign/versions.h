@@ -15,7 +15,8 @@ Attempt<Candidate> changed(Candidate from, const Change& change, const Repositor
 Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, const Repository& repository,
                              const Spec& spec);
 
-// Sets the campaign's branch to one commit for each keep, with its evidence. Commits on it that this campaign did not
+// Sets the campaign's branch to one commit for each keep, with its evidence, and each other root's to the keeps
+// that change it. Commits on it that this campaign did not
 // make move to another branch first, and a branch that is checked out is not moved. Updates `header.published`.
 void publish(const Tree& tree, const Repository& repository, const Spec& spec, Header& header, Observer& observer);
 

@@ -9,11 +9,18 @@
 #include "campaign/versions.h"
 #include "gate/calibrate.h"
 #include "gate/profiler.h"
+#include "gate/server_lab.h"
 
 namespace arbor {
 namespace {
 
 constexpr int k_most_original_failures = 3;
+
+template <typename Kind>
+std::unique_ptr<SandboxLab> make_lab(const Project& project, const Spec& spec, Ledger& ledger) {
+  return std::make_unique<Kind>(spec, project.repository(), project.folder() / "work", ledger.meter(),
+                                ledger.header().baseline, ledger.header().knob_rebuilds);
+}
 
 }  // namespace
 
@@ -23,9 +30,8 @@ Workbench::Workbench(const Project& project, const Spec& spec, Ledger& ledger)
       m_ledger(ledger),
       m_tree(ledger.tree()),
       m_baseline(ledger.header().baseline),
-      m_lab(spec, project.repository(), project.folder() / "work", ledger.meter(), m_baseline,
-            ledger.header().knob_rebuilds),
-      m_rig{spec, m_lab, ledger.meter(), m_baseline, ledger.header().lockstep_misleads},
+      m_lab(spec.serve ? make_lab<ServerLab>(project, spec, ledger) : make_lab<SandboxLab>(project, spec, ledger)),
+      m_rig{spec, *m_lab, ledger.meter(), m_baseline, ledger.header().lockstep_misleads},
       m_critic(spec, m_baseline),
       m_gate(m_rig, m_critic),
       m_causes(spec, m_tree.constraints()),
@@ -41,7 +47,8 @@ void Workbench::prepare() {
   if (m_tree.nodes().empty()) m_baseline = {};
   m_ledger.set_activity("building the baseline");
   Strings warnings;
-  const auto original = m_lab.build_original(m_ledger.header().base, warnings);
+  const auto original =
+      m_lab->build_original(footing_of(m_ledger.header(), m_project.repository(), m_spec.target.roots), warnings);
   for (const std::string& warning : warnings) m_ledger.warn(warning);
   if (!original) throw_baseline_failure(original.error());
   m_best = m_original = *original;
@@ -57,10 +64,11 @@ void Workbench::measure_baseline() {
   Meter& meter = m_ledger.meter();
   const double start = meter.now();
   for (const std::string& warning : calibrate(m_rig, m_original)) m_ledger.warn(warning);
-  if (meter.affords(30, 30 * m_baseline.run_seconds) && m_lab.ignores_editable_code(m_original)) {
-    m_ledger.warn(
-        "bench never runs the editable code, so no patch can make it faster. Check edit under [target], and that bench "
-        "runs this checkout and not an installed copy");
+  if (meter.affords(30, 30 * m_baseline.run_seconds) && m_lab->ignores_editable_code(m_original)) {
+    m_ledger.warn(fmt::format(
+        "{0} never runs the editable code, so no patch can make it faster. Check edit under [target], and that {0} "
+        "runs this checkout and not an installed copy",
+        m_spec.serve ? "the server" : "bench"));
   }
   const Build& build = *m_original.build;
   if (build.compilation.toolchains.empty() && !build.code.empty()) {
@@ -68,7 +76,7 @@ void Workbench::measure_baseline() {
         "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
         "folder");
   }
-  m_ledger.store().save_products(m_lab.disposable_products(m_original));
+  m_ledger.store().save_products(m_lab->disposable_products(m_original));
   m_ledger.header().check = m_spec.target.check;
   if (!m_tree.nodes().empty()) return;
 
@@ -97,7 +105,7 @@ void Workbench::restore_best() {
   Header& header = m_ledger.header();
   // Publishing comes first: it makes the kept trees again, if git has collected them.
   publish(m_tree, m_project.repository(), m_spec, header, m_ledger.observer());
-  const auto best = m_lab.build(m_tree.best().candidate, m_original);
+  const auto best = m_lab->build(m_tree.best().candidate, m_original);
   if (!best) {
     throw Error(
         best.error().reason == Reason::frozen_file ? Fault::usage : Fault::baseline,
@@ -112,7 +120,7 @@ void Workbench::restore_best() {
 void Workbench::adopt_check() {
   const double start = m_ledger.meter().now();
   m_baseline.check_seconds = m_spec.target.timeout.check;  // the old check's time is no limit for the new one
-  const auto failure = m_lab.check(m_best, m_lab.draw_seed());
+  const auto failure = m_lab->check(m_best, m_lab->draw_seed());
   m_baseline.check_seconds = m_ledger.meter().now() - start;
   if (failure && m_tree.keeps().empty()) throw_baseline_failure(*failure);
   if (failure) {
@@ -156,7 +164,7 @@ NodeId Workbench::carry_out(Node node) {
     node.verdict->detail = "the version that it was compared with failed: " + judgement.error().failure.detail;
   node.runs = static_cast<int>(meter.runs() - runs_before);
   node.seconds = meter.now() - start;
-  if (node.ended(Outcome::kept)) m_best = m_lab.build(node.candidate, m_best).value();
+  if (node.ended(Outcome::kept)) m_best = m_lab->build(node.candidate, m_best).value();
   if (node.action.depth == Depth::gate)
     refine(m_baseline, m_ledger.store().pairs(node.id, "gate"), m_spec.objective, m_tree.keeps().empty());
   record(node);
@@ -211,7 +219,7 @@ void Workbench::constrain(const Constraint& constraint) {
 
 Attempt<Version> Workbench::build_with(const std::vector<Keep>& keeps) {
   return assembled(m_tree, keeps, m_project.repository(), m_spec).and_then([&](const Candidate& candidate) {
-    return m_lab.build(candidate, m_best);
+    return m_lab->build(candidate, m_best);
   });
 }
 
@@ -246,12 +254,12 @@ void Workbench::tolerate(const Halt& halt) {
 Profile Workbench::profile() {
   const NodeId node = m_tree.best().id;
   if (const auto stored = m_ledger.store().profile(node); stored && is_current(*stored, m_spec)) return *stored;
-  const bool has_work = m_baseline.cpu_seconds >= 0.01 || !m_spec.target.profile.empty();
+  const bool has_work = m_baseline.cpu_seconds >= 0.01 || !m_spec.target.profile.empty() || m_spec.serve;
   if (!has_work && m_ledger.is_budgeted())
     return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};
   if (!m_ledger.meter().affords(4, 6 * m_baseline.run_seconds)) return {};
   m_ledger.set_activity("profiling");
-  Profile profile = take_profile(m_lab.workshop(), m_best, m_baseline);
+  Profile profile = m_lab->profile(m_best);
   m_ledger.store().save(node, profile);
   if (m_ledger.is_budgeted() && (profile.samples >= 20 || profile.source.empty() || !m_spec.target.profile.empty()))
     m_ledger.note("Profile: " + profile.diagnosis);

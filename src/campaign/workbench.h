@@ -38,14 +38,16 @@ class Workbench {
   // The best version's, taken now if it has none and the budget allows.
   Profile profile();
 
-  [[nodiscard]] bool guards_correctness() const { return !m_spec.target.check.empty() || m_baseline.same_output; }
+  [[nodiscard]] bool guards_correctness() const {
+    return !m_spec.target.check.empty() || m_baseline.same_output || m_spec.serve;
+  }
   [[nodiscard]] const Version& original() const { return m_original; }
   [[nodiscard]] const Version& best() const { return m_best; }
   [[nodiscard]] const Rig& rig() const { return m_rig; }
   [[nodiscard]] const Tree& tree() const { return m_tree; }
   [[nodiscard]] const RootCauses& causes() const { return m_causes; }
   [[nodiscard]] const SharedCauses& shared_causes() const { return m_shared_causes; }
-  [[nodiscard]] SandboxLab& lab() { return m_lab; }
+  [[nodiscard]] SandboxLab& lab() { return *m_lab; }
 
  private:
   void measure_baseline();
@@ -61,7 +63,7 @@ class Workbench {
   Ledger& m_ledger;
   const Tree& m_tree;
   Baseline& m_baseline;
-  SandboxLab m_lab;
+  std::unique_ptr<SandboxLab> m_lab;
   Rig m_rig;
   Critic m_critic;
   Gate m_gate;

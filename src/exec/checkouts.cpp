@@ -45,9 +45,15 @@ bool is_better_mounted(const fs::path& path) {
   return access(path.c_str(), X_OK) != 0 && path.extension() != ".a" && path.extension() != ".rlib";
 }
 
-Checkouts::Checkouts(const Repository& repository, const SandboxSpec& spec, fs::path folder)
-    : m_repository(repository), m_spec(spec), m_folder(std::move(folder)), m_sandbox(spec, m_folder / "scratch") {
+Checkouts::Checkouts(const Repository& repository, const SandboxSpec& spec, const std::vector<SourceRoot>& roots,
+                     fs::path folder)
+    : m_repository(repository),
+      m_spec(spec),
+      m_roots(roots),
+      m_folder(std::move(folder)),
+      m_sandbox(spec, m_folder / "scratch") {
   install_compiler_wrappers(m_folder / "bin", allowed_environment(host_environment(), spec.env, false).at("PATH"));
+  for (const SourceRoot& other : roots) m_root_objects[other.name] = open_root(other, repository).objects();
   if (fs::exists(m_folder / "borrowed")) {
     const std::string list = read_file(m_folder / "borrowed");
     for (const auto path : split(list, "\n")) m_borrowed.emplace_back(path);
@@ -65,8 +71,9 @@ void Checkouts::find_caches() {
     std::error_code failed;
     if (!path.is_absolute() || is_within(repository, path)) return;
     if (!warms && contains(mounts, " " + path.lexically_normal().string() + "/"))
-      return;                                                                // a mount inside forbids an overlay
-    if (!is_within(path, repository)) fs::create_directories(path, failed);  // a mount needs a folder to land on
+      return;  // a mount inside forbids an overlay
+    if (tree_path(path, root(), m_roots).empty())
+      fs::create_directories(path, failed);  // a mount needs a folder to land on
     if (!failed) m_caches.push_back({fs::weakly_canonical(path), warms});
   };
   // Without overlays each cache is copied, so only the parts that builds write to are taken.
@@ -80,13 +87,13 @@ void Checkouts::find_caches() {
     add(home_of("XDG_CACHE_HOME", ".cache") / "go-build", true);  // `go test -bench` compiles as it runs
   }
   for (const std::string& path : m_borrowed) {
-    if (layers && fs::is_directory(repository / path)) add(repository / path, false);
+    if (layers && fs::is_directory(origin(path))) add(origin(path), false);
   }
   for (const std::string& path : m_spec.caches) add(path, true);
 }
 
 void Checkouts::bring(const std::string& path, const Checkout& seed) {
-  const fs::path from = m_repository.root() / path;
+  const fs::path from = origin(path);
   const fs::path to = seed.sources() / path;
   const auto holds_it = [&](const std::string& borrowed) { return is_within(path, borrowed); };
   if (from.filename() == "__pycache__" || access(from.parent_path().c_str(), X_OK) != 0 ||
@@ -95,8 +102,8 @@ void Checkouts::bring(const std::string& path, const Checkout& seed) {
   if (from.filename() == ".git") return copy_git_folder(from, to);
   // A virtual environment that ignores itself is listed only by its parts.
   for (const fs::path& part : {fs::path(path).parent_path(), fs::path(path)}) {
-    const bool is_whole = part == path || (!part.empty() && fs::exists(m_repository.root() / part / "pyvenv.cfg"));
-    if (!m_sandbox.isolates() || !is_whole || !is_better_mounted(m_repository.root() / part)) continue;
+    const bool is_whole = part == path || (!part.empty() && fs::exists(origin(part) / "pyvenv.cfg"));
+    if (!m_sandbox.isolates() || !is_whole || !is_better_mounted(origin(part))) continue;
     m_borrowed.push_back(part);
     fs::create_directories((seed.sources() / part).parent_path());
     return;
@@ -116,18 +123,16 @@ void Checkouts::bring(const std::string& path, const Checkout& seed) {
   if (of_cmake) redirect_cmake(to, m_folder / "bin", inside(m_folder / "bin"));
 }
 
-Strings Checkouts::fill(const Checkout& seed, const std::string& commit) {
+Strings Checkouts::fill(const Checkout& seed, const Footing& footing) {
   remove_tree(seed.folder);
   m_borrowed.clear();
   Strings warnings;
   Strings tracked;
-  for (const bool ignored : {false, true}) {
-    for (const std::string& path : m_repository.untracked(ignored)) bring(path, seed);
-  }
-  for (const FileChange& file : m_repository.files(commit)) {
+  for (const std::string& path : untracked_in_all(m_repository, m_roots)) bring(path, seed);
+  for (const FileChange& file : m_repository.files(footing.tree)) {
     if (file.mode != "160000") {
       tracked.push_back(file.path);
-    } else if (!fs::exists(m_repository.root() / file.path / ".git")) {
+    } else if (!fs::exists(origin(file.path) / ".git")) {
       warnings.push_back(
           fmt::format("the submodule {} is not checked out; if the build needs it, run `git submodule "
                       "update --init --recursive` and then `arbor run --fresh`",
@@ -137,8 +142,12 @@ Strings Checkouts::fill(const Checkout& seed, const std::string& commit) {
     }
   }
   // Last, so that sources are newer than anything that the user built from other versions of them.
-  m_repository.check_out(commit, tracked, seed.sources());
-  m_repository.lend_history(seed.sources(), commit, inside(m_repository.objects()));
+  m_repository.check_out(footing.tree, tracked, seed.sources());
+  m_repository.lend_history(seed.sources(), footing.commit, inside(m_repository.objects()));
+  for (const SourceRoot& other : m_roots) {
+    open_root(other, m_repository)
+        .lend_history(seed.sources() / other.folder(), footing.roots.at(other.name).base, inside(other.folder()));
+  }
   write_file(m_folder / "borrowed", join(m_borrowed, "\n"));
   find_caches();
   for (const Cache& cache : m_caches) {
@@ -171,18 +180,25 @@ fs::path Checkouts::outside(const Checkout& checkout, const fs::path& path) cons
     const fs::path written = layer(checkout, cache) / path.lexically_relative(cache.path);
     return fs::exists(written) ? written : path;
   }
-  const fs::path own = checkout.sources() / path.lexically_relative(root());
-  return is_within(path, root()) && fs::exists(own) ? own : path;
+  const std::string own = tree_path(path, root(), m_roots);
+  return !own.empty() && fs::exists(checkout.sources() / own) ? checkout.sources() / own : path;
 }
 
-Mount Checkouts::mount_sources(const Checkout& checkout, Access access, Side side) const {
-  if (m_sandbox.isolates() && (writes(access) || m_sandbox.has_overlays())) {
-    return {writes(access) ? Mount::Kind::writable : Mount::Kind::throwaway, {checkout.sources()}, root()};
-  }
+std::vector<Mount> Checkouts::mount_sources(const Checkout& checkout, Access access, Side side) const {
+  const bool is_direct = m_sandbox.isolates() && (writes(access) || m_sandbox.has_overlays());
   // With no sandbox there is one live copy for all, as builds remember their own path.
-  const fs::path live = named("live-" + name_of(m_sandbox.isolates() ? side : Side::incumbent)).sources();
-  mirror(checkout.sources(), live);
-  return {Mount::Kind::writable, {live}, root()};
+  const fs::path sources = is_direct
+                               ? checkout.sources()
+                               : named("live-" + name_of(m_sandbox.isolates() ? side : Side::incumbent)).sources();
+  if (!is_direct) mirror(checkout.sources(), sources);
+  const Mount::Kind kind = is_direct && !writes(access) ? Mount::Kind::throwaway : Mount::Kind::writable;
+  std::vector<Mount> mounts{{kind, {sources}, root()}};
+  for (const SourceRoot& other : m_roots) {
+    fs::create_directories(sources / other.folder());
+    mounts.push_back({kind, {sources / other.folder()}, other.path});
+    mounts.push_back({Mount::Kind::read_only, {m_root_objects.at(other.name)}, inside(other.folder())});
+  }
+  return mounts;
 }
 
 Mount Checkouts::mount_cache(const Checkout& checkout, const Cache& cache, Access access, Side side) const {
@@ -213,7 +229,7 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
                    std::vector<Mount> mounts, Privileges privileges) {
   if (access == Access::warm_up) m_warmed[side] = checkout.folder;
   if (writes(access)) std::erase_if(m_warmed, [&](const auto& entry) { return entry.second == checkout.folder; });
-  mounts.push_back(mount_sources(checkout, access, side));
+  std::ranges::copy(mount_sources(checkout, access, side), std::back_inserter(mounts));
   for (const fs::path& folder : {m_folder / "bin", m_repository.objects()}) {
     mounts.push_back({Mount::Kind::read_only, {folder}, inside(folder)});
   }
@@ -224,7 +240,7 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
         {records ? Mount::Kind::writable : Mount::Kind::read_only, {checkout.training()}, inside(checkout.training())});
   }
   for (const std::string& path : m_borrowed) {
-    const fs::path source = m_repository.root() / path;
+    const fs::path source = origin(path);
     const bool is_cache = std::ranges::find(m_caches, source, &Cache::path) != m_caches.end();
     if (!is_cache && fs::exists(source)) mounts.push_back({Mount::Kind::read_only, {source}, source});
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/git.h"
+#include "exec/roots.h"
 #include "exec/sandbox.h"
 
 namespace arbor {
@@ -30,14 +30,15 @@ bool is_better_mounted(const fs::path& path);
 // Makes checkouts, and shows them to commands at the user's own repository path.
 class Checkouts {
  public:
-  // `repository` and `spec` must outlive this object.
-  Checkouts(const Repository& repository, const SandboxSpec& spec, fs::path folder);
+  // The references must outlive this object.
+  Checkouts(const Repository& repository, const SandboxSpec& spec, const std::vector<SourceRoot>& roots,
+            fs::path folder);
 
   [[nodiscard]] const Sandbox& sandbox() const { return m_sandbox; }
   [[nodiscard]] Checkout named(const std::string& name) const { return {m_folder / name}; }
 
-  // Fills `seed` with `commit`, and with what a build may need that git does not track. Returns warnings.
-  Strings fill(const Checkout& seed, const std::string& commit);
+  // Fills `seed` with the sources, and with what a build may need that git does not track. Returns warnings.
+  Strings fill(const Checkout& seed, const Footing& footing);
 
   // Makes `to` equal to `from`, times included, so that a build in it is as warm.
   void copy(const Checkout& from, const Checkout& to) const;
@@ -54,6 +55,9 @@ class Checkouts {
   // Paths as commands see them.
   [[nodiscard]] fs::path root() const;
   [[nodiscard]] fs::path inside(const fs::path& folder) const;
+  // Of a path in a candidate's tree.
+  [[nodiscard]] fs::path as_seen(const std::string& path) const { return host_path(path, root(), m_roots); }
+
   // Where Arbor finds the file that a command in `checkout` knows as `path`.
   [[nodiscard]] fs::path outside(const Checkout& checkout, const fs::path& path) const;
 
@@ -66,16 +70,19 @@ class Checkouts {
     bool warms = false;  // a warm-up run may fill it
   };
 
+  [[nodiscard]] fs::path origin(const std::string& path) const { return host_path(path, m_repository.root(), m_roots); }
   void find_caches();
   void bring(const std::string& path, const Checkout& seed);
   [[nodiscard]] static fs::path layer(const Checkout& checkout, const Cache& cache);
-  [[nodiscard]] Mount mount_sources(const Checkout& checkout, Access access, Side side) const;
+  [[nodiscard]] std::vector<Mount> mount_sources(const Checkout& checkout, Access access, Side side) const;
   [[nodiscard]] Mount mount_cache(const Checkout& checkout, const Cache& cache, Access access, Side side) const;
 
   const Repository& m_repository;
   const SandboxSpec& m_spec;
+  const std::vector<SourceRoot>& m_roots;
   fs::path m_folder;
   Sandbox m_sandbox;
+  std::map<std::string, fs::path> m_root_objects;
   std::vector<Cache> m_caches;
   Strings m_borrowed;
   std::map<Side, fs::path> m_warmed;  // the checkout whose warm-up each side's caches hold

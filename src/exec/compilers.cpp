@@ -15,11 +15,12 @@ bool is_source(const fs::path& path) {
   return RE2::FullMatch(path.extension().string(), extensions);
 }
 
-void read_call(const std::vector<std::string_view>& words, const fs::path& root, Compilation& seen) {
+void read_call(const std::vector<std::string_view>& words, const fs::path& root, const std::vector<SourceRoot>& others,
+               Compilation& seen) {
   static const RE2 trial("CMakeFiles/(CMakeTmp|CMakeScratch|[0-9.]+/)|conftest|meson-private");
   const fs::path folder = words[1];
   const auto note = [&](std::set<std::string>& paths, const fs::path& path) {
-    if (is_within(folder / path, root)) paths.insert((folder / path).lexically_normal().lexically_relative(root));
+    if (const std::string own = tree_path(folder / path, root, others); !own.empty()) paths.insert(own);
   };
   std::vector<fs::path> sources;
   fs::path output;
@@ -104,6 +105,10 @@ Environment settings_environment(const Settings& settings, const std::string& pr
       environment["ARBOR_FLAGS_" + upper(toolchain)] +=
           replace_all(join(flags, "\n"), "{profile}", profile_folder) + "\n";
     }
+    for (const std::string& word : setting.args) {
+      std::string& words = environment["ARBOR_ARGS"];
+      words += (words.empty() ? "" : " ") + word;
+    }
     for (const auto& [name, value] : setting.env) {
       std::string& combined = environment[name];
       combined = name == "GLIBC_TUNABLES" && !combined.empty() ? fmt::format("{}:{}", combined, value) : value;
@@ -130,10 +135,10 @@ void Compilation::add(const Compilation& other) {
   tracks_headers |= other.tracks_headers;
 }
 
-Compilation read_compiler_log(std::string_view log, const fs::path& root) {
+Compilation read_compiler_log(std::string_view log, const fs::path& root, const std::vector<SourceRoot>& others) {
   Compilation seen;
   for (const auto call : split(log, "\036")) {
-    if (const auto words = split(call, "\037"); words.size() > 2) read_call(words, root, seen);
+    if (const auto words = split(call, "\037"); words.size() > 2) read_call(words, root, others, seen);
   }
   return seen;
 }

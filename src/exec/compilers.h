@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "spec/spec.h"
 #include "tree/candidate.h"
 
 namespace arbor {
@@ -33,7 +34,7 @@ struct Compilation {
 };
 
 // `root` is the checkout's path as the build saw it.
-Compilation read_compiler_log(std::string_view log, const fs::path& root);
+Compilation read_compiler_log(std::string_view log, const fs::path& root, const std::vector<SourceRoot>& others = {});
 
 // A source file or header of C, C++ or their kin.
 bool is_c_family(const fs::path& path);

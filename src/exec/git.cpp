@@ -45,7 +45,7 @@ fs::path make_state_folder(const fs::path& root) {
   return folder;
 }
 
-Repository::Repository(const fs::path& folder) : m_root(folder) {
+Repository::Repository(const fs::path& folder, const Repository* owner) : m_root(folder) {
   const Finished found =
       attempt({"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"});
   const auto lines = split(found.out, "\n");
@@ -56,6 +56,7 @@ Repository::Repository(const fs::path& folder) : m_root(folder) {
         folder.string(), excerpt(line_of(found.err)));
   }
   m_root = fs::canonical(lines[0]);
+  m_owner_root = owner == nullptr ? m_root : owner->m_root;
   m_git_folder = lines[1];
   m_common_folder = lines[2];
   m_objects = m_common_folder / "objects";
@@ -86,7 +87,7 @@ std::string Repository::git(const Strings& arguments, const std::string& input, 
 
 Environment Repository::private_index(const std::string& tree) const {
   // One name for each thread: a git that a killed Arbor started may still be using its own.
-  const std::string path = make_state_folder(m_root) / "indexes" / std::to_string(gettid());
+  const std::string path = make_state_folder(m_owner_root) / "indexes" / std::to_string(gettid());
   fs::create_directories(fs::path(path).parent_path());
   fs::remove(path);
   fs::remove(path + ".lock");
@@ -135,8 +136,12 @@ Strings Repository::untracked(bool ignored) const {
   return paths;
 }
 
+std::string Repository::empty_tree() const {
+  return line_of(git({"hash-object", "-t", "tree", "--stdin"}));
+}
+
 std::vector<FileChange> Repository::files(const std::string& tree) const {
-  return changes(line_of(git({"hash-object", "-t", "tree", "--stdin"})), tree);
+  return changes(empty_tree(), tree);
 }
 
 std::vector<FileChange> Repository::changes(const std::string& from, const std::string& to) const {
@@ -199,7 +204,22 @@ std::string Repository::with_files(const std::string& tree, const FileContents& 
   return line_of(git({"write-tree"}, "", index));
 }
 
-tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch) const {
+std::string Repository::with_folder(const std::string& tree, const std::string& name, const std::string& inner) const {
+  std::string entries = inner.empty() ? "" : fmt::format("040000 tree {}\t{}", inner, name) + '\0';
+  for (const std::string& entry : fields(git({"ls-tree", "-z", tree}))) {
+    if (entry.substr(entry.find('\t') + 1) != name) entries += entry + '\0';
+  }
+  return line_of(git({"mktree", "-z"}, entries));
+}
+
+void Repository::take(const Repository& from, const std::string& tree, const std::string& shared) const {
+  if (attempt({"rev-list", "--objects", "--quiet", tree}).succeeded()) return;
+  const std::string wanted = tree + (shared.empty() ? "" : "\n^" + shared) + "\n";
+  git({"index-pack", "--stdin"}, from.git({"pack-objects", "--revs", "--quiet", "--stdout"}, wanted));
+}
+
+tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch,
+                                                         const std::string& folder) const {
   std::string first_complaint;
   for (const Strings& leniency :
        std::vector<Strings>{{}, {"--3way"}, {"-p0"}, {"--recount", "--ignore-whitespace"}, {"--unidiff-zero"}}) {
@@ -207,6 +227,7 @@ tl::expected<std::string, std::string> Repository::apply(const std::string& tree
       const Environment index = private_index(tree);
       Strings arguments{"apply", "--cached", "--whitespace=nowarn"};
       arguments.insert(arguments.end(), leniency.begin(), leniency.end());
+      if (!folder.empty()) arguments.push_back("--directory=" + folder);
       const Finished applied = attempt(arguments, spelling, index);
       if (applied.succeeded()) return line_of(git({"write-tree"}, "", index));
       if (first_complaint.empty()) first_complaint = excerpt(replace_all(applied.err, "error: ", ""), 300);
@@ -221,6 +242,11 @@ std::string Repository::snapshot(const fs::path& folder, const std::string& tree
   index["GIT_WORK_TREE"] = folder;
   Strings paths = fields(git({"-C", folder, "ls-files", "-z", "--modified", "--deleted"}, "", index));
   std::erase(paths, spec.file);
+  // A copy of the user's own repository has no other roots in it, and has not deleted them.
+  for (const SourceRoot& root : spec.target.roots) {
+    if (!fs::exists(folder / root.folder()))
+      std::erase_if(paths, [&](const std::string& path) { return is_within(path, root.folder()); });
+  }
   for (const std::string& path :
        fields(git({"-C", folder, "ls-files", "-z", "--others", "--exclude-standard"}, "", index))) {
     const bool is_litter =

@@ -30,7 +30,8 @@ using FileContents = std::map<std::string, std::optional<std::string>>;
 class Repository {
  public:
   // The repository that holds `folder`. Throws a usage Error if there is none.
-  explicit Repository(const fs::path& folder);
+  // Its temporary files go with those of `owner`, if that is given.
+  explicit Repository(const fs::path& folder, const Repository* owner = nullptr);
 
   [[nodiscard]] const fs::path& root() const { return m_root; }
   [[nodiscard]] const fs::path& objects() const { return m_objects; }
@@ -39,6 +40,7 @@ class Repository {
   [[nodiscard]] std::optional<std::string> resolve(const std::string& revision) const;
   // Throws a usage Error if there is no commit yet.
   [[nodiscard]] std::string head() const;
+  [[nodiscard]] std::string empty_tree() const;
   [[nodiscard]] bool is_ancestor(const std::string& older, const std::string& newer) const;
   [[nodiscard]] std::string blob(const std::string& id) const;
 
@@ -58,8 +60,15 @@ class Repository {
   [[nodiscard]] std::string with_files(const std::string& tree, const FileContents& files,
                                        const Strings& executables) const;
 
-  // The tree that `patch` makes of `tree`, or git's reason for refusing it.
-  [[nodiscard]] tl::expected<std::string, std::string> apply(const std::string& tree, const std::string& patch) const;
+  // `tree` with another at the top under `name`, or with nothing there if `inner` is empty.
+  [[nodiscard]] std::string with_folder(const std::string& tree, const std::string& name,
+                                        const std::string& inner) const;
+  // Copies `tree` from another repository, unless all of it is here. What is in `shared` need not be copied.
+  void take(const Repository& from, const std::string& tree, const std::string& shared = "") const;
+
+  // The tree that `patch` makes of `tree`, or git's reason for refusing it. Its paths start from `folder`.
+  [[nodiscard]] tl::expected<std::string, std::string> apply(const std::string& tree, const std::string& patch,
+                                                             const std::string& folder = "") const;
   // The tree of what is in `folder` now, committed there or not. It starts from `tree`, and takes new files only where
   // `spec` lets a patch add them. What is in `products` is left as it was.
   [[nodiscard]] std::string snapshot(const fs::path& folder, const std::string& tree, const Spec& spec,
@@ -83,7 +92,7 @@ class Repository {
   // Variables that give git an index of Arbor's own, which holds `tree`.
   [[nodiscard]] Environment private_index(const std::string& tree) const;
 
-  fs::path m_root, m_git_folder, m_common_folder, m_objects;
+  fs::path m_root, m_owner_root, m_git_folder, m_common_folder, m_objects;
 };
 
 // Makes the folder for Arbor's state, which ignores itself, and returns it.

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "exec/gpus.h"
 #include "exec/process.h"
 
 namespace arbor {
@@ -45,15 +46,12 @@ Hardware this_machine() {
     if (const std::string size = fact_in(cache / "size"); !size.empty())
       hardware.caches.push_back(fmt::format("L{} {}", fact_in(cache / "level"), size));
   }
-  std::error_code absent;
-  for (const auto& gpu : fs::directory_iterator("/proc/driver/nvidia/gpus", absent))
-    hardware.gpus.push_back(value_of(fact_in(gpu.path() / "information"), "Model"));
-  for (const auto& card : fs::directory_iterator("/sys/class/drm", absent)) {
-    const std::string name =
-        card.path().filename().string().starts_with("render") ? fact_in(card.path() / "device/product_name") : "";
-    if (!name.empty()) hardware.gpus.push_back(name);
-  }
+  for (const Gpu& gpu : list_gpus()) hardware.gpus.push_back(describe(gpu));
   return hardware;
+}
+
+double available_memory() {
+  return 1024 * std::atof(value_of(fact_in("/proc/meminfo"), "MemAvailable").c_str());
 }
 
 std::string describe(const Hardware& hardware) {

@@ -14,6 +14,8 @@ struct Hardware {
 };
 
 Hardware this_machine();
+// Bytes that could be taken now without swapping.
+double available_memory();
 std::string describe(const Hardware& hardware);
 
 }  // namespace arbor

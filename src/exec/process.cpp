@@ -20,6 +20,8 @@
 namespace arbor {
 namespace {
 
+constexpr size_t k_tail = 200'000;  // of a service's output
+
 // Moves a descriptor above the numbers that the child's are about to get.
 Descriptor out_of_the_way(int fd) {
   const Descriptor low(fd);
@@ -46,7 +48,8 @@ const Descriptor& init_program() {
 }
 
 std::string serialise(const Job& job) {
-  const init::JobHeader header{job.seconds, job.memory, job.collect_bytes, job.sample_interval, job.cores};
+  const init::JobHeader header{job.seconds,         job.memory, job.collect_bytes,
+                               job.sample_interval, job.cores,  job.is_service};
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
   const auto add = [&](char tag, const std::string& text) { bytes.append(1, tag).append(text).append(1, '\0'); };
   for (const std::string& argument : job.arguments) add(init::k_argument, argument);
@@ -54,6 +57,7 @@ std::string serialise(const Job& job) {
   for (const std::string& disk : job.memory_disks) add(init::k_memory_disk, disk);
   add(init::k_folder, job.folder);
   if (!job.collect.empty()) add(init::k_collect, job.collect);
+  if (!job.stop.empty()) add(init::k_stop, job.stop);
   return bytes;
 }
 
@@ -64,6 +68,14 @@ Descriptor open_pipe(Descriptor& reader) {
   reader = Descriptor(ends[0]);
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
   fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
+  return out_of_the_way(ends[1]);
+}
+
+// Returns the other end.
+Descriptor open_channel(Descriptor& own) {
+  std::array ends{-1, -1};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("start a command");
+  own = Descriptor(ends[0]);
   return out_of_the_way(ends[1]);
 }
 
@@ -93,13 +105,12 @@ int spawn(Strings words, const std::array<int, init::k_program_fd + 1>& descript
 
 }  // namespace
 
-Process::Process(const Job& job) : m_artifact(memory_file("")), m_output_limit(job.output) {
+Process::Process(const Job& job)
+    : m_artifact(memory_file("")), m_output_limit(job.output), m_keeps_only_tail(job.is_service) {
   stop_if_interrupted();
   {
-    std::array ends{-1, -1};
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("start a command");
-    m_control = Descriptor(ends[0]);
-    const Descriptor control = out_of_the_way(ends[1]);
+    const Descriptor control = open_channel(m_control);
+    const Descriptor sockets = open_channel(m_sockets);
     const Descriptor input = memory_file(job.input);
     const Descriptor out = open_pipe(m_out);
     const Descriptor err = open_pipe(m_err);
@@ -107,7 +118,7 @@ Process::Process(const Job& job) : m_artifact(memory_file("")), m_output_limit(j
     Strings words = job.sandbox;
     words.push_back(fmt::format("/proc/self/fd/{}", init::k_program_fd));
     m_pid = spawn(words, {input.get(), out.get(), err.get(), control.get(), description.get(), m_artifact.get(),
-                          init_program().get()});
+                          sockets.get(), init_program().get()});
   }
   try {
     await_report();
@@ -128,7 +139,14 @@ void Process::end() {
 
 void Process::drain(const Descriptor& pipe, std::string& text) {
   std::array<char, 65536> buffer;
+  ssize_t taken = 0;
   for (ssize_t count = 0; (count = read(pipe.get(), buffer.data(), buffer.size())) > 0;) {
+    if (m_keeps_only_tail) {
+      if (text.size() > 2 * k_tail) text.erase(0, text.size() - k_tail);
+      text.append(buffer.data(), static_cast<size_t>(count));
+      if ((taken += count) > 1 << 20) return;  // a flood must not keep the caller here
+      continue;
+    }
     if (static_cast<double>(m_result.out.size() + m_result.err.size()) + static_cast<double>(count) > m_output_limit) {
       m_result.ending = Ending::flooded;
       return;
@@ -173,17 +191,58 @@ void Process::await_report(std::function<bool()> should_stop) {
 bool Process::advance(double slice) {
   if (m_result.ending != Ending::running) return false;
   const init::Order order{slice};
-  send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);  // a failure shows as a missing report
+  if (!std::exchange(m_is_resumed, false))
+    send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);  // a failure shows as a missing report
   await_report();
   return m_result.ending == Ending::running;
 }
 
 bool Process::advance_until(const std::function<bool()>& should_stop) {
   if (m_result.ending != Ending::running) return false;
-  const init::Order order{1e9};
-  send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);
+  resume();
+  m_is_resumed = false;
   await_report(should_stop);
   return m_result.ending == Ending::running;
+}
+
+void Process::resume(double sample_interval) {
+  if (m_result.ending != Ending::running || std::exchange(m_is_resumed, true)) return;
+  const init::Order order{1e9, sample_interval};
+  send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);
+}
+
+bool Process::is_running() {
+  drain(m_out, m_result.out);
+  drain(m_err, m_result.err);
+  if (m_result.ending != Ending::running) return false;
+  if (pollfd report{m_control.get(), POLLIN, 0}; m_is_resumed && poll(&report, 1, 0) > 0) advance(0);
+  return m_result.ending == Ending::running;
+}
+
+bool Process::pause() {
+  return m_is_resumed ? advance_until([] { return true; }) : m_result.ending == Ending::running;
+}
+
+std::string Process::take_samples() {
+  lseek(m_artifact.get(), 0, SEEK_SET);
+  std::string samples = read_all(m_artifact);
+  if (lseek(m_artifact.get(), 0, SEEK_SET) != 0 || ftruncate(m_artifact.get(), 0) != 0)
+    throw system_error("read samples");
+  return samples;
+}
+
+Descriptor Process::open_socket() {
+  const std::lock_guard lock(m_sockets_mutex);
+  char request = 0;
+  int received = -1;
+  iovec content{&request, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof received)> rights{};
+  msghdr message{.msg_iov = &content, .msg_iovlen = 1, .msg_control = rights.data(), .msg_controllen = rights.size()};
+  if (send(m_sockets.get(), &request, 1, MSG_NOSIGNAL) != 1 ||
+      TEMP_FAILURE_RETRY(recvmsg(m_sockets.get(), &message, MSG_CMSG_CLOEXEC)) != 1)
+    return {};
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&received, CMSG_DATA(header), sizeof received);
+  return Descriptor(received);
 }
 
 Finished Process::finish() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "base/files.h"
 #include "exec/init/protocol.h"
@@ -24,6 +25,8 @@ struct Job {
   Strings memory_disks;  // file systems whose content counts against `memory`
   double sample_interval = 0;
   int cores = 0;
+  bool is_service = false;  // it lasts while anything that it started does, and only the end of its output is kept
+  std::string stop;         // a shell command that is run last, however it or Arbor ends
 };
 
 struct Finished : init::Report {
@@ -49,6 +52,19 @@ class Process {
   // Lets it run until `should_stop`, which is asked a few times a second, and then stops it. As advance() otherwise.
   bool advance_until(const std::function<bool()>& should_stop);
 
+  // Lets it run, and returns at once. Call is_running() often meanwhile, which takes in its output.
+  void resume(double sample_interval = 0);
+  bool is_running();
+  // Stops it where it is. False if it has ended.
+  bool pause();
+  // As of the last pause.
+  [[nodiscard]] const Finished& state() const { return m_result; }
+  // What was sampled up to the last pause.
+  std::string take_samples();
+
+  // An unconnected TCP socket in its network; none once it has ended. Any thread may call this.
+  Descriptor open_socket();
+
   Finished finish();
 
  private:
@@ -56,9 +72,12 @@ class Process {
   void drain(const Descriptor& pipe, std::string& text);
   void end();
 
-  Descriptor m_control, m_out, m_err, m_artifact;
+  Descriptor m_control, m_out, m_err, m_artifact, m_sockets;
+  std::mutex m_sockets_mutex;
   Finished m_result;
   double m_output_limit;
+  bool m_keeps_only_tail;
+  bool m_is_resumed = false;
   int m_pid = 0;
 };
 

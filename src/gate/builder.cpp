@@ -55,11 +55,11 @@ void remove_inside(const fs::path& folder, const std::string& path) {
 Builder::Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds)
     : m_shop(workshop), m_knob_rebuilds(knob_rebuilds), m_cache(workshop.checkouts) {}
 
-Attempt<Version> Builder::build_original(const std::string& commit, Strings& warnings) {
-  const Candidate original{.tree = m_shop.repository.resolve(commit + "^{tree}").value_or("")};
+Attempt<Version> Builder::build_original(const Footing& footing, Strings& warnings) {
+  const Candidate original{.tree = footing.tree};
   const Checkout seed = m_shop.checkouts.named(BuildCache::k_seed);
   if (!m_cache.in(BuildCache::k_seed)) {
-    warnings = m_shop.checkouts.fill(seed, commit);
+    warnings = m_shop.checkouts.fill(seed, footing);
     if (const Call call{"setup", m_shop.spec.target.setup, original, seed, Access::setup}; !call.command.empty()) {
       const auto failure = m_shop.commands.failure(run(m_shop.commands.job(call)), call, Reason::build_failed);
       if (failure) return tl::unexpected(*failure);
@@ -250,7 +250,7 @@ Attempt<Compilation> Builder::run_build(Work& work, bool training) {
   if (tampering) return tl::unexpected(*tampering);
   work.build.products.merge(written);
   work.build.code = programs_digest(sources, work.build.products);
-  const Compilation compiled = read_compiler_log(finished.artifact, checkouts.root());
+  const Compilation compiled = read_compiler_log(finished.artifact, checkouts.root(), m_shop.spec.target.roots);
   work.build.compilation.add(compiled);
   return compiled;
 }
@@ -294,7 +294,7 @@ void Builder::compile_python(const Work& work) const {
   const auto venv = std::ranges::find_if(
       borrowed, [&](const std::string& path) { return fs::exists(m_shop.repository.root() / path / "pyvenv.cfg"); });
   if (venv != borrowed.end()) python = shell_quote("./" + *venv + "/bin/python");
-  RE2::PartialMatch(m_shop.spec.target.bench, R"(([\w./-]*\bpython[\d.]*)\s)", &python);
+  RE2::PartialMatch(m_shop.spec.measured_command(), R"(([\w./-]*\bpython[\d.]*)\s)", &python);
   Job job = m_shop.commands.job(
       {"build", python + " -I -m compileall -q -l -i -", work.candidate, work.checkout, Access::build});
   job.input = join({folders.begin(), folders.end()}, "\n");

@@ -22,7 +22,7 @@ class Builder {
   Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds);
 
   // Call first. Runs setup and the first build, unless their results are still there.
-  Attempt<Version> build_original(const std::string& commit, Strings& warnings);
+  Attempt<Version> build_original(const Footing& footing, Strings& warnings);
 
   Attempt<Version> build(const Candidate& candidate, const Version& from);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "gate/duel.h"
 #include "gate/limits.h"
 #include "workload/amount.h"
 #include "workload/same_output.h"
@@ -88,6 +89,62 @@ void summarise(const Pairs& pairs, const Metrics& on_another_seed, const Objecti
   baseline.broken_limits = broken_limits(baseline.metrics, objective, baseline);
 }
 
+void warn_of_limits(const Baseline& baseline, Strings& warnings) {
+  for (const std::string& breach : baseline.broken_limits) {
+    warnings.push_back(
+        fmt::format("the unchanged program breaks a limit: {}. The search looks for a version that meets it", breach));
+  }
+}
+
+// Each pair has two new starts, so the noise that it finds includes what differs from start to start.
+Strings calibrate_server(const Rig& rig, const Version& original) {
+  const LoadSpec& load = rig.spec.load;
+  Baseline& baseline = rig.baseline;
+  const auto check = [&] {
+    const double start = rig.meter.now();
+    if (const auto failure = rig.lab.check(original, rig.lab.draw_seed())) throw_baseline_failure(*failure);
+    return rig.meter.now() - start;
+  };
+  check();
+  baseline.check_seconds = check();  // without the start and the accuracy gate
+  rig.meter.count_run();
+  const auto first = rig.lab.run(original, rig.lab.draw_seed(), Side::candidate, true);
+  if (!first) throw_baseline_failure(first.error());
+  baseline.metrics = first->sample.metrics;
+  baseline.units = first->units;
+  baseline.start_seconds = first->start_seconds;
+  baseline.accuracy_seconds = first->accuracy_seconds;
+  baseline.runs_per_start =
+      static_cast<int>(std::clamp(std::ceil(2 * first->start_seconds / first->sample.wall), 1.0, 3.0));
+  baseline.run_seconds = first->sample.wall + first->start_seconds / baseline.runs_per_start;
+  baseline.is_rough = !rig.meter.affords(baseline.pair_runs(), 1.5 * baseline.pair_seconds());
+  if (baseline.is_rough) return {};
+
+  Duel duel(rig, original, original, {});
+  const double start = rig.meter.now();
+  while (duel.plain().empty() || (duel.plain().size() < k_pairs && rig.meter.affords(48, 60 * baseline.run_seconds))) {
+    if (const auto halt = duel.add_plain()) throw_baseline_failure(halt->failure);
+  }
+  baseline.run_seconds = (rig.meter.now() - start) / static_cast<double>(duel.plain().size()) / baseline.pair_runs();
+  summarise(duel.plain(), {}, rig.spec.objective, baseline);
+  baseline.follows_clock = false;  // all of its times are Arbor's own
+
+  Strings warnings;
+  warn_of_limits(baseline, warnings);
+  if (contains(join(baseline.broken_limits, ""), "accuracy is") && rig.spec.serve->accuracy.empty()) {
+    warnings.emplace_back(
+        "the server does not repeat its own greedy answers closely enough. Set a lower limit on "
+        "accuracy, or a command of your own in accuracy under [serve]");
+  }
+  const double counted = baseline.metrics.at("total_input_tokens") / static_cast<double>(load.requests);
+  if (load.dataset.empty() && counted > 0 &&
+      std::abs(counted - static_cast<double>(load.input_tokens)) > 4 + counted / 5) {
+    warnings.push_back(fmt::format("a prompt of {} comes to {:.0f} tokens for this server. Scale input_tokens to suit",
+                                   count_of(load.input_tokens, "word"), counted));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 void refine(Baseline& baseline, Pairs pairs, const Objective& objective, bool against_original) {
@@ -107,8 +164,14 @@ void refine(Baseline& baseline, Pairs pairs, const Objective& objective, bool ag
 
 void throw_baseline_failure(const Failure& failure) {
   std::string advice = "Fix that, commit, and run again";
-  if (RE2::PartialMatch(failure.log, "Read-only file system|Network is unreachable|resolve host|name resolution")) {
+  if (!failure.remedy.empty()) {
+    advice = failure.remedy;
+  } else if (RE2::PartialMatch(failure.log,
+                               "Read-only file system|Network is unreachable|resolve host|name resolution")) {
     advice = "Commands run in a sandbox: see writable, caches and network under [sandbox], and setup under [target]";
+  } else if (RE2::PartialMatch(failure.log, "(?i)(docker|podman)[^\n]*(daemon|\\.sock)")) {
+    advice =
+        "Commands run in a sandbox. For a server in a container, add the engine's socket to writable under [sandbox]";
   } else if (failure.reason == Reason::bad_metric) {
     advice = "Make bench and [objective] agree, and run again";
   } else if (outcome_of(failure.reason) == Outcome::crashed || failure.reason == Reason::check_failed) {
@@ -123,6 +186,7 @@ Strings calibrate(const Rig& rig, const Version& original) {
   const Spec& spec = rig.spec;
   Baseline& baseline = rig.baseline;
   baseline = {.build_seconds = original.build->seconds};
+  if (rig.lab.servers() != nullptr) return calibrate_server(rig, original);
   const double before_check = rig.meter.now();
   if (const auto failure = rig.lab.check(original, rig.lab.draw_seed())) throw_baseline_failure(*failure);
   baseline.check_seconds = spec.target.check.empty() ? 0 : rig.meter.now() - before_check;
@@ -187,10 +251,7 @@ Strings calibrate(const Rig& rig, const Version& original) {
     warnings.emplace_back(
         "bench prints nothing, so comparing its output guards little. Print a checksum of its result, or add a check");
   }
-  for (const std::string& breach : baseline.broken_limits) {
-    warnings.push_back(
-        fmt::format("the unchanged program breaks a limit: {}. The search looks for a version that meets it", breach));
-  }
+  warn_of_limits(baseline, warnings);
   return warnings;
 }
 

@@ -23,11 +23,11 @@ Seed Commands::draw_seed() {
 double Commands::seconds_for(const Call& call) const {
   const Timeouts& timeout = m_spec.target.timeout;
   if (call.name == "setup") return timeout.setup;
-  const bool is_check = call.name == "check";
+  const bool is_check = call.name == "check" || call.name == "accuracy";
   double seconds = call.name == "build" ? timeout.build : is_check ? timeout.check : timeout.bench;
   if (m_baseline.run_seconds == 0) return seconds;
   if (!timeout.chosen && call.name != "build") {
-    const double usual = is_check ? m_baseline.check_seconds : m_baseline.run_seconds;
+    const double usual = is_check ? m_baseline.check_seconds + m_baseline.accuracy_seconds : m_baseline.run_seconds;
     const double slack = std::clamp(m_meter.seconds_left() / 5, 1.5, 30.0);  // one hang must not end a short campaign
     seconds = std::min(seconds, slack + (call.training ? 100 : 20) * usual);
   }
@@ -44,6 +44,7 @@ Job Commands::job(const Call& call, std::vector<Mount> mounts) {
   const std::string libraries = preloaded_libraries(call.candidate.settings);
   if (!libraries.empty() && call.name != "build") variables["LD_PRELOAD"] = libraries;
   for (const auto& [name, value] : m_spec.all_knobs(call.candidate.knobs)) variables[name] = value;
+  for (const SourceRoot& root : m_spec.target.roots) variables[root.variable()] = root.path;
   const Seed seed = call.seed == 0 ? draw_seed() : call.seed;
   variables["ARBOR_SEED"] = std::to_string(seed);
   // The size of the environment moves the stack, which can be worth 1%. It varies from pair to pair, alike for both

@@ -8,7 +8,7 @@ namespace arbor {
 
 // One of the user's commands, for one version.
 struct Call {
-  std::string name;  // its key in arbor.toml: "setup", "build", "check", "bench" or "profile"
+  std::string name;  // its key in arbor.toml: "setup", "build", "check", "bench", "profile", "serve" or "accuracy"
   std::string command;
   const Candidate& candidate;
   Checkout checkout;
@@ -32,10 +32,9 @@ class Commands {
   [[nodiscard]] std::optional<Failure> failure(const Finished& finished, const Call& call, Reason reason) const;
 
   Seed draw_seed();
-
- private:
   [[nodiscard]] double seconds_for(const Call& call) const;
 
+ private:
   const Spec& m_spec;
   Checkouts& m_checkouts;
   const Meter& m_meter;

@@ -15,22 +15,17 @@ Duel::Duel(const Rig& rig, const Version& incumbent, const Version& candidate, N
       m_candidate(candidate),
       m_notebook(std::move(notebook)),
       m_outputs(rig.spec),
-      m_pair_seconds(2 * rig.baseline.run_seconds) {
+      m_pair_seconds(rig.baseline.pair_seconds()) {
   std::ranges::copy_if(m_notebook.earlier, std::back_inserter(m_plain),
                        [](const Pair& pair) { return !pair.lockstep; });
 }
 
 bool Duel::affords_pair(bool stretch) const {
-  return m_rig.meter.affords(2, 1.1 * m_pair_seconds, stretch);
+  return m_rig.meter.affords(m_rig.baseline.pair_runs(), 1.1 * m_pair_seconds, stretch);
 }
 
 Advantages Duel::advantages(const Pairs& pairs) const {
   return advantages_of(pairs, m_rig.spec.objective, m_rig.baseline);
-}
-
-Side Duel::draw_side() {
-  // From a draw of its own, or a program could tell from its seed whether it runs first.
-  return m_rig.lab.draw_seed() % 2 == 0 ? Side::incumbent : Side::candidate;
 }
 
 Attempt<Run> Duel::run(Side side, Seed seed, bool warm_up) {
@@ -61,9 +56,9 @@ std::optional<Failure> Duel::disagreement(const RunPair& runs) const {
 tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
   const double start = m_rig.meter.now();
   const Seed seed = m_suspect_seed == 0 ? m_rig.lab.draw_seed() : std::exchange(m_suspect_seed, 0);
-  const Side first = draw_side();
+  const Side first = draw_side(m_rig.lab);
   RunPair runs;
-  for (const Side side : {first, first == Side::incumbent ? Side::candidate : Side::incumbent}) {
+  for (const Side side : {first, other_than(first)}) {
     auto finished = run(side, seed, warm_up);
     if (!finished) return tl::unexpected(Halt{side, finished.error(), seed});
     (side == Side::incumbent ? runs.incumbent : runs.candidate) = std::move(*finished);
@@ -85,7 +80,21 @@ tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
   return tl::unexpected(Halt{Side::candidate, *failure, seed});
 }
 
+tl::expected<Pair, Halt> Duel::run_starts() {
+  const double start = m_rig.meter.now();
+  // Most losers go after one pair, which is thus spared a restart of the incumbent.
+  if (std::exchange(m_has_started, true) || !m_plain.empty()) m_rig.lab.servers()->renew(Side::incumbent);
+  m_rig.lab.servers()->renew(Side::candidate);
+  const Block block =
+      run_block(m_rig, m_incumbent, m_candidate,
+                std::vector(static_cast<size_t>(m_rig.baseline.runs_per_start), m_rig.spec.load.concurrency));
+  if (block.halt) return tl::unexpected(*block.halt);
+  m_pair_seconds = m_rig.meter.now() - start;
+  return mean_of(block.pairs);
+}
+
 std::optional<Halt> Duel::warm_up() {
+  if (m_rig.lab.servers() != nullptr) return std::nullopt;  // each start has its own
   const auto pair = run_pair(true);
   if (!pair) return pair.error();
   m_warm_ups.push_back(*pair);
@@ -93,7 +102,7 @@ std::optional<Halt> Duel::warm_up() {
 }
 
 std::optional<Halt> Duel::add_plain() {
-  const auto pair = run_pair(false);
+  const auto pair = m_rig.lab.servers() != nullptr ? run_starts() : run_pair(false);
   if (!pair) return pair.error();
   m_notebook.record(m_plain.emplace_back(*pair));
   return std::nullopt;
@@ -101,7 +110,7 @@ std::optional<Halt> Duel::add_plain() {
 
 std::optional<std::string> Duel::add_lockstep(Slices slices) {
   const Seed seed = m_rig.lab.draw_seed();
-  slices.first = draw_side();
+  slices.first = draw_side(m_rig.lab);
   m_rig.meter.count_run();
   m_rig.meter.count_run();
   const auto runs = m_rig.lab.lockstep(m_incumbent, m_candidate, seed, slices);

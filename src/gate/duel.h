@@ -1,18 +1,10 @@
 #pragma once
 
+#include "gate/block.h"
 #include "gate/effect.h"
-#include "gate/lab.h"
 #include "workload/same_output.h"
 
 namespace arbor {
-
-// A run that failed, and whose it was.
-struct Halt {
-  Side side = Side::candidate;
-  Failure failure;
-  Seed seed = 0;
-  bool by_original = false;  // it was measured in the incumbent's place
-};
 
 // Where a comparison's pairs go as they are measured, and those that an unfinished attempt at it already paid for.
 struct Notebook {
@@ -21,6 +13,7 @@ struct Notebook {
 };
 
 // Runs two versions against each other, a pair at a time: one fresh seed, a random order, and outputs compared.
+// Of servers, a pair is a Block, with a new start of each.
 class Duel {
  public:
   // The arguments must outlive it.
@@ -45,9 +38,9 @@ class Duel {
 
  private:
   tl::expected<Pair, Halt> run_pair(bool warm_up);
+  tl::expected<Pair, Halt> run_starts();
   Attempt<Run> run(Side side, Seed seed, bool warm_up);
   [[nodiscard]] std::optional<Failure> disagreement(const RunPair& runs) const;
-  Side draw_side();
 
   const Rig& m_rig;
   const Version& m_incumbent;
@@ -56,6 +49,7 @@ class Duel {
   OutputComparer m_outputs;
   Pairs m_warm_ups, m_plain, m_lockstep;
   double m_pair_seconds;
+  bool m_has_started = false;
   Seed m_suspect_seed = 0;  // it went wrong in lockstep, so the next plain pair tries it again
 };
 

@@ -6,6 +6,7 @@
 
 #include "gate/layout.h"
 #include "gate/limits.h"
+#include "gate/sweep.h"
 
 namespace arbor {
 namespace {
@@ -29,14 +30,15 @@ void overrule(Verdict& verdict, const Failure& failure) {
   verdict.verified = verdict.verified && !is_incorrect(failure.reason);
 }
 
-Failure reason_for(const Comparison& comparison, const Objective& objective) {
-  const std::string pairs = count_of(comparison.effect ? comparison.effect->pairs : 0, "pair");
+Failure reason_for(const Comparison& comparison, const Objective& objective, int64_t plain_pairs) {
+  const std::string pairs = count_of(comparison.effect ? comparison.effect->pairs : plain_pairs, "pair");
   switch (comparison.decision) {
     case Decision::gain:
       return {Reason::better,
               fmt::format("shown by {}{}", pairs, comparison.effect->method == "lockstep" ? " in lockstep" : "")};
     case Decision::loss:
-      return {Reason::worse, (comparison.effect->high < 0 ? "after " : "far behind in most runs of ") + pairs};
+      return {Reason::worse,
+              (!comparison.effect || comparison.effect->high < 0 ? "after " : "far behind in most runs of ") + pairs};
     case Decision::no_gain:
       return {Reason::no_gain, fmt::format("below min_gain ({:.3g}%) after {}", objective.min_gain * 100, pairs)};
     case Decision::inconclusive:
@@ -82,8 +84,23 @@ Judgement Gate::judge(const Candidate& candidate, const Standing& standing, cons
   if (!failure) failure = m_guardrails.review(trial.duel.plain());
   if (!failure && verdict->reason == Reason::better)
     failure = try_other_layouts(m_rig, trial.duel, *verdict->effect, m_rig.meter.now() - trial.start);
+  if (!failure && m_rig.lab.servers() != nullptr) failure = look_further(trial, *verdict);
   if (failure) overrule(*verdict, *failure);
   return verdict;
+}
+
+// A server's timed answers, and then its other operating points.
+std::optional<Failure> Gate::look_further(const Trial& trial, Verdict& verdict) const {
+  const Version& incumbent = trial.standing.incumbent;
+  if (auto failure = m_rig.lab.servers()->audit(incumbent, trial.version)) return failure;
+  const Sweep swept = sweep(m_rig, incumbent, trial.version, trial.duel.plain());
+  verdict.frontier = swept.frontier;
+  const Strings losses = losses_in(swept.frontier);
+  if (m_rig.spec.load.refuses_losses && !losses.empty()) return Failure{Reason::loses_elsewhere, join(losses, "; ")};
+  if (m_rig.spec.load.refuses_losses && !swept.is_whole) return out_of_budget("its sweep was still to be measured");
+  verdict.notes.insert(verdict.notes.end(), losses.begin(), losses.end());
+  if (!swept.is_whole) verdict.notes.emplace_back("the budget left no room to finish its sweep");
+  return std::nullopt;
 }
 
 Attempt<Version> Gate::prepare(const Candidate& candidate, const Version& incumbent, bool check) const {
@@ -111,8 +128,8 @@ Judgement Gate::measure(Trial& trial) const {
     return broken_limits(duel.plain(), objective, m_rig.baseline, Doubt::counts_for, against_original);
   };
   Rule rule = rule_for(m_rig, trial.standing.most_seconds);
-  rule.max_pairs =
-      static_cast<int>(std::min<int64_t>(rule.max_pairs, std::max<int64_t>(trial.standing.most_runs / 2, 24)));
+  rule.max_pairs = static_cast<int>(
+      std::min<int64_t>(rule.max_pairs, std::max<int64_t>(trial.standing.most_runs, 48) / m_rig.baseline.pair_runs()));
   const auto comparison = compare(m_rig, duel, rule, [&] { return !breaches().empty(); });
   if (!comparison) return judgement_of(comparison.error());
 
@@ -130,7 +147,7 @@ Judgement Gate::measure(Trial& trial) const {
                   .verified = true,
                   .notes = comparison->notes};
   std::ranges::copy(worse_cases(duel.plain(), objective), std::back_inserter(verdict.notes));
-  overrule(verdict, reason_for(*comparison, objective));
+  overrule(verdict, reason_for(*comparison, objective, std::ssize(duel.plain())));
   if (may_rescue &&
       !broken_limits(mirrored(duel.plain()), objective, m_rig.baseline, Doubt::counts_against, false).empty()) {
     overrule(verdict, clean_pairs() < rule.min_pairs ? out_of_budget("too few clean runs to keep it")
@@ -153,7 +170,8 @@ std::optional<Halt> Gate::hold_to_limits(Trial& trial) const {
     return breach(trial.duel.plain(), against_original);
 
   Duel duel(m_rig, original, trial.version, {});
-  for (bool warm = false; duel.plain().size() < k_pairs_for_limits; warm = true) {
+  for (bool warm = false; duel.plain().size() < std::max<size_t>(k_pairs_for_limits / m_rig.baseline.runs_per_start, 3);
+       warm = true) {
     if (!duel.affords_pair(true)) return Halt{Side::candidate, out_of_budget("its limits were still to be measured")};
     auto halt = warm ? duel.add_plain() : duel.warm_up();
     if (!halt) continue;
@@ -184,7 +202,7 @@ Judgement Gate::screen(const Candidate& candidate, const Version& incumbent, boo
   Verdict verdict{.reason = Reason::screened, .plain_runs = 1, .verified = verified};
   Duel duel(m_rig, incumbent, *version, {});
   for (const bool warm_up : {true, false}) {
-    if (warm_up && m_rig.spec.sandbox.caches.empty()) continue;
+    if (warm_up && (m_rig.spec.sandbox.caches.empty() || m_rig.spec.serve)) continue;
     if (!m_rig.meter.affords(paired ? 2 : 1, 0))
       return verdict_of(out_of_budget("there was no room left to measure it"));
     if (paired) {

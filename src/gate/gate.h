@@ -24,7 +24,8 @@ struct Standing {
 // A Halt here is the incumbent's own failure, and no verdict on the candidate.
 using Judgement = tl::expected<Verdict, Halt>;
 
-// In order: frozen files and build, check, comparison, limits, guardrails, code layout.
+// In order: frozen files and build, check, comparison, limits, guardrails, code layout; for a server, the
+// audit of its answers and the sweep.
 class Gate {
  public:
   Gate(const Rig& rig, const Guardrails& guardrails) : m_rig(rig), m_guardrails(guardrails) {}
@@ -40,6 +41,7 @@ class Gate {
   [[nodiscard]] Attempt<Version> prepare(const Candidate& candidate, const Version& incumbent, bool check) const;
   [[nodiscard]] Judgement measure(Trial& trial) const;
   [[nodiscard]] std::optional<Halt> hold_to_limits(Trial& trial) const;
+  [[nodiscard]] std::optional<Failure> look_further(const Trial& trial, Verdict& verdict) const;
   [[nodiscard]] std::optional<Failure> check_again(const Trial& trial) const;
 
   const Rig& m_rig;

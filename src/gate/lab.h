@@ -41,6 +41,22 @@ struct RunPair {
   Run incumbent, candidate;
 };
 
+// What the gate needs besides, where the workload is a server. Each side has one process at a time, which a run starts.
+class Servers {
+ public:
+  virtual ~Servers() = default;
+
+  // One run at that concurrency.
+  virtual Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) = 0;
+  // The side's next run is on a process that has not been timed.
+  virtual void renew(Side side) = 0;
+  // Whether both sides can stay up. If not, each change of side is a restart.
+  [[nodiscard]] virtual bool fit_together() const = 0;
+  [[nodiscard]] virtual bool is_up(const Version& version, Side side) const = 0;
+  // Holds the answers of the candidate's latest timed runs to the incumbent's.
+  virtual std::optional<Failure> audit(const Version& incumbent, const Version& candidate) = 0;
+};
+
 // All that the gate needs of the world. A fault of the machine throws Error, and is never a Failure.
 class Lab {
  public:
@@ -55,6 +71,9 @@ class Lab {
   // Nothing if either run failed, which stopping it may have caused.
   virtual std::optional<RunPair> lockstep(const Version& incumbent, const Version& candidate, Seed seed,
                                           const Slices& slices) = 0;
+
+  // Null unless the workload is a server.
+  virtual Servers* servers() { return nullptr; }
 
   // Fresh and unpredictable, from 1 to 2^31-1.
   virtual Seed draw_seed() = 0;

@@ -35,8 +35,8 @@ Attempt<std::optional<double>> measure(const Rig& rig, Duel& duel, const std::op
 
 std::optional<Failure> try_other_layouts(const Rig& rig, const Duel& won, const Effect& effect, double seconds) {
   const Build& build = *won.candidate().build;
-  if (effect.method == "exact" || effect.advantage > k_largest_luck || build.compilation.programs.empty() ||
-      build.code == won.incumbent().build->code) {
+  if (rig.spec.serve || effect.method == "exact" || effect.advantage > k_largest_luck ||
+      build.compilation.programs.empty() || build.code == won.incumbent().build->code) {
     return std::nullopt;
   }
   const double link_seconds = std::max(3.0, seconds / 12);

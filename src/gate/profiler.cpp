@@ -16,12 +16,6 @@ constexpr double k_wanted_samples = 1500;
 constexpr int k_most_repeats = 15;
 constexpr double k_seconds_of_repeats = 4;
 
-// On PATH, or where scripts/setup puts it.
-fs::path find_py_spy() {
-  const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path() / "../.tools/bin";
-  return find_program("py-spy", fmt::format("{}:{}", beside.lexically_normal().string(), environment_value("PATH")));
-}
-
 class Profiler {
  public:
   Profiler(const Workshop& workshop, const Version& version, const Baseline& baseline)
@@ -51,40 +45,28 @@ class Profiler {
     };
     for (int runs = 0; runs == 0 || wants_more(runs); ++runs) {
       Job job = m_shop.commands.job(m_call);
-      job.sample_interval = std::clamp(m_baseline.cpu_seconds / k_wanted_samples, 0.0005, 0.02);
+      job.sample_interval = sample_interval_for(m_baseline);
       meter.count_run();
       const Finished finished = run(job);
       if (const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed))
-        return unavailable(failure->detail);
+        return unavailable_profile(failure->detail);
       samples += finished.artifact;
       system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
     }
     const auto locate = [&](const fs::path& path) { return m_shop.checkouts.outside(m_call.checkout, path); };
     Profile native = rank_samples(samples, locate, system_share);
-    const auto python = native.groups.find("python");
-    return python != native.groups.end() && python->second >= 0.2 ? with_python_names(native) : native;
+    return is_mostly_python(native) ? by_py_spy(native) : native;
   }
 
  private:
-  static Profile unavailable(const std::string& why) { return {.diagnosis = "There is no profile: " + why}; }
-
   Profile read_from(Job job, const std::string& source) {
     job.collect = m_file;
     job.collect_bytes = k_largest_profile;
     m_shop.meter.count_run();
-    const Finished finished = run(job);
-    if (!finished.collected) {
-      const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed);
-      return unavailable(failure ? failure->detail : source + " did not write to $ARBOR_PROFILE");
-    }
-    auto profile = read_profile(finished.artifact);
-    if (!profile) return unavailable(fmt::format("what {} wrote cannot be read: {}", source, profile.error()));
-    profile->source = source;
-    return *profile;
+    return collected_profile(run(job), source);
   }
 
-  // The native view shows only the interpreter. Its groups stay, as they are what settings can reach.
-  Profile with_python_names(Profile native) {
+  Profile by_py_spy(Profile native) {
     const fs::path program = find_py_spy();
     if (program.empty()) native.diagnosis += " To see Python's functions, install py-spy (pip install py-spy).";
     if (program.empty() || !m_shop.meter.affords(1, m_baseline.run_seconds)) return native;
@@ -93,12 +75,7 @@ class Profiler {
     const int rate = static_cast<int>(std::clamp(k_wanted_samples / m_baseline.cpu_seconds, 20.0, 300.0));
     job.arguments.insert(job.arguments.begin(), {inside, "record", "--subprocesses", "--nolineno", "--format", "raw",
                                                  "--rate", std::to_string(rate), "--output", m_file, "--"});
-    Profile python = read_from(job, "py-spy");
-    if (python.bottlenecks.empty()) return native;
-    python.groups = native.groups;
-    python.libraries = native.libraries;
-    python.diagnosis = diagnose(python);
-    return python;
+    return with_python_names(native, read_from(job, "py-spy"));
   }
 
   const Workshop& m_shop;
@@ -109,10 +86,54 @@ class Profiler {
 
 }  // namespace
 
-Profile take_profile(const Workshop& workshop, const Version& version, const Baseline& baseline) {
+Profile profile_bench(const Workshop& workshop, const Version& version, const Baseline& baseline) {
   Profiler profiler(workshop, version, baseline);
-  Profile profile = workshop.spec.target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
-  profile.command = workshop.spec.target.profile;
+  return workshop.spec.target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
+}
+
+Profile unavailable_profile(const std::string& why) {
+  return {.diagnosis = "There is no profile: " + why};
+}
+
+Profile collected_profile(const Finished& finished, const std::string& source) {
+  if (!finished.collected) {
+    const auto failure = failure_of(finished, "profile", Reason::bench_failed);
+    return unavailable_profile(failure ? failure->detail : source + " did not write to $ARBOR_PROFILE");
+  }
+  auto profile = read_profile(finished.artifact);
+  if (!profile) return unavailable_profile(fmt::format("what {} wrote cannot be read: {}", source, profile.error()));
+  profile->source = source;
+  return *profile;
+}
+
+double sample_interval_for(const Baseline& baseline) {
+  return std::clamp(baseline.cpu_seconds / k_wanted_samples, 0.0005, 0.02);
+}
+
+bool is_mostly_python(const Profile& native) {
+  return native.groups.contains("python") && native.groups.at("python") >= 0.2;
+}
+
+fs::path find_py_spy() {
+  const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path() / "../.tools/bin";
+  return find_program("py-spy", fmt::format("{}:{}", beside.lexically_normal().string(), environment_value("PATH")));
+}
+
+Profile with_python_names(Profile native, Profile python) {
+  if (python.bottlenecks.empty()) return native;
+  // Where the time is in libraries, the Python that calls them is still what a patch can change.
+  if (!is_mostly_python(native)) {
+    native.by_source = python.bottlenecks;
+    return native;
+  }
+  python.groups = native.groups;
+  python.libraries = native.libraries;
+  python.diagnosis = diagnose(python);
+  return python;
+}
+
+Profile finished_profile(Profile profile, const Spec& spec) {
+  profile.command = spec.target.profile;
   for (auto* ranked : {&profile.bottlenecks, &profile.by_source})
     ranked->resize(std::min(ranked->size(), k_most_bottlenecks));
   return profile;

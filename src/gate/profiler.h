@@ -10,8 +10,20 @@ inline bool is_current(const Profile& profile, const Spec& spec) {
 }
 
 // Profiles one version: by the user's profile command, or by sampling bench, with py-spy where that is Python.
-// It takes up to two runs, or more short ones for specialists, as far as the meter allows. A profile that could not be
-// taken says why in its diagnosis.
-Profile take_profile(const Workshop& workshop, const Version& version, const Baseline& baseline);
+// It takes up to two runs, or more short ones for specialists, as far as the meter allows.
+Profile profile_bench(const Workshop& workshop, const Version& version, const Baseline& baseline);
+
+// The parts that profiles of a benchmark and of a server share.
+Profile unavailable_profile(const std::string& why);
+// What a command wrote to $ARBOR_PROFILE. `source` names the command.
+Profile collected_profile(const Finished& finished, const std::string& source);
+double sample_interval_for(const Baseline& baseline);
+bool is_mostly_python(const Profile& native);
+// On PATH, or where scripts/setup puts it; else empty.
+fs::path find_py_spy();
+// The native view shows only the interpreter. Its groups stay, as they are what settings can reach.
+Profile with_python_names(Profile native, Profile python);
+// As it is stored.
+Profile finished_profile(Profile profile, const Spec& spec);
 
 }  // namespace arbor

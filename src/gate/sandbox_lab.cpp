@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gate/profiler.h"
 #include "workload/same_output.h"
 
 namespace arbor {
@@ -11,13 +12,13 @@ namespace arbor {
 SandboxLab::SandboxLab(const Spec& spec, const Repository& repository, const fs::path& folder, Meter& meter,
                        const Baseline& baseline, std::map<std::string, bool>& knob_rebuilds)
     : m_baseline(baseline),
-      m_checkouts(repository, spec.sandbox, folder),
+      m_checkouts(repository, spec.sandbox, spec.target.roots, folder),
       m_commands(spec, m_checkouts, meter, baseline),
       m_shop{spec, repository, m_checkouts, m_commands, meter},
       m_builder(m_shop, knob_rebuilds) {}
 
-Attempt<Version> SandboxLab::build_original(const std::string& commit, Strings& warnings) {
-  return m_builder.build_original(commit, warnings);
+Attempt<Version> SandboxLab::build_original(const Footing& footing, Strings& warnings) {
+  return m_builder.build_original(footing, warnings);
 }
 
 Attempt<Version> SandboxLab::build(const Candidate& candidate, const Version& from) {
@@ -76,12 +77,32 @@ std::optional<RunPair> SandboxLab::lockstep(const Version& incumbent, const Vers
   return RunPair{std::move(*first), std::move(*second)};
 }
 
-bool SandboxLab::ignores_editable_code(const Version& original) {
-  const Build& build = *original.build;
+Profile SandboxLab::profile(const Version& version) {
+  return finished_profile(profile_bench(m_shop, version, m_baseline), m_shop.spec);
+}
+
+Strings SandboxLab::editable_files(const Version& version) const {
   Strings paths;
-  for (const FileChange& file : m_shop.repository.files(original.candidate.tree)) {
+  for (const FileChange& file : m_shop.repository.files(version.candidate.tree)) {
     if (m_shop.spec.is_editable(file.path)) paths.push_back(file.path);
   }
+  return paths;
+}
+
+std::string SandboxLab::removable_files(const Version& version) const {
+  Strings paths = editable_files(version);
+  paths.insert(paths.end(), version.build->products.begin(), version.build->products.end());
+  for (std::string& path : paths) path = m_checkouts.as_seen(path);
+  return join(paths, std::string_view("\0", 1));
+}
+
+bool SandboxLab::speaks_of_missing_files(const std::string& log) {
+  return RE2::PartialMatch(log, "(?i)no such file|not found|can.?t open|cannot|error");
+}
+
+bool SandboxLab::ignores_editable_code(const Version& original) {
+  const Build& build = *original.build;
+  Strings paths = editable_files(original);
   if (paths.empty()) return false;
   const auto is_left_out = [&](const std::string& path) {
     return RE2::PartialMatch(path, R"(\.(c|cc|cpp|cxx)$)") && !build.compilation.sources.contains(path) &&
@@ -90,17 +111,15 @@ bool SandboxLab::ignores_editable_code(const Version& original) {
   };
   if (!build.compilation.sources.empty() && paths.size() < 100 && std::ranges::all_of(paths, is_left_out)) return true;
 
-  paths.insert(paths.end(), build.products.begin(), build.products.end());
   const Seed seed = draw_seed();
   m_shop.meter.count_run();
   Job job = m_commands.job(call("bench", "xargs -0 rm -f -- && exec /bin/sh -c \"$1\"", original, seed));
   job.arguments.insert(job.arguments.end(), {"sh", m_shop.spec.target.bench});
-  job.input = join(paths, std::string_view("\0", 1));
+  job.input = removable_files(original);
   job.seconds = std::min(job.seconds, 2 + 3 * m_baseline.run_seconds);
   const Finished finished = arbor::run(job);
   const auto without = read_run(finished, m_shop.spec, m_baseline.units);
-  // A script or a pipeline may carry on after a part of it has failed.
-  if (!without || RE2::PartialMatch(finished.err, "(?i)no such file|not found|can.?t open|cannot|error")) return false;
+  if (!without || speaks_of_missing_files(finished.err)) return false;
   if (!m_baseline.same_output) return true;
   m_shop.meter.count_run();
   const auto with = run(original, seed, Side::incumbent, false);

@@ -1,17 +1,19 @@
 #pragma once
 
+#include "exec/gpus.h"
 #include "gate/builder.h"
+#include "workload/server_flags.h"
 
 namespace arbor {
 
 // The real Lab: the user's commands, in private checkouts under the sandbox.
-class SandboxLab final : public Lab {
+class SandboxLab : public Lab {
  public:
   // `folder` holds the checkouts. The other arguments must outlive it.
   SandboxLab(const Spec& spec, const Repository& repository, const fs::path& folder, Meter& meter,
              const Baseline& baseline, std::map<std::string, bool>& knob_rebuilds);
 
-  Attempt<Version> build_original(const std::string& commit, Strings& warnings);
+  virtual Attempt<Version> build_original(const Footing& footing, Strings& warnings);
 
   Attempt<Version> build(const Candidate& candidate, const Version& from) override;
   std::optional<Failure> check(const Version& version, Seed seed) override;
@@ -23,7 +25,10 @@ class SandboxLab final : public Lab {
 
   // Whether the build leaves the editable sources out, or bench works just as well with them and all that was built
   // taken away. Costs up to two runs.
-  bool ignores_editable_code(const Version& original);
+  virtual bool ignores_editable_code(const Version& original);
+
+  // One that could not be taken says why in its diagnosis.
+  virtual Profile profile(const Version& version);
 
   // What the build makes and can make again: its compilers' outputs, and the files that were not there before it.
   [[nodiscard]] Strings disposable_products(const Version& original) const;
@@ -31,11 +36,24 @@ class SandboxLab final : public Lab {
   // Whether a shell command succeeds where the user's commands run.
   bool probe(const std::string& command, const Version& version);
 
+  // That a server may have.
+  [[nodiscard]] virtual std::vector<Gpu> gpus() const { return {}; }
+  // Whether ARBOR_ARGS reaches a server, and what that may hold.
+  [[nodiscard]] virtual bool takes_args() const { return false; }
+  virtual const ServerFlags* flags() { return nullptr; }
+
   [[nodiscard]] const Workshop& workshop() const { return m_shop; }
 
- private:
+ protected:
   [[nodiscard]] Call call(const char* name, const std::string& command, const Version& version, Seed seed = 0) const;
+  [[nodiscard]] const Baseline& baseline() const { return m_baseline; }
+  [[nodiscard]] Strings editable_files(const Version& version) const;
+  // Those and all that was built, for `xargs -0`.
+  [[nodiscard]] std::string removable_files(const Version& version) const;
+  // A script or a pipeline may carry on after a part of it has failed.
+  static bool speaks_of_missing_files(const std::string& log);
 
+ private:
   const Baseline& m_baseline;
   Checkouts m_checkouts;
   Commands m_commands;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/files.h"
+#include "spec/serving.h"
 #include "tree/candidate.h"
 #include "tree/verdict.h"
 
@@ -10,7 +12,7 @@ namespace arbor {
 
 // One thing to try, and when it is worth trying. docs/playbooks.md describes the file.
 struct Step {
-  Setting setting;  // its `preload` is a bare file name, and its values may hold "{cores}" and "{half_cores}"
+  Setting setting;  // its `preload` is a bare file name, and its values may hold placeholders such as "{cores}"
   std::string group;
   std::string category;
   double speedup = 1.1;  // of the time that it reaches
@@ -22,11 +24,20 @@ struct Step {
   double memory = 0;    // the least peak memory, in bytes
   std::string probe;    // a command that must succeed
   std::string remedy;   // what to install where the probe fails, or the library to preload is missing
+
+  Strings needs, excludes;  // other steps of its playbook
+  std::string device;       // "cpu", "gpu", "cuda" or "rocm"; empty: any
+  int64_t gpus = 0;         // the least
+  double capability = 0;    // the least, of a CUDA device
+  double least_concurrency = 0, most_concurrency = k_most_streams;
+  bool needs_real_prompts = false;
+  bool is_only_a_remedy = false;
 };
 
 struct Playbook {
   std::string name;
   std::vector<Step> steps;
+  std::optional<EngineFacts> engine;  // then it is for servers of this name only
 };
 
 // Throws a usage Error with the file, line and key.

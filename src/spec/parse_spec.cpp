@@ -6,6 +6,8 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "spec/parse_knob.h"
+#include "spec/parse_serving.h"
+#include "spec/parse_target.h"
 #include "spec/parse_team.h"
 #include "spec/spec.h"
 
@@ -23,15 +25,18 @@ Strings keys_of_model_table() {
 const std::map<std::string, Strings>& known_keys() {
   static const std::map<std::string, Strings> keys{
       {"target",
-       {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output"}},
+       {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output",
+        "roots"}},
       {"objective", {"metric", "goal", "target", "min_gain", "limits", "lockstep", "outer_clock", "workload"}},
       {"budget", {"time", "candidates", "runs", "cost", "stall"}},
       {"search", {"policy", "playbooks", "exploration", "specialists", "skills", "knowledge"}},
       {"sandbox", {"enabled", "writable", "caches", "network", "env", "hide", "memory", "output", "overlay"}},
       {"model", keys_of_model_table()},
       {"agent", {"command", "env", "price"}},
-      {"serve", {"command", "engine", "stop", "health"}},
-      {"load", {"concurrency", "requests", "input_tokens", "output_tokens", "sweep"}},
+      {"serve", {"command", "engine", "stop", "health", "model", "accuracy", "accuracy_metric", "gpus"}},
+      {"load",
+       {"concurrency", "requests", "input_tokens", "output_tokens", "rate", "dataset", "goodput", "sweep",
+        "sweep_losses"}},
   };
   return keys;
 }
@@ -40,6 +45,7 @@ const std::map<std::string, Strings>& known_keys() {
 void refuse_misplaced(const Table& table, const Strings& allowed) {
   for (const std::string& key : table.keys()) {
     for (const auto& [home, keys] : known_keys()) {
+      if (home == "serve" && key == "model") continue;                             // more likely meant as [model]
       if (home != "target" && is_among(key, known_keys().at("target"))) continue;  // the likelier home of two
       if (!is_among(key, allowed) && is_among(key, keys) &&
           lower(nearest(key, allowed)).find(key) == std::string::npos) {
@@ -55,54 +61,6 @@ void check_keys(const Table& root) {
   for (const auto& entry : known_keys()) names.push_back(entry.first);
   refuse_misplaced(root, names);
   for (const auto& [name, keys] : known_keys()) refuse_misplaced(root.table(name), keys);
-}
-
-Timeouts parse_timeouts(const Table& target) {
-  Timeouts timeouts;
-  const toml::node* node = target.find("timeout");
-  if (node == nullptr) return timeouts;
-  const std::map<std::string, double*> fields{{"setup", &timeouts.setup}, {"build", &timeouts.build},
-                                              {"check", &timeouts.check}, {"bench", &timeouts.bench},
-                                              {"start", &timeouts.start}, {"agent", &timeouts.agent}};
-  if (node->is_table()) target.table("timeout").allow_only({"setup", "build", "check", "bench", "start", "agent"});
-  for (const auto& [name, seconds] : fields) {
-    *seconds =
-        (node->is_table() ? target.table("timeout").duration(name) : target.duration("timeout")).value_or(*seconds);
-  }
-  timeouts.chosen = !node->is_table() || target.table("timeout").find("bench") != nullptr ||
-                    target.table("timeout").find("check") != nullptr;
-  return timeouts;
-}
-
-Target parse_target(const Table& table) {
-  Target target{.setup = table.text("setup"),
-                .build = table.text("build"),
-                .check = table.text("check"),
-                .bench = table.text("bench"),
-                .profile = table.text("profile"),
-                .results = table.text("results"),
-                .timeout = parse_timeouts(table),
-                .same_output = table.flag("same_output"),
-                .ignore_output = table.texts("ignore_output")};
-  if (target.bench.empty())
-    table.fail("bench", "is missing. Under [target], add the command to time: bench = \"./app\"");
-  for (const std::string& typed : table.texts("edit")) {
-    const bool excludes = trim(typed).starts_with('!');
-    const fs::path path =
-        fs::path(replace_all(std::string(trim(typed).substr(excludes ? 1 : 0)), "\\", "/")).lexically_normal();
-    if (path.empty() || path.is_absolute() || *path.begin() == "..") {
-      table.fail("edit", fmt::format(R"(cannot hold "{}". Write paths from the repository's root, as in "src/**")",
-                                     excerpt(typed)));
-    }
-    target.edit.push_back((excludes ? "!" : "") + (path == "." ? "**" : path.string()));
-  }
-  for (const std::string& pattern : target.ignore_output) {
-    if (const RE2 expression(pattern, RE2::Quiet); !expression.ok()) {
-      table.fail("ignore_output", fmt::format("holds \"{}\", which is not a regular expression: {}. Escape it with \\",
-                                              excerpt(pattern), excerpt(expression.error())));
-    }
-  }
-  return target;
 }
 
 // "2%", "+50%", "1.5x" or 0.02, as a fraction. Where less is better, "-30%" is how far the metric is to fall.
@@ -124,7 +82,7 @@ std::optional<double> parse_gain(const Table& table, const std::string& key, Goa
   table.fail(key, fmt::format(R"(cannot be "{}". Write a gain, such as "5%" or "1.5x")", excerpt(*typed)));
 }
 
-Goal parse_goal(const Table& table, const std::string& metric) {
+Goal parse_goal(const Table& table, const std::string& metric, bool serves) {
   const Strings lows{"min", "minimize", "minimise", "minimum", "lower", "low", "less", "smaller", "decrease", "down"};
   const Strings highs{"max", "maximize", "maximise", "maximum", "higher", "high", "more", "larger", "increase", "up"};
   if (table.find("goal") != nullptr) {
@@ -132,19 +90,22 @@ Goal parse_goal(const Table& table, const std::string& metric) {
     all.insert(all.end(), highs.begin(), highs.end());
     return is_among(table.choice("goal", all), lows) ? Goal::min : Goal::max;
   }
-  if (RE2::FullMatch(metric, R"(time|peak_memory|bench/time|(mean|median|p[\d.]+)_(ttft|tpot|itl|e2el)_ms)")) {
+  if (RE2::FullMatch(metric, R"(time|peak_memory|bench/time|(mean|median|std|p[\d.]+)_(ttft|tpot|itl|e2el)_ms)")) {
     return Goal::min;
   }
   if (RE2::FullMatch(metric, "(output|request|total_token)_throughput(_per_gpu)?|request_goodput")) return Goal::max;
+  if (serves && metric == "duration") return Goal::min;
+  if (serves && (metric == "interactivity" || metric == "accuracy")) return Goal::max;
   table.fail("goal",
              fmt::format(R"(is missing. Say which way "{}" gets better: goal = "min" or goal = "max")", metric));
 }
 
-Objective parse_objective(const Table& table) {
-  Objective objective;
+Objective parse_objective(const Table& table, bool serves) {
+  Objective objective{.metric = serves ? "output_throughput_per_gpu" : "time"};
   if (table.find("metric") != nullptr) objective.metric = metric_name(table.text("metric"));
   if (objective.metric.empty()) table.fail("metric", "is empty. Name a number that bench reports, or \"time\"");
-  objective.goal = parse_goal(table, objective.metric);
+  if (serves) check_serving_metric(objective.metric, table, "metric");
+  objective.goal = parse_goal(table, objective.metric, serves);
   objective.target = parse_gain(table, "target", objective.goal);
   objective.min_gain = parse_gain(table, "min_gain", objective.goal).value_or(objective.min_gain);
   objective.lockstep = table.flag("lockstep").value_or(true);
@@ -169,18 +130,10 @@ BudgetSpec parse_budget(const Table& table) {
   return budget;
 }
 
-fs::path absolute_path(std::string typed, const SpecContext& context) {
-  for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
-    if ((typed + "/").starts_with(std::string(home) + "/")) typed.replace(0, home.size(), context.home);
-  }
-  const fs::path path = (fs::path(context.root) / typed).lexically_normal();
-  return path.has_filename() ? path : path.parent_path();
-}
-
 Strings parse_paths(const Table& table, const std::string& key, const SpecContext& context) {
   Strings paths;
   for (const std::string& typed : table.texts(key)) {
-    const fs::path path = absolute_path(typed, context);
+    const fs::path path = context.absolute(typed);
     if (key != "caches" && is_within(path, context.root)) {
       table.fail(key, fmt::format("holds \"{}\", which is inside the repository. Name only paths outside it; commands "
                                   "can always write to their private checkout",
@@ -202,7 +155,7 @@ SearchSpec parse_search(const Table& table, const SpecContext& context) {
   SearchSpec search{.specialists = table.count("specialists"), .knowledge = table.flag("knowledge").value_or(true)};
   if (search.specialists && (*search.specialists < 1 || *search.specialists > 32))
     table.fail("specialists", "must be from 1 to 32");
-  for (const std::string& typed : table.texts("skills")) search.skills.push_back(absolute_path(typed, context));
+  for (const std::string& typed : table.texts("skills")) search.skills.push_back(context.absolute(typed));
   search.exploration = table.number("exploration").value_or(search.exploration);
   if (table.find("playbooks") == nullptr) return search;
   search.playbooks.emplace();
@@ -242,17 +195,26 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
   const toml::table document = parse_toml(bytes, context.file);
   const Table root(&document, context.file);
   check_keys(root);
-  for (const char* name : {"serve", "load"}) {
-    if (root.find(name) != nullptr) {
-      root.fail(name, "is not supported by this version of Arbor. Start and load the server from target.bench");
-    }
-  }
   Spec spec{.file = context.file};
-  spec.target = parse_target(root.table("target"));
-  spec.objective = parse_objective(root.table("objective"));
+  if (root.find("serve") != nullptr) spec.serve = parse_serve(root.table("serve"), context);
+  if (root.find("load") != nullptr && !spec.serve)
+    root.fail("load", "needs a server. Add [serve], with the command that starts it");
+  spec.load = parse_load(root.table("load"), context);
+  spec.target = parse_target(root.table("target"), context, spec.serve.has_value());
+  spec.objective = parse_objective(root.table("objective"), spec.serve.has_value());
+  if (spec.serve) complete_for_serving(spec, root.table("objective"));
   spec.budget = parse_budget(root.table("budget"));
   spec.search = parse_search(root.table("search"), context);
   spec.sandbox = parse_sandbox(root.table("sandbox"), context);
+  for (const std::string& cache : spec.serve ? spec.serve->facts.caches : Strings()) {
+    const std::string path = context.absolute(cache);
+    const auto covers = [&](const std::string& named) { return is_within(path, named) || is_within(named, path); };
+    if (std::ranges::none_of(spec.sandbox.caches, covers) && std::ranges::none_of(spec.sandbox.writable, covers))
+      spec.sandbox.caches.push_back(path);
+  }
+  if (!spec.sandbox.enabled && !spec.target.roots.empty())
+    root.table("target").fail("roots",
+                              "needs the sandbox, which shows each checkout at its repository's path. Enable it");
   const Table knobs = root.table("knobs");
   if (knobs.keys().size() > k_most_knobs)
     root.fail("knobs", fmt::format("has over {} knobs. Remove some", k_most_knobs));

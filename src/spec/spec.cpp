@@ -2,7 +2,32 @@
 
 #include <algorithm>
 
+#include "base/files.h"
+
 namespace arbor {
+
+std::string SpecContext::absolute(std::string typed) const {
+  for (const std::string_view mark : {"~", "$HOME", "${HOME}"}) {
+    if ((typed + "/").starts_with(std::string(mark) + "/")) typed.replace(0, mark.size(), home);
+  }
+  const fs::path path = (fs::path(root) / typed).lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
+}
+
+std::string host_path(const std::string& path, const std::string& repository, const std::vector<SourceRoot>& roots) {
+  for (const SourceRoot& root : roots) {
+    if (is_within(path, root.folder())) return root.path + path.substr(root.folder().size());
+  }
+  return fs::path(repository) / path;
+}
+
+std::string tree_path(const std::string& path, const std::string& repository, const std::vector<SourceRoot>& roots) {
+  const fs::path normal = fs::path(path).lexically_normal();
+  for (const SourceRoot& root : roots) {
+    if (is_within(normal, root.path)) return root.folder() / normal.lexically_relative(root.path);
+  }
+  return is_within(normal, repository) ? normal.lexically_relative(repository) : "";
+}
 
 const Knob* Spec::find_knob(std::string_view name) const {
   const auto knob = std::ranges::find(knobs, name, &Knob::name);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "spec/knob.h"
 #include "spec/limit.h"
+#include "spec/serving.h"
 #include "spec/team.h"
 
 namespace arbor {
@@ -21,7 +22,23 @@ struct Timeouts {
   double start = 1200;
   double agent = 1800;
   bool chosen = false;  // by the user; if not, a candidate gets a multiple of what the baseline took
+  bool start_chosen = false;
 };
+
+// Another repository of the same stack. In a candidate's tree, its files lie in folder().
+struct SourceRoot {
+  std::string name;
+  std::string path;  // absolute
+
+  [[nodiscard]] std::string folder() const { return "@" + name; }
+  // Tells commands where it is.
+  [[nodiscard]] std::string variable() const { return "ARBOR_ROOT_" + upper(replace_all(name, "-", "_")); }
+};
+
+// Where the file with this path in a candidate's tree lies on the host.
+std::string host_path(const std::string& path, const std::string& repository, const std::vector<SourceRoot>& roots);
+// The reverse; empty for a path outside the sources.
+std::string tree_path(const std::string& path, const std::string& repository, const std::vector<SourceRoot>& roots);
 
 struct Target {
   std::string setup, build, check, bench, profile, results;
@@ -29,6 +46,7 @@ struct Target {
   Timeouts timeout;
   std::optional<bool> same_output;  // unset: decided from the baseline
   Strings ignore_output;
+  std::vector<SourceRoot> roots;
 };
 
 enum class Goal { min, max };
@@ -73,6 +91,8 @@ struct SandboxSpec {
 struct Spec {
   std::string file = "arbor.toml";  // relative to the repository's root
   Target target;
+  std::optional<ServeSpec> serve;  // with `load`, in place of target.bench
+  LoadSpec load;
   Objective objective;
   std::vector<Knob> knobs;
   BudgetSpec budget;
@@ -80,6 +100,8 @@ struct Spec {
   SandboxSpec sandbox;
   Team team;
 
+  // The command whose speed counts: the benchmark, or the server.
+  [[nodiscard]] const std::string& measured_command() const { return serve ? serve->command : target.bench; }
   [[nodiscard]] const Knob* find_knob(std::string_view name) const;
   [[nodiscard]] bool accepts(std::string_view knob, std::string_view value) const;
   // Every knob's value: its default, unless `changed` has another.
@@ -92,11 +114,15 @@ struct Spec {
 
 struct SpecContext {
   std::string file = "arbor.toml";
-  std::string root;           // the repository
-  std::string home;           // what "~" stands for
-  Strings playbooks;          // that [search] may name; empty: any
-  std::string model, replay;  // from the command line
-  bool uses_models = false;   // so [model] must name one
+  std::string root;                            // the repository
+  std::string home;                            // what "~" stands for
+  Strings playbooks;                           // that [search] may name; empty: any
+  std::map<std::string, EngineFacts> engines;  // the same for [serve]
+  std::string model, replay;                   // from the command line
+  bool uses_models = false;                    // so [model] must name one
+
+  // A path as the user typed it: from the repository, from "~", or in full.
+  [[nodiscard]] std::string absolute(std::string typed) const;
 };
 
 // Throws a usage Error that gives the file, the line, the key and the nearest valid spelling.

@@ -12,6 +12,8 @@ namespace {
 // Rejects "no gain" at 0.5%. The bound is nearly tight, so 1% would show as more than 1% in half of all audits.
 constexpr double k_evidence_to_keep = 200;
 
+constexpr double k_confidence_of_each_look = 0.996;
+
 constexpr double k_far_behind = -0.3;
 
 // Far enough behind that noise does not explain it. Medians are used, as one spike may hide a loser.
@@ -28,6 +30,13 @@ double cautious_spread(const Estimate& seen, const Rule& rule) {
       std::sqrt((seen.freedom * seen.spread * seen.spread + k_weight * rule.usual_spread * rule.usual_spread) /
                 (seen.freedom + k_weight));
   return std::max(seen.spread, pooled);
+}
+
+// Student's test, strict enough to be made after each pair. Earlier comparisons add to what is known of the spread.
+bool is_clear_gain(Estimate seen, int pairs, const Rule& rule) {
+  seen.error = cautious_spread(seen, rule) / std::sqrt(pairs);
+  seen.freedom += 2;
+  return seen.low(k_confidence_of_each_look) > 0;
 }
 
 Decision short_of_a_gain(const Estimate& seen, const Rule& rule) {
@@ -56,6 +65,8 @@ double evidence_of_gain(std::span<const double> advantages) {
 
 Decision decide(std::span<const double> advantages, const Rule& rule) {
   const int pairs = static_cast<int>(advantages.size());
+  if (pairs == 1 && rule.has_dear_pairs && advantages[0] < std::min(k_far_behind, -4 * rule.usual_spread))
+    return Decision::loss;
   if (pairs < 2) return Decision::more;
   if (is_clear_loser(advantages, rule)) return Decision::loss;
   const Estimate seen = estimate(advantages);
@@ -67,7 +78,8 @@ Decision decide(std::span<const double> advantages, const Rule& rule) {
   }
   // The plain mean must agree, or a change that is usually faster and sometimes far slower would pass.
   if (pairs >= rule.min_pairs && large_enough && mean(advantages) > 0 && seen.low() > 0 &&
-      evidence_of_gain(advantages) >= k_evidence_to_keep) {
+      (evidence_of_gain(advantages) >= k_evidence_to_keep ||
+       (rule.has_dear_pairs && is_clear_gain(seen, pairs, rule)))) {
     return Decision::gain;
   }
   if (pairs >= rule.max_pairs) return short_of_a_gain(seen, rule);

@@ -14,7 +14,8 @@ struct Rule {
   double min_gain = 0.0198;
   int min_pairs = 11;  // for a gain; a loser may go sooner
   int max_pairs = 150;
-  double usual_spread = 0;  // of one advantage in earlier comparisons; 0 for a metric that never varied
+  double usual_spread = 0;      // of one advantage in earlier comparisons; 0 for a metric that never varied
+  bool has_dear_pairs = false;  // too dear to wait for the bets, which cannot win in under ten
 };
 
 // The wealth of a gambler who started with 1 and bet on each advantage being positive. With pairs in random order and

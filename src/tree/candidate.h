@@ -22,6 +22,8 @@ struct Setting {
   std::string preload;   // a library for check and bench
   Flags training_flags;  // for profile-guided optimisation: the build that records into "{profile}"
   std::string merge;     // a command that turns those records into a profile
+  Strings args;          // for a server, through ARBOR_ARGS
+  std::string prepare;   // a command that makes files for it, such as other weights, in "{prepared}"
   bool rebuild = false;  // the build depends on it
   bool ties_to_cpu = false;
 

@@ -79,13 +79,14 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Depth, {{Depth::gate, "gate"},
                                      {Depth::screen, "screen"},
                                      {Depth::verified_screen, "verified_screen"}})
 
-ARBOR_FIELDS(Setting, id, title, flags, env, preload, training_flags, merge, rebuild, ties_to_cpu)
+ARBOR_FIELDS(Setting, id, title, flags, env, preload, training_flags, merge, args, prepare, rebuild, ties_to_cpu)
 ARBOR_FIELDS(Candidate, tree, knobs, settings)
 ARBOR_FIELDS_AND_PATCHES(Change, knobs, settings)
 ARBOR_FIELDS(Sample, metrics, wall, cpu)
 ARBOR_FIELDS(Pair, seed, lockstep, incumbent, candidate)
 ARBOR_FIELDS(Effect, value, low, high, is_difference, advantage, spread, pairs, method)
-ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, plain_runs, verified, notes)
+ARBOR_FIELDS(OperatingPoint, concurrency, before, after, effect, loss)
+ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, plain_runs, verified, notes, frontier)
 ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto)
 ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus, total)
 ARBOR_FIELDS(Node, id, parent, action, candidate, score, verdict, diagnosis, runs, seconds)
@@ -95,11 +96,12 @@ ARBOR_FIELDS(Bottleneck, name, group, share, launches)
 ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, by_source)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
              seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
-             broken_limits)
+             broken_limits, runs_per_start, start_seconds, accuracy_seconds)
 ARBOR_FIELDS(Share, node, effect, note)
-ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note)
+ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note, frontier)
+ARBOR_FIELDS(RootHistory, base, published)
 ARBOR_FIELDS(Header, base, branch, published, config, terms, check, stop_code, stop, baseline, proof, knob_rebuilds,
-             lockstep_misleads, given_seconds, given_model, id, was_replayed)
+             lockstep_misleads, given_seconds, given_model, id, was_replayed, roots)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs)
 ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier)
 ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node)
@@ -133,6 +135,7 @@ T decode(std::string_view text) {
   template std::string encode(const Type&); \
   template Type decode<Type>(std::string_view);
 ARBOR_STORED(Strings)
+ARBOR_STORED(Candidate)
 ARBOR_STORED(Node)
 ARBOR_STORED(Pair)
 ARBOR_STORED(std::vector<Constraint>)

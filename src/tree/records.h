@@ -53,6 +53,15 @@ struct Baseline {
   double reported_unit = 1;    // that time's unit, in seconds
   Strings workload;            // the reported numbers that say how much work a run did
   Strings broken_limits;
+
+  // Of a server. One start is one sample of it, so a pair is a start of each side, with several runs where that is
+  // dear.
+  int runs_per_start = 1;
+  double start_seconds = 0;  // `run_seconds` has its share of this
+  double accuracy_seconds = 0;
+
+  [[nodiscard]] int pair_runs() const { return 2 * runs_per_start; }
+  [[nodiscard]] double pair_seconds() const { return pair_runs() * run_seconds; }
 };
 
 // What one kept change is worth in the best version.
@@ -71,6 +80,14 @@ struct Proof {
   std::vector<Share> shares;
   Strings broken_limits;
   std::string note;  // why it is not proven, and what that would take
+  Frontier frontier;
+};
+
+// Another source root's part in a campaign.
+struct RootHistory {
+  std::string base, published;  // commits of that repository, as in Header
+
+  bool operator==(const RootHistory&) const = default;
 };
 
 // The campaign's own row.
@@ -86,10 +103,11 @@ struct Header {
   std::optional<Proof> proof;
   std::map<std::string, bool> knob_rebuilds;  // found out by trying
   bool lockstep_misleads = false;
-  double given_seconds = 0;   // the last --time
-  std::string given_model;    // the last --model
-  std::string id;             // what the knowledge base knows it by
-  bool was_replayed = false;  // recorded replies stood in for a model
+  double given_seconds = 0;                  // the last --time
+  std::string given_model;                   // the last --model
+  std::string id;                            // what the knowledge base knows it by
+  bool was_replayed = false;                 // recorded replies stood in for a model
+  std::map<std::string, RootHistory> roots;  // by name
 };
 
 // Written at each run, and so kept apart from the Header.

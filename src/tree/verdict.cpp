@@ -35,6 +35,7 @@ constexpr std::array k_reasons{
     ReasonEntry{Reason::workload_changed, "workload_changed", Outcome::reverted},
     ReasonEntry{Reason::vetoed, "vetoed", Outcome::reverted},
     ReasonEntry{Reason::conflict, "conflict", Outcome::reverted},
+    ReasonEntry{Reason::loses_elsewhere, "loses_elsewhere", Outcome::reverted},
     ReasonEntry{Reason::out_of_budget, "out_of_budget", Outcome::reverted},
     ReasonEntry{Reason::voided, "voided", Outcome::reverted},
     ReasonEntry{Reason::build_failed, "build_failed", Outcome::crashed},

@@ -32,6 +32,7 @@ enum class Reason {
   workload_changed,
   vetoed,
   conflict,
+  loses_elsewhere,
   out_of_budget,
   voided,
   build_failed,
@@ -55,6 +56,7 @@ struct Failure {
   Reason reason = Reason::bench_failed;
   std::string detail;  // one line
   std::string log;     // the end of what the command printed
+  std::string remedy;  // where the cause is a known one
 };
 
 template <typename T>
@@ -92,6 +94,17 @@ struct Effect {
 // "+12.3% [+10.1%, +14.0%]".
 std::string describe(const Effect& effect);
 
+// Two versions of a server at one concurrency.
+struct OperatingPoint {
+  int64_t concurrency = 0;
+  Metrics before, after;
+  std::optional<Effect> effect;
+  std::string loss;  // how the later one loses here; empty if it does not
+};
+
+// Throughput against interactivity, by rising concurrency.
+using Frontier = std::vector<OperatingPoint>;
+
 struct Verdict {
   Reason reason = Reason::baseline;
   std::string detail;
@@ -101,6 +114,7 @@ struct Verdict {
   int plain_runs = 0;                  // of the candidate
   bool verified = false;               // it passed the check and the comparison of output
   Strings notes;
+  Frontier frontier;
 
   [[nodiscard]] Outcome outcome() const { return outcome_of(reason); }
   // "build failed: make exited with status 2".

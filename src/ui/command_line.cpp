@@ -55,6 +55,18 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add("export", "Write the best version, with scripts that reproduce it without Arbor")
       ->add_option("DIR", arguments.subject, "A new or empty folder")
       ->required();
+  CLI::App* load = add("load", "Put one load on an OpenAI-compatible server that is up, and print its metrics");
+  load->add_option("URL", arguments.subject, "Such as http://127.0.0.1:8000")->required();
+  for (const auto& [key, description] : {std::pair{"concurrency", "Streams at once"},
+                                         {"requests", "Requests in all"},
+                                         {"input_tokens", "The length of each random prompt"},
+                                         {"output_tokens", "The length of each answer"},
+                                         {"rate", "Poisson arrivals each second"},
+                                         {"dataset", "A JSON Lines file of prompts, in place of random ones"}})
+    load->add_option("--" + replace_all(key, "_", "-"), arguments.load[key], description)
+        ->type_name(key[0] == 'd' ? "FILE" : "N");
+  load->add_option("--model", arguments.model, "Default: the first that the server lists")->type_name("NAME");
+  load->add_option("--seed", arguments.seed, "Repeat the prompts of an earlier load")->type_name("N");
   CLI::App* tasks = add("tasks", "List the agents' tasks and their cost, or show one's transcript");
   tasks->add_option("TASK", arguments.subject, "Its number");
   tasks->add_option("--record", arguments.record, "Write the model's replies, for `run --replay`")->type_name("FILE");

@@ -12,6 +12,7 @@
 #include "ui/console.h"
 #include "ui/json_views.h"
 #include "ui/kb_command.h"
+#include "ui/load_command.h"
 #include "ui/mcp_tools.h"
 #include "ui/tasks_command.h"
 #include "ui/text_views.h"
@@ -142,6 +143,7 @@ Answer execute(const Arguments& arguments) {
       {"run", run},         {"try", try_one},      {"status", status}, {"tree", tree},          {"show", show},
       {"profile", profile}, {"export", export_to}, {"clean", clean},   {"tasks", tasks_command}};
   catch_interrupts();
+  if (arguments.command == "load") return load_command(arguments);
   if (arguments.command == "mcp") return serve_mcp(arguments.config);
   return commands.at(arguments.command)(Project(fs::current_path(), arguments.config), arguments);
 }

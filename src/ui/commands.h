@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "base/text.h"
@@ -23,7 +24,8 @@ struct Arguments {
   std::string model, replay, record, label;
   std::string verb;  // of `kb`
   Strings words;
-  std::string subject;  // the node, file or folder that the command is about
+  std::map<std::string, std::string> load;  // by the keys of [load]; empty where none was given
+  std::string subject;                      // the node, file or folder that the command is about
 };
 
 struct Answer {

@@ -25,6 +25,18 @@ void add_verdict(Json& object, const Node& node) {
   object["runs"] = node.runs;
 }
 
+Json frontier_of(const Frontier& frontier) {
+  Json points = Json::array();
+  for (const OperatingPoint& point : frontier) {
+    points.push_back({{"concurrency", point.concurrency},
+                      {"before", point.before},
+                      {"after", point.after},
+                      {"loss", or_null(point.loss)}});
+    add_effect(points.back(), point.effect);
+  }
+  return points;
+}
+
 void add_findings(Json& object, const Node& node) {
   const Verdict verdict = node.verdict.value_or(Verdict{});
   object["diagnosis"] = node.diagnosis;
@@ -32,6 +44,7 @@ void add_findings(Json& object, const Node& node) {
   object["metrics"] = verdict.metrics;
   object["incumbent_metrics"] = verdict.incumbent_metrics;
   object["log"] = verdict.log;
+  object["frontier"] = frontier_of(verdict.frontier);
 }
 
 Json outline(const Node& node) {
@@ -57,6 +70,7 @@ Json settings_of(const Settings& settings) {
     list.push_back({{"id", setting.id},
                     {"title", setting.title},
                     {"use", usage_of(setting)},
+                    {"args", setting.args},
                     {"ties_to_cpu", setting.ties_to_cpu}});
   }
   return list;
@@ -103,6 +117,7 @@ std::string summary_json(const Summary& summary, const std::string& error) {
                  {"metric", summary.spec.objective.metric},
                  {"before", proof.before},
                  {"after", proof.after},
+                 {"frontier", frontier_of(proof.frontier)},
                  {"changes", changes_of(summary)},
                  {"note", or_null(proof.note)},
                  {"unfinished", summary.unfinished ? Json(summary.unfinished->id) : Json()},

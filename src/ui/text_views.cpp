@@ -25,6 +25,32 @@ std::string metrics_text(const Metrics& before, const Metrics& after) {
   return text;
 }
 
+std::string frontier_text(const Frontier& frontier) {
+  if (frontier.empty()) return "";
+  std::string text =
+      fmt::format("\n  {:>11}  {:>22}  {:>22}\n", "concurrency", "tokens/s for each GPU", "tokens/s for each user");
+  for (const OperatingPoint& point : frontier) {
+    const auto both = [&](const std::string& name) {
+      return point.after.contains(name) ? fmt::format("{:.5g} -> {:.5g}", point.before.at(name), point.after.at(name))
+                                        : "";
+    };
+    text += fmt::format("  {:>11}  {:>22}  {:>22}{}\n", point.concurrency, both("output_throughput_per_gpu"),
+                        both("interactivity"), point.loss.empty() ? "" : "  " + excerpt(point.loss));
+  }
+  return text;
+}
+
+// A load on a server gives some thirty numbers. --json has them all.
+Metrics worth_showing(Metrics metrics, const Spec& spec) {
+  const Strings usual{"output_throughput", "request_goodput", "mean_ttft_ms", "p99_ttft_ms",
+                      "mean_tpot_ms",      "p99_itl_ms",      "peak_memory"};
+  const Strings needed = spec.needed_metrics();
+  std::erase_if(metrics, [&](const auto& metric) {
+    return spec.serve && !is_among(metric.first, usual) && !is_among(metric.first, needed);
+  });
+  return metrics;
+}
+
 std::string state_text(const Summary& summary) {
   if (summary.state == "running") return "Running.\n";
   if (summary.state == "finished") return fmt::format("Finished: {}.\n", summary.header.stop);
@@ -42,9 +68,10 @@ std::string headline(const Summary& summary) {
   if (!summary.proof) return "Not proven yet: keeps are provisional until `arbor run` ends with its closing proof.\n";
   const Proof& proof = *summary.proof;
   if (!proof.effect) return fmt::format("Not proven. {}.\n", proof.note);
-  return fmt::format("{}: {} against the original, on {}.{}\n{}", proof.proven ? "Proven" : "Not proven",
-                     describe(*proof.effect), count_of(proof.effect->pairs, "fresh pair"),
-                     proof.proven ? "" : " " + proof.note + ".", metrics_text(proof.before, proof.after));
+  return fmt::format(
+      "{}: {} against the original, on {}.{}\n{}", proof.proven ? "Proven" : "Not proven", describe(*proof.effect),
+      count_of(proof.effect->pairs, "fresh pair"), proof.proven ? "" : " " + proof.note + ".",
+      metrics_text(proof.before, worth_showing(proof.after, summary.spec)) + frontier_text(proof.frontier));
 }
 
 std::string changes_text(const Summary& summary) {
@@ -71,6 +98,10 @@ std::string usage_text(const Summary& summary) {
   std::string text = "\nHow to use it:\n";
   if (best.tree != summary.kept.at(k_root).candidate.tree)
     text += fmt::format("  git merge {}\n", summary.header.branch);
+  for (const SourceRoot& root : summary.spec.target.roots) {
+    if (const RootHistory& history = summary.header.roots.at(root.name); history.published != history.base)
+      text += fmt::format("  git -C {} merge {}\n", shell_quote(root.path), summary.header.branch);
+  }
   for (const auto& [name, value] : best.knobs) text += fmt::format("  export {}={}\n", name, shell_quote(value));
   for (const auto& [group, setting] : best.settings) {
     text += fmt::format("  {}{}\n", join(usage_of(setting), "; "),
@@ -186,7 +217,8 @@ std::string node_text(const NodeDetails& details) {
   if (node.verdict) {
     for (const std::string& note : node.verdict->notes) text += "Note: " + note + ".\n";
     if (!node.verdict->metrics.empty())
-      text += "\n" + metrics_text(node.verdict->incumbent_metrics, node.verdict->metrics);
+      text += "\n" + metrics_text(node.verdict->incumbent_metrics, node.verdict->metrics) +
+              frontier_text(node.verdict->frontier);
     if (!node.verdict->log.empty())
       text += "\nThe end of its output:\n  " + replace_all(node.verdict->log, "\n", "\n  ") + "\n";
   }

@@ -12,6 +12,7 @@ std::string summary_text(const Summary& summary);
 std::string tree_text(const Tree& tree, bool with_screens);
 std::string node_text(const NodeDetails& details);
 std::string profile_text(const Profile& profile);
+
 std::string export_text(const Exported& exported);
 
 }  // namespace arbor

@@ -13,7 +13,7 @@ namespace {
 // The line of a log that best says what went wrong: the first error, or else the last line.
 std::string telling_line(std::string_view log) {
   static const RE2 error(
-      R"((?i)\berror\b *(\[\w+\])?:|\w+error:|undefined reference|panicked|assert|fatal|out of memory)");
+      R"((?i)\berror\b *(\[\w+\])?:|\w+error:|undefined reference|panicked|assert|fatal|out of memory|^[\d.]+ E )");
   const auto lines = split(log, "\n");
   for (const auto line : lines) {
     if (RE2::PartialMatch(std::string(line), error)) return excerpt(line, 140);
@@ -23,8 +23,12 @@ std::string telling_line(std::string_view log) {
 
 }  // namespace
 
-std::optional<Failure> failure_of(const Finished& finished, std::string_view name, Reason reason) {
+bool speaks_of_no_memory(const std::string& log) {
   static const RE2 no_memory(R"((?i)out of memory|OutOfMemory|MemoryError|bad_alloc|cannot allocate memory|\bOOM\b)");
+  return RE2::PartialMatch(log, no_memory);
+}
+
+std::optional<Failure> failure_of(const Finished& finished, std::string_view name, Reason reason) {
   if (finished.succeeded()) return std::nullopt;
   const std::string log(trim(last_lines(finished.out, 15) + "\n" + last_lines(finished.err, 30)));
   const auto failure = [&](Reason why, const std::string& what) {
@@ -48,8 +52,7 @@ std::optional<Failure> failure_of(const Finished& finished, std::string_view nam
   std::string what = signal > 0 && signal < 32 ? fmt::format("died of signal {} ({})", signal, strsignal(signal))
                                                : fmt::format("exited with status {}", finished.code);
   if (const std::string line = telling_line(log); !line.empty()) what += ": " + line;
-  return failure(reason == Reason::bench_failed && RE2::PartialMatch(log, no_memory) ? Reason::out_of_memory : reason,
-                 what);
+  return failure(reason == Reason::bench_failed && speaks_of_no_memory(log) ? Reason::out_of_memory : reason, what);
 }
 
 Attempt<Run> read_run(Finished finished, const Spec& spec, const Units& units) {

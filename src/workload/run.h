@@ -13,7 +13,11 @@ struct Run {
   Units units;
   std::string form, complaint;  // as in Reported
   bool escaped = false;         // in lockstep, it worked during the other side's turn
+  double start_seconds = 0;     // that its server took to be ready and warm
+  double accuracy_seconds = 0;
 };
+
+bool speaks_of_no_memory(const std::string& log);
 
 // Why a command did not succeed; nothing if it did. `name` is its key in arbor.toml, and `reason` is for a plain
 // failure: an exit status or a signal.

@@ -114,7 +114,7 @@ TEST(Spec, KnobsTakeTheirOwnSpellingOfAValue) {
 }
 
 TEST(Playbooks, BuiltInOnesLoadAndMistakesArePlaced) {
-  EXPECT_EQ(load_playbooks("/nonexistent").size(), 2);
+  EXPECT_EQ(load_playbooks("/nonexistent").size(), 5);
   EXPECT_THAT([] { parse_playbook("[[step]]\nid = 'x'\nflags.gc = ['-O3']", "mine.toml"); },
               testing::ThrowsMessage<Error>(AllOf(HasSubstr("mine.toml:3"), HasSubstr("\"gcc\""))));
 }

@@ -17,9 +17,11 @@
 #include <cstdio>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
-#include "exec/init/protocol.h"
+#include "exec/init/job.h"
 #include "exec/init/sampler.h"
+#include "exec/init/sockets.h"
 #include "exec/init/tasks.h"
 
 namespace arbor::init {
@@ -27,6 +29,7 @@ namespace {
 
 constexpr double k_watch_interval = 0.05;
 constexpr size_t k_most_processes = 4096;
+constexpr double k_seconds_to_stop = 120;
 
 double now() {
   timespec time{};
@@ -38,49 +41,12 @@ double seconds_of(timeval time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
 
-struct Job {
-  JobHeader header;
-  std::string items;
-  std::vector<char*> arguments, variables, memory_disks;
-  const char* folder = ".";
-  const char* collect = nullptr;
-};
-
-bool read_job(Job& job) {
-  struct stat file {};
-  if (fstat(k_job_fd, &file) != 0 || pread(k_job_fd, &job.header, sizeof job.header, 0) != sizeof job.header)
-    return false;
-  job.items.resize(static_cast<size_t>(file.st_size) - sizeof job.header);
-  if (pread(k_job_fd, job.items.data(), job.items.size(), sizeof job.header) < 0) return false;
-  for (size_t at = 0; at < job.items.size(); at = job.items.find('\0', at) + 1) {
-    char* text = &job.items[at + 1];
-    if (job.items[at] == k_argument) job.arguments.push_back(text);
-    if (job.items[at] == k_variable) job.variables.push_back(text);
-    if (job.items[at] == k_memory_disk) job.memory_disks.push_back(text);
-    if (job.items[at] == k_folder) job.folder = text;
-    if (job.items[at] == k_collect) job.collect = text;
-  }
-  job.arguments.push_back(nullptr);
-  job.variables.push_back(nullptr);
-  return true;
-}
-
 // The last cores are chosen, as the first tends to take the interrupts.
 void keep_to_cores(int count) {
   cpu_set_t cores;
   if (count == 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
   for (int core = 0; CPU_COUNT(&cores) > count; ++core) CPU_CLR(core, &cores);
   sched_setaffinity(0, sizeof cores, &cores);
-}
-
-[[noreturn]] void become_command(const Job& job) {
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  setpgid(0, 0);  // so that its `kill 0` spares this supervisor
-  execve(job.arguments[0], job.arguments.data(), job.variables.data());
-  dprintf(STDERR_FILENO, "cannot run %s: %s\n", job.arguments[0], std::strerror(errno));
-  _exit(127);
 }
 
 class Supervisor {
@@ -93,21 +59,24 @@ class Supervisor {
     sigaddset(&signals, SIGCHLD);
     m_child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     struct sigaction action {};
-    action.sa_flags = job.header.sample_interval > 0 ? 0 : SA_NOCLDSTOP;
+    action.sa_flags = job.header.sample_interval > 0 || job.header.is_service ? 0 : SA_NOCLDSTOP;
     sigaction(SIGCHLD, &action, nullptr);
   }
 
   void serve() {
     Order order;
     const auto read_order = [&] {
-      while (read(k_control_fd, &order, sizeof order) == sizeof order) {
+      while (true) {
+        if (wait_until(now() + 3600)) continue;
+        if (read(k_control_fd, &order, sizeof order) != sizeof order) return false;
         if (order.slice >= 0) return true;
       }
-      return false;
     };
     while (send_report() && m_report.ending == Ending::running && read_order()) {
-      if (order.slice > 0 && getpid() != 1) break;  // only a namespace can be stopped as a whole
-      if (!run(order.slice)) break;
+      // Only a namespace can be stopped as a whole. A service's time does not rest on that.
+      if (order.slice > 0 && getpid() != 1 && !m_job.header.is_service) break;
+      if (!run(order.slice, std::max(order.sample_interval, m_job.header.sample_interval))) break;
+      if (order.sample_interval > 0) hand_over_samples();
       if (m_report.ending != Ending::running) finish();
     }
     end_all();
@@ -117,17 +86,17 @@ class Supervisor {
   [[nodiscard]] bool send_report() const { return write(k_control_fd, &m_report, sizeof m_report) == sizeof m_report; }
 
   // False if Arbor has gone.
-  bool run(double slice) {
+  bool run(double slice, double sample_interval) {
     if (m_command != 0) look_for_escape();
     const double start = now();
     if (m_command != 0) {
       signal_all(SIGCONT);
-    } else if ((m_command = fork()) == 0) {
-      become_command(m_job);
+    } else {
+      m_command = start_child(m_job.arguments.data(), m_job);
     }
     const double deadline = start + m_job.header.seconds - m_report.wall;
     const double pause = slice > 0 ? start + slice : INFINITY;
-    double next_sample = m_job.header.sample_interval > 0 ? start : INFINITY;
+    double next_sample = sample_interval > 0 ? start : INFINITY;
     while (m_command > 0 && m_report.ending == Ending::running && now() < pause) {
       const double next_watch = start + m_next_watch - m_report.wall;
       if (!wait_until(std::min({deadline, pause, next_sample, next_watch}))) {
@@ -139,20 +108,24 @@ class Supervisor {
       if (m_report.ending != Ending::running) break;
       if (now() >= next_sample) {
         m_sampler.interrupt_all();
-        next_sample = now() + m_job.header.sample_interval;
+        next_sample = now() + sample_interval;
       }
       if (now() >= next_watch) watch_memory();
       if (now() >= deadline) m_report.ending = Ending::timed_out;
     }
     m_report.wall += (m_report.ending == Ending::running ? stop_all() : now()) - start;
+    m_report.cpu = 0;
+    for (const Task& task : m_stopped) m_report.cpu += task.cpu;
     return m_command > 0;
   }
 
+  // False if there is an order to read.
   [[nodiscard]] bool wait_until(double moment) const {
     const double seconds = std::max(0.0, moment - now());
     const timespec wait{static_cast<time_t>(seconds), static_cast<long>(std::fmod(seconds, 1) * 1e9)};
-    std::array<pollfd, 2> events{{{k_control_fd, POLLIN, 0}, {m_child_signals, POLLIN, 0}}};
+    std::array<pollfd, 3> events{{{k_control_fd, POLLIN, 0}, {m_child_signals, POLLIN, 0}, {k_sockets_fd, POLLIN, 0}}};
     ppoll(events.data(), events.size(), &wait, nullptr);
+    if (events[2].revents != 0 && !hand_over_socket(k_sockets_fd)) return false;
     signalfd_siginfo signal{};
     if (events[1].revents != 0 && read(m_child_signals, &signal, sizeof signal) < 0) return true;
     return events[0].revents == 0;
@@ -163,11 +136,41 @@ class Supervisor {
     for (int pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
       if (WIFSTOPPED(status)) {
         m_sampler.on_stop(pid, status);
-      } else if (pid == m_command) {
+      } else if (pid == m_command ? !hands_over(status) : m_has_heirs && !has_children()) {
         m_report.ending = WIFEXITED(status) ? Ending::exited : Ending::signalled;
         m_report.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
       }
     }
+  }
+
+  static bool has_children() {
+    siginfo_t any{};
+    return waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+  }
+
+  // A service's command may succeed and leave the work to its children, or to a server that `stop` ends.
+  bool hands_over(int status) {
+    if (!m_job.header.is_service || status != 0) return false;
+    m_has_heirs = has_children();
+    return m_has_heirs || m_job.stop != nullptr;
+  }
+
+  void run_stop_command() {
+    if (m_command <= 0 || m_job.stop == nullptr || std::exchange(m_has_stopped, true)) return;
+    signal_all(SIGCONT);
+    const std::array<const char*, 4> arguments{"/bin/sh", "-c", m_job.stop, nullptr};
+    const int child = start_child(arguments.data(), m_job);
+    for (const double give_up = now() + k_seconds_to_stop; child > 0 && now() < give_up;) {
+      // It may be waiting for another to go, so all are reaped.
+      const int ended = waitpid(-1, nullptr, WNOHANG | __WALL);
+      if (ended == child) return;
+      if (ended <= 0) usleep(2000);
+    }
+  }
+
+  void hand_over_samples() {
+    const std::string samples = std::exchange(m_sampler, {}).text();
+    m_report.collected = write(k_artifact_fd, samples.data(), samples.size()) >= 0;
   }
 
   void watch_memory() {
@@ -210,7 +213,8 @@ class Supervisor {
     m_stolen += worked;
   }
 
-  static void end_all() {
+  void end_all() {
+    run_stop_command();
     while (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) {
       signal_all(SIGKILL);
       waitpid(-1, nullptr, __WALL);
@@ -226,8 +230,7 @@ class Supervisor {
     m_report.peak_memory = std::max(m_report.peak_memory, 1024.0 * static_cast<double>(usage.ru_maxrss));
     m_report.escaped = m_stolen > 0.001 + 0.02 * m_report.wall;
     if (m_job.header.sample_interval > 0) {
-      const std::string samples = m_sampler.text();
-      m_report.collected = write(k_artifact_fd, samples.data(), samples.size()) >= 0;
+      hand_over_samples();
     } else if (m_job.collect != nullptr) {
       collect();
     }
@@ -252,6 +255,8 @@ class Supervisor {
   std::vector<Task> m_stopped;
   int m_command = 0;
   int m_child_signals = -1;
+  bool m_has_heirs = false;
+  bool m_has_stopped = false;
   double m_next_watch = k_watch_interval;  // on the command's own clock
   double m_quick_peak = 0;
   double m_stolen = 0;  // CPU seconds used while stopped
@@ -265,7 +270,8 @@ int supervise() {
   prctl(PR_SET_NAME, "arbor-init");
   prctl(PR_SET_DUMPABLE, 0);  // keeps the command from this process's memory and descriptors
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  for (const int fd : {k_control_fd, k_job_fd, k_artifact_fd, k_program_fd}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  for (const int fd : {k_control_fd, k_job_fd, k_artifact_fd, k_sockets_fd, k_program_fd})
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
   const rlimit no_cores{0, 0};
   setrlimit(RLIMIT_CORE, &no_cores);
   keep_to_cores(job.header.cores);

@@ -9,13 +9,15 @@ namespace arbor::init {
 constexpr int k_control_fd = 3;   // Orders in, Reports out; the first Report says that it is ready
 constexpr int k_job_fd = 4;       // a JobHeader, then NUL-ended items, each tagged by its first character
 constexpr int k_artifact_fd = 5;  // gets the collected file, or the samples
-constexpr int k_program_fd = 6;   // arbor-init itself
+constexpr int k_sockets_fd = 6;   // each byte that comes in is answered with a TCP socket of the sandbox's network
+constexpr int k_program_fd = 7;   // arbor-init itself
 
 constexpr char k_argument = 'a';
 constexpr char k_variable = 'e';
 constexpr char k_folder = 'd';       // where the command starts
 constexpr char k_collect = 'f';      // a file that is removed before the command and handed over after it
 constexpr char k_memory_disk = 'm';  // a file system whose content counts as memory
+constexpr char k_stop = 's';         // a shell command that is run last, however the command or Arbor ends
 
 struct JobHeader {
   double seconds = 0;
@@ -23,11 +25,13 @@ struct JobHeader {
   double artifact_bytes = 0;
   double sample_interval = 0;  // 0: no sampling
   int cores = 0;               // run on just this many; 0: on all
+  bool is_service = false;     // it lasts while anything that it started does
 };
 
 // One with a negative slice ends the present slice at once, and is ignored between slices.
 struct Order {
-  double slice = 0;  // run this long, then stop every process; 0: run to the end
+  double slice = 0;            // run this long, then stop every process; 0: run to the end
+  double sample_interval = 0;  // for this slice of a service
 };
 
 enum class Ending { running, exited, signalled, timed_out, out_of_memory, too_many_processes, flooded };

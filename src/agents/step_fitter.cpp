@@ -1,0 +1,88 @@
+#include "agents/step_fitter.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace arbor {
+namespace {
+
+constexpr const char* k_model_flags = "-m|--model|--model-path";
+
+}  // namespace
+
+const StepFitter::Fit& StepFitter::fit(const Step& step) {
+  const auto [known, is_new] = m_fits.try_emplace(step.category + "/" + step.setting.id);
+  if (is_new) known->second = look_into(step);
+  return known->second;
+}
+
+bool StepFitter::suits(const Step& step) const {
+  const std::vector<Gpu>& gpus = m_surroundings.gpus;
+  const std::string device = gpus.empty() ? "cpu" : gpus[0].device;
+  const auto is_too_old = [&](const Gpu& gpu) { return gpu.device == "cuda" && gpu.capability < step.capability; };
+  const auto is_users = [&](const auto& variable) { return m_spec.find_knob(variable.first) != nullptr; };
+  const auto concurrency = static_cast<double>(m_spec.load.concurrency);
+  return (step.device.empty() || step.device == device || (step.device == "gpu" && !gpus.empty())) &&
+         std::ssize(gpus) >= step.gpus && std::ranges::none_of(gpus, is_too_old) &&
+         concurrency >= step.least_concurrency && concurrency <= step.most_concurrency &&
+         (!step.needs_real_prompts || !m_spec.load.dataset.empty()) &&
+         std::ranges::none_of(step.setting.env, is_users) &&
+         // Training needs a program that ends by itself.
+         (!m_spec.serve || step.setting.training_flags.empty()) &&
+         (step.setting.args.empty() || m_surroundings.server_flags);
+}
+
+std::string StepFitter::filled(std::string text) const {
+  const std::map<std::string, int64_t> numbers{{"{cores}", m_surroundings.cores},
+                                               {"{half_cores}", std::max(m_surroundings.cores / 2, 1)},
+                                               {"{concurrency}", m_spec.load.concurrency},
+                                               {"{gpus}", std::ssize(m_surroundings.gpus)}};
+  for (const auto& [name, number] : numbers) text = replace_all(text, name, std::to_string(number));
+  if (!m_surroundings.server_flags || !(contains(text, "{model}") || contains(text, "{program}"))) return text;
+  const ServerFlags& flags = m_surroundings.server_flags();
+  return replace_all(replace_all(text, "{program}", flags.program()), "{model}",
+                     flags.given(k_model_flags).value_or(""));
+}
+
+StepFitter::Fit StepFitter::with_flags(Setting setting) const {
+  const ServerFlags& flags = m_surroundings.server_flags();
+  const auto is_tuned_by_user = [&](const std::string& word) {
+    const std::string value = is_flag(word) ? flags.given(word).value_or("") : "";
+    return std::ranges::any_of(
+        m_spec.knobs, [&](const Knob& knob) { return RE2::PartialMatch(value, R"(\$\{?)" + knob.name + R"(\b)"); });
+  };
+  for (std::string& word : setting.args) word = filled(word);
+  if (std::ranges::any_of(setting.args, is_tuned_by_user)) return {};
+  if (contains(setting.prepare, "{model}") && !flags.given(k_model_flags)) return {};
+  if (setting.env.empty() && flags.has_all(setting.args)) return {.is_given = true};
+  const auto spelt = flags.spell(setting.args);
+  if (!spelt) {
+    m_surroundings.note(fmt::format("\"{}\" is left out, as this server's --help lacks a flag of: {}", setting.title,
+                                    join(setting.args, " ")));
+    return {};
+  }
+  setting.args = *spelt;
+  setting.prepare = filled(setting.prepare);
+  return {setting};
+}
+
+StepFitter::Fit StepFitter::look_into(const Step& step) const {
+  if (!suits(step)) return {};
+  Fit fit = step.setting.args.empty() ? Fit{step.setting} : with_flags(step.setting);
+  if (!fit.setting) return fit;
+  Setting& setting = *fit.setting;
+  if (!setting.preload.empty()) setting.preload = m_surroundings.find_library(setting.preload);
+  if (setting.preload.empty() != step.setting.preload.empty() ||
+      (!step.probe.empty() && !m_surroundings.probe(filled(step.probe)))) {
+    if (!step.remedy.empty())
+      m_surroundings.note(fmt::format("\"{}\" cannot be tried here. To allow it, {}", setting.title, step.remedy));
+    return {};
+  }
+  for (auto& [name, value] : setting.env) value = filled(value);
+  std::erase_if(setting.flags, [&](const auto& flags) { return !m_surroundings.toolchains.contains(flags.first); });
+  return fit;
+}
+
+}  // namespace arbor

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+
+#include "spec/spec.h"
+#include "tree/candidate.h"
+
+namespace arbor {
+
+// In an export, the folder for what its scripts need.
+constexpr std::string_view k_export_folder = ".arbor-export";
+
+// The names of the scripts that reproduce a version without Arbor.
+Strings script_names(const Spec& spec);
+
+// Path -> content, of those scripts and what they read. `sources` is a folder beside them, or ".".
+std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const std::string& sources);
+
+// Whether they need the compiler wrappers, in the export folder's bin.
+bool needs_wrappers(const Candidate& best);
+
+}  // namespace arbor

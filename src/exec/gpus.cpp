@@ -1,0 +1,95 @@
+#include "exec/gpus.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/units.h"
+#include "exec/process.h"
+
+namespace arbor {
+namespace {
+
+using nlohmann::json;
+
+constexpr double k_mebibyte = 1 << 20;
+
+// Empty if it is not installed, or fails.
+std::string output_of(const std::string& tool, Strings arguments) {
+  const fs::path program = find_program(tool, environment_value("PATH") + ":/opt/rocm/bin");
+  if (program.empty()) return "";
+  arguments.insert(arguments.begin(), program);
+  const Finished finished = run({.arguments = arguments, .environment = host_environment(), .seconds = 60});
+  return finished.succeeded() ? finished.out : "";
+}
+
+double number_in(std::string_view text) {
+  return parse_quantity(text).value_or(Quantity{}).value;  // "[N/A]" where a GPU shares the host's memory
+}
+
+// Newer releases put the list under "gpu_data".
+json entries_of(std::string_view text) {
+  json parsed = json::parse(text, nullptr, false);
+  if (parsed.is_object()) parsed = parsed.value("gpu_data", json());
+  return parsed.is_array() ? parsed : json::array();
+}
+
+// A number, "512 MB", or {"value": 512, "unit": "MB"}; always mebibytes.
+double bytes_at(const json& entry, const std::string& key) {
+  json amount = entry.at("mem_usage").at(key);
+  if (amount.is_object()) amount = amount.value("value", json());
+  return k_mebibyte * number_in(amount.is_string() ? amount.get<std::string>() : amount.dump());
+}
+
+}  // namespace
+
+std::vector<Gpu> read_nvidia_smi(std::string_view csv) {
+  std::vector<Gpu> gpus;
+  for (const auto line : split(csv, "\r\n")) {
+    const auto fields = split(line, ",");
+    if (fields.size() < 6 || !parse_quantity(trim(fields[0]))) continue;
+    const double capability = number_in(trim(fields[4]));
+    gpus.push_back({"cuda", static_cast<int>(number_in(trim(fields[0]))), excerpt(trim(fields[1])),
+                    excerpt(trim(fields[5])), k_mebibyte * number_in(trim(fields[2])),
+                    k_mebibyte * number_in(trim(fields[3])), capability, fmt::format("sm_{:.0f}", 10 * capability)});
+  }
+  return gpus;
+}
+
+std::vector<Gpu> read_amd_smi(std::string_view facts, std::string_view usage) try {
+  std::vector<Gpu> gpus;
+  const json usages = entries_of(usage);
+  for (const json& entry : entries_of(facts)) {
+    const int index = entry.at("gpu");
+    const json& chip = entry.at("asic");
+    Gpu gpu{.device = "rocm",
+            .index = index,
+            .id = fmt::format("amd-{}", index),
+            .name = excerpt(chip.value("market_name", "AMD GPU")),
+            .architecture = excerpt(chip.value("target_graphics_version", ""))};
+    for (const json& own : usages) {
+      if (own.at("gpu") != index) continue;
+      gpu.memory = bytes_at(own, "total_vram");
+      gpu.used = bytes_at(own, "used_vram");
+    }
+    gpus.push_back(gpu);
+  }
+  return gpus;
+} catch (const json::exception&) {
+  return {};
+}
+
+std::vector<Gpu> list_gpus() {
+  auto gpus =
+      read_nvidia_smi(output_of("nvidia-smi", {"--query-gpu=index,uuid,memory.total,memory.used,compute_cap,name",
+                                               "--format=csv,noheader,nounits"}));
+  if (!gpus.empty()) return gpus;
+  return read_amd_smi(output_of("amd-smi", {"static", "--asic", "--json"}),
+                      output_of("amd-smi", {"metric", "--mem-usage", "--json"}));
+}
+
+std::string describe(const Gpu& gpu) {
+  return fmt::format("{} ({}, {})", gpu.name, format_bytes(gpu.memory), gpu.architecture);
+}
+
+}  // namespace arbor

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+
+#include "gate/accuracy.h"
+#include "gate/live_profiler.h"
+#include "gate/sandbox_lab.h"
+
+namespace arbor {
+
+// The Lab for [serve] and [load]: a run is one load on the version's server.
+class ServerLab final : public SandboxLab, public Servers {
+ public:
+  // As SandboxLab.
+  ServerLab(const Spec& spec, const Repository& repository, const fs::path& folder, Meter& meter,
+            const Baseline& baseline, std::map<std::string, bool>& knob_rebuilds);
+
+  Attempt<Version> build_original(const Footing& footing, Strings& warnings) override;
+  Attempt<Version> build(const Candidate& candidate, const Version& from) override;
+  // Accuracy, and then the user's check, which has the server beside it.
+  std::optional<Failure> check(const Version& version, Seed seed) override;
+  Attempt<Run> run(const Version& version, Seed seed, Side side, bool warm_up) override;
+  [[nodiscard]] bool can_lockstep() const override { return false; }
+  Servers* servers() override { return this; }
+  bool ignores_editable_code(const Version& original) override;
+  Profile profile(const Version& version) override;
+  [[nodiscard]] std::vector<Gpu> gpus() const override { return m_pool.gpus(); }
+  [[nodiscard]] bool takes_args() const override { return server_reads("ARBOR_ARGS", m_original.candidate.tree); }
+  const ServerFlags* flags() override;
+
+  Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) override;
+  void renew(Side side) override;
+  [[nodiscard]] bool fit_together() const override { return m_pool.fit_together(); }
+  [[nodiscard]] bool is_up(const Version& version, Side side) const override;
+  std::optional<Failure> audit(const Version& incumbent, const Version& candidate) override;
+
+ private:
+  struct Timed {
+    Candidate candidate;
+    Seed seed = 0;
+    Completions answers;
+  };
+
+  // Whether the serve command, or some file of `tree`, names the variable.
+  [[nodiscard]] bool server_reads(const std::string& variable, const std::string& tree) const;
+  std::string help();
+  std::optional<EngineProfiler> engine_profiler();
+  void clear_the_way();
+  void remember(Timed timed);
+
+  QuestionMaker m_questions;
+  ServerPool m_pool;
+  AccuracyGate m_accuracy;
+  Version m_original;
+  std::deque<Timed> m_timed;  // the latest
+  std::optional<ServerFlags> m_flags;
+};
+
+}  // namespace arbor

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "workload/exchanges.h"
+#include "workload/questions.h"
+
+namespace arbor {
+
+using Completions = std::vector<Completion>;
+
+// The first model that the server lists.
+std::string served_model(const Endpoint& endpoint);
+
+// Puts the questions to a server. Every one must complete at full length, and the first that does not ends the run.
+Attempt<Completions> ask(const Endpoint& endpoint, const std::string& model, const Questions& questions,
+                         const Pace& pace);
+
+// As `vllm bench serve` defines and names them, and `interactivity`: tokens each second for one user.
+// Of the percentiles, it gives the 99th, and those in `wanted`.
+Metrics serving_metrics(const Completions& completions, const LoadSpec& load, size_t gpus, const Strings& wanted);
+
+}  // namespace arbor
