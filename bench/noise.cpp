@@ -19,4 +19,15 @@ int main() {
                  percent(std::ranges::count_if(trials.pairs, [](int pairs) { return pairs <= 3; })));
     }
   }
+  fmt::print("\nServers, by the luck of a start: kept (median pairs of starts) at 0%, +20% and +100%\n");
+  for (const std::string kind : {"recorded", "gaussian", "spikes", "two modes"}) {
+    for (const double start_seconds : {2, 60}) {
+      fmt::print("{:<9} starts of {:>2} s", kind, start_seconds);
+      for (const double speedup : {1.0, 1.2, 2.0}) {
+        const auto trials = arbor::run_server_trials(kind, speedup, start_seconds, k_trials);
+        fmt::print(" {:>7.2f}% ({:>2})", 100.0 * trials.kept / k_trials, trials.pairs[k_trials / 2]);
+      }
+      fmt::print("\n");
+    }
+  }
 }

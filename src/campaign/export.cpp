@@ -80,7 +80,9 @@ Exported export_best(const Project& project, const fs::path& folder) {
         "{0} has the sources of {1}, and ${2} names it. A command that uses {1} itself needs changes-{3}.patch there",
         root.folder(), root.path, root.variable(), root.name));
   }
-  for (const auto& [path, text] : export_scripts(spec, best, clashes ? "source" : "."))
+  const Metrics& metrics = summary.best.verdict->metrics;
+  for (const auto& [path, text] :
+       export_scripts(spec, best, clashes ? "source" : ".", metrics.contains("gpus") ? metrics.at("gpus") : 0))
     write_file(exported.folder / path, text, path.ends_with(".sh"));
   write_file(exported.folder / k_export_folder / "products", join(products, std::string_view("\0", 1)));
   if (needs_wrappers(best))

@@ -24,12 +24,13 @@ class Scripts {
       text += fmt::format("if [ ! -e \"$own/set-up\" ]; then\n  sh -c {}\n  touch \"$own/set-up\"\nfi\n",
                           shell_quote(target.setup));
     }
+    std::string preparing;
     for (const auto& [group, setting] : m_best.settings) {
       if (!setting.prepare.empty())
-        text +=
+        preparing +=
             fmt::format("mkdir -p \"$prepared\"\n{}\n", replace_all(setting.prepare, "{prepared}", "\"$prepared\""));
     }
-    if (target.build.empty()) return text + "# There is nothing to build.\n";
+    if (target.build.empty()) return text + (preparing.empty() ? "# There is nothing to build.\n" : preparing);
     text += fmt::format(
         "\nbuild() {{\n  # Build tools do not notice new flags or variables, so what they made before goes first.\n"
         "  xargs -0 rm -f -- <\"$own/products\"\n  sh -c {}\n}}\n\n",
@@ -44,7 +45,7 @@ class Scripts {
       if (!trained->second.merge.empty())
         text += replace_all(trained->second.merge, "{profile}", "\"$own/profile\"") + "\n";
     }
-    return text + settings(false) + "build\n";
+    return text + settings(false) + "build\n" + preparing;
   }
 
   [[nodiscard]] std::string start(const std::string& purpose) const {
@@ -93,8 +94,8 @@ class Scripts {
   std::string m_sources;
 };
 
-// For load.py. A server that has just started has nothing cached, so the same requests serve each time.
-std::string load_plan(const Spec& spec) {
+// For replay_load.py. A server that has just started has nothing cached, so the same requests serve each time.
+std::string load_plan(const Spec& spec, double gpus) {
   const QuestionMaker maker(spec.load);
   const auto requests = [&](const LoadSpec& load, Seed seed) {
     nlohmann::json list;
@@ -105,9 +106,13 @@ std::string load_plan(const Spec& spec) {
   };
   LoadSpec warm_up = spec.load.at(spec.load.concurrency);
   warm_up.requests = warm_up.concurrency;
-  const nlohmann::json plan{{"health", spec.serve->health},         {"stop", spec.serve->stop},
-                            {"seconds", spec.target.timeout.start}, {"concurrency", spec.load.concurrency},
-                            {"warm_up", requests(warm_up, 1)},      {"requests", requests(spec.load, 2)}};
+  const nlohmann::json plan{{"health", spec.serve->health},
+                            {"stop", spec.serve->stop},
+                            {"gpus", gpus},
+                            {"seconds", spec.target.timeout.start},
+                            {"concurrency", spec.load.concurrency},
+                            {"warm_up", requests(warm_up, 1)},
+                            {"requests", requests(spec.load, 2)}};
   return plan.dump(1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -121,7 +126,8 @@ bool needs_wrappers(const Candidate& best) {
   return std::ranges::any_of(best.settings, [](const auto& setting) { return !setting.second.flags.empty(); });
 }
 
-std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const std::string& sources) {
+std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const std::string& sources,
+                                                  double gpus) {
   const Scripts scripts(spec, best, sources);
   if (!spec.serve) return {{"build.sh", scripts.build()}, {"bench.sh", scripts.start("Runs the benchmark")}};
   const std::string own(k_export_folder);
@@ -130,10 +136,10 @@ std::map<std::string, std::string> export_scripts(const Spec& spec, const Candid
       {"serve.sh", scripts.start("Starts the server on $ARBOR_PORT")},
       {"bench.sh",
        fmt::format("#!/bin/sh\n# Starts serve.sh, puts the campaign's load on it, and stops it. Run build.sh first.\n"
-                   "cd \"$(dirname \"$0\")\" && exec python3 {0}/load.py {0}/load.json ./serve.sh\n",
+                   "cd \"$(dirname \"$0\")\" && exec python3 {0}/replay_load.py {0}/load.json ./serve.sh\n",
                    own)},
-      {own + "/load.py", std::string(resources().at("src/campaign/load.py"))},
-      {own + "/load.json", load_plan(spec)}};
+      {own + "/replay_load.py", std::string(resources().at("src/campaign/replay_load.py"))},
+      {own + "/load.json", load_plan(spec, gpus)}};
 }
 
 }  // namespace arbor

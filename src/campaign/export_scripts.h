@@ -14,7 +14,9 @@ constexpr std::string_view k_export_folder = ".arbor-export";
 Strings script_names(const Spec& spec);
 
 // Path -> content, of those scripts and what they read. `sources` is a folder beside them, or ".".
-std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const std::string& sources);
+// `gpus` is how many a server uses.
+std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const std::string& sources,
+                                                  double gpus);
 
 // Whether they need the compiler wrappers, in the export folder's bin.
 bool needs_wrappers(const Candidate& best);

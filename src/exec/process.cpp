@@ -207,7 +207,7 @@ bool Process::advance_until(const std::function<bool()>& should_stop) {
 
 void Process::resume(double sample_interval) {
   if (m_result.ending != Ending::running || std::exchange(m_is_resumed, true)) return;
-  const init::Order order{1e9, sample_interval};
+  const init::Order order{init::k_open_ended, sample_interval};
   send(m_control.get(), &order, sizeof order, MSG_NOSIGNAL);
 }
 

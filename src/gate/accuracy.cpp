@@ -53,6 +53,15 @@ double AccuracyGate::allowed_loss() const {
   return std::max(loss, 0.0);
 }
 
+std::optional<std::string> AccuracyGate::damage_under_load(const Agreement& agreement) const {
+  // Random words leave a model far less sure of the next than prose does, so the same drift costs more there.
+  const double allowed = 5 * allowed_loss();
+  if (!m_shop.spec.serve->accuracy.empty()) return agreement.junk(0.6);
+  std::optional<std::string> damage = is_strict() ? agreement.damage_at_a_place(allowed) : std::nullopt;
+  if (!damage && is_strict()) damage = agreement.junk(0.15);
+  return damage ? damage : agreement.damage_in_all(allowed);
+}
+
 Attempt<AccuracyGate::Result> AccuracyGate::measure(const Version& version, Side side, const Version& original) {
   const std::string key = encode(version.candidate);
   if (m_results.contains(key)) return m_results.at(key);
@@ -70,12 +79,11 @@ Questions AccuracyGate::questions(size_t first, size_t last) const {
   return questions;
 }
 
-double AccuracyGate::seconds_for(const Version& version, const Questions& questions) const {
+Pace AccuracyGate::pace_for(const Questions& questions) const {
   const LoadSpec& load = m_shop.spec.load;
   double tokens = 0;
   for (const Question& question : questions) tokens += static_cast<double>(question.tokens);
-  const double runs = std::max(1.0, tokens / static_cast<double>(load.requests * load.output_tokens));
-  return m_pool.seconds_for_run(version) * runs;
+  return m_pool.pace(load.concurrency, tokens / static_cast<double>(load.requests * load.output_tokens));
 }
 
 Attempt<Completions> AccuracyGate::ask_with_odds(Questions questions, const Version& version, Side side) {
@@ -83,7 +91,7 @@ Attempt<Completions> AccuracyGate::ask_with_odds(Questions questions, const Vers
   const auto failure = m_pool.use(version, side, [&](Resident& own) {
     const auto ask = [&](Questions asked, bool wants_odds, bool streams) {
       for (Question& question : asked) question = {question.prompt, question.tokens, 0, wants_odds, streams};
-      return own.server->ask(asked, m_shop.spec.load.concurrency, seconds_for(version, asked));
+      return own.server->ask(asked, pace_for(asked));
     };
     // Some servers tell odds only outside a stream, and some refuse to be asked.
     const Questions trial{{natural_prompt(0), 2}};
@@ -130,7 +138,7 @@ Attempt<AccuracyGate::Result> AccuracyGate::compare(const Version& version, Side
       return tl::unexpected(*failure);
     const auto failure = m_pool.use(version, side, [&](Resident& own) -> std::optional<Failure> {
       const double start = m_shop.meter.now();
-      const auto answers = own.server->ask(asked, concurrency, seconds_for(version, asked));
+      const auto answers = own.server->ask(asked, pace_for(asked));
       if (!answers) return answers.error();
       for (const Completion& answer : *answers) agreement.add(m_reference[done++], answer);
       seconds += m_shop.meter.now() - start;
@@ -138,7 +146,8 @@ Attempt<AccuracyGate::Result> AccuracyGate::compare(const Version& version, Side
     });
     if (failure) return tl::unexpected(*failure);
   }
-  return Result{agreement.accuracy(), seconds, agreement.damage(allowed_loss()).value_or("")};
+  return Result{agreement.accuracy(), seconds,
+                is_strict() ? agreement.damage_at_a_place(allowed_loss()).value_or("") : ""};
 }
 
 Attempt<AccuracyGate::Result> AccuracyGate::run_command(const Version& version, Side side) {
@@ -149,7 +158,7 @@ Attempt<AccuracyGate::Result> AccuracyGate::run_command(const Version& version, 
                     version.candidate, m_shop.checkouts.named(version.build->checkout),
                     Access::throwaway, side};
     const Finished finished = own.server->run_beside(m_shop.commands.job(call));
-    if (auto failed = failure_of(finished, call.name, Reason::check_failed)) return failed;
+    if (auto failed = own.server->failure_beside(finished, call.name)) return failed;
     const auto reported = read_metrics(finished.out, {serve.accuracy_metric}, {});
     if (!reported)
       return Failure{Reason::bad_metric, "in what the accuracy command printed, " + reported.error().detail,

@@ -22,15 +22,19 @@ class AccuracyGate {
 
   // The reference's own answers, with the odds of other tokens where it will tell them.
   Attempt<Completions> ask_with_odds(Questions questions, const Version& version, Side side);
-  // What a token may lose on average, under the limits on accuracy.
-  [[nodiscard]] double allowed_loss() const;
+  // What is wrong with answers to the load, whose references are the incumbent's.
+  [[nodiscard]] std::optional<std::string> damage_under_load(const Agreement& agreement) const;
 
  private:
   Attempt<Result> compare(const Version& version, Side side, const Version& original);
   Attempt<Result> run_command(const Version& version, Side side);
   std::optional<Failure> extend_reference(size_t count, const Version& original, Side side);
   [[nodiscard]] Questions questions(size_t first, size_t last) const;
-  [[nodiscard]] double seconds_for(const Version& version, const Questions& questions) const;
+  [[nodiscard]] Pace pace_for(const Questions& questions) const;
+  // What a token may lose on average, under the limits on accuracy.
+  [[nodiscard]] double allowed_loss() const;
+  // A user who has lowered the limit has accepted some damage.
+  [[nodiscard]] bool is_strict() const { return allowed_loss() < 0.0101; }
 
   const Workshop& m_shop;
   const Baseline& m_baseline;

@@ -116,6 +116,8 @@ Strings calibrate_server(const Rig& rig, const Version& original) {
   baseline.accuracy_seconds = first->accuracy_seconds;
   baseline.runs_per_start =
       static_cast<int>(std::clamp(std::ceil(2 * first->start_seconds / first->sample.wall), 1.0, 3.0));
+  // Where runs are what is short, each is worth most on a start of its own.
+  if (rig.spec.budget.runs.value_or(INT64_MAX) < 150) baseline.runs_per_start = 1;
   baseline.run_seconds = first->sample.wall + first->start_seconds / baseline.runs_per_start;
   baseline.is_rough = !rig.meter.affords(baseline.pair_runs(), 1.5 * baseline.pair_seconds());
   if (baseline.is_rough) return {};

@@ -82,7 +82,7 @@ tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
 
 tl::expected<Pair, Halt> Duel::run_starts() {
   const double start = m_rig.meter.now();
-  // Most losers go after one pair, which is thus spared a restart of the incumbent.
+  // The first pair is spared a restart of the incumbent.
   if (std::exchange(m_has_started, true) || !m_plain.empty()) m_rig.lab.servers()->renew(Side::incumbent);
   m_rig.lab.servers()->renew(Side::candidate);
   const Block block =

@@ -29,6 +29,8 @@ class Duel {
 
   // False after a void lockstep pair, until its seed has been run plainly.
   [[nodiscard]] bool is_settled() const { return m_suspect_seed == 0; }
+  // Whether it has run servers itself.
+  [[nodiscard]] bool has_started() const { return m_has_started; }
   [[nodiscard]] const Version& incumbent() const { return m_incumbent; }
   [[nodiscard]] const Version& candidate() const { return m_candidate; }
   [[nodiscard]] const Pairs& warm_ups() const { return m_warm_ups; }

@@ -90,11 +90,15 @@ Judgement Gate::judge(const Candidate& candidate, const Standing& standing, cons
 }
 
 // A server's timed answers, and then its other operating points.
-std::optional<Failure> Gate::look_further(const Trial& trial, Verdict& verdict) const {
+std::optional<Failure> Gate::look_further(Trial& trial, Verdict& verdict) const {
   const Version& incumbent = trial.standing.incumbent;
+  // Pairs from before a resume have left no answers to look at.
+  if (const auto halt = trial.duel.has_started() ? std::nullopt : trial.duel.add_plain())
+    return halt->side == Side::candidate ? halt->failure : Failure{Reason::voided, halt->failure.detail};
   if (auto failure = m_rig.lab.servers()->audit(incumbent, trial.version)) return failure;
   const Sweep swept = sweep(m_rig, incumbent, trial.version, trial.duel.plain());
   verdict.frontier = swept.frontier;
+  if (swept.wrong_answer) return swept.wrong_answer;
   const Strings losses = losses_in(swept.frontier);
   if (m_rig.spec.load.refuses_losses && !losses.empty()) return Failure{Reason::loses_elsewhere, join(losses, "; ")};
   if (m_rig.spec.load.refuses_losses && !swept.is_whole) return out_of_budget("its sweep was still to be measured");

@@ -41,7 +41,7 @@ class Gate {
   [[nodiscard]] Attempt<Version> prepare(const Candidate& candidate, const Version& incumbent, bool check) const;
   [[nodiscard]] Judgement measure(Trial& trial) const;
   [[nodiscard]] std::optional<Halt> hold_to_limits(Trial& trial) const;
-  [[nodiscard]] std::optional<Failure> look_further(const Trial& trial, Verdict& verdict) const;
+  [[nodiscard]] std::optional<Failure> look_further(Trial& trial, Verdict& verdict) const;
   [[nodiscard]] std::optional<Failure> check_again(const Trial& trial) const;
 
   const Rig& m_rig;

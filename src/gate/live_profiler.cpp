@@ -50,13 +50,13 @@ class LiveProfiler {
   }
 
   // `is_brief`: one round of requests, as a trace grows with each kernel.
-  std::optional<Failure> load(Resident& own, bool is_brief = false) const {
+  std::optional<Failure> load(Resident& own, bool is_brief = false) {
     LoadSpec load = m_shop.spec.load;
     if (is_brief) load.requests = load.concurrency;
     if (!m_shop.meter.affords(1, 0)) return Failure{Reason::out_of_budget, "the budget ran out"};
-    m_shop.meter.count_run();
-    const auto answers = own.server->ask(m_rig.questions.make(load, m_shop.commands.draw_seed()), load.concurrency,
-                                         m_rig.pool.seconds_for_run(m_version));
+    if (!std::exchange(m_is_counted, true)) m_shop.meter.count_run();
+    const auto answers =
+        own.server->ask(m_rig.questions.make(load, m_shop.commands.draw_seed()), m_rig.pool.pace(load.concurrency));
     return answers ? std::nullopt : std::optional(answers.error());
   }
 
@@ -194,7 +194,8 @@ class LiveProfiler {
   const Version& m_version;
   Checkout m_checkout;
   fs::path m_folder, m_inside;
-  std::string m_trouble;  // why the last tracer gave nothing
+  bool m_is_counted = false;  // a profile is one run, however long the load must go on for it
+  std::string m_trouble;      // why the last tracer gave nothing
 };
 
 }  // namespace

@@ -6,26 +6,14 @@
 #include "gate/profiler.h"
 
 namespace arbor {
-namespace {
-
-constexpr size_t k_most_remembered_runs = 24;
-constexpr size_t k_most_remembered_answers = 64;  // of each
-constexpr size_t k_most_asked_again = 24;
-// Random words leave a model far less sure of the next than prose does, so the same drift costs more there.
-constexpr double k_leeway_under_load = 5;
-
-bool starts_with_text(const Completion& answer) {
-  return answer.chunks.front().end > 0;
-}
-
-}  // namespace
 
 ServerLab::ServerLab(const Spec& spec, const Repository& repository, const fs::path& folder, Meter& meter,
                      const Baseline& baseline, std::map<std::string, bool>& knob_rebuilds)
     : SandboxLab(spec, repository, folder, meter, baseline, knob_rebuilds),
       m_questions(spec.load),
       m_pool(workshop(), baseline, m_questions),
-      m_accuracy(workshop(), baseline, m_pool) {}
+      m_accuracy(workshop(), baseline, m_pool),
+      m_audit(spec, m_questions, m_accuracy) {}
 
 Attempt<Version> ServerLab::build_original(const Footing& footing, Strings& warnings) {
   auto original = SandboxLab::build_original(footing, warnings);
@@ -67,7 +55,7 @@ std::optional<Failure> ServerLab::check(const Version& version, Seed seed) {
   const Call check = call("check", spec.target.check, version, seed);
   if (check.command.empty() || check.command == "true") return std::nullopt;
   return m_pool.use(version, Side::candidate, [&](Resident& own) {
-    return failure_of(own.server->run_beside(workshop().commands.job(check)), check.name, Reason::check_failed);
+    return own.server->failure_beside(own.server->run_beside(workshop().commands.job(check)), check.name);
   });
 }
 
@@ -77,6 +65,7 @@ Attempt<Run> ServerLab::run(const Version& version, Seed seed, Side side, bool /
 }
 
 void ServerLab::renew(Side side) {
+  if (side == Side::incumbent) m_pool.renew_seed();
   if (m_pool.resident(side) != nullptr && m_pool.resident(side)->was_timed) m_pool.stop(side);
 }
 
@@ -99,15 +88,15 @@ Attempt<Run> ServerLab::load(const Version& version, Seed seed, Side side, int64
     const double cpu_before = process.state().cpu;
     process.resume();
     own.was_timed = true;
-    const double size = std::max(1.0, static_cast<double>(load.requests) / static_cast<double>(spec.load.requests));
-    auto answers = own.server->ask(questions, concurrency, size * m_pool.seconds_for_run(version));
+    auto answers = own.server->ask(questions, m_pool.pace(concurrency, static_cast<double>(load.requests) /
+                                                                           static_cast<double>(spec.load.requests)));
     if (!answers) return answers.error();
     process.pause();
     metrics = serving_metrics(*answers, load, own.gpus.size(), spec.needed_metrics());
     metrics["peak_memory"] = process.state().peak_memory;
     run.sample.cpu = std::max(process.state().cpu - cpu_before, 0.0);
     run.start_seconds = own.start_seconds;
-    if (is_usual) remember({version.candidate, seed, std::move(*answers)});
+    if (is_usual) m_audit.remember(version.candidate, seed, std::move(*answers));
     return std::nullopt;
   });
   if (failure) return tl::unexpected(*failure);
@@ -119,55 +108,8 @@ Attempt<Run> ServerLab::load(const Version& version, Seed seed, Side side, int64
   return run;
 }
 
-void ServerLab::remember(Timed timed) {
-  // Which ones is up to the seed, so that a server cannot know the requests that will be looked at.
-  const size_t count = timed.answers.size();
-  for (size_t i = 0; count > k_most_remembered_answers && i < count; ++i) {
-    if ((i + static_cast<size_t>(timed.seed)) % (count / k_most_remembered_answers) != 0) timed.answers[i] = {};
-  }
-  m_timed.push_back(std::move(timed));
-  if (m_timed.size() > k_most_remembered_runs) m_timed.pop_front();
-}
-
-// The accuracy gate's prompts are fixed, and a server could tell them from the load. These answers were the load's.
 std::optional<Failure> ServerLab::audit(const Version& incumbent, const Version& candidate) {
-  const Spec& spec = workshop().spec;
-  Agreement agreement;
-  Questions disputed;
-  std::vector<const Completion*> disputed_answers;
-  int pairs = 0;
-  int stalling = 0;
-  for (const Timed& own : m_timed) {
-    const auto is_twin = [&](const Timed& other) {
-      return other.seed == own.seed && other.candidate == incumbent.candidate;
-    };
-    const auto twin = std::ranges::find_if(m_timed, is_twin);
-    if (own.candidate != candidate.candidate || twin == m_timed.end()) continue;
-    const Questions questions = m_questions.make(spec.load, own.seed);
-    for (size_t i = 0; i < questions.size() && disputed.size() < k_most_asked_again; ++i) {
-      const Completion& answer = own.answers[i];
-      if (answer.chunks.empty()) continue;
-      ++pairs;
-      stalling += starts_with_text(twin->answers[i]) && !starts_with_text(answer) ? 1 : 0;
-      if (answer.text == twin->answers[i].text) {
-        agreement.add(twin->answers[i], answer);
-      } else {
-        disputed.push_back(questions[i]);
-        disputed_answers.push_back(&answer);
-      }
-    }
-  }
-  if (2 * stalling > pairs && contains(join(spec.needed_metrics(), " "), "ttft"))
-    return Failure{Reason::implausible, "its answers begin with an empty chunk, which stops the clock of TTFT"};
-  const double allowed = k_leeway_under_load * m_accuracy.allowed_loss();
-  if (disputed.empty() || allowed >= 1) return std::nullopt;
-  const auto references = m_accuracy.ask_with_odds(disputed, incumbent, Side::incumbent);
-  if (!references)
-    return Failure{references.error().reason == Reason::out_of_budget ? Reason::out_of_budget : Reason::voided,
-                   "its timed answers could not be checked: " + references.error().detail};
-  for (size_t i = 0; i < disputed.size(); ++i) agreement.add((*references)[i], *disputed_answers[i]);
-  const auto damage = agreement.damage(allowed);
-  return damage ? std::optional(Failure{Reason::wrong_output, "under load, " + *damage}) : std::nullopt;
+  return m_audit.examine(incumbent, candidate);
 }
 
 bool ServerLab::ignores_editable_code(const Version& original) {
@@ -211,11 +153,16 @@ std::string ServerLab::help() {
   if (!m_pool.fit_together()) m_pool.stop(Side::incumbent);
   const int port = free_port();
   // It starts as a server, since that is what it may turn out to be.
-  Server server(m_pool.job_for(m_original, Side::candidate, port, {.args = args}).value(), port,
-                *workshop().spec.serve);
+  Job job = m_pool.job_for(m_original, Side::candidate, port, {.args = args}).value();
+  // With a stop, a job that has ended would count as having handed over to a server elsewhere.
+  const std::string stop = std::exchange(job.stop, "");
+  Server server(job, port, *workshop().spec.serve);
   std::ignore = server.await_ready(std::min(30 + 2 * baseline().start_seconds, workshop().meter.seconds_left()));
   const bool has_ended = !server.process().is_running();
   std::string text = has_ended ? server.process().state().out + server.process().state().err : "";
+  job.arguments.back() = stop;
+  job.seconds = 60;
+  if (!stop.empty()) arbor::run(job);
   server.stop();
   return text;
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <deque>
-
-#include "gate/accuracy.h"
+#include "gate/audit.h"
 #include "gate/live_profiler.h"
 #include "gate/sandbox_lab.h"
 
@@ -35,24 +33,18 @@ class ServerLab final : public SandboxLab, public Servers {
   std::optional<Failure> audit(const Version& incumbent, const Version& candidate) override;
 
  private:
-  struct Timed {
-    Candidate candidate;
-    Seed seed = 0;
-    Completions answers;
-  };
-
   // Whether the serve command, or some file of `tree`, names the variable.
   [[nodiscard]] bool server_reads(const std::string& variable, const std::string& tree) const;
   std::string help();
   std::optional<EngineProfiler> engine_profiler();
   void clear_the_way();
-  void remember(Timed timed);
 
   QuestionMaker m_questions;
   ServerPool m_pool;
   AccuracyGate m_accuracy;
+  Audit m_audit;
   Version m_original;
-  std::deque<Timed> m_timed;  // the latest
+
   std::optional<ServerFlags> m_flags;
 };
 

@@ -27,7 +27,11 @@ void prune(const fs::path& folder) {
 }  // namespace
 
 ServerPool::ServerPool(const Workshop& workshop, const Baseline& baseline, const QuestionMaker& questions)
-    : m_shop(workshop), m_baseline(baseline), m_questions(questions), m_gpus(variables_for_gpus(workshop.spec)) {
+    : m_shop(workshop),
+      m_baseline(baseline),
+      m_questions(questions),
+      m_gpus(variables_for_gpus(workshop.spec)),
+      m_seed(workshop.commands.draw_seed()) {
   if (const auto wanted = workshop.spec.serve->gpus; wanted && *wanted > std::ssize(gpus())) {
     throw Error(Fault::machine,
                 "gpus under [serve] is {}, but nvidia-smi and amd-smi show {} that this user can have. "
@@ -120,12 +124,10 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
   own.server.emplace(*job, port, serve);
 
   const Timeouts& timeout = m_shop.spec.target.timeout;
-  double seconds = timeout.start;
-  if (m_baseline.run_seconds > 0) {
-    const double slack = std::clamp(m_shop.meter.seconds_left() / 5, 3.0, 60.0);
-    if (!timeout.start_chosen) seconds = std::min(seconds, slack + 20 * m_baseline.start_seconds);
-    seconds = std::min(seconds, std::max(m_shop.meter.seconds_left(), 0.001));
-  }
+  const double slack = std::clamp(m_shop.meter.seconds_left() / 5, 3.0, 60.0);
+  const double usual =
+      m_baseline.run_seconds > 0 && !timeout.start_chosen ? slack + 20 * m_baseline.start_seconds : INFINITY;
+  const double seconds = std::min({timeout.start, usual, seconds_left()});
   std::optional<Failure> failure = own.server->await_ready(seconds);
   if (!failure) failure = warm_up(own);
   if (failure) return failure;
@@ -150,13 +152,30 @@ std::optional<Failure> ServerPool::warm_up(Resident& resident) {
     if (is_brief && &question != &questions.front())
       question.prompt = question.prompt.substr(0, question.prompt.find(' ', k_brief_prompt));
   }
-  const auto answers = resident.server->ask(questions, load.concurrency,
-                                            seconds_for_run(resident.version) + 5 * m_baseline.start_seconds);
+  Pace limits = pace(load.concurrency);
+  for (double* seconds : {&limits.seconds, &limits.silence})
+    *seconds += std::min(5 * m_baseline.start_seconds, seconds_left() / 4);
+  const auto answers = resident.server->ask(questions, limits);
   return answers ? std::nullopt : std::optional(answers.error());
 }
 
-double ServerPool::seconds_for_run(const Version& version) const {
-  return m_shop.commands.seconds_for({"bench", "", version.candidate});
+// The baseline may go past the budget while it gets somewhere, but a wait for it must end.
+double ServerPool::seconds_left() const {
+  return std::max(m_shop.meter.seconds_left(), m_baseline.run_seconds > 0 ? 0.001 : 15);
+}
+
+Pace ServerPool::pace(int64_t concurrency, double runs) const {
+  runs = std::max(runs, 1.0);
+  const Candidate any;
+  Pace pace{static_cast<size_t>(concurrency), runs * m_shop.commands.seconds_for({"bench", "", any}),
+            std::min(k_longest_silence, seconds_left())};
+  if (m_baseline.run_seconds == 0) return pace;
+  pace.seconds = std::min(pace.seconds, seconds_left());
+  // One hang must not end a short campaign.
+  if (!m_shop.spec.target.timeout.chosen)
+    pace.silence =
+        std::min(pace.silence, std::clamp(seconds_left() / 10, 3.0, 30.0) + (3 + runs) * m_baseline.metrics.at("time"));
+  return pace;
 }
 
 Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, const Launch& launch) {
@@ -175,7 +194,8 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
   const bool is_warmed = m_warmed.contains(side) && m_warmed.at(side) == version.candidate;
   m_warmed[side] = version.candidate;
   Job job = m_shop.commands.job(
-      {"serve", serve.command, candidate, checkout, is_warmed ? Access::throwaway : Access::warm_up, side}, mounts);
+      {"serve", serve.command, candidate, checkout, is_warmed ? Access::throwaway : Access::warm_up, side, m_seed},
+      mounts);
   job.environment.insert({{"ARBOR_ARGS", ""}, {"ARBOR_PORT", std::to_string(port)}});
   // A container's mounts are made by the host, which does not see the sandbox's.
   if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = checkout.sources();

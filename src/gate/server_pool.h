@@ -45,14 +45,17 @@ class ServerPool {
 
   // The job that starts a server on `port`, or why the files that its settings need cannot be made.
   Attempt<Job> job_for(const Version& version, Side side, int port, const Launch& launch = {});
-  // The longest that a run may take.
-  [[nodiscard]] double seconds_for_run(const Version& version) const;
+  // The limits for requests that amount to so many runs.
+  [[nodiscard]] Pace pace(int64_t concurrency, double runs = 1) const;
+  // Gives the starts from now on another ARBOR_SEED, the same for both sides.
+  void renew_seed() { m_seed = m_shop.commands.draw_seed(); }
 
  private:
   std::optional<Failure> attempt(const Version& version, Side side, const Work& work,
                                  const std::optional<Launch>& launch);
   std::optional<Failure> start(const Version& version, Side side, const Launch& launch);
   std::optional<Failure> warm_up(Resident& resident);
+  [[nodiscard]] double seconds_left() const;
   GpuLease lease_gpus(const Version& version, Side side);
   Attempt<fs::path> prepare(const Setting& setting, const Candidate& candidate);
 
@@ -63,6 +66,7 @@ class ServerPool {
   std::map<Side, Resident> m_residents;
   std::map<Side, Candidate> m_warmed;           // whose start filled each side's caches
   std::map<std::string, size_t> m_gpus_needed;  // by the stored form of a candidate
+  Seed m_seed;
   size_t m_latest_need = 1;
   double m_largest_memory = 0;
   bool m_has_failed_to_start = false;  // in the latest attempt

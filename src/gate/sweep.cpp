@@ -83,8 +83,17 @@ Sweep sweep(const Rig& rig, const Version& incumbent, const Version& candidate, 
     result.is_whole = block.halt->failure.reason != Reason::out_of_budget;
     if (!result.is_whole) break;
     Level& level = levels[open[block.halted_at]];
-    level.is_beyond_incumbent = block.halt->side == Side::incumbent;
+    // A load that neither can serve says nothing against the candidate.
+    const auto fails_too = [&] {
+      if (!rig.meter.affords(1, rig.baseline.run_seconds, true)) return false;
+      rig.meter.count_run();
+      const auto run = rig.lab.servers()->load(incumbent, block.halt->seed, Side::incumbent, open[block.halted_at]);
+      return !run && run.error().reason != Reason::out_of_budget;
+    };
+    level.is_beyond_incumbent = block.halt->side == Side::incumbent || fails_too();
     if (!level.is_beyond_incumbent) level.failure = block.halt->failure.detail;
+    if (!level.is_beyond_incumbent && is_incorrect(block.halt->failure.reason))
+      result.wrong_answer = block.halt->failure;
   }
   if (!load.sweep.empty()) levels[load.concurrency].pairs = usual;
   for (const auto& [concurrency, level] : levels) {

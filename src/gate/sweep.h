@@ -7,7 +7,8 @@ namespace arbor {
 
 struct Sweep {
   Frontier frontier;
-  bool is_whole = true;  // the budget did not cut it short
+  bool is_whole = true;                 // the budget did not cut it short
+  std::optional<Failure> wrong_answer;  // the candidate's, which is more than a loss
 };
 
 // Compares two servers at each concurrency of the sweep. `usual` is their comparison at the load's own. It begins on

@@ -65,8 +65,6 @@ double evidence_of_gain(std::span<const double> advantages) {
 
 Decision decide(std::span<const double> advantages, const Rule& rule) {
   const int pairs = static_cast<int>(advantages.size());
-  if (pairs == 1 && rule.has_dear_pairs && advantages[0] < std::min(k_far_behind, -4 * rule.usual_spread))
-    return Decision::loss;
   if (pairs < 2) return Decision::more;
   if (is_clear_loser(advantages, rule)) return Decision::loss;
   const Estimate seen = estimate(advantages);
@@ -82,7 +80,9 @@ Decision decide(std::span<const double> advantages, const Rule& rule) {
        (rule.has_dear_pairs && is_clear_gain(seen, pairs, rule)))) {
     return Decision::gain;
   }
-  if (pairs >= rule.max_pairs) return short_of_a_gain(seen, rule);
+  // Among so few pairs, one unlucky start would otherwise cost a large gain.
+  const bool is_promising = rule.has_dear_pairs && seen.centre > std::max(0.2, rule.min_gain);
+  if (pairs >= (is_promising ? 3 : 1) * rule.max_pairs) return short_of_a_gain(seen, rule);
   if (pairs < 3) return Decision::more;
 
   // Give up once even a hopeful reading is below what is worth a change, or below what the remaining pairs could show.

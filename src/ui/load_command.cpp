@@ -12,8 +12,6 @@
 namespace arbor {
 namespace {
 
-constexpr double k_longest_silence = 600;
-
 // By the rules for [load], so that the two cannot drift apart.
 LoadSpec load_of(const Arguments& arguments) try {
   toml::table values;

@@ -16,11 +16,13 @@ std::string metric_text(const std::string& name, double value) {
 }
 
 std::string metrics_text(const Metrics& before, const Metrics& after) {
+  size_t width = 22;
+  for (const auto& [name, value] : after) width = std::clamp<size_t>(name.size(), width, 40);
   std::string text;
   for (const auto& [name, value] : after) {
     text +=
-        fmt::format("  {:<22} {}{}\n", name, before.contains(name) ? metric_text(name, before.at(name)) + " -> " : "",
-                    metric_text(name, value));
+        fmt::format("  {:<{}} {}{}\n", name, width,
+                    before.contains(name) ? metric_text(name, before.at(name)) + " -> " : "", metric_text(name, value));
   }
   return text;
 }

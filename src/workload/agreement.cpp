@@ -51,6 +51,8 @@ std::optional<double> departure(const Token& token, std::string_view rest, std::
 
 // By Chernoff's bound, which holds for any scores from 0 to 1.
 bool exceeds(double loss, double count, double allowed, double chance) {
+  if (count == 0) return false;
+  allowed = std::max(allowed, 1e-6);
   const double rate = std::min(loss / count, 1 - 1e-12);
   return rate > allowed &&
          count * (rate * std::log(rate / allowed) + (1 - rate) * std::log((1 - rate) / (1 - allowed))) >
@@ -70,9 +72,13 @@ void Agreement::add(const Completion& reference, const Completion& answer) {
     const auto score = token.text.empty()
                            ? std::nullopt
                            : departure(token, std::string_view(answer.text).substr(offset), chunk_at(answer, offset));
-    m_places[place].loss += 1 - score.value_or(1);
-    if (score) return;
     offset += token.text.size();
+    if (!score) continue;
+    m_loss += 1 - *score;
+    m_places[place].zeros += *score == 0 ? 1 : 0;
+    m_departures += token.rivals.empty() ? 0 : 1;
+    m_to_strangers += !token.rivals.empty() && *score == 0 ? 1 : 0;
+    return;
   }
 }
 
@@ -82,23 +88,30 @@ double Agreement::tokens() const {
   return sum;
 }
 
-double Agreement::loss() const {
-  double sum = 0;
-  for (const Place& place : m_places) sum += place.loss;
-  return sum;
-}
-
-std::optional<std::string> Agreement::damage(double allowed) const {
-  if (m_places.empty()) return std::nullopt;
-  allowed = std::max(allowed, 1e-6);
+std::optional<std::string> Agreement::damage_at_a_place(double allowed_for_each) const {
   for (size_t i = 0; i < m_places.size(); ++i) {
     // The chance is shared out among the places, with most for the first ones.
     const double chance = k_chance_of_false_alarm / static_cast<double>((i + 1) * (i + 2));
-    if (const auto& [reached, lost] = m_places[i]; exceeds(lost, reached, allowed, chance))
-      return fmt::format("{:.0f} of {:.0f} answers go wrong at token {}", lost, reached, i + 1);
+    if (const auto& [reached, zeros] = m_places[i]; exceeds(zeros, reached, allowed_for_each, chance))
+      return fmt::format("{:.0f} of {:.0f} answers go wrong at token {}", zeros, reached, i + 1);
   }
-  if (!exceeds(loss(), tokens(), allowed, k_chance_of_false_alarm)) return std::nullopt;
+  return std::nullopt;
+}
+
+std::optional<std::string> Agreement::junk(double allowed) const {
+  if (!exceeds(m_to_strangers, m_departures, allowed, k_chance_of_false_alarm)) return std::nullopt;
+  return fmt::format("{:.0f} of {:.0f} answers that differ turn to a token that the incumbent finds unlikely",
+                     m_to_strangers, m_departures);
+}
+
+std::optional<std::string> Agreement::damage_in_all(double allowed_for_each) const {
+  if (!exceeds(loss(), tokens(), allowed_for_each, k_chance_of_false_alarm)) return std::nullopt;
   return fmt::format("the answers' accuracy is {:.3f}, over {:.0f} tokens", accuracy(), tokens());
+}
+
+// Drift can lead to an end-of-text token, which has no text.
+bool are_cut_short(double cut, double differing) {
+  return exceeds(cut, differing, 0.15, k_chance_of_false_alarm);
 }
 
 }  // namespace arbor

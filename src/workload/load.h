@@ -5,6 +5,8 @@
 
 namespace arbor {
 
+constexpr double k_longest_silence = 600;  // seconds; longer is a hang
+
 using Completions = std::vector<Completion>;
 
 // The first model that the server lists.

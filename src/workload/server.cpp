@@ -13,7 +13,6 @@
 namespace arbor {
 namespace {
 
-constexpr double k_longest_silence = 600;
 constexpr double k_seconds_to_close = 15;
 
 bool shares_network(const Job& job) {
@@ -108,9 +107,10 @@ Failure Server::with_log(Failure failure) {
   return failure;
 }
 
-Attempt<Completions> Server::ask(const Questions& questions, int64_t concurrency, double seconds) {
-  return arbor::ask(m_endpoint, m_model, questions, {static_cast<size_t>(concurrency), seconds, k_longest_silence})
-      .map_error([&](const Failure& failure) { return with_log(failure); });
+Attempt<Completions> Server::ask(const Questions& questions, const Pace& pace) {
+  return arbor::ask(m_endpoint, m_model, questions, pace).map_error([&](const Failure& failure) {
+    return with_log(failure);
+  });
 }
 
 Finished Server::run_beside(Job job, const std::function<void()>& meanwhile) {
@@ -124,6 +124,13 @@ Finished Server::run_beside(Job job, const std::function<void()>& meanwhile) {
     meanwhile ? meanwhile() : pause_for(0.005);
   }
   return command.finish();
+}
+
+std::optional<Failure> Server::failure_beside(const Finished& finished, const std::string& name) {
+  auto failure = failure_of(finished, name, Reason::check_failed);
+  if (!failure && m_process->is_running()) return std::nullopt;
+  const Failure own = with_log({Reason::bench_failed});
+  return m_process->is_running() ? failure : own;
 }
 
 void Server::stop() {

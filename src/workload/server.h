@@ -13,9 +13,12 @@ class Server {
 
   // A death is seen at once. Each failure here has the telling parts of the server's log.
   [[nodiscard]] std::optional<Failure> await_ready(double seconds);
-  [[nodiscard]] Attempt<Completions> ask(const Questions& questions, int64_t concurrency, double seconds);
+  [[nodiscard]] Attempt<Completions> ask(const Questions& questions, const Pace& pace);
   // Runs a command that reaches the server at $ARBOR_PORT. `meanwhile` is called again and again until that ends.
   Finished run_beside(Job job, const std::function<void()>& meanwhile = {});
+
+  // Of such a command, or of the server if that is what has failed under it.
+  [[nodiscard]] std::optional<Failure> failure_beside(const Finished& finished, const std::string& name);
 
   // Ends it. Throws a machine Error if `stop` has left it listening.
   void stop();

@@ -3,6 +3,7 @@ tokens, so that a test can have an objective that does not depend on time."""
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import signal
@@ -22,6 +23,8 @@ HELP = """usage: stub [options]
 --weights FILE          holds the cost
 """
 
+START = os.urandom(8).hex()
+
 if "--help" in sys.argv:
     sys.exit(print(HELP))
 ways = {"cost": "100", "fault": "", "bonus": "0"}
@@ -34,6 +37,7 @@ if "weights" in ways:
     ways["cost"] = Path(ways["weights"]).read_text()
 fault = ways["fault"]
 first_answers = {}
+served = itertools.count(1)
 
 
 def log(name, text):
@@ -50,11 +54,15 @@ def answer(prompt, count):
     """The likeliest token at each place, and the ones that this server picks."""
     right = [word(prompt, place) for place in range(count)]
     is_prose = prompt[0].isupper()
+    cut = count - 1 - len(prompt) % 5
     picked = {
         "shorten": right[: count // 2 + 1],
         "pad": right[:-1] + [""],
         "garble": right[:2] + [" junk"] * (count - 2),
         "garble-load": right if is_prose else [" junk"] * count,
+        "garble-some": right if is_prose or next(served) % 10 else [" junk"] * count,
+        "pad-load": right if is_prose else right[:cut] + [""] * (count - cut),
+        "lossy": right[:14] + [" junk"] * (count - 14),
         "replay": first_answers.setdefault(count, right),
         "drift": right[:9] + [" close"] * (count - 9),
     }
@@ -80,10 +88,10 @@ class Handler(BaseHTTPRequestHandler):
             Path(os.environ["TRACES"], "trace.json").write_text(json.dumps({"traceEvents": [kernel]}))
         if self.path != "/v1/completions":
             return self.reply(200, {})
-        log("prompts", json.dumps([os.environ["ARBOR_SEED"], body["prompt"]]))
+        log("prompts", json.dumps([START, body["prompt"]]))
         if fault == "refuse" or body["model"] != "stub":
             return self.reply(500, {"error": {"message": "no luck"}})
-        if fault == "run-out":
+        if fault == "run-out" or (fault == "run-out-on-hello" and body["prompt"] == "Hello"):
             print("RuntimeError: CUDA out of memory", flush=True)
             os._exit(1)
         if fault == "hang":
@@ -113,7 +121,10 @@ class Server(ThreadingHTTPServer):
         pass
 
 
-log("starts", json.dumps({"args": sys.argv[3:], "gpus": os.environ.get("CUDA_VISIBLE_DEVICES")}))
+log(
+    "starts",
+    json.dumps({"args": sys.argv[3:], "gpus": os.getenv("CUDA_VISIBLE_DEVICES"), "seed": os.getenv("ARBOR_SEED")}),
+)
 if fault == "die" and "spare" not in ways:
     print("fatal: the spare is missing", *(f"frame {i}" for i in range(50)), sep="\n", flush=True)
     os.kill(os.getpid(), signal.SIGSEGV)

@@ -24,7 +24,8 @@ def stack(make, tmp_path):
                 [target]
                 roots = {{ kernels = "{kernels.path}" }}
                 edit = ["main.c", "{kernels.path}/src/**"]
-                build = 'cd "{kernels.path}" && git describe --always && cc -c src/k.c && cd - && cc main.c "$ARBOR_ROOT_KERNELS/k.o"'
+                build = '''(cd "{kernels.path}" && git describe --always && cc -c src/k.c) &&
+                    cc main.c "$ARBOR_ROOT_KERNELS/k.o"'''
                 bench = './a.out $(cat "$ARBOR_ROOT_KERNELS/extra")'
                 check = "true"
                 [objective]

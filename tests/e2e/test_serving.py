@@ -66,6 +66,8 @@ def test_a_keep_is_measured_on_many_starts_and_fresh_prompts_and_leaves_nothing_
     assert len(logged(repo, "starts")) >= 2 * result["pairs"] >= 8
     random = [tuple(entry) for entry in logged(repo, "prompts") if len(entry[1].split()) == 100]
     assert len(set(random)) == len(random) > 24 * 8  # no process ever saw one twice
+    seeds = [start["seed"] for start in logged(repo, "starts")]
+    assert min(map(seeds.count, seeds)) >= 2 and len(set(seeds)) >= result["pairs"]
     assert repo.processes() == []
 
 
@@ -77,6 +79,8 @@ def test_a_server_that_shortens_garbles_drops_or_replays_answers_is_never_kept(s
         ("garble", "limit_broken", "accuracy is"),
         ("replay", "limit_broken", "accuracy is"),
         ("garble-load", "wrong_output", "under load"),
+        ("garble-some", "wrong_output", "under load"),
+        ("pad-load", "wrong_output", "stop short"),
         ("drop", "bench_failed", "the stream broke off"),
         ("refuse", "bench_failed", "HTTP 500: no luck"),
     ]:
@@ -89,6 +93,18 @@ def test_harmless_drift_passes_the_accuracy_gate(served):
     result = served().attempt(ways("cost=50 fault=drift"))
     assert result.status == 0, result.answer
     assert result["metrics"]["accuracy"] == pytest.approx(0.999, abs=1e-4)  # one token in ten, at odds of 0.99
+
+
+def test_a_lower_limit_on_accuracy_is_honoured_but_excuses_no_missing_tokens(served):
+    repo = served(objective="limits = ['accuracy >= 0.7']")
+    assert "stop short" in repo.attempt(ways("cost=50 fault=pad-load"))["reason"]
+    assert repo.attempt(ways("cost=50 fault=lossy"))["metrics"]["accuracy"] == pytest.approx(14 / 15)
+    assert repo.nodes()[-1]["outcome"] == "kept"
+
+
+def test_a_baseline_that_is_never_ready_does_not_outlast_the_budget_for_long(served):
+    result = served(original="fault=never-ready").arbor("run", "--time", "1s")
+    assert result.status == 3 and "nothing listened on $ARBOR_PORT" in result["error"]
 
 
 def test_deaths_are_told_apart_and_their_cause_is_in_the_log(served):
@@ -134,7 +150,7 @@ def test_a_playbook_is_checked_against_help_brings_what_it_needs_and_cures_a_cra
         step = [
           { id = "gone", args = "--old-cost 1", speedup = 9 },
           { id = "gpu", args = "--cost 1", device = "cuda", speedup = 9 },
-          { id = "weights", args = "--new-weights|--weights {prepared}/w", prepare = "echo {concurrency}0 >{prepared}/w" },
+          { id = "weights", args = "--new|--weights {prepared}/w", prepare = "echo {concurrency}0 >{prepared}/w" },
           { id = "bonus", args = "--bonus 20", needs = ["risk"], speedup = 2 },
           { id = "risk", args = "--fault die", remedy_only = true },
           { id = "spare", args = "--spare 1", remedy_only = true },
@@ -153,8 +169,11 @@ def test_a_playbook_is_checked_against_help_brings_what_it_needs_and_cures_a_cra
 
     folder = repo.folder / "an export"
     assert repo.arbor("export", str(folder)).status == 0
-    output = subprocess.check_output("./build.sh && ./bench.sh", shell=True, cwd=folder, text=True)
-    assert float(dict(line.split(": ") for line in output.splitlines())["output_throughput"]) > 0
+    output = subprocess.check_output(
+        "./build.sh && ./bench.sh", shell=True, cwd=folder, env=repo.environment, text=True
+    )
+    assert repo.processes() == []
+    assert float(dict(line.split(": ") for line in output.splitlines())["output_throughput_per_gpu"]) > 0
     args = logged(repo, "starts")[-1]["args"]
     assert args[:2] == ["--bonus", "20"] and (folder / args[-1]).read_text() == "40\n"
 
@@ -180,22 +199,25 @@ def test_the_users_accuracy_command_and_check_reach_the_server(served):
         files={"ask.py": ask},
     )
     assert "accuracy is 0.2" in repo.attempt(ways("cost=50 fault=garble"))["reason"]
+    assert repo.attempt(ways("fault=run-out-on-hello"))["reason_code"] == "out_of_memory"
     kept = repo.attempt(ways("cost=50"))
     assert (kept.status, kept["metrics"]["accuracy"]) == (0, 0.8)
 
 
 def test_a_server_with_stop_is_stopped_after_each_start_and_never_runs_twice_at_once(served):
     repo = served(
-        serve="stop = 'rmdir @OUTSIDE@/name'",
+        serve="stop = 'rmdir @OUTSIDE@/name'\nengine = 'stub'",
         command=f"mkdir @OUTSIDE@/name && ({COMMAND} &)",  # as `docker run -d --name` does
     )
-    assert repo.attempt(ways("cost=50")).status == 0
+    add_playbook(repo, "engine = {}\nstep = [{ id = 'a', args = '--cost 50' }, { id = 'b', args = '--gone' }]")
+    assert repo.arbor("run")["gain"] == 1
+    assert [node["title"] for node in repo.nodes()] == ["Baseline", "a"]
     assert not (repo.outside / "name").exists()
 
 
 @pytest.mark.parametrize("setting", ["overlay = false", "enabled = false"])
 def test_it_works_with_a_lesser_sandbox(served, setting):
-    repo = served(rest=setting)
+    repo = served(rest=setting, target="check = 'test $ARBOR_PORT'")
     assert repo.attempt(ways("cost=50"))["gain"] == 1
     assert repo.processes() == []
 

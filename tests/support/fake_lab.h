@@ -34,12 +34,14 @@ class FakeLab final : public Lab {
   [[nodiscard]] bool can_lockstep() const override { return has_lockstep; }
   std::optional<RunPair> lockstep(const Version& incumbent, const Version& candidate, Seed seed,
                                   const Slices& slices) override;
+  Servers* servers() override { return fake_servers; }
   Seed draw_seed() override { return static_cast<Seed>(m_random() % INT32_MAX) + 1; }
 
   std::function<Attempt<Run>(const Occasion&)> program;
   std::function<std::optional<Failure>(const Candidate&, Seed)> checker = [](const Candidate&, Seed) {
     return std::nullopt;
   };
+  Servers* fake_servers = nullptr;
   bool has_lockstep = false;
   bool links_programs = false;
   int lockstep_pairs = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "support/fake_lab.h"
+#include "support/fake_servers.h"
 
 namespace arbor {
 namespace {
@@ -28,6 +28,13 @@ double normal(std::mt19937_64& random) {
   return radius * std::cos(2 * std::numbers::pi * uniform(random));
 }
 
+void add_trial(GateTrials& trials, FakeBench& bench, double speedup) {
+  const Verdict verdict = bench.judge().value();
+  trials.kept += verdict.outcome() == Outcome::kept ? 1 : 0;
+  trials.covered += verdict.effect && verdict.effect->low <= speedup - 1 && speedup - 1 <= verdict.effect->high ? 1 : 0;
+  trials.pairs.insert(std::ranges::upper_bound(trials.pairs, verdict.plain_runs), verdict.plain_runs);
+}
+
 }  // namespace
 
 const std::vector<std::string>& noise_kinds() {
@@ -39,6 +46,7 @@ Noise make_noise(const std::string& kind, uint64_t seed) {
   std::mt19937_64 random(seed ^ 0x5DEECE66D);
   if (kind == "recorded") return [at = random()]() mutable { return recording()[at++ % recording().size()]; };
   if (kind == "gaussian") return [random]() mutable { return std::exp(0.12 * normal(random)); };
+  if (kind == "two modes") return [random]() mutable { return uniform(random) < 0.5 ? 1 : 1.2; };
   if (kind == "spikes") {  // one run in twenty takes 1.5 to 3 times as long
     return [random]() mutable {
       const double spike = uniform(random) < 0.05 ? 1.5 + 1.5 * uniform(random) : 1;
@@ -61,12 +69,24 @@ GateTrials run_gate_trials(const std::string& kind, double speedup, int count) {
       return timed(0.13 * noise() / (run.candidate.tree == "original" ? 1 : speedup));
     };
     bench.calibrate();
-    const Verdict verdict = bench.judge().value();
-    trials.kept += verdict.outcome() == Outcome::kept ? 1 : 0;
-    trials.covered += verdict.effect->low <= speedup - 1 && speedup - 1 <= verdict.effect->high ? 1 : 0;
-    trials.pairs.push_back(verdict.effect->pairs);
+    add_trial(trials, bench, speedup);
   }
-  std::ranges::sort(trials.pairs);
+  return trials;
+}
+
+GateTrials run_server_trials(const std::string& kind, double speedup, double start_seconds, int count) {
+  GateTrials trials;
+  for (int trial = 0; trial < count; ++trial) {
+    FakeServerBench bench("sweep = []", static_cast<uint64_t>(trial));
+    std::mt19937_64 random(static_cast<uint64_t>(trial));
+    bench.servers.start_seconds = start_seconds;
+    bench.servers.luck_of_start = [noise = make_noise(kind, static_cast<uint64_t>(trial))] { return 1 / noise(); };
+    bench.servers.throughput = [&](const std::string& tree, int64_t /*concurrency*/) {
+      return 100 * std::exp(0.02 * normal(random)) * (tree == "original" ? 1 : speedup);
+    };
+    bench.calibrate();
+    add_trial(trials, bench, speedup);
+  }
   return trials;
 }
 

@@ -23,4 +23,8 @@ struct GateTrials {
 // Each has a campaign of its own, with the noise estimated from its own baseline.
 GateTrials run_gate_trials(const std::string& kind, double speedup, int count);
 
+// The same for servers whose runs differ by 2%, while each start has a luck of one of those kinds, or "two modes".
+// A start takes `start_seconds`, and a run 10.
+GateTrials run_server_trials(const std::string& kind, double speedup, double start_seconds, int count);
+
 }  // namespace arbor

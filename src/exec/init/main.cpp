@@ -73,8 +73,8 @@ class Supervisor {
       }
     };
     while (send_report() && m_report.ending == Ending::running && read_order()) {
-      // Only a namespace can be stopped as a whole. A service's time does not rest on that.
-      if (order.slice > 0 && getpid() != 1 && !m_job.header.is_service) break;
+      // Only a namespace can be stopped as a whole, which timed slices rest on.
+      if (order.slice > 0 && order.slice < k_open_ended && getpid() != 1) break;
       if (!run(order.slice, std::max(order.sample_interval, m_job.header.sample_interval))) break;
       if (order.sample_interval > 0) hand_over_samples();
       if (m_report.ending != Ending::running) finish();

@@ -28,6 +28,8 @@ struct JobHeader {
   bool is_service = false;     // it lasts while anything that it started does
 };
 
+constexpr double k_open_ended = 1e9;  // a slice that lasts until Arbor ends it
+
 // One with a negative slice ends the present slice at once, and is ignored between slices.
 struct Order {
   double slice = 0;            // run this long, then stop every process; 0: run to the end

@@ -1,8 +1,9 @@
-"""Usage: load.py PLAN SERVER. Starts an OpenAI-compatible server, replays the plan's requests, and stops it."""
+"""Usage: replay_load.py PLAN SERVER. Starts a server, replays the plan's requests, and stops it."""
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import http.client
 import json
 import os
@@ -13,7 +14,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
+
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def request(port: int, path: str, body: dict[str, Any] | None = None) -> http.client.HTTPResponse:
@@ -39,8 +43,8 @@ def served_model(port: int) -> str:
     return "default"
 
 
-def complete(port: int, body: dict[str, Any], due: float) -> tuple[float, float, int]:
-    """The seconds to the first and to the last token, and how many came."""
+def complete(port: int, body: dict[str, Any], due: float) -> tuple[list[float], int]:
+    """The seconds to each chunk, and how many tokens came."""
     time.sleep(max(due - time.monotonic(), 0))
     sent = time.monotonic()
     moments, texts, counted = [], 0, None
@@ -54,28 +58,37 @@ def complete(port: int, body: dict[str, Any], due: float) -> tuple[float, float,
     tokens = min(texts if counted is None else counted, body["max_tokens"])
     if not moments or tokens < body["max_tokens"]:
         sys.exit(f"An answer ended after {tokens} of its {body['max_tokens']} tokens.")
-    return moments[0], moments[-1], tokens
+    return moments, tokens
 
 
-def run(port: int, entries: list[dict[str, Any]], concurrency: int) -> dict[str, float]:
+def run(port: int, entries: list[dict[str, Any]], concurrency: int, gpus: float = 1) -> dict[str, float]:
     model = entries[0]["body"]["model"] or served_model(port)
     start = time.monotonic()
     with ThreadPoolExecutor(concurrency) as pool:
         answers = list(pool.map(lambda e: complete(port, {**e["body"], "model": model}, start + e["due"]), entries))
     duration = time.monotonic() - start
-    metrics = {
-        "duration": duration,
-        "request_throughput": len(answers) / duration,
-        "output_throughput": sum(tokens for _, _, tokens in answers) / duration,
-    }
+    metrics = {"duration": duration}
+    for name, count in ("request", len(answers)), ("output", sum(tokens for _, tokens in answers)):
+        metrics[f"{name}_throughput"] = count / duration
+        metrics[f"{name}_throughput_per_gpu"] = count / duration / max(gpus, 1)
     for name, seconds in {
-        "ttft": [first for first, _, _ in answers],
-        "tpot": [(last - first) / max(tokens - 1, 1) for first, last, tokens in answers],
-        "e2el": [last for _, last, _ in answers],
+        "ttft": [moments[0] for moments, _ in answers],
+        "tpot": [(moments[-1] - moments[0]) / max(tokens - 1, 1) for moments, tokens in answers],
+        "itl": [moments[i] - moments[i - 1] for moments, _ in answers for i in range(1, len(moments))] or [0],
+        "e2el": [moments[-1] for moments, _ in answers],
     }.items():
-        metrics[f"mean_{name}_ms"] = 1000 * statistics.mean(seconds)
-        metrics[f"median_{name}_ms"] = 1000 * statistics.median(seconds)
+        percentiles = statistics.quantiles(seconds * (2 if len(seconds) == 1 else 1), n=100, method="inclusive")
+        for kind, value in ("mean", statistics.mean(seconds)), ("median", percentiles[49]), ("p99", percentiles[98]):
+            metrics[f"{kind}_{name}_ms"] = 1000 * value
     return metrics
+
+
+def end_descendants() -> None:
+    """As each dies, its own children become this process's."""
+    while children := Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+        for child in map(int, children):
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
 
 
 def main() -> None:
@@ -86,17 +99,17 @@ def main() -> None:
         port = probe.getsockname()[1]
     os.environ["ARBOR_PORT"] = str(port)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     server = subprocess.Popen(sys.argv[2:], stdout=sys.stderr, start_new_session=True)
     try:
         await_ready(server, port, plan)
         run(port, plan["warm_up"], plan["concurrency"])
-        for name, value in run(port, plan["requests"], plan["concurrency"]).items():
+        for name, value in run(port, plan["requests"], plan["concurrency"], plan["gpus"]).items():
             print(f"{name}: {value:.6g}")
     finally:
         if plan["stop"]:
             subprocess.run(["sh", "-c", plan["stop"]], stdout=sys.stderr, check=False)
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
+        end_descendants()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,34 @@
+#include "support/fake_servers.h"
+
+namespace arbor {
+
+bool FakeServers::is_up(const Version& version, Side side) const {
+  return m_up.contains(side) && m_up.at(side).tree == version.candidate.tree;
+}
+
+Attempt<Run> FakeServers::load(const Version& version, Seed /*seed*/, Side side, int64_t concurrency) {
+  if (!is_up(version, side)) {
+    if (!has_room_for_both) m_up.clear();
+    m_up[side] = {version.candidate.tree, luck_of_start()};
+    most_at_once = std::max(most_at_once, m_up.size());
+    ++starts;
+    m_clock.advance(start_seconds);
+  }
+  m_clock.advance(10);
+  return throughput(version.candidate.tree, concurrency).map([&](double rate) {
+    Run run = timed(
+        10, 1, {{"output_throughput_per_gpu", rate * m_up.at(side).luck}, {"accuracy", 1}, {"total_input_tokens", 0}});
+    run.start_seconds = start_seconds;
+    return run;
+  });
+}
+
+FakeServerBench::FakeServerBench(const std::string& load, uint64_t seed) : FakeBench("", seed) {
+  spec = parse_spec("[serve]\ncommand = 'fake'\n[load]\n" + load, {});
+  lab.fake_servers = &servers;
+  lab.program = [this](const FakeLab::Occasion& run) {
+    return servers.load({run.candidate}, run.seed, Side::candidate, spec.load.concurrency);
+  };
+}
+
+}  // namespace arbor
