@@ -78,6 +78,9 @@ std::string program_text(const Situation& situation) {
     if (!command->empty()) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
   }
   if (spec.serve) text += serving_text(spec);
+  if (const Metrics& metrics = best.verdict->metrics; spec.serve && metrics.contains("mean_ttft_ms"))
+    text += fmt::format("Now: {:.4g} ms to the first token, and {:.4g} ms for each later one.\n",
+                        metrics.at("mean_ttft_ms"), metrics.at("mean_tpot_ms"));
   if (situation.has_same_output)
     text += "The benchmark's output must stay the same, byte for byte, for every ARBOR_SEED.\n";
   for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
@@ -178,6 +181,10 @@ std::string profile_text(const Situation& situation) {
                                          : bottleneck.group;
     text += fmt::format("{:5.1f}%  {} ({}{})\n", 100 * bottleneck.share, excerpt(bottleneck.name, 120), place, change);
   }
+  // A Python server's functions say where its time is spent, and the libraries' say how.
+  const Profile& profile = situation.profile;
+  if (situation.spec.serve && !profile.by_source.empty())
+    text += "The same time, by native function:\n" + profile_lines({.bottlenecks = profile.bottlenecks}, 6);
   return text;
 }
 
@@ -209,9 +216,9 @@ std::string failure_text(const Node& node) {
 
 }  // namespace
 
-std::string profile_lines(const Profile& profile) {
+std::string profile_lines(const Profile& profile, size_t most) {
   std::string text;
-  for (size_t i = 0; i < std::min<size_t>(profile.finest().size(), 15); ++i)
+  for (size_t i = 0; i < std::min<size_t>(profile.finest().size(), most); ++i)
     text += fmt::format("{:5.1f}%  {}\n", 100 * profile.finest()[i].share, excerpt(profile.finest()[i].name, 120));
   return text + profile.diagnosis;
 }

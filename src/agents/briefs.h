@@ -12,7 +12,7 @@ std::string review_brief(const Situation& situation, const Action& action, size_
 std::string diagnosis_brief(const Situation& situation, const Node& node, size_t bytes);
 
 // The hottest functions, one to a line.
-std::string profile_lines(const Profile& profile);
+std::string profile_lines(const Profile& profile, size_t most = 15);
 // With each one's weight, and where it held.
 std::string lesson_lines(const std::vector<Lesson>& lessons);
 

@@ -64,7 +64,11 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
                                (last.ended(Reason::limit_broken) && !last.verdict->metrics.empty()) ||
                                (last.ended(Reason::build_failed) && !idea.action.change.patches.empty());
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
-  if (!may_have_lacked || !has_new_ground || idea.verdicts >= k_most_verdicts || idea.action.origin == Origin::bundle)
+  // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
+  const bool is_spent = idea.action.origin == Origin::playbook && last.verdict->metrics.contains("interactivity") &&
+                        advantage_of(last) < -min_gain;
+  if (!may_have_lacked || is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts ||
+      idea.action.origin == Origin::bundle)
     return std::nullopt;
   offer.action.title += fmt::format(", again after #{}", tree.keeps().back().node);
   const double hope = last.verdict->effect ? last.verdict->effect->high : 0;

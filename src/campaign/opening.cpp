@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "campaign/summary.h"
 #include "exec/lock.h"
 #include "exec/roots.h"
 #include "workload/questions.h"
@@ -102,6 +103,18 @@ void check_terms(const Store& store, const Spec& spec, const std::map<std::strin
       join(changed, " and "));
 }
 
+// A campaign that is damaged, or whose roots have gone, must still be removable.
+std::vector<Repository> repositories_of(const Project& project) {
+  std::vector<Repository> repositories{project.repository()};
+  try {
+    const Spec spec = project.parse_config(read_campaign(project).header().config, {});
+    for (const SourceRoot& root : spec.target.roots) repositories.push_back(open_root(root, project.repository()));
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) throw;
+  }
+  return repositories;
+}
+
 void set_aside(const Project& project, Observer& observer) {
   int number = 1;
   const auto place = [&] { return project.folder() / fmt::format("earlier-{}.db", number); };
@@ -172,18 +185,20 @@ std::string remove_campaign(const Project& project) {
   if (holder.campaign == project.name()) {
     throw Error(Fault::usage, "the campaign is in use by {}. Stop that first", holder.description);
   }
+  const std::vector<Repository> repositories = repositories_of(project);
   fs::remove(project.database());  // first, so that no campaign is ever left with half of its checkouts
   remove_tree(project.folder());
   if (lock && fs::is_empty(project.folder().parent_path())) remove_tree(project.state_folder());
-  const Repository& repository = project.repository();
-  const auto tip = repository.resolve("refs/heads/" + project.branch());
-  if (tip && repository.is_ancestor(*tip, "HEAD") && !repository.is_checked_out(project.branch())) {
-    repository.delete_branch(project.branch());
-  } else if (tip) {
-    return fmt::format("Removed the campaign. Its results stay on the branch {0}; `git branch -D {0}` removes that.",
-                       project.branch());
+  bool has_results = false;
+  for (const Repository& repository : repositories) {
+    const auto tip = repository.resolve("refs/heads/" + project.branch());
+    const bool is_spent = tip && repository.is_ancestor(*tip, "HEAD") && !repository.is_checked_out(project.branch());
+    if (is_spent) repository.delete_branch(project.branch());
+    has_results = has_results || (tip && !is_spent);
   }
-  return "Removed the campaign.";
+  if (!has_results) return "Removed the campaign.";
+  return fmt::format("Removed the campaign. Its results stay on the branch {0}; `git branch -D {0}` removes that.",
+                     project.branch());
 }
 
 }  // namespace arbor

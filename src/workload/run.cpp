@@ -51,7 +51,7 @@ std::optional<Failure> failure_of(const Finished& finished, std::string_view nam
   const int signal = finished.ending == Ending::signalled ? finished.code : finished.code - 128;
   std::string what = signal > 0 && signal < 32 ? fmt::format("died of signal {} ({})", signal, strsignal(signal))
                                                : fmt::format("exited with status {}", finished.code);
-  if (const std::string line = telling_line(log); !line.empty()) what += ": " + line;
+  if (const std::string line = telling_line(log); !line.empty() && !contains(what, line)) what += ": " + line;
   return failure(reason == Reason::bench_failed && speaks_of_no_memory(log) ? Reason::out_of_memory : reason, what);
 }
 

@@ -74,6 +74,8 @@ def test_a_root_has_frozen_files_too(stack):
     repo, kernels = stack
     result = repo.arbor("try", "--patch", kernels.patch({"frozen.h": "x\n"}))
     assert result["reason_code"] == "frozen_file" and "@kernels/frozen.h" in result["reason"]
+    assert repo.arbor("clean").status == 0
+    assert kernels.git("branch") == "* main\n"
 
 
 def test_a_root_that_is_no_repository_is_refused(stack):
