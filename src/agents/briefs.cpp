@@ -167,9 +167,10 @@ std::string sources_of(const Situation& situation, const std::vector<Definition>
 std::string profile_text(const Situation& situation) {
   if (situation.hot_spots.empty()) return "There is no usable profile. Work from the sources.";
   const Profile& first = situation.first_profile;
-  std::string text =
-      fmt::format("Self time in the best version, from {:.0f} samples. Inlined code {}.\n", situation.profile.samples,
-                  situation.profile.by_source.empty() ? "counts towards its caller" : "is listed under its own name");
+  std::string text = fmt::format("Self time in the best version, from {:.0f} samples. {}.\n", situation.profile.samples,
+                                 situation.profile.by_source.empty() ? "Inlined code counts towards its caller"
+                                 : situation.spec.serve ? "Native code counts towards the Python that calls it"
+                                                        : "Inlined code is listed under its own name");
   for (const auto& [bottleneck, definition, is_editable] : situation.hot_spots) {
     const auto before = std::ranges::find(first.finest(), bottleneck.name, &Bottleneck::name);
     const std::string change = situation.tree.keeps().empty() || first.finest().empty() ? ""

@@ -66,6 +66,13 @@ std::optional<Definition> find_definition(const std::string& function, const Rep
         " ");
     return !RE2::PartialMatch(line, defines) || RE2::PartialMatch(line, statement);
   });
+  // py-spy says which file it is in, and a library has a `forward` or a `run` of its own.
+  if (std::string file; RE2::PartialMatch(function, R"(\(([^()]+\.py)(?::\d+)?\)$)", &file)) {
+    std::erase_if(found, [&](const Match& match) {
+      return !("/" + match.path).ends_with("/" + file) &&
+             !file.ends_with("/" + match.path.substr(match.path.starts_with('@') ? match.path.find('/') + 1 : 0));
+    });
+  }
   const auto merit = [&](const Match& match) {
     const bool is_named = contains(lower(function), lower(fs::path(match.path).stem().string()));
     return (spec.is_editable(match.path) ? 4 : 0) + (is_named ? 2 : 0) + (trim(match.text).starts_with(name) ? 0 : 1);

@@ -30,7 +30,9 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
   const auto failure = rig.lab.check(draft, rig.lab.draw_seed());
   if (failure && failure->reason != Reason::out_of_budget) return failed(*failure);
   // The check has had the server under load, and a pair would cost two starts.
-  if (rig.spec.serve && !times_it && !failure) return "It builds, starts, and passes the accuracy gate and the check.";
+  if (rig.spec.serve && !times_it && !failure)
+    return fmt::format("It builds, starts, and passes the check, with an accuracy of {:.4f}.",
+                       rig.lab.servers()->accuracy_of(draft));
   Duel duel(rig, base, draft, {});
   const double until = rig.meter.now() + k_bench_seconds;
   const auto wants_more = [&] {
@@ -50,6 +52,7 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
   for (const Pair& pair : duel.plain())
     text += fmt::format("\n{}: {:.4g} before, {:.4g} with your change", metric, pair.incumbent.metrics.at(metric),
                         pair.candidate.metrics.at(metric));
+  if (rig.spec.serve) text += fmt::format("\naccuracy: {:.4f}", rig.lab.servers()->accuracy_of(draft));
   if (const auto effect = effect_of(duel.advantages(duel.plain()), "plain", rig.baseline))
     text += "\nIn all: " + describe(*effect);
   return text + fmt::format(

@@ -80,14 +80,23 @@ tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
   return tl::unexpected(Halt{Side::candidate, *failure, seed});
 }
 
+// Keeps make runs shorter and leave starts as they were. More runs then remove noise for little.
+size_t Duel::runs_on_each_start() const {
+  constexpr double k_most = 12;
+  const Baseline& baseline = m_rig.baseline;
+  const auto least = static_cast<double>(baseline.runs_per_start);
+  if (m_plain.empty() || least == 1 || m_rig.spec.budget.runs) return static_cast<size_t>(least);
+  const double both = m_plain.back().incumbent.wall + m_plain.back().candidate.wall;
+  return static_cast<size_t>(std::clamp(baseline.start_seconds / std::max(both, 1e-9), least, k_most));
+}
+
 tl::expected<Pair, Halt> Duel::run_starts() {
   const double start = m_rig.meter.now();
   // The first pair is spared a restart of the incumbent.
   if (std::exchange(m_has_started, true) || !m_plain.empty()) m_rig.lab.servers()->renew(Side::incumbent);
   m_rig.lab.servers()->renew(Side::candidate);
   const Block block =
-      run_block(m_rig, m_incumbent, m_candidate,
-                std::vector(static_cast<size_t>(m_rig.baseline.runs_per_start), m_rig.spec.load.concurrency));
+      run_block(m_rig, m_incumbent, m_candidate, std::vector(runs_on_each_start(), m_rig.spec.load.concurrency));
   if (block.halt) return tl::unexpected(*block.halt);
   m_pair_seconds = m_rig.meter.now() - start;
   return mean_of(block.pairs);

@@ -41,6 +41,7 @@ class Duel {
  private:
   tl::expected<Pair, Halt> run_pair(bool warm_up);
   tl::expected<Pair, Halt> run_starts();
+  [[nodiscard]] size_t runs_on_each_start() const;
   Attempt<Run> run(Side side, Seed seed, bool warm_up);
   [[nodiscard]] std::optional<Failure> disagreement(const RunPair& runs) const;
 

@@ -53,6 +53,8 @@ class Servers {
   // Whether both sides can stay up. If not, each change of side is a restart.
   [[nodiscard]] virtual bool fit_together() const = 0;
   [[nodiscard]] virtual bool is_up(const Version& version, Side side) const = 0;
+  // Of a version that has been checked.
+  [[nodiscard]] virtual double accuracy_of(const Version& version) = 0;
   // Holds the answers of the candidate's latest timed runs to the incumbent's.
   virtual std::optional<Failure> audit(const Version& incumbent, const Version& candidate) = 0;
 };

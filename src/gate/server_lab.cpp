@@ -108,6 +108,10 @@ Attempt<Run> ServerLab::load(const Version& version, Seed seed, Side side, int64
   return run;
 }
 
+double ServerLab::accuracy_of(const Version& version) {
+  return m_accuracy.measure(version, Side::candidate, m_original).value_or(AccuracyGate::Result{0}).accuracy;
+}
+
 std::optional<Failure> ServerLab::audit(const Version& incumbent, const Version& candidate) {
   return m_audit.examine(incumbent, candidate);
 }

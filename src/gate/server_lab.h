@@ -30,6 +30,7 @@ class ServerLab final : public SandboxLab, public Servers {
   void renew(Side side) override;
   [[nodiscard]] bool fit_together() const override { return m_pool.fit_together(); }
   [[nodiscard]] bool is_up(const Version& version, Side side) const override;
+  double accuracy_of(const Version& version) override;
   std::optional<Failure> audit(const Version& incumbent, const Version& candidate) override;
 
  private:

@@ -35,6 +35,19 @@ TEST(ServerGate, ServersThatDoNotFitTogetherTakeTurnsInBlocks) {
   EXPECT_EQ(bench.servers.most_at_once, 1);
 }
 
+TEST(ServerGate, StartsThatAreDearBesideARunGetMoreRunsUnlessRunsAreCounted) {
+  for (const bool counts_runs : {false, true}) {
+    FakeServerBench bench("sweep = []");
+    if (counts_runs) bench.spec.budget.runs = 1000;
+    bench.servers.start_seconds = 120;
+    bench.servers.throughput = [](const std::string& tree, int64_t) { return tree == "original" ? 100 : 150; };
+    bench.calibrate();
+    const int64_t runs = bench.meter.runs();
+    EXPECT_EQ(bench.judge()->effect->pairs, 4);
+    EXPECT_EQ(bench.meter.runs() - runs, counts_runs ? 24 : 6 + 3 * 12);
+  }
+}
+
 TEST(ServerGate, PairsFromBeforeAResumeAreFollowedByOneWhoseAnswersCanBeAudited) {
   FakeServerBench bench("sweep = []");
   bench.servers.throughput = [](const std::string& tree, int64_t) { return tree == "original" ? 100 : 150; };
