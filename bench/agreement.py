@@ -1,9 +1,10 @@
-"""Arbor's load generator against guidellm, in turns on one llama-server. The server has a core of its own."""
+"""Arbor's load generator against guidellm, in turns on one server, which has a core of its own."""
 
 import json
 import math
 import os
 import random
+import signal
 import socket
 import statistics
 import subprocess
@@ -64,7 +65,9 @@ def by_guidellm(url: str, folder: Path) -> dict[str, float]:
     }
     words = [word for name, value in options.items() for word in (f"--{name}", json.dumps(value))]
     environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_DATASETS_CACHE": str(folder), "NO_PROXY": "*"}
-    subprocess.run([GUIDELLM, "run", "--disable-console", *words], cwd=folder, env=environment, check=True)
+    done = subprocess.run([GUIDELLM, "run", *words], cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
     metrics = json.loads((folder / "report.json").read_text())["benchmarks"][0]["metrics"]
     if metrics["output_token_count"]["successful"]["total_sum"] != REQUESTS * OUTPUT:
         sys.exit("guidellm did not get every token")
@@ -84,28 +87,37 @@ def compare(url: str, folder: Path, rounds: int) -> None:
         )
 
 
-def main(rounds: int) -> None:
-    install()
-    own, other = sorted(os.sched_getaffinity(0))[:2]
-    os.sched_setaffinity(0, {own})
+def compare_on(command: list[str], core: int, folder: Path, rounds: int) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
+    command = ["taskset", "-c", str(core), *command, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as server:
+        try:
+            warm_up = [ARBOR, "load", url, "--requests", "4", "--input-tokens", "8", "--output-tokens", "4"]
+            wait_until(lambda: subprocess.run(warm_up, capture_output=True).returncode == 0, 40)
+            compare(url, folder, rounds)
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+
+
+def main(servers: list[str]) -> None:
+    install()
+    own, other = sorted(os.sched_getaffinity(0))[:2]
+    os.sched_setaffinity(0, {own})
     with tempfile.TemporaryDirectory() as scratch:
-        model = Path(scratch, "q8.gguf")
-        quantise = [TOOLS / "llama/bin/llama-quantize", TOOLS / "llama/smollm2-f16.gguf", model, Path("Q8_0")]
-        subprocess.run(quantise, check=True, capture_output=True)
-        flags = f"-m {model} --port {port} -t 1 -np {STREAMS} --temp 0 --no-cache-prompt -cram 0 --log-disable"
-        with subprocess.Popen(
-            ["taskset", "-c", str(other), TOOLS / "llama/bin/llama-server", *flags.split()]
-        ) as server:
-            try:
-                warm_up = [ARBOR, "load", url, "--requests", "4", "--input-tokens", "8", "--output-tokens", "4"]
-                wait_until(lambda: subprocess.run(warm_up, capture_output=True).returncode == 0)
-                compare(url, Path(scratch), rounds)
-            finally:
-                server.kill()
+        if "mock" in servers:
+            print("guidellm's mock server, whose pace does not depend on the machine's:", flush=True)
+            flags = f"mock-server --host 127.0.0.1 --ttft-ms 300 --itl-ms 20 --output-tokens {OUTPUT}"
+            compare_on([str(GUIDELLM), *flags.split()], other, Path(scratch), 3)
+        if "llama" in servers:
+            print("llama-server:", flush=True)
+            model = f"{scratch}/q8.gguf"
+            quantise = [f"{TOOLS}/llama/bin/llama-quantize", f"{TOOLS}/llama/smollm2-f16.gguf", model, "Q8_0"]
+            subprocess.run(quantise, check=True, capture_output=True)
+            flags = f"-m {model} -t 1 -np {STREAMS} --temp 0 --no-cache-prompt -cram 0 --log-disable"
+            compare_on([f"{TOOLS}/llama/bin/llama-server", *flags.split()], other, Path(scratch), 10)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 12)
+    main(sys.argv[1:] or ["mock", "llama"])

@@ -55,7 +55,8 @@ std::string serving_text(const Spec& spec) {
       spec.serve->accuracy.empty()
           ? "greedy answers, to prose and to the timed requests, are compared with the original's up to the first "
             "token "
-            "that differs, which scores the original's odds of it. So rounding passes, and real damage does not"
+            "that differs, which scores the original's odds of it. The mean over tokens counts, so rounding passes, "
+            "and real damage does not"
           : fmt::format("`{}`", excerpt(spec.serve->accuracy, 400)));
 }
 
