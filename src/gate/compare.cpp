@@ -166,7 +166,7 @@ Rule rule_for(const Rig& rig, double most_seconds) {
   // With the warm-up, the usual least is 12 clean runs. An exact metric whose runs take minutes gets 4.
   if (rig.baseline.run_seconds > 60 && rig.baseline.spread == 0) rule.min_pairs = 3;
   rule.has_dear_pairs = runs > 1;
-  if (rule.has_dear_pairs) rule.min_pairs = 12 / runs;
+  if (rig.spec.serve) rule.min_pairs = 12 / runs;
   rule.max_pairs = static_cast<int>(std::clamp(most_seconds / rig.baseline.pair_seconds(), 24.0 / runs, 200.0));
   return rule;
 }

@@ -20,6 +20,7 @@ TEST(ServerGate, ALargeGainIsKeptOnFewStartsWhereTheyAreDear) {
   const GateTrials trials = run_server_trials("spikes", 2, 60, 200);
   EXPECT_GE(trials.kept, 190);
   EXPECT_EQ(trials.pairs[100], 4);
+  EXPECT_EQ(run_server_trials("spikes", 2, 2, 20).pairs[0], 12);
 }
 
 TEST(ServerGate, ServersThatDoNotFitTogetherTakeTurnsInBlocks) {
