@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/resources.h"
+#include "base/units.h"
 
 namespace arbor {
 namespace {
@@ -40,8 +41,10 @@ tl::expected<Question, std::string> read_question(std::string_view line) {
   if (question.prompt.empty()) return tl::unexpected<std::string>("has no prompt");
   for (const char* key : {"max_tokens", "output_tokens"}) {
     if (!entry.contains(key) || entry[key].is_null()) continue;
-    const double count = entry[key].is_number() ? entry[key].get<double>() : 0;
-    if (count < 1 || count > 1e7) return tl::unexpected(fmt::format("has {} that is not from 1 to 10000000", key));
+    const Quantity typed =
+        parse_quantity(entry[key].is_string() ? entry[key].get<std::string>() : entry[key].dump()).value_or(Quantity{});
+    const double count = typed.unit.empty() ? typed.value : 0;
+    if (!(count >= 1 && count <= 1e7)) return tl::unexpected(fmt::format("has {} that is not from 1 to 10000000", key));
     question.tokens = static_cast<int64_t>(count);
   }
   return question;
