@@ -88,6 +88,7 @@ Exported export_best(const Project& project, const fs::path& folder) {
   if (needs_wrappers(best))
     install_compiler_wrappers(exported.folder / k_export_folder / "bin", environment_value("PATH"));
   add_untracked(repository, roots, submodules, products, exported);
+  if (spec.serve) exported.notes.emplace_back("./serve.sh starts the server by itself, on $ARBOR_PORT or 8000");
   if (summary.keeps.empty()) exported.notes.emplace_back("no change has been kept, so this is the original");
   for (const auto& [group, setting] : best.settings) {
     if (setting.ties_to_cpu)
