@@ -5,7 +5,6 @@ import math
 import os
 import random
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from harness import ARBOR, ROOT, wait_until
+from harness import ARBOR, ROOT, free_port, wait_until
 
 TOOLS = ROOT / ".tools"
 GUIDELLM = TOOLS / "guidellm/bin/guidellm"
@@ -88,8 +87,7 @@ def compare(url: str, folder: Path, rounds: int) -> None:
 
 
 def compare_on(command: list[str], core: int, folder: Path, rounds: int) -> None:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = ["taskset", "-c", str(core), *command, "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as server:

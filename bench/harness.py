@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import json
 import os
+import socket
 import subprocess
 import textwrap
 import time
@@ -122,6 +123,11 @@ class Repo:
                 if is_ours or (b"bwrap" in command and str(self.path).encode() in command):
                     found.append(command.replace(b"\0", b" ").decode(errors="replace"))
         return found
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def wait_until(condition: Callable[[], object], seconds: float = 120) -> bool:

@@ -29,15 +29,17 @@ std::string find_library(const std::string& name) {
 std::function<const ServerFlags&()> server_flags(Session& session) {
   SandboxLab& lab = session.bench().lab();
   const auto& serve = session.spec().serve;
-  if (lab.takes_args() && !serve->engine.empty() && session.spec().search.playbooks != Strings() &&
-      !lab.flags()->is_known())
+  const bool has_engine = serve && !serve->engine.empty();
+  if (!lab.takes_args()) {
+    if (has_engine)
+      session.ledger().warn(
+          "the playbook's flags cannot reach the server. Put $ARBOR_ARGS at the end of command under [serve]");
+    return {};
+  }
+  if (has_engine && session.spec().search.playbooks != Strings() && !lab.flags()->is_known())
     session.ledger().warn(fmt::format("the server listed no flags for {}, so the playbook's are tried unchecked",
                                       join(serve->facts.help, " ")));
-  if (lab.takes_args()) return [&]() -> const ServerFlags& { return *lab.flags(); };
-  if (serve && !serve->engine.empty())
-    session.ledger().warn(
-        "the playbook's flags cannot reach the server. Put $ARBOR_ARGS at the end of command under [serve]");
-  return {};
+  return [&]() -> const ServerFlags& { return *lab.flags(); };
 }
 
 std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configuration& configuration) {

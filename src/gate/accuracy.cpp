@@ -43,7 +43,6 @@ AccuracyGate::AccuracyGate(const Workshop& workshop, const Baseline& baseline, S
 }
 
 double AccuracyGate::allowed_loss() const {
-  if (!m_shop.spec.serve->accuracy.empty()) return 1;
   const double original = m_baseline.metrics.contains("accuracy") ? m_baseline.metrics.at("accuracy") : 1;
   double loss = 1;
   for (const Limit& limit : m_shop.spec.objective.limits) {
@@ -54,9 +53,9 @@ double AccuracyGate::allowed_loss() const {
 }
 
 std::optional<std::string> AccuracyGate::damage_under_load(const Agreement& agreement) const {
+  if (!m_shop.spec.serve->accuracy.empty()) return agreement.junk(0.6);
   // Random words leave a model far less sure of the next than prose does, so the same drift costs more there.
   const double allowed = 5 * allowed_loss();
-  if (!m_shop.spec.serve->accuracy.empty()) return agreement.junk(0.6);
   std::optional<std::string> damage = is_strict() ? agreement.damage_at_a_place(allowed) : std::nullopt;
   if (!damage && is_strict()) damage = agreement.junk(0.15);
   return damage ? damage : agreement.damage_in_all(allowed);

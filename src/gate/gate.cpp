@@ -37,8 +37,7 @@ Failure reason_for(const Comparison& comparison, const Objective& objective, int
       return {Reason::better,
               fmt::format("shown by {}{}", pairs, comparison.effect->method == "lockstep" ? " in lockstep" : "")};
     case Decision::loss:
-      return {Reason::worse,
-              (!comparison.effect || comparison.effect->high < 0 ? "after " : "far behind in most runs of ") + pairs};
+      return {Reason::worse, (comparison.effect->high < 0 ? "after " : "far behind in most runs of ") + pairs};
     case Decision::no_gain:
       return {Reason::no_gain, fmt::format("below min_gain ({:.3g}%) after {}", objective.min_gain * 100, pairs)};
     case Decision::inconclusive:

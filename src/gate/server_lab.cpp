@@ -25,9 +25,10 @@ Attempt<Version> ServerLab::build_original(const Footing& footing, Strings& warn
 
 bool ServerLab::server_reads(const std::string& variable, const std::string& tree) const {
   const Spec& spec = workshop().spec;
+  if (contains(spec.serve->command, variable)) return true;
   Strings mentions = workshop().repository.mentions(tree, variable);
   std::erase(mentions, spec.file);
-  return contains(spec.serve->command, variable) || !mentions.empty();
+  return !mentions.empty();
 }
 
 // With no overlays, a server runs in a copy that the next command of its side would write over.

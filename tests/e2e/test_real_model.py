@@ -1,12 +1,11 @@
 """A real, and very weak, model on llama-server; and the recorded replies of a capable one."""
 
 import shutil
-import socket
 import subprocess
 import urllib.request
 
 import pytest
-from harness import ROOT, Repo, wait_until
+from harness import ROOT, Repo, free_port, wait_until
 
 LLAMA = ROOT / ".tools/llama"
 
@@ -15,8 +14,7 @@ LLAMA = ROOT / ".tools/llama"
 def llama_url():
     if not (LLAMA / "smollm2-f16.gguf").exists():
         pytest.skip("it needs a large download: scripts/setup-llama")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [LLAMA / "bin/llama-server", "-m", LLAMA / "smollm2-f16.gguf", "--host", "127.0.0.1", "--port", str(port)]
     server = subprocess.Popen(
         [*command, "-c", "2048", "-np", "1"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

@@ -3,13 +3,12 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import free_port, wait_until
 
 STUB = Path(__file__).with_name("stub_server.py")
 COMMAND = "python3 -S server.py --port $ARBOR_PORT $ARBOR_ARGS"
@@ -266,8 +265,7 @@ def test_a_dataset_is_used_and_its_faults_name_their_line(served):
 
 def test_load_measures_a_server_that_is_up(served):
     repo = served()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}/v1"
     environment = {**repo.environment, "ARBOR_SEED": "1"}
     command = [sys.executable, "server.py", "--port", str(port)]
