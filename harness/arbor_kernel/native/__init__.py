@@ -1,0 +1,1 @@
+"""Kernels with a C signature: C, C++, OpenCL, CUDA and HIP."""

@@ -1,0 +1,1 @@
+"""Kernels in KernelBench's form: PyTorch modules, with or without Triton."""
