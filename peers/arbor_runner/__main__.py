@@ -1,0 +1,39 @@
+"""Evaluates the program once: metrics to results.json and feedback to standard output, or status 1 and the cause."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from . import openevolve_task, shinka_task
+from .environment import prepare
+from .options import parse_options
+from .outcome import Failure, Outcome
+from .report import failure_text, feedback_text, results_json
+from .supervisor import StartStage, supervise
+
+RESULTS = Path(__file__).resolve().with_name("results.json")
+EVALUATE = {"openevolve": openevolve_task.evaluate, "shinka": shinka_task.evaluate}
+
+
+def main() -> int:
+    options = parse_options()
+
+    def evaluate(start_stage: StartStage) -> Outcome:
+        prepare(options)
+        return EVALUATE[options.format](options, start_stage)
+
+    try:
+        outcome = supervise(evaluate, options.timeout, options.verbose)
+    except Failure as failure:
+        sys.stderr.write(failure_text(failure))
+        return 1
+    finally:
+        RESULTS.unlink(missing_ok=True)  # whatever is there is stale, or the program's own work
+    RESULTS.write_text(results_json(outcome))
+    sys.stdout.write(feedback_text(outcome))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Stands in for the one part of ShinkaEvolve that most evaluators import."""
