@@ -26,6 +26,7 @@ find_package(ZLIB REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 
@@ -40,7 +41,7 @@ target_compile_options(arbor-init PRIVATE -fno-sanitize=all)
 target_link_options(arbor-init PRIVATE -static -s -fno-sanitize=all -Wl,--gc-sections)
 
 arbor_layer(base fmt::fmt ZLIB::ZLIB)
-arbor_layer(spec PkgConfig::toml PkgConfig::re2)
+arbor_layer(spec PkgConfig::toml PkgConfig::re2 PkgConfig::yaml)
 arbor_layer(stats Boost::headers)
 arbor_layer(tree SQLite::SQLite3 nlohmann_json::nlohmann_json)
 arbor_layer(exec)
@@ -54,7 +55,9 @@ arbor_layer(agents)
 arbor_layer(campaign)
 arbor_layer(ui CLI11::CLI11)
 
-file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} models/* playbooks/* prompts/* skills/*)
+file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
+  harness/* models/* peers/* playbooks/* prompts/* skills/*)
+list(FILTER data EXCLUDE REGEX "__pycache__|/\\\\.")
 arbor_embed(arbor_base FILES ${data} src/exec/compiler-wrapper.sh src/gate/profile-server.sh
   src/campaign/replay_load.py PROGRAMS arbor-init)
 set_source_files_properties(src/search/surrogate.cpp src/profile/kineto.cpp PROPERTIES COMPILE_OPTIONS -O3)

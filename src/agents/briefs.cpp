@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agents/brief_parts.h"
 #include "agents/edit.h"
 #include "agents/history.h"
 #include "agents/patches.h"
@@ -12,89 +13,6 @@
 
 namespace arbor {
 namespace {
-
-// Sections in order. Each has a share of the bytes, and what one leaves goes to the next.
-class Brief {
- public:
-  explicit Brief(size_t bytes) : m_bytes(static_cast<double>(bytes)) {}
-
-  [[nodiscard]] size_t room(double share) const {
-    return static_cast<size_t>(std::max((m_given + share) * m_bytes - static_cast<double>(m_text.size()), 200.0));
-  }
-
-  void add(std::string_view heading, double share, const std::string& text) {
-    if (!trim(text).empty()) m_text += fmt::format("## {}\n{}\n\n", heading, trim(clipped(text, room(share))));
-    m_given += share;
-  }
-
-  [[nodiscard]] const std::string& text() const { return m_text; }
-
- private:
-  double m_bytes;
-  double m_given = 0;
-  std::string m_text;
-};
-
-// Text from the repository or a log, marked as such. It cannot close its own mark.
-std::string as_data(const std::string& origin, const std::string& text) {
-  return fmt::format("<data from=\"{}\">\n{}{}</data>\n", excerpt(origin, 300),
-                     replace_all(text, "</data>", "<\\/data>"), text.ends_with('\n') ? "" : "\n");
-}
-
-std::string serving_text(const Spec& spec) {
-  const LoadSpec& load = spec.load;
-  return fmt::format(
-      "Server: `{}`\nBenchmark: after a start and a warm-up, which are not timed, {} to /v1/completions, {} at a "
-      "time{}. "
-      "They are greedy and streamed, with {}, and each must get all of its {} (ignore_eos).\nAccuracy: {}.\n",
-      excerpt(spec.serve->command, 400), count_of(load.requests, "request"), load.concurrency,
-      load.rate > 0 ? fmt::format(" at most, arriving at {:.3g} a second", load.rate) : "",
-      load.dataset.empty() ? fmt::format("fresh random prompts of {}", count_of(load.input_tokens, "word"))
-                           : "the user's prompts",
-      count_of(load.output_tokens, "token"),
-      spec.serve->accuracy.empty()
-          ? "greedy answers, to prose and to the timed requests, are compared with the original's up to the first "
-            "token "
-            "that differs, which scores the original's odds of it. The mean over tokens counts, so rounding passes, "
-            "and real damage does not"
-          : fmt::format("`{}`", excerpt(spec.serve->accuracy, 400)));
-}
-
-std::string program_text(const Situation& situation) {
-  const Spec& spec = situation.spec;
-  const Node& best = situation.tree.best();
-  const std::string& metric = spec.objective.metric;
-  const auto value = [&](const Node& node) {
-    return node.verdict->metrics.contains(metric) ? fmt::format("{:.4g}", node.verdict->metrics.at(metric))
-                                                  : "not measured";
-  };
-  std::string text = fmt::format(
-      "Goal: {} {}. It was {} at the start, and {} in the best version{}; the machine's speed varies.\n"
-      "Gains are ratios less one: +100% is twice as good. A change is kept if it gains {:.3g}% on the whole "
-      "benchmark.\n",
-      spec.objective.goal == Goal::min ? "less" : "more", metric, value(situation.tree.at(k_root)), value(best),
-      metric == "time" ? ", in seconds" : "", 100 * spec.objective.min_gain);
-  for (const auto& [name, command] :
-       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
-    if (!command->empty()) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
-  }
-  if (spec.serve) text += serving_text(spec);
-  if (const Metrics& metrics = best.verdict->metrics; spec.serve && metrics.contains("mean_ttft_ms"))
-    text += fmt::format("Now: {:.4g} ms to the first token, and {:.4g} ms for each later one.\n",
-                        metrics.at("mean_ttft_ms"), metrics.at("mean_tpot_ms"));
-  if (situation.has_same_output)
-    text += "The benchmark's output must stay the same, byte for byte, for every ARBOR_SEED.\n";
-  for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
-  text += fmt::format("Editable: {}. All else is frozen.\n", join(spec.target.edit, ", "));
-  for (const SourceRoot& root : spec.target.roots)
-    text += fmt::format("{}/ holds another repository, which commands see at {}.\n", root.folder(), root.path);
-  const KnobValues values = spec.all_knobs(best.candidate.knobs);
-  for (const Knob& knob : spec.knobs)
-    text += fmt::format("Knob: {}={} ({})\n", knob.name, values.at(knob.name), excerpt(knob.describe(), 80));
-  for (const auto& [group, setting] : best.candidate.settings)
-    text += fmt::format("Already applied, outside the sources: {}\n", setting.title);
-  return text + "Machine: " + situation.hardware + "\n";
-}
 
 std::string source_of(const Situation& situation, const std::string& path, size_t first, size_t last, size_t bytes) {
   const std::string content =
@@ -211,11 +129,6 @@ std::string lessons_text(const Situation& situation, const std::string& target) 
   return lesson_lines(lessons);
 }
 
-std::string failure_text(const Node& node) {
-  return outcome_line(node) + "\n" + (node.diagnosis.empty() ? "" : node.diagnosis + "\n") +
-         (node.verdict->log.empty() ? "" : as_data("its log", clipped(node.verdict->log, 3000)));
-}
-
 }  // namespace
 
 std::string profile_lines(const Profile& profile, size_t most) {
@@ -236,6 +149,7 @@ std::string lesson_lines(const std::vector<Lesson>& lessons) {
 std::string plan_brief(const Situation& situation, size_t wanted, size_t bytes) {
   Brief brief(bytes);
   brief.add("The program", 0.08, program_text(situation));
+  brief.add_whole("The task", situation.statement);
   brief.add("Profile", 0.05, profile_text(situation));
   brief.add("The campaign so far", 0.17, history_text(situation.tree));
   brief.add("Specialists' other work", 0.05, tasks_text(situation, ""));
@@ -261,6 +175,7 @@ std::string writer_brief(const Situation& situation, const Mandate& mandate, siz
             fmt::format("{}\nLayer: {}{}\n\n{}", mandate.title, mandate.layer,
                         mandate.target.empty() ? "" : "\nHot spot: " + mandate.target, mandate.instructions));
   brief.add("The program", 0.08, program_text(situation));
+  brief.add_whole("The task", situation.statement);
   brief.add("Profile", 0.04, profile_text(situation));
   brief.add("Constraints and findings", 0.06, constraints_text(situation.tree, situation.findings));
   brief.add("Earlier attempts here", 0.06, attempts_text(situation.tree, mandate.target));

@@ -77,6 +77,7 @@ std::vector<ToolCall> Conversation::calls_of(const Message& reply) const {
   const std::string& last = m_script.tools.back();
   std::vector<ToolCall> calls = calls_in_text(reply.text, last == "submit" ? "" : last);
   std::erase_if(calls, [&](const ToolCall& call) { return !is_among(call.name, m_script.tools); });
+  if (calls.empty() && m_script.takes_rewrites) return rewrite_in_text(reply.text);
   return calls;
 }
 
@@ -130,7 +131,8 @@ std::optional<Message> Conversation::respond(const Message& reply, int64_t turns
   if (is_cut_off)
     response.text += "Your reply was cut off, and none of it was used. Think less at once, and make smaller edits.\n";
   if (calls.empty() && !is_cut_off)
-    response.text += prompt_text(m_uses_tools                        ? "no-call"
+    response.text += prompt_text(m_script.takes_rewrites             ? "expansion-answer"
+                                 : m_uses_tools                      ? "no-call"
                                  : m_script.tools.back() == "submit" ? "plain-edits"
                                                                      : "plain-answer");
   if (turns_left <= 3)
@@ -141,8 +143,9 @@ std::optional<Message> Conversation::respond(const Message& reply, int64_t turns
 
 std::optional<ModelFailure> Conversation::run() {
   const bool writes = m_script.tools.back() == "submit";
-  const std::string plain = writes ? prompt_text("plain-edits")
-                                   : prompt_text("plain-answer") + tools_named({m_script.tools.back()})[0].parameters;
+  const std::string plain = m_script.takes_rewrites ? prompt_text("plain-expansion")
+                            : writes                ? prompt_text("plain-edits")
+                                     : prompt_text("plain-answer") + tools_named({m_script.tools.back()})[0].parameters;
   // One that began in plain text goes on so.
   m_uses_tools = m_desk.voice.uses_tools && (m_messages.empty() || !m_messages[0].text.ends_with(plain));
   if (!m_uses_tools) m_script.system += plain;

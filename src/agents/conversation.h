@@ -25,6 +25,7 @@ struct Script {
   int64_t turns = 0;
   std::function<ToolText(const std::string& tool, const Json& arguments)> use;
   std::function<bool()> has_result = [] { return false; };  // so that prose may stand for the last tool
+  bool takes_rewrites = false;                              // a code fence in a reply is a whole file
 };
 
 // One task's turns with a model. Each message is stored as it comes and never changed, so that after a kill the task

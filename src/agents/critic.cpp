@@ -2,11 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "agents/hot_spots.h"
 #include "base/units.h"
+#include "profile/roofline.h"
 
 namespace arbor {
 
 std::optional<Failure> Critic::review(const Pairs& pairs) const {
+  if (const auto miracle = beyond_hardware(medians_of(pairs, &Pair::candidate), m_baseline.floors))
+    return Failure{Reason::implausible, *miracle};
   if (!m_baseline.follows_clock) return std::nullopt;
   const std::string& metric = m_spec.objective.metric;
   Values claimed;
@@ -30,6 +37,9 @@ std::string Critic::diagnose(const Node& node) const {
   if (const CrashSignature* known =
           m_spec.serve && node.failed() ? m_spec.serve->facts.recognise(verdict.log) : nullptr)
     return fmt::format("A known failure: {}. {}", known->cause, known->remedy);
+  if (node.action.lineage && verdict.effect && !node.failed() && !node.ended(Reason::implausible) &&
+      !node.was_cut_short())
+    return node.ended(Outcome::kept) || node.ended(Reason::limit_broken) ? "" : "It stays in the tree as a parent.";
   switch (verdict.reason) {
     case Reason::worse: {
       const auto memory = [](const Metrics& metrics) {
@@ -60,6 +70,8 @@ std::string Critic::diagnose(const Node& node) const {
       return contains(verdict.detail, "after passing") ? "The check passes on some runs only, so the change is flaky."
                                                        : "";
     case Reason::implausible:
+      if (m_spec.kernel)
+        return "It skips work. If a better algorithm needs fewer operations, lower flops under [kernel].";
       return fmt::format(
           "Work was moved, or the number is forged. If untimed work is acceptable, or {} is no clock's reading, set "
           "outer_clock = false under [objective].",
@@ -81,6 +93,48 @@ std::string Critic::diagnose(const Node& node) const {
     default:
       return "";
   }
+}
+
+double micro_advantage(const Node& leader, const Tree& tree) {
+  double advantage = 0;
+  for (const Node* node = &leader; node->action.lineage; node = &tree.at(node->incumbent()))
+    advantage += node->verdict->effect->advantage;
+  return advantage;
+}
+
+std::optional<double> share_in(const Profile& profile, const std::string& function) {
+  if (profile.samples < 20 && profile.command.empty()) return std::nullopt;
+  std::optional<double> share;
+  for (const auto* ranking : {&profile.bottlenecks, &profile.by_source}) {
+    const auto found =
+        std::ranges::find_if(*ranking, [&](const Bottleneck& one) { return identifier_in(one.name) == function; });
+    if (found != ranking->end()) share = std::max(share.value_or(0), found->share);
+  }
+  return share;
+}
+
+std::string Critic::diagnose_lost_kernel(const Node& node, double advantage, std::optional<double> share) const {
+  const std::string won = fmt::format("It won {} on the micro-benchmark (#{}), ", format_gain(std::expm1(advantage)),
+                                      node.action.sources.at(0));
+  if (node.ended(Reason::wrong_output))
+    return won +
+           "but the program's output must stay the same to the byte, and the harness allows rounding. If rounding is "
+           "fine, set same_output = false and let check judge it.";
+  if (node.failed())
+    return won +
+           "but fails in the program, which builds or calls it otherwise than the harness does. Compare its flags, "
+           "sizes and values with those under [kernel].";
+  if (!node.verdict->effect || node.was_cut_short() || node.ended(Reason::limit_broken)) return diagnose(node);
+  const double at_most = 1 / (1 - share.value_or(0) * (1 - std::exp(-advantage))) - 1;
+  if (share && at_most < m_spec.objective.min_gain && !node.ended(Reason::worse))
+    return won + fmt::format("but the kernel is {:.1f}% of the run, so the program can gain {} at most.", 100 * *share,
+                             format_gain(at_most));
+  return won + fmt::format(
+                   "{}but end to end it gave {}. The program calls it with other shapes, colder caches, other flags or "
+                   "beside other threads. "
+                   "Give [kernel] the shapes and flags that the program uses.",
+                   share ? fmt::format("which promised {} for the program, ", format_gain(at_most)) : "",
+                   describe(*node.verdict->effect));
 }
 
 }  // namespace arbor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gate/gate.h"
+#include "tree/tree.h"
 
 namespace arbor {
 
@@ -10,15 +11,24 @@ class Critic final : public Guardrails {
   // The arguments must outlive it.
   Critic(const Spec& spec, const Baseline& baseline) : m_spec(spec), m_baseline(baseline) {}
 
-  // Where the benchmark times itself, the saving that it reports must also show on Arbor's clock.
+  // Where the benchmark times itself, the saving that it reports must also show on Arbor's clock. A kernel cannot beat
+  // the hardware.
   [[nodiscard]] std::optional<Failure> review(const Pairs& pairs) const override;
 
   // What a node's ending means, and what follows from it. Empty where the verdict says it all.
   [[nodiscard]] std::string diagnose(const Node& node) const;
+  // The same for a kernel that won `advantage` on its micro-benchmark, and was not kept. `share` is its part of the
+  // run.
+  [[nodiscard]] std::string diagnose_lost_kernel(const Node& node, double advantage, std::optional<double> share) const;
 
  private:
   const Spec& m_spec;
   const Baseline& m_baseline;
 };
+
+// Of a subtree's leader over the subtree's start.
+double micro_advantage(const Node& leader, const Tree& tree);
+// A function's share of the run, if the profile shows it.
+std::optional<double> share_in(const Profile& profile, const std::string& function);
 
 }  // namespace arbor

@@ -104,6 +104,16 @@ ToolText Draft::edit(const std::string& path, const Edit& edit) {
       .and_then([&](const std::string& content) { return write(*name, content); });
 }
 
+ToolText Draft::rewrite(const std::string& path, const std::string& usual_path, const std::string& content) {
+  ToolText name = name_for(path);
+  if (!name || !m_files.contains(*name) || (!m_spec.is_editable(*name) && !usual_path.empty())) name = usual_path;
+  if (name->empty())
+    return tl::unexpected<std::string>("Say which file that is, on a line of its own before the fence.");
+  return content_of(*name).and_then([&](const std::string& before) {
+    return write(*name, m_spec.target.markers ? with_regions_of(before, content) : content);
+  });
+}
+
 ToolText Draft::write(const std::string& path, const std::optional<std::string>& content) {
   ToolText name = name_for(path);
   if (!name) return name;
@@ -117,7 +127,7 @@ ToolText Draft::write(const std::string& path, const std::optional<std::string>&
   if (!paths_under(*name).empty()) return tl::unexpected(fmt::format("{} is a folder.", *name));
   ToolText before = content_of(*name);
   if (!before && (!content || (m_files.contains(*name) && !m_edited.contains(*name)))) return before;
-  if (before && !keeps_to_marked_regions(*before, content.value_or("")))
+  if (before && m_spec.target.markers && !keeps_to_marked_regions(*before, content.value_or("")))
     return tl::unexpected(
         fmt::format("In {}, only the lines between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change.", *name));
   m_edited[*name] = content;

@@ -22,6 +22,8 @@ class Draft {
   ToolText edit(const std::string& path, const Edit& edit);
   // No content removes the file.
   ToolText write(const std::string& path, const std::optional<std::string>& content);
+  // Gives a file that is there a new text, or just its marked regions. Where `path` is none, it means `usual_path`.
+  ToolText rewrite(const std::string& path, const std::string& usual_path, const std::string& content);
 
   [[nodiscard]] bool is_edited() const { return !m_edited.empty(); }
   // Empty if the edits add up to nothing.

@@ -10,10 +10,6 @@ namespace {
 constexpr int k_most_verdicts = 3;
 constexpr size_t k_most_paired = 6;
 
-bool was_cut_short(const Node& node) {
-  return node.ended(Reason::out_of_budget) || node.ended(Reason::voided);
-}
-
 bool fell_short(const Node& node) {
   return node.ended(Reason::no_gain) || node.ended(Reason::inconclusive) || node.ended(Reason::worse) ||
          node.ended(Reason::lucky_layout);
@@ -34,14 +30,14 @@ bool is_settled(const Change& change, const Node& attempt, const Tree& tree) {
 void Ideas::tell(const Node& node) {
   const Origin origin = node.action.origin;
   if (origin == Origin::baseline || origin == Origin::critic ||
-      (origin == Origin::knob_model && !was_cut_short(node)) || node.action.depth != Depth::gate) {
+      (origin == Origin::knob_model && !node.was_cut_short()) || node.action.depth != Depth::gate) {
     return;
   }
   auto idea =
       std::ranges::find_if(m_ideas, [&](const Idea& known) { return known.action.change == node.action.change; });
   if (idea == m_ideas.end()) idea = m_ideas.insert(idea, {node.action});
   idea->latest = node.id;
-  idea->verdicts += was_cut_short(node) ? 0 : 1;
+  idea->verdicts += node.was_cut_short() ? 0 : 1;
 }
 
 bool Ideas::was_tried(const Change& change) const {
@@ -53,9 +49,9 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
   Offer offer{idea.action};
   offer.action.origin = Origin::retry;
   offer.action.sources = {last.id};
-  if (was_cut_short(last)) {
+  if (last.was_cut_short()) {
     offer.gain = std::max(advantage_of(last), last.score ? last.score->gain : 5 * min_gain);
-    offer.urgent = last.parent == tree.best().id;  // its pairs so far still count
+    offer.urgent = last.incumbent() == tree.best().id;  // its pairs so far still count
     return offer;
   }
   // Wrong answers and crashes get no second chance, which a flaky change might take.

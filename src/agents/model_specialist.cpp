@@ -1,5 +1,6 @@
 #include "agents/model_specialist.h"
 
+#include "agents/prompts.h"
 #include "base/error.h"
 
 namespace arbor {
@@ -10,16 +11,31 @@ class Specialist {
   Specialist(const Desk& desk, const Library& library, const Testbed& testbed, const std::string& tree)
       : m_desk(desk), m_library(library), m_testbed(testbed), m_draft(library.repository, library.spec, tree) {}
 
+  // With no testbed: the tree search measures what comes back, and has what is broken repaired.
+  Report expand(const std::string& brief, const std::string& usual_path) {
+    m_usual_path = usual_path;
+    const std::string system =
+        system_text("expansion", {}, m_library.skills, m_desk.voice.brief_bytes()) + prompt_text("expansion-answer");
+    return converse({.system = system,
+                     .brief = brief,
+                     .tools = {"read", "search", "lookup", "edit", "write", "submit"},
+                     .turns = std::min<int64_t>(m_desk.voice.spec.turns, 8),
+                     .takes_rewrites = true});
+  }
+
   Report work(const std::string& brief) {
     const std::string system = system_text("specialist", {"specialist", m_desk.task.mandate.layer}, m_library.skills,
                                            m_desk.voice.brief_bytes());
     const Strings tools{"read",  "search", "lookup",  "edit", "write", "build",
                         "check", "bench",  "profile", "run",  "submit"};
-    m_report.failure =
-        Conversation(m_desk, {system, brief, tools, m_desk.voice.spec.turns,
-                              [this](const std::string& tool, const Json& arguments) { return use(tool, arguments); },
-                              [this] { return m_draft.is_edited(); }})
-            .run();
+    return converse({system, brief, tools, m_desk.voice.spec.turns});
+  }
+
+ private:
+  Report converse(Script script) {
+    script.use = [this](const std::string& tool, const Json& arguments) { return use(tool, arguments); };
+    script.has_result = [this] { return m_draft.is_edited(); };
+    m_report.failure = Conversation(m_desk, script).run();
     // Work that was paid for and is sound still gets its verdict.
     using enum ModelFailure::Kind;
     const auto& failure = m_report.failure;
@@ -30,7 +46,6 @@ class Specialist {
     return m_report;
   }
 
- private:
   ToolText use(const std::string& tool, const Json& arguments) {
     const std::string path = text_field(arguments, "path");
     if (tool == "edit" && field(arguments, "new").is_null())
@@ -43,6 +58,8 @@ class Specialist {
       return tl::unexpected<std::string>("Give `content`, or `remove`.");
     if (tool == "write" && arguments.contains("is_new") && m_draft.read(path, 1, 1, 100))
       return tl::unexpected<std::string>("That file is there already. To add lines, quote a neighbour and repeat it.");
+    if (tool == "write" && arguments.contains("is_rewrite"))
+      return m_draft.rewrite(path, m_usual_path, text_field(arguments, "content"));
     if (tool == "write") return m_draft.write(path, text_field(arguments, "content"));
     if (tool == "submit") return submit(arguments);
     if (is_among(tool, {"read", "search", "lookup"}))
@@ -80,7 +97,7 @@ class Specialist {
     if (!gives_up && change->patches.empty())
       return tl::unexpected<std::string>(
           "You have changed nothing. Edit first; or, if this leads nowhere, set give_up.");
-    if (!gives_up && m_checked != *change) {
+    if (!gives_up && m_testbed && m_checked != *change) {
       if (ToolText checked = experiment("check", *change, ""); !checked) return checked;
     }
     m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
@@ -95,6 +112,7 @@ class Specialist {
   const Library& m_library;
   const Testbed& m_testbed;
   Draft m_draft;
+  std::string m_usual_path;
   std::optional<Change> m_checked;
   Report m_report;
 };
@@ -104,6 +122,11 @@ class Specialist {
 Report write_with_model(const Desk& desk, const Library& library, const Testbed& testbed, const std::string& tree,
                         const std::string& brief) {
   return Specialist(desk, library, testbed, tree).work(brief);
+}
+
+Report expand_with_model(const Desk& desk, const Library& library, const std::string& tree, const std::string& brief,
+                         const std::string& usual_path) {
+  return Specialist(desk, library, {}, tree).expand(brief, usual_path);
 }
 
 }  // namespace arbor

@@ -20,4 +20,8 @@ using Testbed = std::function<ToolText(const Experiment&)>;
 Report write_with_model(const Desk& desk, const Library& library, const Testbed& testbed, const std::string& tree,
                         const std::string& brief);
 
+// One step of a tree search, which is not tried before it comes back. A reply may be just the new text of `usual_path`.
+Report expand_with_model(const Desk& desk, const Library& library, const std::string& tree, const std::string& brief,
+                         const std::string& usual_path);
+
 }  // namespace arbor

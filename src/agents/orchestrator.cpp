@@ -46,9 +46,10 @@ std::optional<Choice> Orchestrator::choose_among(const std::vector<Offer>& offer
 void Orchestrator::catch_up() {
   for (; m_unseen < m_tree.next_id() && m_tree.at(m_unseen).verdict; ++m_unseen) {
     const Node& node = m_tree.at(m_unseen);
+    if (node.is_side_branch()) continue;
     m_ideas.tell(node);
     m_knobs.tell(node, m_tree);
-    m_scorer.tell(node);
+    if (!node.action.lineage) m_scorer.tell(node);
     m_probes += node.action.category == "diagnosis" ? 1 : 0;
     for (const NodeId source : node.action.sources) m_cures.erase(source);
     if (m_specialist && node.ended(Outcome::crashed)) m_cures[node.id] = m_specialist->cures(node);
@@ -75,8 +76,12 @@ bool Orchestrator::is_open(const Offer& offer, bool heeds_constraints) const {
          !(heeds_constraints && is_forbidden(traits_of(after.knobs, after.settings), m_tree.constraints()));
 }
 
-std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
+std::optional<Choice> Orchestrator::choose(const Room& room, double gap, const std::vector<const Node*>& pending) {
   catch_up();
+  m_knobs.expect(pending);
+  const auto is_pending = [&](const Offer& offer) {
+    return std::ranges::any_of(pending, [&](const Node* node) { return node->action.change == offer.action.change; });
+  };
   std::vector<Offer> offers = m_ideas.offers(m_tree, std::log1p(m_spec.objective.min_gain));
 
   std::ranges::copy_if(m_steps, std::back_inserter(offers),
@@ -84,6 +89,7 @@ std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
   if (const auto retry = m_shared_causes.retry()) offers.push_back(*retry);
   std::erase_if(offers, [&](const Offer& offer) { return !is_open(offer); });
   add_cures(offers);
+  std::erase_if(offers, is_pending);
   for (Offer& offer : offers) {
     offer.cost = builds_needed(offer.action.change, m_tree.best().candidate) * m_baseline.build_seconds +
                  m_baseline.check_seconds + m_baseline.accuracy_seconds + room.gate_runs * m_baseline.run_seconds;
@@ -106,7 +112,7 @@ std::optional<Choice> Orchestrator::choose(const Room& room, double gap) {
       room.candidates > 2 && room.runs > 1.5 * room.gate_runs && m_probes < 8 + m_tree.next_id() / 5;
   if (auto probe = affords_probe ? m_causes.probe(m_tree) : std::nullopt) {
     probe->cost = m_baseline.run_seconds;
-    offers.push_back(*probe);
+    if (!is_pending(*probe)) offers.push_back(*probe);
   }
   return m_scorer.choose(offers, gap);
 }

@@ -22,7 +22,8 @@ class Orchestrator {
   void consider(const Profile& profile);
 
   // `gap` is the share of the target that is still to be gained. Nothing when nothing is left to try.
-  std::optional<Choice> choose(const Room& room, double gap);
+  // `pending` is what is out on a cluster.
+  std::optional<Choice> choose(const Room& room, double gap, const std::vector<const Node*>& pending = {});
   // Scores actions that go to specialists, on the same record.
   std::optional<Choice> choose_among(const std::vector<Offer>& offers, double gap);
 

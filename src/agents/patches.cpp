@@ -74,10 +74,21 @@ std::string changed_code(const Change& change) {
   return text;
 }
 
+std::string code_in(const std::string& path, std::string_view content) {
+  std::string text;
+  bool is_open = false;
+  for (const std::string_view line : lines_of(content)) {
+    const std::string code = without_comments(std::string(line), path, is_open);
+    if (!trim(code).empty()) text.append(code, 0, code.find_last_not_of(" \t") + 1).append("\n");
+  }
+  return text;
+}
+
 void KnownPatches::tell(const Node& node) {
   const bool was_judged =
       !node.ended(Reason::out_of_budget) && !node.ended(Reason::withdrawn) && !node.ended(Reason::conflict);
-  if (was_judged && !node.action.change.patches.empty()) m_nodes[key_of(node.action.change)] = node.id;
+  if (was_judged && !node.is_side_branch() && !node.action.change.patches.empty())
+    m_nodes[key_of(node.action.change)] = node.id;
 }
 
 std::optional<NodeId> KnownPatches::twin_of(const Change& change) const {

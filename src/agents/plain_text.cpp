@@ -14,6 +14,13 @@ bool is(std::string_view line, const RE2& pattern) {
   return RE2::FullMatch(re2::StringPiece(line.data(), line.size()), pattern);
 }
 
+// Sets `path` if the line names a file.
+void take_path(std::string_view line, std::string& path) {
+  static const RE2 names_file(
+      R"((?i)(?:.*\b(?:file|path|in)\b:?)?[\s#*`"]*([\w./+-]*[./][\w./+-]*\w|\w*Makefile)[\s*`":]*)");
+  if (line.size() < 300) RE2::FullMatch(std::string(line), names_file, &path);
+}
+
 ToolCall edit_of(const std::string& path, const std::string& old_text, const std::string& new_text) {
   if (old_text.empty())
     return {.name = "write", .arguments = json_text({{"path", path}, {"content", new_text}, {"is_new", true}})};
@@ -24,8 +31,6 @@ std::vector<ToolCall> blocks_in(const Lines& lines) {
   static const RE2 opening(R"(\s*<{4,9} ?SEARCH>?\s*)");
   static const RE2 middle(R"(\s*={4,9}\s*)");
   static const RE2 closing(R"(\s*>{4,9} ?REPLACE\s*)");
-  static const RE2 names_file(
-      R"((?i)(?:.*\b(?:file|path|in)\b:?)?[\s#*`"]*([\w./+-]*[./][\w./+-]*\w|\w*Makefile)[\s*`":]*)");
   std::vector<ToolCall> calls;
   std::string path;
   std::string old_text;
@@ -43,8 +48,8 @@ std::vector<ToolCall> blocks_in(const Lines& lines) {
       filling = nullptr;
     } else if (filling != nullptr) {
       filling->append(line).append("\n");
-    } else if (line.size() < 300) {
-      RE2::FullMatch(std::string(line), names_file, &path);
+    } else {
+      take_path(line, path);
     }
   }
   return filling == nullptr ? calls : std::vector<ToolCall>();
@@ -110,6 +115,30 @@ std::vector<ToolCall> object_in(std::string_view text, const std::string& usual_
 }
 
 }  // namespace
+
+std::vector<ToolCall> rewrite_in_text(std::string_view text) {
+  std::string longest;
+  std::string its_path;
+  std::string path;
+  std::string prose;
+  std::optional<std::string> fenced;
+  for (const std::string_view line : lines_of(text)) {
+    if (!fenced && trim(line).starts_with("```")) {
+      fenced.emplace();
+    } else if (fenced && line.starts_with("```") && trim(line) == "```") {
+      if (fenced->size() >= longest.size()) std::tie(longest, its_path) = std::pair(*fenced, path);
+      fenced.reset();
+    } else if (fenced) {
+      fenced->append(line).append("\n");
+    } else {
+      take_path(line, path);
+      if (trim(line) != path) prose.append(line).append("\n");
+    }
+  }
+  if (fenced || trim(longest).empty() || contains(longest, "<<<<<<<")) return {};
+  return {{.name = "write", .arguments = json_text({{"path", its_path}, {"content", longest}, {"is_rewrite", true}})},
+          {.name = "submit", .arguments = json_text({{"summary", excerpt(prose, 600)}})}};
+}
 
 std::vector<ToolCall> calls_in_text(std::string_view text, const std::string& usual_tool) {
   const Lines lines = lines_of(text);

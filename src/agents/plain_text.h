@@ -9,4 +9,7 @@ namespace arbor {
 // block is left open.
 std::vector<ToolCall> calls_in_text(std::string_view text, const std::string& usual_tool);
 
+// The calls that make a reply's longest code fence the whole of a file, and submit it. Empty if it has no closed fence.
+std::vector<ToolCall> rewrite_in_text(std::string_view text);
+
 }  // namespace arbor

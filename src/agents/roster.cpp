@@ -18,6 +18,7 @@ Roster::Roster(const Team& team, bool has_cost_budget, const Environment& enviro
   const auto recorded = m_is_replay ? std::make_shared<RecordedModel>(team.replay) : nullptr;
   if (recorded)
     note(fmt::format("The model's replies are recorded ({}). The measurements are live.", recorded->label()));
+  if (recorded) m_subjects = recorded->subjects();
   std::set<std::pair<std::string, std::string>> tried;
   const auto hire = [&](const ModelSpec& wanted) {
     ModelSpec spec = recorded ? ModelSpec{.name = "recorded", .price = Price{}} : resolve_model(wanted, environment);

@@ -35,6 +35,8 @@ class Roster {
   [[nodiscard]] Voice* voice_for(Duty duty, int seat = 0) const;
   [[nodiscard]] int racers() const { return static_cast<int>(m_specialists.size()); }
   [[nodiscard]] bool is_replay() const { return m_is_replay; }
+  // Of a replay.
+  [[nodiscard]] const Strings& recorded_subjects() const { return m_subjects; }
 
  private:
   std::vector<std::unique_ptr<Voice>> m_voices;
@@ -42,6 +44,7 @@ class Roster {
   Voice* m_critic = nullptr;
   std::vector<Voice*> m_specialists;
   bool m_is_replay;
+  Strings m_subjects;
 };
 
 // Makes secrets of the keys in `environment`, and returns the variables that hold those of models.

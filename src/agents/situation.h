@@ -29,6 +29,8 @@ struct Situation {
   std::vector<Finding> findings;
   std::vector<Task> tasks;  // the open ones, and the latest that gave no node
   double seconds_left = 0;
+  std::string statement;  // the user's, of the task
+  std::string campaign;   // its id
 
   // Takes the best version's profile, and finds the sources of its hottest functions.
   void look_at(Profile latest);

@@ -32,8 +32,8 @@ std::optional<Alarm> DiskWatch::tell(double free_bytes, double steps_left) {
 std::optional<Alarm> DriftWatch::tell(const Node& node) {
   constexpr size_t k_compared = 3;
   constexpr double k_least_drift = 1.5;  // a shared machine's spells are smaller
-  if (!node.parent || node.verdict->incumbent_metrics.empty()) return std::nullopt;
-  if (std::exchange(m_incumbent, *node.parent) != *node.parent) m_seen.clear();
+  if (!node.parent || !node.action.kernel.empty() || node.verdict->incumbent_metrics.empty()) return std::nullopt;
+  if (std::exchange(m_incumbent, node.incumbent()) != node.incumbent()) m_seen.clear();
   for (const std::string& name : std::set{m_objective.metric, std::string("peak_memory")}) {
     if (!node.verdict->incumbent_metrics.contains(name)) continue;
     Values& seen = m_seen[name];

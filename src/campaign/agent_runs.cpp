@@ -20,16 +20,17 @@ AgentRuns::AgentRuns(const AgentSpec& spec, Workbench& bench, const Store& store
   }
 }
 
-std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& brief) {
-  const Version base = m_bench.best();
+std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& brief, const std::string& sources) {
+  Version base = m_bench.best();
   const Checkouts& checkouts = m_shop.checkouts;
   const Checkout checkout = checkouts.named(fmt::format("agent-{}", task.seat));
   checkouts.copy(checkouts.named(base.build->checkout), checkout);
-  // To the agent's own git, the best version is HEAD and the checkout is clean.
   const Repository& repository = m_shop.repository;
+  bring_to(sources, std::exchange(base.candidate.tree, sources), repository, checkout.sources());
+  // To the agent's own git, that version is HEAD and the checkout is clean.
   remove_tree(checkout.sources() / ".git");
   repository.lend_history(checkout.sources(),
-                          repository.commit(base.candidate.tree, m_store.header().base, "The best version so far\n"),
+                          repository.commit(base.candidate.tree, m_store.header().base, "The version to improve\n"),
                           checkouts.inside(repository.objects()));
 
   std::vector<Mount> mounts;

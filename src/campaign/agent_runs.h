@@ -13,8 +13,9 @@ class AgentRuns {
   // The references must outlive it.
   AgentRuns(const AgentSpec& spec, Workbench& bench, const Store& store, Purse& purse, Workers& workers);
 
-  // Makes the checkout for the task's seat, and returns the work for its thread.
-  std::function<Report()> prepare(const Task& task, const std::string& brief);
+  // Makes a checkout of `sources` for the task's seat, with the best version's build, and returns the work for its
+  // thread.
+  std::function<Report()> prepare(const Task& task, const std::string& brief, const std::string& sources);
 
  private:
   Report work(const Task& task, Job job, const Checkout& checkout, const Version& base);

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "agents/briefs.h"
+#include "agents/expansion_brief.h"
 #include "agents/model_critic.h"
 #include "agents/planner.h"
+#include "agents/prompts.h"
 #include "base/error.h"
 #include "campaign/experiments.h"
 #include "exec/hardware.h"
@@ -31,6 +33,16 @@ Skills skills_for(const Spec& spec, Observer& observer) {
     folders.emplace_back(folder);
   }
   return {folders, [&](const std::string& text) { observer.on_warning(text); }};
+}
+
+std::string statement_for(const Spec& spec) {
+  constexpr size_t k_longest = 1'000'000;
+  if (spec.search.statement.empty()) return "";
+  if (!fs::is_regular_file(spec.search.statement))
+    throw Error(Fault::usage,
+                "statement under [search] names {}, which is not a file. Write the task there, or take the key out",
+                spec.search.statement);
+  return decode_text(read_user_file(spec.search.statement, k_longest));
 }
 
 void catch_up(Situation& situation, const Store& store) {
@@ -60,6 +72,8 @@ Assignments::Assignments(Session& session, const Roster& roster, const KnownPatc
           return carry_out(experiment, session.bench(), known);
         });
       }) {
+  m_situation.statement = statement_for(session.spec());
+  m_situation.campaign = session.ledger().header().id;
   const std::map<std::string, Bill> bills = m_store.bills_by_role();
   for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
     const auto bill = bills.find(std::string(role_of(duty)));
@@ -78,9 +92,23 @@ const Situation& Assignments::present_situation() {
   return m_situation;
 }
 
+std::function<Report()> Assignments::expansion_for(const Task& task) {
+  const std::string& tree = m_situation.tree.at(task.base).candidate.tree;
+  if (m_agent)
+    return m_agent->prepare(
+        task, prompt_text("agent") + expansion_brief(m_situation, m_library, task.mandate, 2 * k_outside_bytes), tree);
+  Voice& voice = *m_roster.voice_for(task.duty, task.seat);
+  return [this, task, &voice, tree, path = sole_source(m_situation, task.mandate),
+          brief = expansion_brief(m_situation, m_library, task.mandate, voice.brief_bytes())] {
+    return expand_with_model({task, m_store, m_purse, voice}, m_library, tree, brief, path);
+  };
+}
+
 std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted) {
+  if (task.mandate.lineage) return expansion_for(task);
   const Situation& now = present_situation();
-  if (task.duty == Duty::write && m_agent) return m_agent->prepare(task, outside_brief("agent", now, task.mandate));
+  if (task.duty == Duty::write && m_agent)
+    return m_agent->prepare(task, outside_brief("agent", now, task.mandate), now.tree.best().candidate.tree);
   Voice& voice = *m_roster.voice_for(task.duty, task.seat);
   const size_t bytes = voice.brief_bytes();
   const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)

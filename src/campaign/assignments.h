@@ -23,6 +23,8 @@ class Assignments {
   std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted);
 
  private:
+  std::function<Report()> expansion_for(const Task& task);
+
   Session& m_session;
   const Store& m_store;
   const Roster& m_roster;
@@ -36,6 +38,9 @@ class Assignments {
 
 // The built-in skills, and the user's. Throws a usage Error if a folder that `spec` names is not there.
 Skills skills_for(const Spec& spec, Observer& observer);
+// What the user says of the task. Throws a usage Error if the file that `spec` names is not there.
+std::string statement_for(const Spec& spec);
+
 // Sets the findings and tasks of `situation`.
 void catch_up(Situation& situation, const Store& store);
 // All that an outside agent is told.

@@ -19,7 +19,7 @@ constexpr int k_failures_to_give_up = 25;
 double provisional_advantage(const Tree& tree) {
   double advantage = 0;
   std::set<NodeId> withdrawn;
-  for (const Node* node = &tree.best(); node->parent; node = &tree.at(*node->parent)) {
+  for (const Node* node = &tree.best(); node->parent; node = &tree.at(node->incumbent())) {
     if (node->ended(Reason::withdrawn) && node->action.change.empty()) withdrawn.insert(node->action.sources.at(0));
     if (node->verdict->effect && !withdrawn.contains(node->id)) advantage += node->verdict->effect->advantage;
   }
@@ -77,10 +77,12 @@ Tally::Tally(const Tree& tree) {
 void Tally::catch_up(const Tree& tree) {
   for (; m_unseen < tree.next_id() && tree.at(m_unseen).verdict; ++m_unseen) {
     const Node& node = tree.at(m_unseen);
-    const bool counts = node.score && !node.ended(Reason::voided) && !node.ended(Reason::out_of_budget);
+    const bool counts = node.score && !node.was_cut_short();
     const bool failed = node.failed();
     candidates += counts ? 1 : 0;
-    since_keep = node.ended(Outcome::kept) && !node.ended(Reason::withdrawn) ? 0 : since_keep + (counts ? 1 : 0);
+    const bool is_headway =
+        (node.ended(Outcome::kept) && !node.ended(Reason::withdrawn)) || node.ended(Reason::micro_win);
+    since_keep = is_headway ? 0 : since_keep + (counts ? 1 : 0);
     if (counts) failures_in_a_row = failed ? failures_in_a_row + 1 : 0;
     failures += counts && failed ? 1 : 0;
   }

@@ -22,14 +22,15 @@ int seats_for(Session& session) {
 
 }  // namespace
 
-Crew::Crew(Session& session, const Roster& roster, Orchestrator& orchestrator)
+Crew::Crew(Session& session, const Roster& roster, Orchestrator& orchestrator, uint64_t seed)
     : m_session(session),
       m_ledger(session.ledger()),
       m_roster(roster),
       m_orchestrator(orchestrator),
       m_has_agent(session.spec().team.agent.has_value()),
       m_seats(seats_for(session)),
-      m_board(session, roster),
+      m_searches(session, roster, seed),
+      m_board(session, roster, m_searches),
       m_assignments(session, roster, m_board.known_patches(), m_workers) {}
 
 void Crew::consider(const Profile& profile) {
@@ -90,7 +91,7 @@ bool Crew::goes_again(const Task& task, const ModelFailure& failure) {
   if (++m_restarts[task.id] > k_most_restarts) return false;
   m_ledger.store().forget_messages(task.id);
   Task fresh = task;
-  fresh.base = m_ledger.tree().best().id;
+  fresh.base = base_for(task);
   m_board.put(fresh);
   return true;
 }
@@ -131,13 +132,17 @@ void Crew::tend() {
   m_workers.serve_queue();
 }
 
+NodeId Crew::base_for(const Task& task) const {
+  return task.mandate.lineage ? task.mandate.lineage->parent : m_ledger.tree().best().id;
+}
+
 void Crew::launch(Task task) {
   const Voice* voice = m_roster.voice_for(task.duty, task.seat);
   const std::string worker = voice == nullptr ? "agent" : voice->spec.name;
   // One model's reasoning means nothing to another.
   if (std::exchange(task.worker, worker) != worker || voice == nullptr) {
     m_ledger.store().forget_messages(task.id);
-    task.base = m_ledger.tree().best().id;
+    task.base = base_for(task);
   }
   const auto is_taken = [&](const auto& entry) {
     return entry.second.duty == Duty::write && entry.second.seat == task.seat && m_workers.has(entry.first);
@@ -145,7 +150,7 @@ void Crew::launch(Task task) {
   while (voice == nullptr && std::ranges::any_of(m_board.open(), is_taken)) ++task.seat;
   task.stage = Stage::working;
   task = m_board.put(task);
-  if (task.duty == Duty::write)
+  if (task.duty == Duty::write && !task.mandate.lineage)
     m_ledger.observer().on_note(fmt::format("Task {}, for {}: {}", task.id, worker, excerpt(task.mandate.title)));
   const auto reviewed = m_board.open().find(task.about);
   std::erase_if(m_started, [&](const auto& entry) { return !m_workers.has(entry.first); });
@@ -208,20 +213,45 @@ void Crew::start_best(const Room& room, double gap) {
   }
 }
 
+// Several models take turns, where they would race on a plan's action.
+bool Crew::expand(const Room& room) {
+  const auto mandate = m_searches.next(room);
+  if (!mandate) return false;
+  Task task{.mandate = *mandate, .seat = m_has_agent ? 0 : mandate->lineage->number % m_roster.racers()};
+  for (int tried = 1; tried < m_roster.racers() && is_down(task); ++tried) ++task.seat;
+  launch(task);
+  return true;
+}
+
+bool Crew::has_writers() const {
+  bool is_any_up = m_has_agent;
+  for (int seat = 0; seat < m_roster.racers(); ++seat) is_any_up = is_any_up || !is_down({.seat = seat});
+  return is_any_up && m_out_of_money.empty() && m_board.barren() < k_most_barren;
+}
+
+std::optional<Choice> Crew::next_change(const Room& room, const std::vector<const Node*>& pending) {
+  m_tasks_out =
+      static_cast<size_t>(std::ranges::count_if(pending, [](const Node* node) { return node->action.task != 0; }));
+  if (auto change = m_board.next_change(pending)) return change;
+
+  if (!m_searches.has_subtree() && m_searches.next_kernel()) hush();  // opening one takes measurements
+  return m_searches.tend(room, has_writers());
+}
+
 void Crew::dispatch(const Room& room, double gap) {
-  const auto has_writer = [&] {
-    for (int seat = 0; seat < m_roster.racers(); ++seat) {
-      if (!is_down({.seat = seat})) return true;
-    }
-    return m_has_agent;
-  };
+  // What waits for the gate was written without what the gate will teach, so it is kept short.
+  const auto& cluster = m_session.spec().cluster;
+  const int64_t most_expected = m_seats + (cluster ? cluster->jobs : 1);
   m_lacks_room = false;
-  while (has_writer() && m_out_of_money.empty() && m_board.barren() < k_most_barren &&
-         count(Duty::write, {Stage::working}) < m_seats) {
+  while (has_writers() && count(Duty::write, {Stage::working}) < m_seats) {
     // Work is not paid for if the budget has no room for its verdict.
     const int expected = expected_changes();
     m_lacks_room = room.candidates <= expected || room.runs < room.gate_runs * (expected + 0.5);
     if (m_lacks_room) return;
+    if (m_searches.has_the_seats()) {
+      if (expected >= most_expected || !expand(room)) return;
+      continue;
+    }
     if (count(Duty::write, {Stage::proposed}) == 0) plan();
     if (count(Duty::write, {Stage::proposed}) == 0) return;
     start_best(room, gap);
@@ -245,11 +275,14 @@ std::optional<Room> Crew::room_for_rules(Room room) const {
 }
 
 bool Crew::wait() {
-  const auto can_move = [&](const auto& entry) {
-    return entry.second.stage == Stage::ready ||
-           (entry.second.stage == Stage::working && entry.second.duty != Duty::write);
-  };
-  if (m_workers.tasks().empty()) return std::ranges::any_of(m_board.open(), can_move);
+  if (m_workers.tasks().empty()) {
+    const auto waits_for_a_thread = [&](const auto& entry) {
+      return entry.second.stage == Stage::working && entry.second.duty != Duty::write;
+    };
+    const bool subtree_is_due = m_searches.has_subtree() && !m_searches.is_waiting() && !m_lacks_room;
+    return static_cast<size_t>(count(Duty::write, {Stage::ready})) > m_tasks_out || subtree_is_due ||
+           std::ranges::any_of(m_board.open(), waits_for_a_thread);
+  }
   m_ledger.set_activity(count_of(static_cast<int64_t>(m_workers.tasks().size()), "agent") + " at work");
   const double start = m_ledger.meter().now();
   const bool is_agents_turn = m_has_agent && count(Duty::write, {Stage::working}) > 0;

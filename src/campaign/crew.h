@@ -10,7 +10,7 @@ namespace arbor {
 class Crew {
  public:
   // The references must outlive it.
-  Crew(Session& session, const Roster& roster, Orchestrator& orchestrator);
+  Crew(Session& session, const Roster& roster, Orchestrator& orchestrator, uint64_t seed);
 
   // Call with each new incumbent's profile.
   void consider(const Profile& profile);
@@ -20,7 +20,8 @@ class Crew {
   void tend();
   // Gives free seats the best actions, and asks for more where there are none.
   void dispatch(const Room& room, double gap);
-  std::optional<Choice> next_change() { return m_board.next_change(); }
+  // A specialist's change, or a subtree's winner. `pending` is what is out on a cluster.
+  std::optional<Choice> next_change(const Room& room, const std::vector<const Node*>& pending);
   // What the rules may use of `room`, if they may take a step now.
   [[nodiscard]] std::optional<Room> room_for_rules(Room room) const;
   // Outside agents take the whole machine, so the rules get turns between theirs.
@@ -30,7 +31,7 @@ class Crew {
   void note_rules_are_idle() { m_rules_idle_at = m_ledger.tree().best().id; }
 
   void hush() { m_workers.hush(); }
-  // False if there is nothing to wait for.
+  // False if there is nothing to wait for but the cluster.
   bool wait();
   // Whether the Critic has asked, since the last call, for the best version to be run again.
   bool doubts_best() { return std::exchange(m_doubts_best, false); }
@@ -55,6 +56,9 @@ class Crew {
   void take(const Task& task, const Report& report);
   [[nodiscard]] bool goes_again(const Task& task, const ModelFailure& failure);
   void launch(Task task);
+  [[nodiscard]] bool has_writers() const;
+  [[nodiscard]] NodeId base_for(const Task& task) const;
+  bool expand(const Room& room);
   void plan();
   void start_best(const Room& room, double gap);
 
@@ -64,6 +68,7 @@ class Crew {
   Orchestrator& m_orchestrator;
   bool m_has_agent;
   int m_seats;
+  TreeSearches m_searches;
   TaskBoard m_board;
   std::map<const Voice*, Outage> m_outages;
   std::map<TaskId, int> m_restarts;
@@ -71,6 +76,7 @@ class Crew {
   bool m_plans_by_rules = false;                           // this once
   std::string m_out_of_money;
   bool m_lacks_room = false;
+  size_t m_tasks_out = 0;  // on a cluster
   bool m_doubts_best = false;
   std::map<TaskId, double> m_started;
   Amount m_agents_turns, m_rules_turns;  // `runs` counts the turns

@@ -61,16 +61,14 @@ ToolText compare(Workbench& bench, const Version& base, const Version& draft, bo
                     100 * rig.baseline.spread);
 }
 
-ToolText run_command(const std::string& command, const Version& draft, const Workshop& shop) {
+ToolText run_command(const std::string& command, const Version& draft, SandboxLab& lab) {
+  const Workshop& shop = lab.workshop();
   constexpr double k_most_seconds = 120;
   if (!shop.checkouts.sandbox().isolates())
     return tl::unexpected<std::string>("This campaign has no sandbox, so run is not available.");
   if (trim(command).empty() || command.size() > 100'000 || command.find('\0') != std::string::npos)
     return tl::unexpected<std::string>("Give a shell command of up to 100 kB.");
-  Job job = shop.commands.job({"check", command, draft.candidate, shop.checkouts.named(draft.build->checkout)});
-  job.seconds = std::clamp(shop.meter.seconds_left() / 4, 0.1, k_most_seconds);
-  job.output = 4e6;
-  const Finished finished = run(job);
+  const Finished finished = lab.execute(command, draft, std::clamp(shop.meter.seconds_left() / 4, 0.1, k_most_seconds));
   const auto failure = failure_of(finished, "it", Reason::check_failed);
   return fmt::format(
       "{}{}[{}]", finished.out, finished.err,
@@ -97,7 +95,7 @@ ToolText carry_out(const Experiment& experiment, Workbench& bench, const KnownPa
   const auto draft = candidate.and_then([&](const Candidate& own) { return bench.lab().build(own, *base); });
   if (!draft) return failed(draft.error());
   if (experiment.kind == "build") return "It builds.";
-  if (experiment.kind == "run") return run_command(experiment.command, *draft, shop);
+  if (experiment.kind == "run") return run_command(experiment.command, *draft, bench.lab());
   if (experiment.kind != "profile") return compare(bench, *base, *draft, experiment.kind == "bench");
   if (!leaves_room_for_a_keep(bench.rig()))
     return tl::unexpected<std::string>("There is no budget left for a profile.");

@@ -9,6 +9,8 @@
 #include "exec/compilers.h"
 #include "exec/mirror.h"
 #include "exec/roots.h"
+#include "gate/commands.h"
+#include "workload/kernel_harness.h"
 
 namespace arbor {
 namespace {
@@ -85,6 +87,9 @@ Exported export_best(const Project& project, const fs::path& folder) {
        export_scripts(spec, best, clashes ? "source" : ".", metrics.contains("gpus") ? metrics.at("gpus") : 0))
     write_file(exported.folder / path, text, path.ends_with(".sh"));
   write_file(exported.folder / k_export_folder / "products", join(products, std::string_view("\0", 1)));
+  if (spec.kernel)
+    install_harness(exported.folder / k_export_folder / k_harness, *spec.kernel,
+                    repository.blob(original + ":" + spec.kernel->source));
   if (needs_wrappers(best))
     install_compiler_wrappers(exported.folder / k_export_folder / "bin", environment_value("PATH"));
   add_untracked(repository, roots, submodules, products, exported);

@@ -81,6 +81,7 @@ class Scripts {
     // By a path with no spaces, as ARBOR_ARGS is split at each.
     if (std::ranges::any_of(m_best.settings, [](const auto& setting) { return !setting.second.prepare.empty(); }))
       text += fmt::format("prepared={}{}/prepared\n", m_sources == "." ? "" : "../", k_export_folder);
+    if (m_spec.kernel) text += "export ARBOR_HARNESS=\"$own/harness\"\n";
     text += exports(m_spec.all_knobs(m_best.knobs));
     if (needs_wrappers(m_best))
       text +=

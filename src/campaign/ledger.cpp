@@ -43,13 +43,14 @@ void Ledger::begin(const Node& node) {
   m_tree.put(node);
 }
 
-void Ledger::finish(const Node& node, const std::vector<Constraint>& constraints) {
+void Ledger::finish(const Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also) {
   tick();
   const std::vector<Constraint> before = m_tree.constraints();
   m_store.together([&] {
+    if (also) also();
     m_store.save(node);
     m_store.save(m_spent);
-    if (node.action.depth == Depth::gate) m_store.save(m_header);
+    if (node.action.depth == Depth::gate || node.verdict->effect) m_store.save(m_header);
     if (constraints != before) m_store.save(constraints);
   });
   m_tree.put(node);

@@ -25,7 +25,7 @@ class Ledger {
   // A node that is under way.
   void begin(const Node& node);
   // A node with its verdict, and what follows from it, in one transaction.
-  void finish(const Node& node, const std::vector<Constraint>& constraints);
+  void finish(const Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also = {});
 
   void note(const std::string& text);
   void warn(const std::string& text);

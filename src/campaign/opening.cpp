@@ -7,6 +7,7 @@
 #include "campaign/summary.h"
 #include "exec/lock.h"
 #include "exec/roots.h"
+#include "exec/slurm.h"
 #include "workload/questions.h"
 
 namespace arbor {
@@ -68,6 +69,7 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
       {"objective.workload", spec.objective.workload ? "=" + join(*spec.objective.workload, ",") : ""},
       {"sandbox.enabled", fmt::format("{}", spec.sandbox.enabled)}};
   if (spec.serve) terms.merge(serving_terms(*spec.serve, spec.load));
+  if (spec.kernel) terms["[kernel]"] = spec.kernel->plan;
   for (const Knob& knob : spec.knobs) terms[fmt::format("knobs.{}.default", knob.name)] = knob.initial;
   const Strings files = benchmark_files(project, spec);
   const Strings untracked = files.empty() ? Strings() : project.repository().untracked(false);
@@ -88,7 +90,8 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
 
 void check_terms(const Store& store, const Spec& spec, const std::map<std::string, std::string>& terms) {
   Strings changed;
-  for (const auto& [name, value] : store.header().terms) {
+  const Header header = store.header();
+  for (const auto& [name, value] : header.terms) {
     if (terms.contains(name) && terms.at(name) != value) changed.push_back(name);
   }
   const std::vector<Node> kept = store.kept_nodes();
@@ -115,7 +118,18 @@ std::vector<Repository> repositories_of(const Project& project) {
   return repositories;
 }
 
+// After a kill, they would go on for nobody.
+void cancel_jobs(const Project& project) {
+  try {
+    const Store store = read_campaign(project);
+    if (!store.evaluations().empty()) Slurm({}, store.header().id, {}).cancel_jobs();
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) throw;
+  }
+}
+
 void set_aside(const Project& project, Observer& observer) {
+  cancel_jobs(project);
   int number = 1;
   const auto place = [&] { return project.folder() / fmt::format("earlier-{}.db", number); };
   while (fs::exists(place())) ++number;
@@ -168,6 +182,7 @@ Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observ
       return store;
   }
   remove_tree(project.folder() / "work");
+  for (const char* folder : {"jobs", "nodes"}) remove_tree(project.folder() / folder);
   Store::create(project.database(), {.base = head,
                                      .branch = project.branch(),
                                      .config = project.read_config(),
@@ -185,6 +200,7 @@ std::string remove_campaign(const Project& project) {
   if (holder.campaign == project.name()) {
     throw Error(Fault::usage, "the campaign is in use by {}. Stop that first", holder.description);
   }
+  cancel_jobs(project);
   const std::vector<Repository> repositories = repositories_of(project);
   fs::remove(project.database());  // first, so that no campaign is ever left with half of its checkouts
   remove_tree(project.folder());

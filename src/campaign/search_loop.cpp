@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "campaign/closing_proof.h"
 #include "campaign/crew.h"
+#include "campaign/job_queue.h"
 #include "campaign/stability.h"
 
 namespace arbor {
@@ -36,10 +37,10 @@ std::function<const ServerFlags&()> server_flags(Session& session) {
           "the playbook's flags cannot reach the server. Put $ARBOR_ARGS at the end of command under [serve]");
     return {};
   }
-  if (has_engine && session.spec().search.playbooks != Strings() && !lab.flags()->is_known())
+  if (has_engine && session.spec().search.playbooks != Strings() && !lab.flags().is_known())
     session.ledger().warn(fmt::format("the server listed no flags for {}, so the playbook's are tried unchecked",
                                       join(serve->facts.help, " ")));
-  return [&]() -> const ServerFlags& { return *lab.flags(); };
+  return [&]() -> const ServerFlags& { return lab.flags(); };
 }
 
 std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configuration& configuration) {
@@ -57,7 +58,8 @@ std::optional<PlaybookSpecialist> specialist_for(Session& session, const Configu
        .cores = available_cores(),
        .gpus = bench.lab().gpus(),
        .server_flags = server_flags(session),
-       .probe = [&](const std::string& command) { return bench.lab().probe(command, bench.original()); },
+       .probe =
+           [&](const std::string& command) { return bench.lab().execute(command, bench.original(), 60).succeeded(); },
        .find_library = find_library,
        .note = [&](const std::string& text) { session.ledger().observer().on_note(text); }});
 }
@@ -75,10 +77,14 @@ class SearchLoop {
                        specialist_for(session, configuration), seed + static_cast<uint64_t>(m_tree.next_id())),
         m_tally(m_tree),
         m_stability(m_bench, m_ledger, session.project().folder()) {
+    if (m_spec.cluster) m_jobs.emplace(session);
+    if (m_spec.search.policy == Policy::mcts && !m_spec.team.writes_code())
+      m_ledger.warn("the MCTS policy needs a writer, so only knobs and playbooks are tried. Add [model] or [agent]");
     if (!m_spec.team.writes_code() || m_baseline.is_rough || !m_bench.guards_correctness()) return;
     if (m_spec.target.edit.empty())
       m_ledger.warn("no source may change, so no model or agent is used. List what may, in edit under [target]");
-    if (!m_spec.target.edit.empty()) m_crew.emplace(session, roster, m_orchestrator);
+    if (!m_spec.target.edit.empty())
+      m_crew.emplace(session, roster, m_orchestrator, seed + static_cast<uint64_t>(m_tree.next_id()));
   }
 
   Stop run() {
@@ -88,6 +94,7 @@ class SearchLoop {
     std::optional<Stop> stop;
     while (!stop) stop = step();
     m_crew.reset();
+    m_jobs.reset();
     if (needs_proof(m_bench, m_ledger)) prove(m_bench, m_ledger);
     if (stop->code == "model" || stop->code == "disk")
       throw Error(Fault::machine, "{}. Nothing is lost: once that is put right, `arbor run` goes on", stop->text);
@@ -97,6 +104,7 @@ class SearchLoop {
  private:
   std::optional<Stop> step() {
     if (m_ledger.store().next_request()) quietly([&] { m_session.serve_inbox(); });
+    if (m_jobs) m_jobs->collect();
     m_session.memory().catch_up(false);
     if (is_target_proven())
       return Stop{"target", fmt::format("the target of {} is proven", format_gain(*m_spec.objective.target))};
@@ -106,8 +114,24 @@ class SearchLoop {
     if (auto stop = m_stability.review(std::min(room().runs, room().candidates))) return stop;
     if (m_profiled != m_tree.best().id) quietly([&] { look_at_best(); });
     if (m_crew) return step_with_crew(*m_crew);
-    const auto choice = m_orchestrator.choose(room(), gap());
-    return choice ? attempt(*choice) : nothing_left();
+    if (const auto choice = has_place() ? m_orchestrator.choose(room(), gap(), pending()) : std::nullopt)
+      return attempt(*choice);
+    return waits_for_jobs() ? std::nullopt : std::optional(nothing_left());
+  }
+
+  [[nodiscard]] std::vector<const Node*> pending() const {
+    return m_jobs ? m_jobs->pending() : std::vector<const Node*>();
+  }
+
+  // For one more candidate of the rules' beside those that are out.
+  [[nodiscard]] bool has_place() const {
+    return !m_jobs || m_jobs->is_empty() ||
+           (!m_jobs->is_full() && room().candidates >= 1 && room().runs >= room().gate_runs);
+  }
+
+  bool waits_for_jobs() {
+    if (m_jobs && !m_jobs->is_empty()) m_jobs->wait();
+    return m_jobs && !m_jobs->is_empty();
   }
 
   // A change that a specialist has finished goes first. While they think, the rules have the gate.
@@ -122,19 +146,25 @@ class SearchLoop {
       crew.note_turn(of_rules, m_ledger.meter().now() - start);
       return stop;
     };
-    if (const auto change = crew.next_change()) return take_turn(*change, false);
+    if (m_jobs && m_jobs->is_full() && waits_for_jobs()) return std::nullopt;
+    if (const auto change = crew.next_change(room(), pending())) return take_turn(*change, false);
     if (!crew.owes_rules_a_turn()) crew.dispatch(room(), gap());
-    if (const auto spare = crew.room_for_rules(room())) {
-      if (const auto choice = m_orchestrator.choose(*spare, gap())) return take_turn(*choice, true);
+    if (const auto spare = has_place() ? crew.room_for_rules(room()) : std::nullopt) {
+      if (const auto choice = m_orchestrator.choose(*spare, gap(), pending())) return take_turn(*choice, true);
       crew.note_rules_are_idle();
       crew.dispatch(room(), gap());
     }
-    if (crew.wait()) return std::nullopt;
+    const bool has_jobs = waits_for_jobs();
+    if (crew.wait() || has_jobs) return std::nullopt;
     return crew.lacks_room() ? out_of_room() : crew.reason_to_be_idle().value_or(nothing_left());
   }
 
   std::optional<Stop> attempt(const Choice& choice) {
     if (auto stop = stop_before(least_for(choice.action))) return stop;
+    if (m_jobs) {
+      m_jobs->submit(choice, room());
+      return std::nullopt;
+    }
     NodeId node = k_root;
     quietly([&] { node = m_bench.attempt(choice.action, choice.score); });
     return m_tree.at(node).ended(Reason::out_of_budget) ? out_of_room() : std::nullopt;
@@ -158,7 +188,12 @@ class SearchLoop {
     if (m_crew) m_crew->consider(profile);
   }
 
-  [[nodiscard]] Room room() const { return room_for_search(m_spec, m_baseline, stretched(), m_tally, m_tree); }
+  [[nodiscard]] Room room() const {
+    Amount left = stretched();
+    if (m_jobs) left.seconds *= static_cast<double>(std::max<int64_t>(m_jobs->running(), 1));
+    const Room all = room_for_search(m_spec, m_baseline, left, m_tally, m_tree);
+    return m_jobs ? m_jobs->beside_pending(all) : all;
+  }
 
   // Whichever of runs and time is shorter.
   [[nodiscard]] std::optional<Stop> out_of_room() const {
@@ -195,7 +230,7 @@ class SearchLoop {
   // What an action needs before the overdraft. Until something is kept, even a part of a comparison is worth having;
   // after that, one that cannot finish would only take runs from the proof.
   [[nodiscard]] Amount least_for(const Action& action) const {
-    const double runs = action.depth == Depth::gate ? 6 : action.depth == Depth::verified_screen ? 2 : 1;
+    const double runs = action.depth == Depth::screen ? 1 : action.depth == Depth::verified_screen ? 2 : 6;
     const double building = builds_needed(action.change, m_tree.best().candidate) * m_baseline.build_seconds +
                             m_baseline.accuracy_seconds / speedup();
     if (action.depth != Depth::gate || m_tree.keeps().empty() || action.origin == Origin::retry)
@@ -250,6 +285,7 @@ class SearchLoop {
   Tally m_tally;
   Stability m_stability;
   NodeId m_profiled = -1;
+  std::optional<JobQueue> m_jobs;
   std::optional<Crew> m_crew;
 };
 

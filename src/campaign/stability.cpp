@@ -66,7 +66,7 @@ std::optional<Stop> Stability::review(double steps_left) {
   for (; m_unseen < tree.next_id(); ++m_unseen) {
     const Node& node = tree.at(m_unseen);
     if (const auto alarm = m_drift.tell(node)) m_ledger.escalate(alarm->text);
-    if (node.action.depth != Depth::screen)
+    if (node.action.depth != Depth::screen && !node.is_side_branch())
       m_failed_checks = node.ended(Reason::check_failed) ? m_failed_checks + 1 : 0;
   }
   // They may be failing for what they all stand on.

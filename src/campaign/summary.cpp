@@ -35,9 +35,11 @@ Summary summarise(const Project& project) {
     summary.best = summary.kept[node.id] = node;
   }
   summary.nodes = store.node_count();
+  summary.jobs = store.evaluations().size();
   if (summary.header.proof && summary.header.proof->node == summary.best.id) summary.proof = summary.header.proof;
   if (summary.proof) summary.effect = summary.proof->effect;
-  if (!summary.effect && summary.best.parent == k_root) summary.effect = summary.best.verdict->effect;
+  if (!summary.effect && summary.best.parent && summary.best.incumbent() == k_root)
+    summary.effect = summary.best.verdict->effect;
   const auto last = store.node(summary.nodes - 1);
   if (last && (!last->verdict || last->ended(Reason::out_of_budget))) summary.unfinished = last;
   return summary;

@@ -21,6 +21,7 @@ struct Summary {
   std::optional<Proof> proof;    // if it is of the best version
   std::optional<Effect> effect;  // of the best version against the original, if they were ever compared
   std::optional<Node> unfinished;
+  size_t jobs = 0;  // candidates that are out on a cluster, or wait to be submitted again
   Strings warnings;
   Strings escalations;
   std::map<std::string, Bill> bills;  // by role

@@ -24,13 +24,19 @@ Mandate again(Mandate mandate, const Change& earlier, const std::string& prompt)
 
 }  // namespace
 
-TaskBoard::TaskBoard(Session& session, const Roster& roster)
+TaskBoard::TaskBoard(Session& session, const Roster& roster, TreeSearches& searches)
     : m_session(session),
       m_ledger(session.ledger()),
       m_tree(m_ledger.tree()),
       m_roster(roster),
+      m_searches(searches),
       m_first_new(m_tree.next_id()) {
   for (const Task& task : m_ledger.store().open_tasks()) m_open[task.id] = task;
+  take_verdicts();
+  for (const auto& [id, task] : m_open) {
+    if (const auto& lineage = task.action.lineage ? task.action.lineage : task.mandate.lineage)
+      m_searches.explorer_of(*lineage).resume(*lineage);
+  }
 }
 
 const Task& TaskBoard::put(Task task) {
@@ -57,14 +63,16 @@ void TaskBoard::propose(const Mandate& mandate) {
 }
 
 void TaskBoard::drop(const Task& task, const std::string& why) {
+  if (const auto& lineage = task.mandate.lineage) m_searches.explorer_of(*lineage).give_up(*lineage);
   ++m_barren;
   m_last_barren = why;
   m_ledger.observer().on_note(fmt::format("Task {} gave no candidate: {}", task.id, excerpt(why, 300)));
   close(task, why);
 }
 
-std::optional<std::string> TaskBoard::objection_to(const Change& change) const {
-  if (const auto twin = m_known.twin_of(change)) return fmt::format("its change is that of #{}", *twin);
+std::optional<std::string> TaskBoard::objection_to(const Change& change, bool is_of_best) const {
+  if (const auto twin = is_of_best ? m_known.twin_of(change) : std::nullopt)
+    return fmt::format("its change is that of #{}", *twin);
   if (std::ranges::any_of(change.patches, holds_secret)) return "its patch holds a key, which cannot be stored";
   Change after{.knobs = m_session.spec().all_knobs(m_tree.best().candidate.knobs),
                .settings = m_tree.best().candidate.settings};
@@ -76,16 +84,35 @@ std::optional<std::string> TaskBoard::objection_to(const Change& change) const {
   return std::nullopt;
 }
 
+// It is not reviewed, as most expansions lose anyway, and its patch stays one of its parent's sources.
+void TaskBoard::take_expansion(Task task) {
+  Action& action = task.action;
+  const Lineage& asked = *task.mandate.lineage;
+  const auto candidate =
+      changed(m_tree.at(asked.parent).candidate, action.change, m_session.project().repository(), m_session.spec());
+  if (!candidate) return drop(task, candidate.error().detail);
+  const auto lineage = m_searches.explorer_of(asked).admit(asked, candidate->tree);
+  if (!lineage) return drop(task, lineage.error());
+  action.lineage = *lineage;
+  action.kernel = task.mandate.target;
+  action.depth = Depth::sift;
+  task.stage = Stage::ready;
+  put(task);
+}
+
 void TaskBoard::take_change(Task task, const Report& report) {
   if (report.action.change.empty()) return drop(task, report.failure ? report.failure->detail : report.outcome);
-  if (const auto objection = objection_to(report.action.change)) return drop(task, *objection);
+  if (const auto objection = objection_to(report.action.change, !task.mandate.lineage)) return drop(task, *objection);
   task.action = report.action;
+  if (const std::string& summary = task.action.summary; task.action.title.empty() && task.mandate.lineage)
+    task.action.title = excerpt(summary.substr(0, summary.find(". ")), 100);
   if (task.action.title.empty()) task.action.title = task.mandate.title;
   task.action.category = task.mandate.layer;
   task.action.origin = Origin::specialist;
   task.action.sources = task.mandate.sources;
   task.action.task = task.id;
   task.action.target = task.mandate.target;
+  if (task.mandate.lineage) return take_expansion(task);
   task.stage = m_roster.voice_for(Duty::review) == nullptr ? Stage::ready : Stage::in_review;
   if (task.stage == Stage::in_review)
     task.about = put({.duty = Duty::review,
@@ -139,7 +166,7 @@ void TaskBoard::take_report(Task task, const Report& report) {
 
 void TaskBoard::follow_up(const Task& task, const Node& node) {
   const bool may_teach = node.failed() || node.verdict->effect || node.ended(Reason::no_effect);
-  if (node.ended(Outcome::kept) || node.ended(Reason::out_of_budget) || !may_teach) return;
+  if (node.ended(Outcome::kept) || node.ended(Reason::out_of_budget) || !may_teach || node.action.lineage) return;
   Mandate mandate = task.mandate;
   mandate.sources = {node.id};
   if (m_roster.voice_for(Duty::diagnose) != nullptr) {
@@ -176,7 +203,10 @@ void TaskBoard::take_verdicts() {
     const Node& node = m_tree.at(m_unseen);
     m_known.tell(node);
     ask_about_failures(node);
-    if (!m_open.contains(node.action.task) || node.ended(Reason::voided)) continue;
+    // An expansion that the budget cut short is offered again, as no Orchestrator remembers it.
+    if (!m_open.contains(node.action.task) || node.ended(Reason::voided) ||
+        (node.action.lineage && node.was_cut_short()))
+      continue;
     m_barren = 0;
     m_ledger.store().together([&] {
       Task task = m_open.at(node.action.task);
@@ -195,15 +225,21 @@ void TaskBoard::take_verdicts() {
   }
 }
 
-std::optional<Choice> TaskBoard::next_change() {
+std::optional<Choice> TaskBoard::next_change(const std::vector<const Node*>& pending) {
+  std::set<TaskId> out;
+  for (const Node* node : pending) out.insert(node->action.task);
   const Repository& repository = m_session.project().repository();
   const Candidate& best = m_tree.best().candidate;
   for (auto ready = m_open.begin(); ready != m_open.end();) {
-    if (ready->second.stage != Stage::ready) {
+    if (ready->second.stage != Stage::ready || out.contains(ready->first)) {
       ++ready;
       continue;
     }
     Task task = (ready++)->second;
+    if (const auto& lineage = task.action.lineage) {
+      if (lineage->parent < m_first_new) revive(m_tree.at(lineage->parent), m_tree, repository, m_session.spec());
+      return Choice{task.action, {}};
+    }
     Change& change = task.action.change;
     const auto candidate = changed(best, change, repository, m_session.spec());
     if (!candidate) {

@@ -4,6 +4,7 @@
 #include "agents/report.h"
 #include "agents/roster.h"
 #include "campaign/session.h"
+#include "campaign/tree_searches.h"
 #include "search/scorer.h"
 
 namespace arbor {
@@ -13,7 +14,7 @@ namespace arbor {
 class TaskBoard {
  public:
   // The references must outlive it.
-  TaskBoard(Session& session, const Roster& roster);
+  TaskBoard(Session& session, const Roster& roster, TreeSearches& searches);
 
   [[nodiscard]] const std::map<TaskId, Task>& open() const { return m_open; }
   [[nodiscard]] const KnownPatches& known_patches() const { return m_known; }
@@ -25,8 +26,8 @@ class TaskBoard {
   void take_report(Task task, const Report& report);
   // Closes the tasks whose nodes have their verdicts now.
   void take_verdicts();
-  // The next change that is ready, made to fit the best version.
-  std::optional<Choice> next_change();
+  // The next change that is ready, made to fit the best version. `pending` is what is out on a cluster.
+  std::optional<Choice> next_change(const std::vector<const Node*>& pending);
 
   // Writers' tasks that have closed; and how many of the latest in a row gave no candidate, with the last one's reason.
   [[nodiscard]] int64_t closed_writers() const { return m_closed_writers; }
@@ -35,17 +36,19 @@ class TaskBoard {
 
  private:
   void take_change(Task task, const Report& report);
+  void take_expansion(Task task);
   void take_diagnosis(const Task& task, const Report& report);
   void follow_up(const Task& task, const Node& node);
   void ask_about_failures(const Node& node);
   void drop(const Task& task, const std::string& why);
   // Why it should not go to the gate, if so.
-  [[nodiscard]] std::optional<std::string> objection_to(const Change& change) const;
+  [[nodiscard]] std::optional<std::string> objection_to(const Change& change, bool is_of_best = true) const;
 
   Session& m_session;
   Ledger& m_ledger;
   const Tree& m_tree;
   const Roster& m_roster;
+  TreeSearches& m_searches;
   std::map<TaskId, Task> m_open;
   KnownPatches m_known;
   NodeId m_unseen = k_root;

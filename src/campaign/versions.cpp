@@ -67,6 +67,13 @@ Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, c
   return changed(tree.at(k_root).candidate, all, repository, spec);
 }
 
+void revive(const Node& node, const Tree& tree, const Repository& repository, const Spec& spec) {
+  if (!node.parent || repository.resolve(node.candidate.tree + "^{tree}")) return;
+  const Node& before = tree.at(node.ended(Outcome::kept) ? node.incumbent() : *node.parent);
+  revive(before, tree, repository, spec);
+  std::ignore = changed(before.candidate, node.action.change, repository, spec);
+}
+
 void publish(const Tree& tree, const Repository& repository, const Spec& spec, Header& header, Observer& observer) {
   std::vector<std::pair<std::string, std::string>> steps;  // each one's tree and message
   Candidate version = tree.at(k_root).candidate;

@@ -9,17 +9,17 @@
 #include "campaign/versions.h"
 #include "gate/calibrate.h"
 #include "gate/profiler.h"
-#include "gate/server_lab.h"
 
 namespace arbor {
 namespace {
 
 constexpr int k_most_original_failures = 3;
 
-template <typename Kind>
-std::unique_ptr<SandboxLab> make_lab(const Project& project, const Spec& spec, Ledger& ledger) {
-  return std::make_unique<Kind>(spec, project.repository(), project.folder() / "work", ledger.meter(),
-                                ledger.header().baseline, ledger.header().knob_rebuilds);
+// The harness is no part of the kernel, so a sampled profile would mislead.
+std::string kernel_diagnosis(const Node& node) {
+  const auto& roofline = node.verdict->roofline;
+  return roofline ? fmt::format("The kernel is {}.\n{}", describe(*roofline), join(roofline->details, "\n"))
+                  : "The kernel has no roofline.";
 }
 
 }  // namespace
@@ -30,14 +30,14 @@ Workbench::Workbench(const Project& project, const Spec& spec, Ledger& ledger)
       m_ledger(ledger),
       m_tree(ledger.tree()),
       m_baseline(ledger.header().baseline),
-      m_lab(spec.serve ? make_lab<ServerLab>(project, spec, ledger) : make_lab<SandboxLab>(project, spec, ledger)),
-      m_rig{spec, *m_lab, ledger.meter(), m_baseline, ledger.header().lockstep_misleads},
-      m_critic(spec, m_baseline),
-      m_gate(m_rig, m_critic),
+      m_allocation(spec.cluster ? std::make_unique<Allocation>(project, spec, ledger) : nullptr),
+      m_site{project, spec, project.folder(), ledger.meter(), ledger.header(), m_allocation.get()},
+      m_station(m_site, ""),
+      m_rig(m_station.rig()),
       m_causes(spec, m_tree.constraints()),
       m_shared_causes(spec, m_tree) {
   for (const Node& node : m_tree.nodes()) {
-    if (!node.verdict) continue;
+    if (!node.verdict || node.is_side_branch()) continue;
     m_causes.tell(node, false);
     m_shared_causes.tell(node);
   }
@@ -46,12 +46,8 @@ Workbench::Workbench(const Project& project, const Spec& spec, Ledger& ledger)
 void Workbench::prepare() {
   if (m_tree.nodes().empty()) m_baseline = {};
   m_ledger.set_activity("building the baseline");
-  Strings warnings;
-  const auto original =
-      m_lab->build_original(footing_of(m_ledger.header(), m_project.repository(), m_spec.target.roots), warnings);
-  for (const std::string& warning : warnings) m_ledger.warn(warning);
-  if (!original) throw_baseline_failure(original.error());
-  m_best = m_original = *original;
+  for (const std::string& warning : m_station.build_original()) m_ledger.warn(warning);
+  m_best = original();
   if (m_ledger.is_budgeted()) m_ledger.allow_all_but({});
   if (m_tree.nodes().empty() || (m_baseline.is_rough && m_ledger.meter().affords(3, 3 * m_baseline.run_seconds)))
     measure_baseline();
@@ -63,20 +59,20 @@ void Workbench::measure_baseline() {
   m_ledger.set_activity("measuring the baseline");
   Meter& meter = m_ledger.meter();
   const double start = meter.now();
-  for (const std::string& warning : calibrate(m_rig, m_original)) m_ledger.warn(warning);
-  if (meter.affords(30, 30 * m_baseline.run_seconds) && m_lab->ignores_editable_code(m_original)) {
+  for (const std::string& warning : m_station.calibrate()) m_ledger.warn(warning);
+  if (meter.affords(30, 30 * m_baseline.run_seconds) && lab().ignores_editable_code(original())) {
     m_ledger.warn(fmt::format(
         "{0} never runs the editable code, so no patch can make it faster. Check edit under [target], and that {0} "
         "runs this checkout and not an installed copy",
         m_spec.serve ? "the server" : "bench"));
   }
-  const Build& build = *m_original.build;
+  const Build& build = *original().build;
   if (build.compilation.toolchains.empty() && !build.code.empty()) {
     m_ledger.warn(
         "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
         "folder");
   }
-  m_ledger.store().save_products(m_lab->disposable_products(m_original));
+  m_ledger.store().save_products(lab().disposable_products(original()));
   m_ledger.header().check = m_spec.target.check;
   if (!m_tree.nodes().empty()) return;
 
@@ -91,11 +87,12 @@ void Workbench::measure_baseline() {
                                 ? fmt::format("two runs differ by about {:.2g}", m_baseline.noise)
                                 : fmt::format("two runs differ by about {:.2g}%", 100 * m_baseline.spread);
   Node root{.action = {.title = "Baseline", .category = "baseline", .origin = Origin::baseline},
-            .candidate = m_original.candidate,
+            .candidate = original().candidate,
             .verdict = Verdict{.detail = fmt::format("{} is {}; {}", metric, shown, noise),
                                .metrics = m_baseline.metrics,
                                .plain_runs = 4,
-                               .verified = true},
+                               .verified = true,
+                               .roofline = m_station.roofline_of(original().candidate, m_baseline.metrics)},
             .runs = static_cast<int>(meter.runs()),
             .seconds = meter.now() - start + build.seconds};
   record(root);
@@ -105,7 +102,7 @@ void Workbench::restore_best() {
   Header& header = m_ledger.header();
   // Publishing comes first: it makes the kept trees again, if git has collected them.
   publish(m_tree, m_project.repository(), m_spec, header, m_ledger.observer());
-  const auto best = m_lab->build(m_tree.best().candidate, m_original);
+  const auto best = lab().build(m_tree.best().candidate, original());
   if (!best) {
     throw Error(
         best.error().reason == Reason::frozen_file ? Fault::usage : Fault::baseline,
@@ -120,7 +117,7 @@ void Workbench::restore_best() {
 void Workbench::adopt_check() {
   const double start = m_ledger.meter().now();
   m_baseline.check_seconds = m_spec.target.timeout.check;  // the old check's time is no limit for the new one
-  const auto failure = m_lab->check(m_best, m_lab->draw_seed());
+  const auto failure = lab().check(m_best, lab().draw_seed());
   m_baseline.check_seconds = m_ledger.meter().now() - start;
   if (failure && m_tree.keeps().empty()) throw_baseline_failure(*failure);
   if (failure) {
@@ -131,7 +128,7 @@ void Workbench::adopt_check() {
 }
 
 NodeId Workbench::attempt(const Action& action, const std::optional<Score>& score) {
-  return carry_out({.id = m_tree.next_id(), .parent = m_tree.best().id, .action = action, .score = score});
+  return carry_out({.id = m_tree.next_id(), .action = action, .score = score});
 }
 
 void Workbench::settle_unfinished(bool finish_it) {
@@ -149,58 +146,152 @@ void Workbench::settle_unfinished(bool finish_it) {
   record(node);
 }
 
+Station& Workbench::station_for(const std::string& kernel) {
+  if (kernel.empty()) return m_station;
+  const auto [entry, is_new] = m_micro_stations.try_emplace(kernel, m_site, kernel);
+  if (is_new) entry->second.build_original();
+  return entry->second;
+}
+
+NodeId Workbench::open_subtree(const std::string& kernel) {
+  m_ledger.set_activity("measuring " + kernel + " on its micro-benchmark");
+  const Meter& meter = m_ledger.meter();
+  const double start = meter.now();
+  const int64_t runs_before = meter.runs();
+  remove_tree(m_project.folder() / ("work-" + kernel));  // an earlier try may have had another plan
+  Station& station = station_for(kernel);
+  for (const std::string& warning : station.calibrate()) m_ledger.warn(warning);
+  Node node{.id = m_tree.next_id(),
+            .parent = m_tree.best().id,
+            .action = {.title = "Search " + kernel + " on its micro-benchmark",
+                       .category = "kernel",
+                       .origin = Origin::specialist,
+                       .depth = Depth::verified_screen,
+                       .target = kernel,
+                       .kernel = kernel},
+            .candidate = {.tree = m_best.candidate.tree}};
+  // Its settings are the program's, and stay out of the harness.
+  node.verdict = node.candidate == station.original().candidate
+                     ? Verdict{.reason = Reason::screened, .metrics = station.rig().baseline.metrics, .verified = true}
+                     : station.judge({Depth::verified_screen, station.original().candidate, node.candidate}, {})
+                           .value_or(verdict_of({Reason::voided}));
+  if (node.ended(Reason::screened)) {
+    node.verdict->detail = fmt::format("a call takes {:.4g} ms", 1e3 * node.verdict->metrics.at("seconds"));
+    node.verdict->roofline = station.roofline_of(node.candidate, node.verdict->metrics);
+  }
+  node.runs = static_cast<int>(meter.runs() - runs_before);
+  node.seconds = meter.now() - start;
+  m_ledger.save();
+  record(node);
+  return node.id;
+}
+
+void Workbench::place(Node& node) const {
+  const Action& action = node.action;
+  const Node& incumbent = m_tree.incumbent_for(action);
+  node.parent = action.lineage ? action.lineage->parent : incumbent.id;
+  node.rival = node.parent == incumbent.id ? std::nullopt : std::optional(incumbent.id);
+  Candidate from = incumbent.candidate;
+  from.tree = m_tree.at(*node.parent).candidate.tree;
+  const auto candidate = changed(from, action.change, m_project.repository(), m_spec);
+  node.candidate = candidate.value_or(from);
+  if (!candidate) node.verdict = verdict_of(candidate.error());
+  if (candidate && !action.veto.empty()) node.verdict = verdict_of({Reason::vetoed, action.veto});
+}
+
+Bout Workbench::bout_for(const Node& node) const {
+  const Node& incumbent = m_tree.at(node.incumbent());
+  Bout bout{node.action.depth, incumbent.candidate, node.candidate, incumbent.verdict->metrics,
+            node.action.kernel.empty() && !m_baseline.broken_limits.empty() && m_tree.keeps().empty()};
+  if (!node.score) return bout;
+  // One doubtful candidate must not eat the budget, least of all where there are many like it.
+  bout.most_seconds = m_spec.budget.seconds / (node.action.lineage ? 40 : 6);
+  if (m_spec.budget.runs) bout.most_runs = *m_spec.budget.runs / 3;
+  return bout;
+}
+
+// Pairs of this very comparison that a kill or the budget left undecided are still good.
+Notebook Workbench::notebook_for(const Node& node) const {
+  const Store& store = m_ledger.store();
+  Notebook notebook{[&store, id = node.id](const Pair& pair) { store.save(id, "gate", pair); }};
+  if (node.action.depth == Depth::screen || node.action.depth == Depth::verified_screen) return notebook;
+  for (NodeId id = node.incumbent() + 1; id <= node.id; ++id) {
+    const Node& earlier = m_tree.at(id);
+    if (earlier.action.depth != node.action.depth || earlier.incumbent() != node.incumbent() ||
+        earlier.candidate != node.candidate)
+      continue;
+    std::ranges::copy(store.pairs(id, "gate"), std::back_inserter(notebook.earlier));
+    if (earlier.verdict && !earlier.was_cut_short()) notebook.earlier.clear();
+  }
+  return notebook;
+}
+
 NodeId Workbench::carry_out(Node node) {
   const Meter& meter = m_ledger.meter();
   const double start = meter.now();
   const int64_t runs_before = meter.runs();
-  const auto candidate = changed(m_best.candidate, node.action.change, m_project.repository(), m_spec);
-  node.candidate = candidate.value_or(m_best.candidate);
+  place(node);
+  const std::optional<Verdict> settled = std::exchange(node.verdict, std::nullopt);
   m_ledger.begin(node);
   m_ledger.set_activity(fmt::format("#{} {}", node.id, node.action.title));
-
-  const Judgement judgement = candidate ? judge(node) : verdict_of(candidate.error());
-  node.verdict = judgement.value_or(verdict_of({Reason::voided}));
-  if (!judgement)
-    node.verdict->detail = "the version that it was compared with failed: " + judgement.error().failure.detail;
+  const Judgement judgement =
+      settled ? *settled : station_for(node.action.kernel).judge(bout_for(node), notebook_for(node));
   node.runs = static_cast<int>(meter.runs() - runs_before);
   node.seconds = meter.now() - start;
-  if (node.ended(Outcome::kept)) m_best = m_lab->build(node.candidate, m_best).value();
-  if (node.action.depth == Depth::gate)
-    refine(m_baseline, m_ledger.store().pairs(node.id, "gate"), m_spec.objective, m_tree.keeps().empty());
-  record(node);
-  if (judgement) return node.id;
-
-  stabilise(*this, judgement.error());
+  if (!m_tree.at(conclude(node, judgement, m_ledger.store().pairs(node.id, "gate"), {})).ended(Reason::voided) ||
+      judgement)
+    return node.id;
   node.action.sources = {node.id};
   return attempt(node.action, node.score);
 }
 
-Judgement Workbench::judge(const Node& node) {
-  if (!node.action.veto.empty()) return verdict_of({Reason::vetoed, node.action.veto});
-  if (node.action.depth != Depth::gate)
-    return m_gate.screen(node.candidate, m_best, node.action.depth == Depth::verified_screen);
-  const Store& store = m_ledger.store();
-  Notebook notebook{[&](const Pair& pair) { store.save(node.id, "gate", pair); }};
-  // Pairs of this very comparison that a kill or the budget left undecided are still good.
-  for (NodeId id = m_tree.best().id + 1; id <= node.id; ++id) {
-    const Node& earlier = m_tree.at(id);
-    if (earlier.action.depth != Depth::gate || earlier.candidate != node.candidate) continue;
-    std::ranges::copy(store.pairs(id, "gate"), std::back_inserter(notebook.earlier));
-    if (earlier.verdict && !earlier.ended(Reason::out_of_budget) && !earlier.ended(Reason::voided))
-      notebook.earlier.clear();
+void Workbench::take_keep(Node& node) {
+  if (!node.action.kernel.empty()) {
+    node.verdict->reason = Reason::micro_win;
+    return;
   }
-  Standing standing{m_original, m_best, !m_baseline.broken_limits.empty() && m_tree.keeps().empty()};
-  if (node.score) {  // one doubtful candidate must not eat the budget
-    standing.most_seconds = m_spec.budget.seconds / 6;
-    if (m_spec.budget.runs) standing.most_runs = *m_spec.budget.runs / 3;
+  const auto version = lab().build(node.candidate, m_best);
+  if (!version) {
+    node.verdict = verdict_of(version.error());
+    return;
   }
-  return m_gate.judge(node.candidate, standing, notebook);
+  // The best version is its keeps' patches, one upon another.
+  if (node.action.lineage)
+    node.action.change.patches = {m_project.repository().diff(m_best.candidate.tree, node.candidate.tree)};
+  m_best = *version;
 }
 
-void Workbench::record(Node& node) {
-  node.diagnosis = m_critic.diagnose(node);
-  m_causes.tell(node, true);
-  m_ledger.finish(node, m_causes.constraints());
+NodeId Workbench::conclude(Node node, const Judgement& judgement, const Pairs& pairs,
+                           const std::function<void()>& also) {
+  const bool is_micro = !node.action.kernel.empty();
+  const bool is_against_best = node.incumbent() == m_tree.best().id;
+  node.id = m_tree.nodes().back().verdict ? m_tree.next_id() : m_tree.nodes().back().id;
+  // A subtree's leader is not withdrawn, so trying again might never end.
+  node.verdict =
+      judgement ? *judgement
+                : verdict_of({is_micro ? Reason::inconclusive : Reason::voided,
+                              "the version that it was compared with failed: " + judgement.error().failure.detail});
+  if (node.ended(Outcome::kept)) take_keep(node);
+  refine(is_micro ? m_ledger.header().micro_baselines[node.action.kernel] : m_baseline, pairs,
+         is_micro ? micro_objective() : m_spec.objective, node.incumbent() == k_root);
+  record(node, also);
+  if (!judgement && is_against_best) stabilise(*this, judgement.error());
+  return node.id;
+}
+
+std::string Workbench::diagnosis_of(const Node& node) const {
+  const Node* leader = node.action.sources.empty() ? nullptr : &m_tree.at(node.action.sources[0]);
+  if (leader == nullptr || !leader->ended(Reason::micro_win) || node.ended(Outcome::kept))
+    return m_station.critic().diagnose(node);
+  return m_station.critic().diagnose_lost_kernel(
+      node, micro_advantage(*leader, m_tree),
+      share_in(m_ledger.store().profile(node.incumbent()).value_or(Profile{}), leader->action.kernel));
+}
+
+void Workbench::record(Node& node, const std::function<void()>& also) {
+  node.diagnosis = diagnosis_of(node);
+  if (!node.is_side_branch()) m_causes.tell(node, true);
+  m_ledger.finish(node, m_causes.constraints(), also);
   if (const auto cause = m_shared_causes.tell(node)) {
     m_ledger.store().save(cause->finding);
     m_ledger.note("Critic: " + cause->finding.text);
@@ -219,7 +310,7 @@ void Workbench::constrain(const Constraint& constraint) {
 
 Attempt<Version> Workbench::build_with(const std::vector<Keep>& keeps) {
   return assembled(m_tree, keeps, m_project.repository(), m_spec).and_then([&](const Candidate& candidate) {
-    return m_lab->build(candidate, m_best);
+    return lab().build(candidate, m_best);
   });
 }
 
@@ -255,11 +346,12 @@ Profile Workbench::profile() {
   const NodeId node = m_tree.best().id;
   if (const auto stored = m_ledger.store().profile(node); stored && is_current(*stored, m_spec)) return *stored;
   const bool has_work = m_baseline.cpu_seconds >= 0.01 || !m_spec.target.profile.empty() || m_spec.serve;
+  if (m_spec.kernel) return {.source = "the kernel's harness", .diagnosis = kernel_diagnosis(m_tree.best())};
   if (!has_work && m_ledger.is_budgeted())
     return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};
   if (!m_ledger.meter().affords(4, 6 * m_baseline.run_seconds)) return {};
   m_ledger.set_activity("profiling");
-  Profile profile = m_lab->profile(m_best);
+  Profile profile = lab().profile(m_best);
   m_ledger.store().save(node, profile);
   if (m_ledger.is_budgeted() && (profile.samples >= 20 || profile.source.empty() || !m_spec.target.profile.empty()))
     m_ledger.note("Profile: " + profile.diagnosis);

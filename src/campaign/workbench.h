@@ -3,8 +3,10 @@
 #include "agents/critic.h"
 #include "agents/root_cause.h"
 #include "agents/shared_cause.h"
+#include "campaign/allocation.h"
 #include "campaign/ledger.h"
 #include "campaign/project.h"
+#include "campaign/station.h"
 #include "gate/sandbox_lab.h"
 
 namespace arbor {
@@ -24,6 +26,17 @@ class Workbench {
   // retry.
   void settle_unfinished(bool finish_it);
 
+  // The parts of attempt(), for a candidate that is judged elsewhere.
+  // Gives `node` its parent, incumbent and candidate as of now, and a verdict if it needs no measuring.
+  void place(Node& node) const;
+  [[nodiscard]] Bout bout_for(const Node& node) const;
+  // Records `node` with the next id. `also` is stored in the same transaction. After a Halt, its action is still to
+  // try.
+  NodeId conclude(Node node, const Judgement& judgement, const Pairs& pairs, const std::function<void()>& also);
+
+  // Measures the best version on the kernel's micro-benchmark, and returns the node that its subtree grows from.
+  NodeId open_subtree(const std::string& kernel);
+
   // The original with just these keeps.
   Attempt<Version> build_with(const std::vector<Keep>& keeps);
   // Makes `version`, which is what `withdrawal` leaves, the best.
@@ -41,20 +54,25 @@ class Workbench {
   [[nodiscard]] bool guards_correctness() const {
     return !m_spec.target.check.empty() || m_baseline.same_output || m_spec.serve;
   }
-  [[nodiscard]] const Version& original() const { return m_original; }
+  [[nodiscard]] const Version& original() const { return m_station.original(); }
   [[nodiscard]] const Version& best() const { return m_best; }
   [[nodiscard]] const Rig& rig() const { return m_rig; }
   [[nodiscard]] const Tree& tree() const { return m_tree; }
   [[nodiscard]] const RootCauses& causes() const { return m_causes; }
   [[nodiscard]] const SharedCauses& shared_causes() const { return m_shared_causes; }
-  [[nodiscard]] SandboxLab& lab() { return *m_lab; }
+  [[nodiscard]] SandboxLab& lab() { return m_station.lab(); }
+  // Null without [cluster].
+  [[nodiscard]] Allocation* allocation() const { return m_allocation.get(); }
 
  private:
   void measure_baseline();
   void restore_best();
   NodeId carry_out(Node node);
-  Judgement judge(const Node& node);
-  void record(Node& node);
+  Station& station_for(const std::string& kernel);
+  [[nodiscard]] Notebook notebook_for(const Node& node) const;
+  void take_keep(Node& node);
+  [[nodiscard]] std::string diagnosis_of(const Node& node) const;
+  void record(Node& node, const std::function<void()>& also = {});
 
   void adopt_check();
 
@@ -63,13 +81,14 @@ class Workbench {
   Ledger& m_ledger;
   const Tree& m_tree;
   Baseline& m_baseline;
-  std::unique_ptr<SandboxLab> m_lab;
-  Rig m_rig;
-  Critic m_critic;
-  Gate m_gate;
+  std::unique_ptr<Allocation> m_allocation;
+  Site m_site;
+  Station m_station;
+  const Rig& m_rig;
+  std::map<std::string, Station> m_micro_stations;
   RootCauses m_causes;
   SharedCauses m_shared_causes;
-  Version m_original, m_best;
+  Version m_best;
   int m_original_failures = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <random>
 
 #include "base/error.h"
 
@@ -86,8 +87,9 @@ std::string Repository::git(const Strings& arguments, const std::string& input, 
 }
 
 Environment Repository::private_index(const std::string& tree) const {
-  // One name for each thread: a git that a killed Arbor started may still be using its own.
-  const std::string path = make_state_folder(m_owner_root) / "indexes" / std::to_string(gettid());
+  // One name for each thread: a git that a killed Arbor started may still be using its own, as may a cluster's job.
+  static const std::string process = std::to_string(std::random_device()());
+  const std::string path = make_state_folder(m_owner_root) / "indexes" / fmt::format("{}-{}", process, gettid());
   fs::create_directories(fs::path(path).parent_path());
   fs::remove(path);
   fs::remove(path + ".lock");

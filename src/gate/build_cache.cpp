@@ -22,14 +22,23 @@ fs::path record_of(const Checkout& checkout) {
 
 }  // namespace
 
+std::string packed(const Build& build) {
+  std::string bytes;
+  nlohmann::json::to_cbor(build, bytes);
+  return bytes;
+}
+
+Build unpacked_build(const std::string& bytes) {
+  return nlohmann::json::from_cbor(bytes).get<Build>();
+}
+
 BuildCache::BuildCache(const Checkouts& checkouts) : m_checkouts(checkouts) {
   Strings names{k_seed, k_original};
   for (int number = 1; number <= k_most_spares; ++number) names.push_back(std::to_string(number));
   for (const std::string& name : names) {
     const fs::path record = record_of(checkouts.named(name));
     try {
-      if (fs::exists(record))
-        m_builds.push_back(std::make_shared<Build>(nlohmann::json::from_cbor(read_file(record)).get<Build>()));
+      if (fs::exists(record)) m_builds.push_back(std::make_shared<Build>(unpacked_build(read_file(record))));
     } catch (const nlohmann::json::exception&) {
       fs::remove(record);  // it is only a cache
     }
@@ -66,9 +75,7 @@ std::string BuildCache::vacate() {
 }
 
 std::shared_ptr<const Build> BuildCache::add(Build build) {
-  std::string bytes;
-  nlohmann::json::to_cbor(build, bytes);
-  write_file(record_of(m_checkouts.named(build.checkout)), bytes);
+  write_file(record_of(m_checkouts.named(build.checkout)), packed(build));
   return m_builds.emplace_back(std::make_shared<Build>(std::move(build)));
 }
 

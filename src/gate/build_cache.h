@@ -6,6 +6,9 @@
 
 namespace arbor {
 
+std::string packed(const Build& build);
+Build unpacked_build(const std::string& bytes);
+
 // Remembers which checkout holds which build, across kills: a checkout has a record only while its build is whole.
 class BuildCache {
  public:

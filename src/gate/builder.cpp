@@ -52,6 +52,22 @@ void remove_inside(const fs::path& folder, const std::string& path) {
 
 }  // namespace
 
+Strings bring_to(const std::string& tree, const std::string& earlier, const Repository& repository,
+                 const fs::path& sources) {
+  Strings edited;
+  for (const FileChange& change : repository.changes(earlier, tree)) {
+    if (change.mode == "000000") {
+      remove_inside(sources, change.path);
+    } else {
+      edited.push_back(change.path);
+    }
+    // Python trusts a compiled file whose source has the same size and the same second.
+    if (change.path.ends_with(".py")) remove_inside(sources, fs::path(change.path).parent_path() / "__pycache__");
+  }
+  repository.check_out(tree, edited, sources);
+  return edited;
+}
+
 Builder::Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds)
     : m_shop(workshop), m_knob_rebuilds(knob_rebuilds), m_cache(workshop.checkouts) {}
 
@@ -151,17 +167,7 @@ void Builder::start_from(Work& work, const Build& earlier) const {
   work.build.compilation = earlier.compilation;
   work.build.products = earlier.products;
   work.build.code = earlier.code;
-  work.edited.clear();
-  for (const FileChange& change : m_shop.repository.changes(earlier.tree, work.candidate.tree)) {
-    if (change.mode == "000000") {
-      remove_inside(sources, change.path);
-    } else {
-      work.edited.push_back(change.path);
-    }
-    // Python trusts a compiled file whose source has the same size and the same second.
-    if (change.path.ends_with(".py")) remove_inside(sources, fs::path(change.path).parent_path() / "__pycache__");
-  }
-  m_shop.repository.check_out(work.candidate.tree, work.edited, sources);
+  work.edited = bring_to(work.candidate.tree, earlier.tree, m_shop.repository, sources);
 }
 
 void Builder::spoil(Work& work, Staleness staleness) const {

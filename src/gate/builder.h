@@ -15,6 +15,10 @@ struct Workshop {
   Meter& meter;
 };
 
+// Makes `sources`, which hold the tree `earlier`, hold `tree`. Returns the files that it wrote.
+Strings bring_to(const std::string& tree, const std::string& earlier, const Repository& repository,
+                 const fs::path& sources);
+
 // Builds candidates in warm checkouts, rebuilding what a change reaches and no more.
 class Builder {
  public:

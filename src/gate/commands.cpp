@@ -35,8 +35,11 @@ double Commands::seconds_for(const Call& call) const {
 }
 
 Job Commands::job(const Call& call, std::vector<Mount> mounts) {
+  const fs::path harness = m_checkouts.named(k_harness).folder;
+  if (m_spec.kernel) mounts.push_back({Mount::Kind::read_only, {harness}, m_checkouts.inside(harness)});
   Job job = m_checkouts.job(call.checkout, call.command, call.access, call.side, std::move(mounts), call.privileges);
   Environment& variables = job.environment;
+  if (m_spec.kernel) variables["ARBOR_HARNESS"] = m_checkouts.inside(harness);
   for (const auto& [name, value] :
        settings_environment(call.candidate.settings, m_checkouts.inside(call.checkout.training()), call.training)) {
     variables[name] = value;

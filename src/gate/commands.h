@@ -6,6 +6,9 @@
 
 namespace arbor {
 
+// The folder beside the checkouts that holds a kernel's harness.
+constexpr const char* k_harness = "harness";
+
 // One of the user's commands, for one version.
 struct Call {
   std::string name;  // its key in arbor.toml: "setup", "build", "check", "bench", "profile", "serve" or "accuracy"

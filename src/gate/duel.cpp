@@ -57,14 +57,17 @@ tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
   const double start = m_rig.meter.now();
   const Seed seed = m_suspect_seed == 0 ? m_rig.lab.draw_seed() : std::exchange(m_suspect_seed, 0);
   const Side first = draw_side(m_rig.lab);
+  const int venue = m_rig.lab.venue();
   RunPair runs;
   for (const Side side : {first, other_than(first)}) {
     auto finished = run(side, seed, warm_up);
     if (!finished) return tl::unexpected(Halt{side, finished.error(), seed});
     (side == Side::incumbent ? runs.incumbent : runs.candidate) = std::move(*finished);
   }
-  m_pair_seconds = m_rig.meter.now() - start;
-  // A first run may say that it is filling a cache, which the other side already has.
+  if (m_rig.lab.venue() != venue) return run_pair(warm_up);
+  m_latest_output = last_lines(runs.candidate.output, 80);
+  m_pair_seconds =
+      m_rig.meter.now() - start;  // A first run may say that it is filling a cache, which the other side already has.
   const bool may_differ = warm_up && !m_rig.spec.sandbox.caches.empty();
   auto failure = may_differ ? std::nullopt : disagreement(runs);
   if (!failure) return Pair{seed, false, runs.incumbent.sample, runs.candidate.sample};
@@ -95,8 +98,10 @@ tl::expected<Pair, Halt> Duel::run_starts() {
   // The first pair is spared a restart of the incumbent.
   if (std::exchange(m_has_started, true) || !m_plain.empty()) m_rig.lab.servers()->renew(Side::incumbent);
   m_rig.lab.servers()->renew(Side::candidate);
+  const int venue = m_rig.lab.venue();
   const Block block =
       run_block(m_rig, m_incumbent, m_candidate, std::vector(runs_on_each_start(), m_rig.spec.load.concurrency));
+  if (m_rig.lab.venue() != venue) return run_starts();
   if (block.halt) return tl::unexpected(*block.halt);
   m_pair_seconds = m_rig.meter.now() - start;
   return mean_of(block.pairs);

@@ -36,6 +36,8 @@ class Duel {
   [[nodiscard]] const Pairs& warm_ups() const { return m_warm_ups; }
   [[nodiscard]] const Pairs& plain() const { return m_plain; }
   [[nodiscard]] const Pairs& lockstep() const { return m_lockstep; }
+  // The end of what the candidate last printed.
+  [[nodiscard]] const std::string& latest_output() const { return m_latest_output; }
   [[nodiscard]] Advantages advantages(const Pairs& pairs) const;
 
  private:
@@ -51,6 +53,7 @@ class Duel {
   Notebook m_notebook;
   OutputComparer m_outputs;
   Pairs m_warm_ups, m_plain, m_lockstep;
+  std::string m_latest_output;
   double m_pair_seconds;
   bool m_has_started = false;
   Seed m_suspect_seed = 0;  // it went wrong in lockstep, so the next plain pair tries it again

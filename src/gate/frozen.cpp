@@ -8,18 +8,19 @@
 namespace arbor {
 namespace {
 
-// The lines that are not inside a marked region, with the marks.
-std::vector<std::string_view> unmarked_lines(std::string_view text, bool& has_marks) {
+// A file as its parts in turn: what is fixed, with the marks, then a region, and so on. Regions may be nested.
+Strings parts_of(std::string_view text) {
   static const RE2 mark(R"(\W*EVOLVE-BLOCK-(START|END)\W*)");
-  std::vector<std::string_view> lines;
-  bool is_inside = false;
+  Strings parts(1);
+  int depth = 0;
   for (const std::string_view line : lines_of(text)) {
-    const bool is_mark = contains(line, "EVOLVE-BLOCK-") && RE2::FullMatch(std::string(line), mark);
-    if (is_mark || !is_inside) lines.push_back(line);
-    if (is_mark) is_inside = contains(line, "START");
-    has_marks = has_marks || is_inside;
+    std::string kind;
+    if (contains(line, "EVOLVE-BLOCK-")) RE2::FullMatch(std::string(line), mark, &kind);
+    if (kind == "END" && depth > 0 && --depth == 0) parts.emplace_back();
+    parts.back().append(line).append("\n");
+    if (kind == "START" && depth++ == 0) parts.emplace_back();
   }
-  return lines;
+  return parts;
 }
 
 Failure refusal(const std::string& what, const Spec& spec) {
@@ -29,9 +30,23 @@ Failure refusal(const std::string& what, const Spec& spec) {
 }  // namespace
 
 bool keeps_to_marked_regions(std::string_view before, std::string_view after) {
-  bool has_marks = false;
-  const auto fixed = unmarked_lines(before, has_marks);
-  return !has_marks || unmarked_lines(after, has_marks) == fixed;
+  const Strings old_parts = parts_of(before);
+  const Strings new_parts = parts_of(after);
+  if (old_parts.size() == 1) return true;
+  if (old_parts.size() != new_parts.size()) return false;
+  for (size_t i = 0; i < old_parts.size(); i += 2) {
+    if (old_parts[i] != new_parts[i]) return false;
+  }
+  return true;
+}
+
+std::string with_regions_of(std::string_view before, std::string_view rewrite) {
+  Strings parts = parts_of(before);
+  Strings new_parts = parts_of(rewrite);
+  if (new_parts.size() == 1 && parts.size() == 3) new_parts = {"", new_parts[0], ""};
+  if (parts.size() == 1 || parts.size() != new_parts.size()) return std::string(rewrite);
+  for (size_t i = 1; i < parts.size(); i += 2) parts[i] = new_parts[i];
+  return join(parts, "");
 }
 
 std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const Spec& spec,
@@ -42,7 +57,7 @@ std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const
       return refusal(fmt::format("the patch changes {}, which is not editable", path), spec);
     if (change.mode == "160000") return refusal(fmt::format("the patch changes the submodule {}", path), spec);
     const std::string before = change.earlier_blob.empty() ? "" : repository.blob(change.earlier_blob);
-    if (contains(before, "EVOLVE-BLOCK-") &&
+    if (spec.target.markers && contains(before, "EVOLVE-BLOCK-") &&
         !keeps_to_marked_regions(before, change.mode == "000000" ? "" : repository.blob(change.blob)))
       return refusal(fmt::format("the patch changes {} outside its EVOLVE-BLOCK marks", path), spec);
     if (change.mode != "120000") continue;

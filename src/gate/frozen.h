@@ -17,6 +17,10 @@ std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const
 // EVOLVE-BLOCK-END. True for a file without such lines.
 bool keeps_to_marked_regions(std::string_view before, std::string_view after);
 
+// `before`, with its marked regions taken from `rewrite`. A rewrite that has no marks stands for a file's only region.
+// Where neither fits, just `rewrite`.
+std::string with_regions_of(std::string_view before, std::string_view rewrite);
+
 // The paths that were made, written to or removed between two listings, but for git's own.
 std::set<std::string> written_between(const Listing& before, const Listing& after);
 

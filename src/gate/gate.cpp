@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "gate/layout.h"
 #include "gate/limits.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int k_clean_checks = 12;
 constexpr size_t k_pairs_for_limits = 6;
+constexpr size_t k_longest_feedback = 4000;
 
 Failure out_of_budget(const std::string& detail) {
   return {Reason::out_of_budget, detail};
@@ -71,7 +73,9 @@ Judgement Gate::judge(const Candidate& candidate, const Standing& standing, cons
   const auto version = prepare(candidate, standing.incumbent, true);
   if (!version) return verdict_of(version.error());
   Trial trial{standing, *version, Duel(m_rig, standing.incumbent, *version, notebook), m_rig.meter.now()};
+  if (auto early = first_look(trial)) return *early;
   Judgement verdict = measure(trial);
+  if (verdict && standing.sifting) verdict->feedback = clipped(trial.duel.latest_output(), k_longest_feedback);
   if (!verdict || verdict->outcome() != Outcome::kept) return verdict;
 
   if (const auto halt = hold_to_limits(trial)) {
@@ -120,11 +124,46 @@ Attempt<Version> Gate::prepare(const Candidate& candidate, const Version& incumb
   return version;
 }
 
+// Warms both sides up. For a sift, that pair is also the screen; a metric that never varies needs half of it.
+std::optional<Judgement> Gate::first_look(Trial& trial) const {
+  const Spec& spec = m_rig.spec;
+  const Baseline& baseline = m_rig.baseline;
+  const Standing& standing = trial.standing;
+  if (!trial.duel.affords_pair()) return verdict_of(out_of_budget("there was no room left to measure it"));
+  const bool sifts =
+      standing.sifting && spec.sandbox.caches.empty() && !spec.serve && !standing.incumbent_breaks_limits;
+  const auto if_hopeless = [&](const Pair& pair, const std::string& output) -> std::optional<Judgement> {
+    const double hope = advantages_of({pair}, spec.objective, baseline).values.at(0) + 2.5 * baseline.spread;
+    if (hope > 0 && hope >= std::log1p(spec.objective.min_gain) - 1e-12) return std::nullopt;
+    const std::string& metric = spec.objective.metric;
+    Verdict verdict{.reason = Reason::screened,
+                    .detail = fmt::format("{} was {:.6g} in one run, against {:.6g}", metric,
+                                          pair.candidate.metrics.at(metric), pair.incumbent.metrics.at(metric)),
+                    .metrics = pair.candidate.metrics,
+                    .incumbent_metrics = pair.incumbent.metrics,
+                    .plain_runs = 1,
+                    .verified = true,
+                    .feedback = clipped(last_lines(output, 80), k_longest_feedback)};
+    if (const Strings broken = broken_limits(verdict.metrics, spec.objective, baseline); !broken.empty())
+      overrule(verdict, {Reason::limit_broken, join(broken, "; ") + " in one run"});
+    return verdict;
+  };
+
+  if (sifts && baseline.spread == 0 && !baseline.same_output && standing.sifting->contains(spec.objective.metric)) {
+    m_rig.meter.count_run();
+    const auto run = m_rig.lab.run(trial.version, m_rig.lab.draw_seed(), Side::candidate, false);
+    if (!run) return verdict_of(run.error());
+    if (auto verdict = if_hopeless({.incumbent = {*standing.sifting}, .candidate = run->sample}, run->output))
+      return verdict;
+    if (!trial.duel.affords_pair()) return verdict_of(out_of_budget("there was no room left to measure it"));
+  }
+  if (const auto halt = trial.duel.warm_up()) return judgement_of(*halt);
+  return sifts ? if_hopeless(trial.duel.warm_ups().at(0), trial.duel.latest_output()) : std::nullopt;
+}
+
 Judgement Gate::measure(Trial& trial) const {
   const Objective& objective = m_rig.spec.objective;
   Duel& duel = trial.duel;
-  if (!duel.affords_pair()) return verdict_of(out_of_budget("there was no room left to measure it"));
-  if (const auto halt = duel.warm_up()) return judgement_of(*halt);
 
   const bool against_original = trial.standing.incumbent.candidate == trial.standing.original.candidate;
   const auto breaches = [&] {

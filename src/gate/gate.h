@@ -19,6 +19,8 @@ struct Standing {
   bool incumbent_breaks_limits = false;  // then any candidate that meets them is better
   double most_seconds = 600;             // for the comparison, unless the least number of pairs takes longer
   int64_t most_runs = INT64_MAX;         // likewise
+  // The incumbent's last measurement. If it is given, one look that is hopeless spares the comparison.
+  std::optional<Metrics> sifting;
 };
 
 // A Halt here is the incumbent's own failure, and no verdict on the candidate.
@@ -39,6 +41,7 @@ class Gate {
   struct Trial;
 
   [[nodiscard]] Attempt<Version> prepare(const Candidate& candidate, const Version& incumbent, bool check) const;
+  [[nodiscard]] std::optional<Judgement> first_look(Trial& trial) const;
   [[nodiscard]] Judgement measure(Trial& trial) const;
   [[nodiscard]] std::optional<Halt> hold_to_limits(Trial& trial) const;
   [[nodiscard]] std::optional<Failure> look_further(Trial& trial, Verdict& verdict) const;

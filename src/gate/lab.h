@@ -77,6 +77,8 @@ class Lab {
   // Null unless the workload is a server.
   virtual Servers* servers() { return nullptr; }
 
+  // Changes when the work has had to move to another machine, which voids a pair that was under way.
+  [[nodiscard]] virtual int venue() const { return 0; }
   // Fresh and unpredictable, from 1 to 2^31-1.
   virtual Seed draw_seed() = 0;
 };

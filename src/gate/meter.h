@@ -31,6 +31,12 @@ class Meter {
     const Allowance& allowance = stretch ? m_stretched : m_usual;
     return runs <= allowance.runs - m_runs && seconds <= allowance.until - now();
   }
+  // For a meter elsewhere: what is left, counted from now.
+  [[nodiscard]] Allowance rest(bool stretch) const {
+    const Allowance& allowance = stretch ? m_stretched : m_usual;
+    return {allowance.runs - m_runs, allowance.until - now()};
+  }
+
   [[nodiscard]] double seconds_left() const { return m_stretched.until - now(); }
 
   void count_run() {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "gate/profiler.h"
+#include "workload/kernel_harness.h"
 #include "workload/same_output.h"
 
 namespace arbor {
@@ -18,7 +20,21 @@ SandboxLab::SandboxLab(const Spec& spec, const Repository& repository, const fs:
       m_builder(m_shop, knob_rebuilds) {}
 
 Attempt<Version> SandboxLab::build_original(const Footing& footing, Strings& warnings) {
-  return m_builder.build_original(footing, warnings);
+  const auto& kernel = m_shop.spec.kernel;
+  if (!kernel) return m_builder.build_original(footing, warnings);
+  for (const std::string& path : {kernel->source, kernel->reference}) {
+    if (!path.empty() && !m_shop.repository.resolve(footing.tree + ":" + path))
+      throw Error(Fault::usage, "[kernel] names {}, which is not committed. Commit it, or correct the path",
+                  excerpt(path));
+  }
+  install_harness(m_checkouts.named(k_harness).folder, *kernel,
+                  m_shop.repository.blob(footing.tree + ":" + kernel->source));
+  auto original = m_builder.build_original(footing, warnings);
+  // The harness begins a mistake in its plan with the key.
+  if (std::string key; !original && contains(original.error().detail, "status 2") &&
+                       RE2::FullMatch(original.error().log, R"((\w+): .*)", &key))
+    throw Error(Fault::usage, "{}: under [kernel], {}", m_shop.spec.file, original.error().log);
+  return original;
 }
 
 Attempt<Version> SandboxLab::build(const Candidate& candidate, const Version& from) {
@@ -103,7 +119,7 @@ bool SandboxLab::speaks_of_missing_files(const std::string& log) {
 bool SandboxLab::ignores_editable_code(const Version& original) {
   const Build& build = *original.build;
   Strings paths = editable_files(original);
-  if (paths.empty()) return false;
+  if (paths.empty() || m_shop.spec.kernel) return false;
   const auto is_left_out = [&](const std::string& path) {
     return RE2::PartialMatch(path, R"(\.(c|cc|cpp|cxx)$)") && !build.compilation.sources.contains(path) &&
            m_shop.repository.mentions(original.candidate.tree, fs::path(path).filename().string() + "\"")
@@ -136,10 +152,16 @@ Strings SandboxLab::disposable_products(const Version& original) const {
   return paths;
 }
 
-bool SandboxLab::probe(const std::string& command, const Version& version) {
+const ServerFlags& SandboxLab::flags() {
+  if (!m_flags) m_flags.emplace(takes_args() ? help() : "", m_shop.spec.measured_command());
+  return *m_flags;
+}
+
+Finished SandboxLab::execute(const std::string& command, const Version& version, double seconds) {
   Job job = m_commands.job(call("check", command, version));
-  job.seconds = 60;
-  return arbor::run(job).succeeded();
+  job.seconds = seconds;
+  job.output = 4e6;
+  return arbor::run(job);
 }
 
 }  // namespace arbor

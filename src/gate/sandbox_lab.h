@@ -33,14 +33,16 @@ class SandboxLab : public Lab {
   // What the build makes and can make again: its compilers' outputs, and the files that were not there before it.
   [[nodiscard]] Strings disposable_products(const Version& original) const;
 
-  // Whether a shell command succeeds where the user's commands run.
-  bool probe(const std::string& command, const Version& version);
+  // Runs a shell command where the user's commands run. Nothing that it writes is kept.
+  virtual Finished execute(const std::string& command, const Version& version, double seconds);
 
   // That a server may have.
   [[nodiscard]] virtual std::vector<Gpu> gpus() const { return {}; }
   // Whether ARBOR_ARGS reaches a server, and what that may hold.
   [[nodiscard]] virtual bool takes_args() const { return false; }
-  virtual const ServerFlags* flags() { return nullptr; }
+  const ServerFlags& flags();
+  // What the server says of its flags.
+  virtual std::string help() { return ""; }
 
   [[nodiscard]] const Workshop& workshop() const { return m_shop; }
 
@@ -59,6 +61,7 @@ class SandboxLab : public Lab {
   Commands m_commands;
   Workshop m_shop;
   Builder m_builder;
+  std::optional<ServerFlags> m_flags;
 };
 
 }  // namespace arbor

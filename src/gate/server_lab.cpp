@@ -138,17 +138,12 @@ Profile ServerLab::profile(const Version& version) {
 std::optional<EngineProfiler> ServerLab::engine_profiler() {
   for (EngineProfiler profiler :
        gpus().empty() ? std::vector<EngineProfiler>() : workshop().spec.serve->facts.profilers) {
-    const auto args = profiler.args.empty() ? Strings() : takes_args() ? flags()->spell(profiler.args) : std::nullopt;
+    const auto args = profiler.args.empty() ? Strings() : takes_args() ? flags().spell(profiler.args) : std::nullopt;
     if (!args) continue;
     profiler.args = *args;
     return profiler;
   }
   return std::nullopt;
-}
-
-const ServerFlags* ServerLab::flags() {
-  if (!m_flags) m_flags.emplace(takes_args() ? help() : "", workshop().spec.serve->command);
-  return &*m_flags;
 }
 
 std::string ServerLab::help() {

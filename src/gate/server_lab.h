@@ -24,7 +24,7 @@ class ServerLab final : public SandboxLab, public Servers {
   Profile profile(const Version& version) override;
   [[nodiscard]] std::vector<Gpu> gpus() const override { return m_pool.gpus(); }
   [[nodiscard]] bool takes_args() const override { return server_reads("ARBOR_ARGS", m_original.candidate.tree); }
-  const ServerFlags* flags() override;
+  std::string help() override;
 
   Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) override;
   void renew(Side side) override;
@@ -36,7 +36,6 @@ class ServerLab final : public SandboxLab, public Servers {
  private:
   // Whether the serve command, or some file of `tree`, names the variable.
   [[nodiscard]] bool server_reads(const std::string& variable, const std::string& tree) const;
-  std::string help();
   std::optional<EngineProfiler> engine_profiler();
   void clear_the_way();
 
@@ -45,8 +44,6 @@ class ServerLab final : public SandboxLab, public Servers {
   AccuracyGate m_accuracy;
   Audit m_audit;
   Version m_original;
-
-  std::optional<ServerFlags> m_flags;
 };
 
 }  // namespace arbor

@@ -40,12 +40,17 @@ void add_techniques(const Tree& tree, std::vector<Lesson>& lessons) {
     if (!stands && (latest.size() >= k_most_techniques || node->ended(Reason::out_of_budget))) continue;
     const std::string key =
         "technique " + (step_of(*node).empty() ? digest(join(action.change.patches, "")) : step_of(*node));
-    const char* fate = stands                       ? "kept"
-                       : node->ended(Outcome::kept) ? "kept, and later replaced or withdrawn"
-                                                    : "not kept";
+    const char* fate = stands                           ? "kept"
+                       : node->ended(Reason::micro_win) ? "the best so far"
+                       : node->ended(Outcome::kept)     ? "kept, and later replaced or withdrawn"
+                                                        : "not kept";
     std::string text =
         fmt::format("{}{}: {}, {}.", excerpt(action.title),
                     action.target.empty() ? "" : " (in " + excerpt(action.target, 80) + ")", fate, result_of(*node));
+    // Later searches look lessons up by what holds their kernel back.
+    if (const auto& before = tree.at(*node->parent).verdict->roofline)
+      text += fmt::format(" It started from a {} kernel{}.", name_of(before->bound),
+                          action.kernel.empty() ? "" : ", on a micro-benchmark");
     if (!action.summary.empty()) text += " " + excerpt(action.summary, 500);
     latest.try_emplace(key, Lesson{.key = key,
                                    .kind = "technique",
@@ -100,6 +105,7 @@ void add_failures(const Tree& tree, const std::vector<Finding>& findings, std::v
 Trial trial_of(const Node& node, const Tree& tree, const Spec& spec, const Baseline& baseline) {
   const Verdict& verdict = *node.verdict;
   Trial trial{node.id, excerpt(node.action.title), node.action.category, std::string(name_of(verdict.reason))};
+  if (node.is_side_branch()) return trial;
   if (node.score && node.score->cost > 0) trial.cost_ratio = node.seconds / node.score->cost;
   if (node.score && node.score->gain > 0 && verdict.effect)
     trial.gain_ratio = verdict.effect->advantage / node.score->gain;
@@ -153,7 +159,7 @@ std::optional<Check> check_of(const Lesson& lesson, const Tree& tree, const Spec
   const auto agrees = [](bool it_does) { return it_does ? Check::confirmed : Check::refuted; };
   std::optional<Check> check = lesson.conditions.empty() ? std::nullopt : std::optional(Check::unchecked);
   for (const Node& node : tree.nodes()) {
-    if (!node.verdict || (!node.failed() && node.verdict->metrics.empty())) continue;
+    if (!node.verdict || node.is_side_branch() || (!node.failed() && node.verdict->metrics.empty())) continue;
     const auto& effect = node.verdict->effect;
     if (!lesson.conditions.empty() && crash.forbids(traits_of(node, spec))) {
       if (!node.ended(Outcome::crashed)) return Check::refuted;

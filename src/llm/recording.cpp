@@ -63,6 +63,14 @@ RecordedModel::RecordedModel(const fs::path& file) {
     throw Error(Fault::usage, "{} is empty. `arbor tasks --record FILE` writes a recording", file.string());
 }
 
+Strings RecordedModel::subjects() const {
+  Strings subjects;
+  for (const auto& [key, reply] : m_replies) {
+    if (key.second == 1) subjects.push_back(key.first);
+  }
+  return subjects;
+}
+
 tl::expected<Message, ModelFailure> RecordedModel::answer(const Prompt& prompt,
                                                           const std::function<void(const Charge&)>& charge) {
   const auto reply =

@@ -26,6 +26,7 @@ class RecordedModel final : public Model {
   tl::expected<Message, ModelFailure> answer(const Prompt& prompt,
                                              const std::function<void(const Charge&)>& charge) override;
   [[nodiscard]] const std::string& label() const { return m_label; }
+  [[nodiscard]] Strings subjects() const;
 
  private:
   std::string m_label;

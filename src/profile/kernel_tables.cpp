@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/kernels.h"
+#include "profile/roofline.h"
 
 namespace arbor {
 namespace {
@@ -109,13 +110,9 @@ class TableReader {
           fmt::format("it has no kernel with a duration; expected the CSV of {} with some", m_columns.tool));
     const auto peaks = m_peaks.find(profile.bottlenecks[0].name);
     if (peaks == m_peaks.end()) return profile;
-    const auto [compute, memory] = peaks->second;
-    profile.diagnosis +=
-        fmt::format(" That kernel reaches {:.0f}% of the peak in compute and {:.0f}% in memory, so it is bound by {}.",
-                    compute, memory,
-                    std::max(compute, memory) < 60 ? "latency"
-                    : compute > memory             ? "compute"
-                                                   : "memory");
+    profile.roofline = roofline_of(peaks->second);
+    profile.diagnosis += fmt::format(" That kernel reaches {}, so it is bound by {}.", profile.roofline->details[0],
+                                     replace_all(name_of(profile.roofline->bound), "-bound", ""));
     return profile;
   }
 
@@ -125,15 +122,16 @@ class TableReader {
     // One launch may have its duration under both names.
     if ((metric == "Duration" || metric == "gpu__time_duration.sum") && m_timed.emplace(launch, kernel).second)
       m_kernels.add(kernel, nanoseconds(value, unit));
-    if (metric == "Compute (SM) Throughput" && unit == "%") m_peaks[kernel].first = value;
-    if (metric == "Memory Throughput" && unit == "%") m_peaks[kernel].second = value;
+    if (metric == "Compute (SM) Throughput" && unit == "%") m_peaks[kernel].compute = value;
+    if (metric == "Memory Throughput" && unit == "%") m_peaks[kernel].memory = value;
+    if (metric == "Achieved Occupancy") m_peaks[kernel].occupancy = value;
   }
 
   Columns m_columns;
   KernelRanking m_kernels;
   std::set<std::pair<std::string, std::string>> m_timed;
   std::map<std::string, int64_t> m_devices;
-  std::map<std::string, std::pair<double, double>> m_peaks;
+  std::map<std::string, Counters> m_peaks;
 };
 
 }  // namespace

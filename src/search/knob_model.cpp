@@ -72,7 +72,7 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   m_space.note_pairs(*point);
   Experience& experience = m_experiences[*point];
   experience.latest = node.id;
-  const auto start = node.parent ? point_of(tree.at(*node.parent).candidate) : std::nullopt;
+  const auto start = node.parent ? point_of(tree.at(node.incumbent()).candidate) : std::nullopt;
   if (node.ended(Reason::withdrawn)) {
     if (!start) return;
     if (experience.weight == 0) experience = {m_experiences[*start].value, 1, m_experiences[*start].excess};
@@ -82,7 +82,7 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   const bool gated = node.action.depth == Depth::gate && !says_nothing;
   experience.screens += gated ? 0 : 1;
   experience.gatings += gated ? 1 : 0;
-  if (gated) experience.gated_against = node.parent.value_or(-1);
+  if (gated) experience.gated_against = node.parent ? node.incumbent() : -1;
   experience.failed = node.failed() || node.ended(Reason::implausible) || node.ended(Reason::frozen_file) ||
                       node.ended(Reason::workload_changed) || (gated && node.ended(Reason::limit_broken));
   if (gated && node.ended(Reason::limit_broken) && has_noisy_limit()) m_gated_breaches.push_back(*point);

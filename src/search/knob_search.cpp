@@ -43,11 +43,23 @@ void KnobSearch::advise(const Advice& advice) {
   if (!advice.best_knobs.empty()) m_earlier_best = m_space.nearest_point(advice.best_knobs, 0);
 }
 
+void KnobSearch::expect(const std::vector<const Node*>& pending) {
+  m_pending.clear();
+  m_awaits_gate = false;
+  for (const Node* node : pending) {
+    const auto point = node->action.origin == Origin::knob_model ? m_model.point_of(node->candidate) : std::nullopt;
+    if (point) m_pending.insert(*point);
+    m_awaits_gate = m_awaits_gate || (point && node->action.depth == Depth::gate);
+  }
+}
+
 std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
   const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) ||
                            room.runs < 2 + (m_screens < 10 ? k_runs_to_keep : 1.15 * room.gate_runs);
+  // Blind screens teach less than those that the model chooses, so the number under way grows with what it knows.
+  if (!m_pending.empty() && (last_chance || std::ssize(m_pending) >= std::max(8, m_screens / 2))) return std::nullopt;
   if (m_planned.empty() || last_chance) {
     // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.
     const double patience =
@@ -59,7 +71,7 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
     const bool is_due = last_chance || has_nothing_yet || m_screens_since_gate >= patience;
     const auto winner =
         is_due || std::isfinite(room.wanted) ? promotion(tree, last_chance ? 0.3 : 0.8, false) : std::nullopt;
-    if (winner && (is_due || winner->merit > room.wanted)) {
+    if (winner && !m_awaits_gate && (is_due || winner->merit > room.wanted)) {
       Offer promoted = offer(*winner, Depth::gate, room);
       promoted.urgent = last_chance;
       return promoted;
@@ -68,6 +80,7 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   }
   // A last candidate that was only screened could never be kept.
   if (!m_planned.empty()) return offer(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
+  if (!m_pending.empty()) return std::nullopt;
   if (const auto point = last_chance ? std::nullopt : contender(tree)) {
     return offer({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
   }
@@ -85,7 +98,7 @@ bool KnobSearch::is_allowed(const Point& point, const Tree& tree) const {
 }
 
 bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
-  return !m_model.experiences().contains(point) && is_allowed(point, tree);
+  return !m_model.experiences().contains(point) && !m_pending.contains(point) && is_allowed(point, tree);
 }
 
 void KnobSearch::refit() {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <deque>
+#include <set>
 
 #include "search/knob_model.h"
 #include "search/scorer.h"
@@ -29,6 +30,8 @@ class KnobSearch {
 
   // Nothing once every setting has been tried, and none is left that may beat the incumbent.
   std::optional<Offer> ask(const Tree& tree, const Room& room);
+  // The nodes that are out on a cluster. Their settings are not asked for again, and ask() may wait for their verdicts.
+  void expect(const std::vector<const Node*>& pending);
 
  private:
   struct Prospect {
@@ -60,6 +63,8 @@ class KnobSearch {
   KnobModel m_model;
   Point m_incumbent;
   std::deque<Prospect> m_planned;
+  std::set<Point> m_pending;
+  bool m_awaits_gate = false;
   std::optional<Point> m_earlier_best;
   std::vector<Constraint> m_known_crashes;
   bool m_is_fitted = false;

@@ -5,7 +5,9 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "spec/parse_kernel.h"
 #include "spec/parse_knob.h"
+#include "spec/parse_search.h"
 #include "spec/parse_serving.h"
 #include "spec/parse_target.h"
 #include "spec/parse_team.h"
@@ -26,10 +28,13 @@ const std::map<std::string, Strings>& known_keys() {
   static const std::map<std::string, Strings> keys{
       {"target",
        {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output",
-        "roots"}},
+        "markers", "roots"}},
       {"objective", {"metric", "goal", "target", "min_gain", "limits", "lockstep", "outer_clock", "workload"}},
       {"budget", {"time", "candidates", "runs", "cost", "stall"}},
-      {"search", {"policy", "playbooks", "exploration", "specialists", "skills", "knowledge"}},
+      {"search",
+       {"policy", "playbooks", "exploration", "specialists", "skills", "knowledge", "statement", "selection", "memory",
+        "drafts", "crossover", "expansions"}},
+      {"cluster", {"engine", "partition", "gpus", "time", "jobs", "options"}},
       {"sandbox", {"enabled", "writable", "caches", "network", "env", "hide", "memory", "output", "overlay"}},
       {"model", keys_of_model_table()},
       {"agent", {"command", "env", "price"}},
@@ -45,7 +50,9 @@ const std::map<std::string, Strings>& known_keys() {
 void refuse_misplaced(const Table& table, const Strings& allowed) {
   for (const std::string& key : table.keys()) {
     for (const auto& [home, keys] : known_keys()) {
-      if (home == "serve" && key == "model") continue;                             // more likely meant as [model]
+      if (home == "serve" && key == "model") continue;  // more likely meant as [model]
+      if (home == "cluster" && is_among(key, {"time", "gpus", "engine"})) continue;
+      if (home == "search" && key == "memory") continue;
       if (home != "target" && is_among(key, known_keys().at("target"))) continue;  // the likelier home of two
       if (!is_among(key, allowed) && is_among(key, keys) &&
           lower(nearest(key, allowed)).find(key) == std::string::npos) {
@@ -57,7 +64,7 @@ void refuse_misplaced(const Table& table, const Strings& allowed) {
 }
 
 void check_keys(const Table& root) {
-  Strings names{"knobs"};
+  Strings names{"knobs", "kernel"};
   for (const auto& entry : known_keys()) names.push_back(entry.first);
   refuse_misplaced(root, names);
   for (const auto& [name, keys] : known_keys()) refuse_misplaced(root.table(name), keys);
@@ -100,16 +107,19 @@ Goal parse_goal(const Table& table, const std::string& metric, bool serves) {
              fmt::format(R"(is missing. Say which way "{}" gets better: goal = "min" or goal = "max")", metric));
 }
 
-Objective parse_objective(const Table& table, bool serves) {
-  Objective objective{.metric = serves ? "output_throughput_per_gpu" : "time"};
+Objective parse_objective(const Table& table, const Spec& spec) {
+  const bool serves = spec.serve.has_value();
+  Objective objective =
+      spec.kernel ? micro_objective() : Objective{.metric = serves ? "output_throughput_per_gpu" : "time"};
   if (table.find("metric") != nullptr) objective.metric = metric_name(table.text("metric"));
   if (objective.metric.empty()) table.fail("metric", "is empty. Name a number that bench reports, or \"time\"");
   if (serves) check_serving_metric(objective.metric, table, "metric");
-  objective.goal = parse_goal(table, objective.metric, serves);
+  if (!spec.kernel || !objective.metric.ends_with("seconds"))
+    objective.goal = parse_goal(table, objective.metric, serves);
   objective.target = parse_gain(table, "target", objective.goal);
   objective.min_gain = parse_gain(table, "min_gain", objective.goal).value_or(objective.min_gain);
   objective.lockstep = table.flag("lockstep").value_or(true);
-  objective.outer_clock = table.flag("outer_clock").value_or(true);
+  objective.outer_clock = table.flag("outer_clock").value_or(objective.outer_clock);
   if (table.find("workload") != nullptr) objective.workload.emplace();
   for (const std::string& name : table.texts("workload")) objective.workload->push_back(metric_name(name));
   for (const std::string& text : table.texts("limits")) {
@@ -148,27 +158,23 @@ Strings parse_paths(const Table& table, const std::string& key, const SpecContex
   return paths;
 }
 
-SearchSpec parse_search(const Table& table, const SpecContext& context) {
-  if (table.choice("policy", {"heuristic", "mcts"}) == "mcts") {
-    table.fail("policy", R"(cannot be "mcts" in this version of Arbor. Use "heuristic")");
+// With no benchmark of the user's, the kernel's own is the one that counts. The user's build and check come first.
+void add_kernels(Spec& spec, const Table& root, const SpecContext& context) {
+  spec.program_kernels = parse_kernels(root, context);
+  Target& target = spec.target;
+  for (const KernelSpec& kernel : spec.program_kernels) {
+    target.edit.push_back(kernel.source);
+    if (!kernel.reference.empty()) target.edit.push_back("!" + kernel.reference);
   }
-  SearchSpec search{.specialists = table.count("specialists"), .knowledge = table.flag("knowledge").value_or(true)};
-  if (search.specialists && (*search.specialists < 1 || *search.specialists > 32))
-    table.fail("specialists", "must be from 1 to 32");
-  for (const std::string& typed : table.texts("skills")) search.skills.push_back(context.absolute(typed));
-  search.exploration = table.number("exploration").value_or(search.exploration);
-  if (table.find("playbooks") == nullptr) return search;
-  search.playbooks.emplace();
-  for (const std::string& typed : table.texts("playbooks")) {
-    const std::string name = lower(trim(typed));
-    if (!context.playbooks.empty() && !is_among(name, context.playbooks)) {
-      table.fail("playbooks",
-                 fmt::format(R"(holds the unknown "{}". Did you mean "{}"? The playbooks are {})", excerpt(typed),
-                             nearest(name, context.playbooks), join(context.playbooks, ", ")));
-    }
-    search.playbooks->push_back(name);
-  }
-  return search;
+  if (spec.program_kernels.empty() || !spec.measured_command().empty()) return;
+  if (spec.program_kernels.size() > 1)
+    root.fail("kernel",
+              "has several kernels, and no program that runs them. Add bench under [target], or give each a file for "
+              "--config");
+  spec.kernel = std::exchange(spec.program_kernels, {})[0];
+  for (const auto& [command, verb] :
+       {std::pair{&target.build, "build"}, {&target.check, "check"}, {&target.bench, "bench"}})
+    *command = (command->empty() ? "" : "sh -c " + shell_quote(*command) + " && ") + spec.kernel->command(verb);
 }
 
 SandboxSpec parse_sandbox(const Table& table, const SpecContext& context) {
@@ -201,7 +207,10 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
     root.fail("load", "needs a server. Add [serve], with the command that starts it");
   spec.load = parse_load(root.table("load"), context);
   spec.target = parse_target(root.table("target"), context, spec.serve.has_value());
-  spec.objective = parse_objective(root.table("objective"), spec.serve.has_value());
+  add_kernels(spec, root, context);
+  if (spec.measured_command().empty())
+    root.table("target").fail("bench", "is missing. Under [target], add the command to time: bench = \"./app\"");
+  spec.objective = parse_objective(root.table("objective"), spec);
   if (spec.serve) complete_for_serving(spec, root.table("objective"));
   spec.budget = parse_budget(root.table("budget"));
   spec.search = parse_search(root.table("search"), context);
@@ -220,6 +229,10 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
     root.fail("knobs", fmt::format("has over {} knobs. Remove some", k_most_knobs));
   for (const std::string& name : knobs.keys()) spec.knobs.push_back(parse_knob(knobs, name));
   spec.team = parse_team(root, context);
+  if (root.find("cluster") != nullptr) spec.cluster = parse_cluster(root.table("cluster"));
+  // A tree search spends its candidates on code, unless it is told otherwise.
+  if (spec.search.policy == Policy::mcts && spec.team.writes_code() && !spec.search.playbooks)
+    spec.search.playbooks.emplace();
   return spec;
 }
 

@@ -92,13 +92,12 @@ Target parse_target(const Table& table, const SpecContext& context, bool serves)
                 .timeout = parse_timeouts(table),
                 .same_output = table.flag("same_output"),
                 .ignore_output = table.texts("ignore_output"),
+                .markers = table.flag("markers").value_or(true),
                 .roots = parse_roots(table, context)};
   for (const char* key : {"bench", "results", "same_output", "ignore_output"}) {
     if (serves && table.find(key) != nullptr)
       table.fail(key, "has no use beside [serve], as Arbor makes the load itself. Remove one of the two");
   }
-  if (target.bench.empty() && !serves)
-    table.fail("bench", "is missing. Under [target], add the command to time: bench = \"./app\"");
   for (const std::string& typed : table.texts("edit"))
     target.edit.push_back(parse_edit(typed, table, target.roots, context));
   for (const std::string& pattern : target.ignore_output) {

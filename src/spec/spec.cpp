@@ -29,6 +29,26 @@ std::string tree_path(const std::string& path, const std::string& repository, co
   return is_within(normal, repository) ? normal.lexically_relative(repository) : "";
 }
 
+Objective micro_objective() {
+  return {.metric = "seconds", .outer_clock = false, .workload = Strings()};
+}
+
+Spec micro_spec(Spec spec, const KernelSpec& kernel) {
+  const Target& program = spec.target;
+  spec.target = {.setup = program.setup,
+                 .build = kernel.command("build"),
+                 .check = kernel.command("check"),
+                 .bench = kernel.command("bench"),
+                 .edit = program.edit,
+                 .markers = program.markers,
+                 .roots = program.roots};
+  spec.objective = micro_objective();
+  spec.serve.reset();
+  spec.knobs.clear();
+  spec.kernel = kernel;
+  return spec;
+}
+
 const Knob* Spec::find_knob(std::string_view name) const {
   const auto knob = std::ranges::find(knobs, name, &Knob::name);
   return knob == knobs.end() ? nullptr : &*knob;

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "base/text.h"
+#include "spec/kernel.h"
 #include "spec/knob.h"
 #include "spec/limit.h"
+#include "spec/search.h"
 #include "spec/serving.h"
 #include "spec/team.h"
 
@@ -46,6 +48,7 @@ struct Target {
   Timeouts timeout;
   std::optional<bool> same_output;  // unset: decided from the baseline
   Strings ignore_output;
+  bool markers = true;  // in a file with EVOLVE-BLOCK marks, only what lies between them may change
   std::vector<SourceRoot> roots;
 };
 
@@ -66,14 +69,6 @@ struct BudgetSpec {
   double seconds = 1800;
   std::optional<int64_t> candidates, runs, stall;
   std::optional<double> cost;
-};
-
-struct SearchSpec {
-  std::optional<Strings> playbooks;    // unset: those that fit
-  double exploration = 0.3;            // C in the scoring formula
-  std::optional<int64_t> specialists;  // at work at once
-  Strings skills;                      // absolute paths of folders
-  bool knowledge = true;
 };
 
 struct SandboxSpec {
@@ -99,6 +94,9 @@ struct Spec {
   SearchSpec search;
   SandboxSpec sandbox;
   Team team;
+  std::optional<ClusterSpec> cluster;
+  std::optional<KernelSpec> kernel;         // whose harness is the target's build, check and bench
+  std::vector<KernelSpec> program_kernels;  // parts of a larger program, each searched in a subtree
 
   // The command whose speed counts: the benchmark, or the server.
   [[nodiscard]] const std::string& measured_command() const { return serve ? serve->command : target.bench; }
@@ -111,6 +109,11 @@ struct Spec {
   // The objective's metric and those that limits name.
   [[nodiscard]] Strings needed_metrics() const;
 };
+
+// `spec` with the kernel's micro-benchmark in place of the program.
+Spec micro_spec(Spec spec, const KernelSpec& kernel);
+// The objective of a micro-benchmark: the seconds of one call, as the geometric mean over its shapes.
+Objective micro_objective();
 
 struct SpecContext {
   std::string file = "arbor.toml";

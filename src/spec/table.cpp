@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -118,6 +119,16 @@ std::string Table::choice(std::string_view key, const Strings& choices) const {
                           nearest(value, choices), join(choices, ", ")));
   }
   return value;
+}
+
+std::string Table::json(const std::map<std::string, std::string>& texts) const {
+  toml::table copy = m_table == nullptr ? toml::table() : *m_table;
+  for (const auto& [key, text] : texts) {
+    if (copy.contains(key)) copy.insert_or_assign(key, text);
+  }
+  std::ostringstream text;
+  text << toml::json_formatter(copy);
+  return text.str();
 }
 
 std::optional<std::string> Table::scalar(std::string_view key) const {

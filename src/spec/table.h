@@ -2,6 +2,7 @@
 
 #include <toml++/toml.h>
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -37,6 +38,8 @@ class Table {
   [[nodiscard]] std::optional<double> bytes(std::string_view key) const;
   // A string, number or boolean, as text.
   [[nodiscard]] std::optional<std::string> scalar(std::string_view key) const;
+  // All of it, with `texts` in place of the values of the same keys.
+  [[nodiscard]] std::string json(const std::map<std::string, std::string>& texts) const;
 
  private:
   [[nodiscard]] std::string qualified(std::string_view key) const;

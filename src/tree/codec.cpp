@@ -77,33 +77,53 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Finish, {{Finish::complete, "complete"},
                                       {Finish::refused, "refused"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Depth, {{Depth::gate, "gate"},
                                      {Depth::screen, "screen"},
-                                     {Depth::verified_screen, "verified_screen"}})
+                                     {Depth::verified_screen, "verified_screen"},
+                                     {Depth::sift, "sift"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Move, {{Move::draft, "draft"},
+                                    {Move::mutation, "mutation"},
+                                    {Move::crossover, "crossover"},
+                                    {Move::repair, "repair"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(MemoryMode, {{MemoryMode::clean_slate, "clean_slate"},
+                                          {MemoryMode::inherit, "inherit"},
+                                          {MemoryMode::compare, "compare"},
+                                          {MemoryMode::combine, "combine"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Bound, {{Bound::latency, "latency"},
+                                     {Bound::compute, "compute"},
+                                     {Bound::memory, "memory"},
+                                     {Bound::occupancy, "occupancy"}})
 
 ARBOR_FIELDS(Setting, id, title, flags, env, preload, training_flags, merge, args, prepare, rebuild, ties_to_cpu)
-ARBOR_FIELDS(Candidate, tree, knobs, settings)
+ARBOR_FIELDS(Candidate, tree, knobs, settings, padding)
 ARBOR_FIELDS_AND_PATCHES(Change, knobs, settings)
 ARBOR_FIELDS(Sample, metrics, wall, cpu)
 ARBOR_FIELDS(Pair, seed, lockstep, incumbent, candidate)
 ARBOR_FIELDS(Effect, value, low, high, is_difference, advantage, spread, pairs, method)
 ARBOR_FIELDS(OperatingPoint, concurrency, before, after, effect, loss)
-ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, plain_runs, verified, notes, frontier)
-ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto)
+ARBOR_FIELDS(Failure, reason, detail, log, remedy)
+ARBOR_FIELDS(Roofline, bound, share, source, details)
+ARBOR_FIELDS(Lineage, root, number, move, parent, mate, memory, trajectory, siblings, value, bonus, code)
+ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, plain_runs, verified, notes, frontier,
+             roofline, feedback)
+ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto, lineage, kernel)
 ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus, total)
-ARBOR_FIELDS(Node, id, parent, action, candidate, score, verdict, diagnosis, runs, seconds)
+ARBOR_FIELDS(Node, id, parent, rival, action, candidate, score, verdict, diagnosis, runs, seconds)
 ARBOR_FIELDS(Condition, name, relation, value)
 ARBOR_FIELDS(Constraint, conditions, cause, evidence)
 ARBOR_FIELDS(Bottleneck, name, group, share, launches)
-ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, by_source)
+ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, roofline,
+             by_source)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
              seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
-             broken_limits, runs_per_start, start_seconds, accuracy_seconds)
+             broken_limits, floors, runs_per_start, start_seconds, accuracy_seconds)
 ARBOR_FIELDS(Share, node, effect, note)
 ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note, frontier)
 ARBOR_FIELDS(RootHistory, base, published)
 ARBOR_FIELDS(Header, base, branch, published, config, terms, check, stop_code, stop, baseline, proof, knob_rebuilds,
-             lockstep_misleads, given_seconds, given_model, id, was_replayed, roots)
+             lockstep_misleads, given_seconds, given_model, id, was_replayed, roots, micro_baselines)
+ARBOR_FIELDS(Bout, depth, incumbent, candidate, incumbent_metrics, incumbent_breaks_limits, most_seconds, most_runs)
+ARBOR_FIELDS(Evaluation, id, attempt, node, allowed_runs)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs)
-ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier)
+ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier, lineage)
 ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node)
 ARBOR_FIELDS(ToolCall, id, name, arguments)
 ARBOR_FIELDS(ToolResult, id, text, is_error)
@@ -148,5 +168,11 @@ ARBOR_STORED(Task)
 ARBOR_STORED(Message)
 ARBOR_STORED(Bill)
 ARBOR_STORED(Finding)
+ARBOR_STORED(Evaluation)
+ARBOR_STORED(Bout)
+ARBOR_STORED(Verdict)
+ARBOR_STORED(Failure)
+ARBOR_STORED(Sample)
+ARBOR_STORED(Baseline)
 
 }  // namespace arbor

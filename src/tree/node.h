@@ -4,19 +4,18 @@
 #include <vector>
 
 #include "tree/candidate.h"
+#include "tree/lineage.h"
 #include "tree/verdict.h"
 
 namespace arbor {
 
-using NodeId = int;
-constexpr NodeId k_root = 0;
 using TaskId = int64_t;  // from 1
 
 // Who or what came up with an action.
 enum class Origin { baseline, user, playbook, knob_model, retry, bundle, critic, specialist, lesson };
 
-// How far a candidate goes. Only the full gate can keep one.
-enum class Depth { screen, verified_screen, gate };
+// How far a candidate goes. Only the full gate can keep one. A `sift` goes on to it unless a first look is hopeless.
+enum class Depth { screen, verified_screen, gate, sift };
 
 struct Action {
   std::string title;
@@ -24,11 +23,13 @@ struct Action {
   Origin origin = Origin::user;
   Depth depth = Depth::gate;
   Change change;
-  std::vector<NodeId> sources;  // the nodes that it retries, bundles, probes or withdraws
-  TaskId task = 0;              // the specialist's that wrote it
-  std::string target;           // the hot spot that it is aimed at
-  std::string summary;          // its author's account, which is no evidence
-  std::string veto;             // the Critic's, with its evidence
+  std::vector<NodeId> sources;     // the nodes that it retries, bundles, probes or withdraws
+  TaskId task = 0;                 // the specialist's that wrote it
+  std::string target;              // the hot spot that it is aimed at
+  std::string summary;             // its author's account, which is no evidence
+  std::string veto;                // the Critic's, with its evidence
+  std::optional<Lineage> lineage;  // then its patch is of its parent's sources, until it is kept
+  std::string kernel;              // whose micro-benchmark judges it, in place of the program's
 };
 
 // The terms of h(a) when the action was chosen.
@@ -47,6 +48,7 @@ struct Score {
 struct Node {
   NodeId id = k_root;
   std::optional<NodeId> parent;
+  std::optional<NodeId> rival;  // what it was compared with, where that is not its parent
   Action action;
   Candidate candidate;
   std::optional<Score> score;
@@ -55,6 +57,12 @@ struct Node {
   int runs = 0;
   double seconds = 0;
 
+  [[nodiscard]] NodeId incumbent() const { return rival.value_or(parent.value_or(k_root)); }
+  // It belongs to a tree search and to no best version, so it says nothing of knobs, settings or other ideas.
+  [[nodiscard]] bool is_side_branch() const {
+    return (action.lineage || !action.kernel.empty()) && !ended(Outcome::kept);
+  }
+  [[nodiscard]] bool was_cut_short() const { return ended(Reason::out_of_budget) || ended(Reason::voided); }
   [[nodiscard]] bool ended(Outcome outcome) const { return verdict && verdict->outcome() == outcome; }
   [[nodiscard]] bool ended(Reason reason) const { return verdict && verdict->reason == reason; }
   // It crashed, or its answers were wrong.

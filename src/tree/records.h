@@ -29,6 +29,7 @@ struct Profile {
   std::string diagnosis;
   int64_t launches = 0;
   std::optional<double> idle;         // the GPUs' share of the time from their first kernel to their last
+  std::optional<Roofline> roofline;   // of the first kernel, from ncu
   std::vector<Bottleneck> by_source;  // with inlined functions on their own; empty without debug information
 
   [[nodiscard]] const std::vector<Bottleneck>& finest() const { return by_source.empty() ? bottlenecks : by_source; }
@@ -53,6 +54,7 @@ struct Baseline {
   double reported_unit = 1;    // that time's unit, in seconds
   Strings workload;            // the reported numbers that say how much work a run did
   Strings broken_limits;
+  Metrics floors;  // of a kernel: the least time that the machine could take for each shape; see profile/roofline.h
 
   // Of a server. One start is one sample of it, so a pair is a start of each side, with several runs where that is
   // dear.
@@ -103,11 +105,12 @@ struct Header {
   std::optional<Proof> proof;
   std::map<std::string, bool> knob_rebuilds;  // found out by trying
   bool lockstep_misleads = false;
-  double given_seconds = 0;                  // the last --time
-  std::string given_model;                   // the last --model
-  std::string id;                            // what the knowledge base knows it by
-  bool was_replayed = false;                 // recorded replies stood in for a model
-  std::map<std::string, RootHistory> roots;  // by name
+  double given_seconds = 0;                         // the last --time
+  std::string given_model;                          // the last --model
+  std::string id;                                   // what the knowledge base knows it by
+  bool was_replayed = false;                        // recorded replies stood in for a model
+  std::map<std::string, RootHistory> roots;         // by name
+  std::map<std::string, Baseline> micro_baselines;  // by kernel
 };
 
 // Written at each run, and so kept apart from the Header.
@@ -120,6 +123,24 @@ struct Spent {
 struct Event {
   std::string kind;  // "note", "warning" or "escalation"
   std::string text;
+};
+
+// All that the gate is told of one candidate, here or in a cluster's job.
+struct Bout {
+  Depth depth = Depth::gate;
+  Candidate incumbent, candidate;
+  Metrics incumbent_metrics;             // as they were last measured
+  bool incumbent_breaks_limits = false;  // then any candidate that meets them is better
+  double most_seconds = 600;             // for the comparison, unless the least number of pairs takes longer
+  int64_t most_runs = INT64_MAX;         // likewise
+};
+
+// A candidate that is out on a cluster. It becomes a node when its verdict is back.
+struct Evaluation {
+  int64_t id = 0;
+  int attempt = 1;  // each is a job of its own
+  Node node;        // with no id yet, and the runs of earlier attempts
+  int64_t allowed_runs = 0;
 };
 
 // What `try` or an outside agent asks of the campaign.

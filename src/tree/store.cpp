@@ -19,6 +19,7 @@ CREATE INDEX open_tasks ON tasks (id) WHERE stage != 'closed';
 CREATE TABLE messages (task INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (task, position)) STRICT;
 CREATE TABLE bills (task INTEGER PRIMARY KEY, role TEXT NOT NULL, body TEXT NOT NULL) STRICT;
 CREATE TABLE findings (id INTEGER PRIMARY KEY, body TEXT NOT NULL UNIQUE) STRICT;
+CREATE TABLE evaluations (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
 CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT;)";
 
 template <typename T>
@@ -226,6 +227,22 @@ void Store::save(const Finding& finding) const {
 std::vector<Finding> Store::latest_findings(int64_t count) const {
   return each<Finding>(
       m_database.run("SELECT body FROM (SELECT * FROM findings ORDER BY id DESC LIMIT ?) ORDER BY id", {count}));
+}
+
+void Store::save(Evaluation& evaluation) const {
+  together([&] {
+    if (evaluation.id == 0)
+      evaluation.id = std::stoll(m_database.run("INSERT INTO evaluations (body) VALUES ('') RETURNING id").at(0));
+    m_database.run("REPLACE INTO evaluations VALUES (?, ?)", {evaluation.id, encode(evaluation)});
+  });
+}
+
+std::vector<Evaluation> Store::evaluations() const {
+  return each<Evaluation>(m_database.run("SELECT body FROM evaluations ORDER BY id"));
+}
+
+void Store::forget_evaluation(int64_t id) const {
+  m_database.run("DELETE FROM evaluations WHERE id = ?", {id});
 }
 
 int64_t Store::post(const Request& request) const {

@@ -60,6 +60,11 @@ class Store {
   void save(const Finding& finding) const;
   [[nodiscard]] std::vector<Finding> latest_findings(int64_t count) const;
 
+  // What is out on a cluster. A new one gets an id that no other has had.
+  void save(Evaluation& evaluation) const;
+  [[nodiscard]] std::vector<Evaluation> evaluations() const;
+  void forget_evaluation(int64_t id) const;
+
   // The inbox.
   [[nodiscard]] int64_t post(const Request& request) const;
   [[nodiscard]] std::optional<std::pair<int64_t, Request>> next_request() const;

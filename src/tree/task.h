@@ -34,8 +34,9 @@ struct Mandate {
   double share = 1;      // of the run, when it was proposed
   double speedup = 1.3;  // hoped for, of that share
   int attempt = 1;
-  std::vector<NodeId> sources;  // the nodes that it repairs or refines
-  std::string earlier;          // the patch of the attempt before
+  std::vector<NodeId> sources;     // the nodes that it repairs or refines
+  std::string earlier;             // the patch of the attempt before
+  std::optional<Lineage> lineage;  // of an expansion; in a subtree, `target` is the kernel
 };
 
 // One agent's work on one question.

@@ -20,6 +20,7 @@ void Tree::put(Node node) {
   const auto index = static_cast<size_t>(node.id);
   if (index == m_nodes.size()) m_nodes.emplace_back();
   m_nodes.at(index) = std::move(node);
+  if (m_nodes[index].ended(Reason::micro_win)) m_leaders[m_nodes[index].action.lineage->root] = m_nodes[index].id;
   if (!m_nodes[index].ended(Outcome::kept)) return;
   m_best = m_nodes[index].id;
   m_keeps = keeps_after(std::move(m_keeps), m_nodes[index]);

@@ -32,6 +32,14 @@ class Tree {
   [[nodiscard]] NodeId next_id() const { return static_cast<NodeId>(m_nodes.size()); }
   [[nodiscard]] const Node& at(NodeId id) const { return m_nodes.at(static_cast<size_t>(id)); }
   [[nodiscard]] const Node& best() const { return at(m_best); }
+  // The best on its micro-benchmark in the subtree that starts at `root`.
+  [[nodiscard]] const Node& leader(NodeId root) const {
+    return at(m_leaders.contains(root) ? m_leaders.at(root) : root);
+  }
+  // What `action` has to beat now.
+  [[nodiscard]] const Node& incumbent_for(const Action& action) const {
+    return action.lineage && !action.kernel.empty() ? leader(action.lineage->root) : best();
+  }
   [[nodiscard]] const std::vector<Keep>& keeps() const { return m_keeps; }
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
 
@@ -40,6 +48,7 @@ class Tree {
   std::vector<Keep> m_keeps;
   std::vector<Constraint> m_constraints;
   NodeId m_best = k_root;
+  std::map<NodeId, NodeId> m_leaders;
 };
 
 // `keeps` once one more node is kept.

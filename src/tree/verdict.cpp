@@ -25,6 +25,7 @@ constexpr std::array k_reasons{
     ReasonEntry{Reason::worse, "worse", Outcome::reverted},
     ReasonEntry{Reason::inconclusive, "inconclusive", Outcome::reverted},
     ReasonEntry{Reason::screened, "screened", Outcome::reverted},
+    ReasonEntry{Reason::micro_win, "micro_win", Outcome::reverted},
     ReasonEntry{Reason::no_effect, "no_effect", Outcome::reverted},
     ReasonEntry{Reason::lucky_layout, "lucky_layout", Outcome::reverted},
     ReasonEntry{Reason::limit_broken, "limit_broken", Outcome::reverted},
@@ -80,6 +81,15 @@ std::string describe(const Effect& effect) {
   };
   if (effect.method == "exact") return shown(effect.value) + " exactly";
   return fmt::format("{} [{}, {}]", shown(effect.value), shown(effect.low), shown(effect.high));
+}
+
+std::string name_of(Bound bound) {
+  return Strings{"compute", "memory", "latency", "occupancy"}.at(static_cast<size_t>(bound)) + "-bound";
+}
+
+std::string describe(const Roofline& roofline) {
+  return fmt::format("{}, at {:.{}f}% of the roofline (from {})", name_of(roofline.bound), 100 * roofline.share,
+                     roofline.share < 0.1 ? 1 : 0, roofline.source);
 }
 
 std::string Verdict::explanation() const {

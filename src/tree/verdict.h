@@ -22,6 +22,7 @@ enum class Reason {
   worse,
   inconclusive,
   screened,
+  micro_win,
   no_effect,
   lucky_layout,
   limit_broken,
@@ -105,6 +106,21 @@ struct OperatingPoint {
 // Throughput against interactivity, by rising concurrency.
 using Frontier = std::vector<OperatingPoint>;
 
+enum class Bound { compute, memory, latency, occupancy };
+// "compute-bound".
+std::string name_of(Bound bound);
+
+// What holds a kernel back.
+struct Roofline {
+  Bound bound = Bound::latency;
+  double share = 0;    // of what the machine could do
+  std::string source;  // "measured peaks" or "ncu"
+  Strings details;     // a line for each shape
+};
+
+// "memory-bound, at 43% of the roofline (from ncu)".
+std::string describe(const Roofline& roofline);
+
 struct Verdict {
   Reason reason = Reason::baseline;
   std::string detail;
@@ -115,6 +131,8 @@ struct Verdict {
   bool verified = false;               // it passed the check and the comparison of output
   Strings notes;
   Frontier frontier;
+  std::optional<Roofline> roofline;
+  std::string feedback;  // the end of what a sifted candidate's benchmark printed, for later prompts
 
   [[nodiscard]] Outcome outcome() const { return outcome_of(reason); }
   // "build failed: make exited with status 2".

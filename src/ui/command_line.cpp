@@ -55,6 +55,9 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add("export", "Write the best version, with scripts that reproduce it without Arbor")
       ->add_option("DIR", arguments.subject, "A new or empty folder")
       ->required();
+  add("import", "Set the current directory up from an OpenEvolve or ShinkaEvolve task")
+      ->add_option("TASK_DIR", arguments.subject, "The folder with its evaluator and its initial program")
+      ->required();
   CLI::App* load = add("load", "Put one load on an OpenAI-compatible server that is up, and print its metrics");
   load->add_option("URL", arguments.subject, "Such as http://127.0.0.1:8000")->required();
   for (const auto& [key, description] : {std::pair{"concurrency", "Streams at once"},
@@ -78,6 +81,8 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   kb->add_flag("--all", arguments.all, "With forget: everything");
   add("mcp", "Serve the tree as tools to an outside agent, on standard input and output");
   add("clean", "Remove the campaign");
+  // What a cluster's jobs run. The empty group keeps it out of the help.
+  add("work", "")->group("")->add_option("FOLDER", arguments.subject);
   app.footer(
       "Examples:\n"
       "  arbor run --time 10m          search, as arbor.toml at the repository's root describes\n"

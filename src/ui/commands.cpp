@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "campaign/campaign.h"
 #include "campaign/opening.h"
+#include "campaign/worker.h"
 #include "profile/readers.h"
 #include "ui/console.h"
 #include "ui/json_views.h"
@@ -106,7 +107,8 @@ Answer show(const Project& project, const Arguments& arguments) {
   const auto node = store.node(id);
   if (!node) throw Error(Fault::usage, "there is no node \"{}\". `arbor tree` lists them", excerpt(arguments.subject));
   const std::string diff = node->ended(Reason::withdrawn) ? "" : join(node->action.change.patches, "");
-  const NodeDetails details{*node, decode_text(diff), store.pairs(id, "gate"), summary.spec.objective.metric,
+  const NodeDetails details{*node, decode_text(diff), store.pairs(id, "gate"),
+                            node->action.kernel.empty() ? summary.spec.objective.metric : micro_objective().metric,
                             store.bills_by_node()[id]};
   return {arguments.json ? node_json(details, summary.spec) : node_text(details)};
 }
@@ -143,6 +145,10 @@ Answer execute(const Arguments& arguments) {
       {"run", run},         {"try", try_one},      {"status", status}, {"tree", tree},          {"show", show},
       {"profile", profile}, {"export", export_to}, {"clean", clean},   {"tasks", tasks_command}};
   catch_interrupts();
+  if (arguments.command == "work") {
+    arguments.subject.empty() ? work_as_lab() : work_on_order(arguments.subject);
+    return {};
+  }
   if (arguments.command == "load") return load_command(arguments);
   if (arguments.command == "mcp") return serve_mcp(arguments.config);
   return commands.at(arguments.command)(Project(fs::current_path(), arguments.config), arguments);

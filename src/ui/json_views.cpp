@@ -37,6 +37,27 @@ Json frontier_of(const Frontier& frontier) {
   return points;
 }
 
+Json roofline_json(const std::optional<Roofline>& roofline) {
+  if (!roofline) return {};
+  return {{"bound", replace_all(name_of(roofline->bound), "-bound", "")},
+          {"share", roofline->share},
+          {"source", roofline->source},
+          {"details", roofline->details}};
+}
+
+Json lineage_json(const std::optional<Lineage>& lineage) {
+  if (!lineage) return {};
+  return {{"root", lineage->root},
+          {"number", lineage->number},
+          {"move", name_of(lineage->move)},
+          {"mate", or_null(lineage->mate)},
+          {"memory", name_of(lineage->memory)},
+          {"trajectory", lineage->trajectory},
+          {"siblings", lineage->siblings},
+          {"value", lineage->value},
+          {"bonus", lineage->bonus}};
+}
+
 void add_findings(Json& object, const Node& node) {
   const Verdict verdict = node.verdict.value_or(Verdict{});
   object["diagnosis"] = node.diagnosis;
@@ -45,13 +66,17 @@ void add_findings(Json& object, const Node& node) {
   object["incumbent_metrics"] = verdict.incumbent_metrics;
   object["log"] = verdict.log;
   object["frontier"] = frontier_of(verdict.frontier);
+  object["roofline"] = roofline_json(verdict.roofline);
 }
 
 Json outline(const Node& node) {
   Json object{{"id", node.id},
               {"parent", or_null(node.parent)},
               {"title", node.action.title},
-              {"category", node.action.category}};
+              {"category", node.action.category},
+              {"incumbent", node.parent ? Json(node.incumbent()) : Json()},
+              {"kernel", or_null(node.action.kernel)},
+              {"expansion", lineage_json(node.action.lineage)}};
   add_verdict(object, node);
   return object;
 }
@@ -121,6 +146,7 @@ std::string summary_json(const Summary& summary, const std::string& error) {
                  {"changes", changes_of(summary)},
                  {"note", or_null(proof.note)},
                  {"unfinished", summary.unfinished ? Json(summary.unfinished->id) : Json()},
+                 {"jobs", summary.jobs},
                  {"warnings", summary.warnings},
                  {"escalations", summary.escalations}});
   for (const auto& [role, bill] : summary.bills) object["cost"][role] = bill_json(bill);
@@ -163,7 +189,7 @@ std::string node_json(const NodeDetails& details, const Spec& spec) {
                  {"cost", bill_json(details.bill)},
                  {"score", nullptr},
                  {"evidence", Json::array()}});
-  if (const auto& score = node.score) {
+  if (const auto& score = node.score; score && score->total > 0) {
     object["score"] = {{"h", score->total},
                        {"g", score->gain},
                        {"c", score->cost},
@@ -192,6 +218,7 @@ std::string profile_json(const Profile& profile) {
                   {"groups", profile.groups},
                   {"launches", profile.launches},
                   {"idle", or_null(profile.idle)},
+                  {"roofline", roofline_json(profile.roofline)},
                   {"source", profile.source},
                   {"diagnosis", profile.diagnosis}});
 }

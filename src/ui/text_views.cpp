@@ -1,6 +1,7 @@
 #include "ui/text_views.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -121,6 +122,17 @@ std::string score_text(const Score& score) {
       score.urgency, score.bonus);
 }
 
+std::string lineage_text(const Lineage& lineage) {
+  std::vector<NodeId> recalled = lineage.trajectory;
+  recalled.insert(recalled.end(), lineage.siblings.begin(), lineage.siblings.end());
+  return fmt::format("\nExpansion {}: a {}{}, with the memory mode {}{}.\n{}", lineage.number, name_of(lineage.move),
+                     lineage.mate ? fmt::format(" with #{}", *lineage.mate) : "", name_of(lineage.memory),
+                     recalled.empty() ? "" : fmt::format(" (#{})", fmt::join(recalled, ", #")),
+                     lineage.value > 0 ? fmt::format("Why its parent was chosen: value {:.3f}, bonus {:.3f}\n",
+                                                     lineage.value, lineage.bonus)
+                                       : "");
+}
+
 std::string pairs_text(const NodeDetails& details) {
   if (details.pairs.empty()) return "";
   std::string text =
@@ -145,7 +157,9 @@ std::string node_line(const Node& node) {
   if (verdict.reason == Reason::screened)
     return fmt::format("#{:<3} screened  {} ({})", node.id, title, excerpt(verdict.detail));
   const bool is_open = verdict.reason == Reason::out_of_budget || verdict.reason == Reason::voided;
-  const std::string_view outcome = is_open ? "cut off" : name_of(verdict.outcome());
+  const std::string_view outcome = is_open                               ? "cut off"
+                                   : verdict.reason == Reason::micro_win ? "leads"
+                                                                         : name_of(verdict.outcome());
   return fmt::format("#{:<3} {:<8}  {}{} ({})", node.id, outcome,
                      verdict.effect ? describe(*verdict.effect) + "  " : "", title,
                      excerpt(verdict.explanation(), 300));
@@ -167,6 +181,10 @@ std::string summary_text(const Summary& summary) {
        summary.header.was_replayed&& summary.bill.usage.prompt() == 0 ? std::map<std::string, Bill>() : summary.bills)
     text += fmt::format("  {:<13} {}\n", role, describe(bill));
   for (const std::string& escalation : summary.escalations) text += fmt::format("\nThis needs you: {}.\n", escalation);
+  if (summary.jobs > 0)
+    text += fmt::format(
+        "\n{} {}.\n", count_of(static_cast<int64_t>(summary.jobs), "candidate"),
+        summary.state == "running" ? "on the cluster" : "not back from the cluster; `arbor run` takes that up");
   if (summary.unfinished) {
     text += fmt::format(
         "\n{}:\n  {}\n",
@@ -177,24 +195,31 @@ std::string summary_text(const Summary& summary) {
 }
 
 std::string tree_text(const Tree& tree, bool with_screens) {
-  // Each keep becomes the parent of all that follows, so ids are already in depth-first order.
   constexpr size_t k_deepest_indent = 12;
-  std::vector<size_t> depths;
+  std::vector<std::vector<NodeId>> children(tree.nodes().size());
+  for (const Node& node : tree.nodes()) {
+    if (node.parent) children[static_cast<size_t>(*node.parent)].push_back(node.id);
+  }
   std::string text;
   int screens = 0;
-  const auto indent = [&](size_t depth) { return std::string(2 * std::min(depth, k_deepest_indent), ' '); };
+  std::string indent;
   const auto flush_screens = [&] {
     if (screens > 0)
-      text +=
-          fmt::format("{}... {} screened (--all lists them)\n", indent(depths.back()), count_of(screens, "setting"));
+      text += fmt::format("{}... {} screened (--all lists them)\n", indent, count_of(screens, "candidate"));
     screens = 0;
   };
-  for (const Node& node : tree.nodes()) {
-    const bool is_folded = !with_screens && tree.nodes().size() > 40 && node.ended(Reason::screened);
-    if (!is_folded) flush_screens();
-    depths.push_back(node.parent ? depths.at(static_cast<size_t>(*node.parent)) + 1 : 0);
+  std::vector<std::pair<NodeId, size_t>> stack(std::min<size_t>(children.size(), 1));  // with their depths
+  while (!stack.empty()) {
+    const auto [id, depth] = stack.back();
+    stack.pop_back();
+    const std::vector<NodeId>& own = children[static_cast<size_t>(id)];
+    for (auto child = own.rbegin(); child != own.rend(); ++child) stack.emplace_back(*child, depth + 1);
+    const bool is_folded = !with_screens && children.size() > 40 && own.empty() && tree.at(id).ended(Reason::screened);
+    const std::string its_indent(2 * std::min(depth, k_deepest_indent), ' ');
+    if (!is_folded || its_indent != indent) flush_screens();
+    indent = its_indent;
     screens += is_folded ? 1 : 0;
-    if (!is_folded) text += indent(depths.back()) + node_line(node) + "\n";
+    if (!is_folded) text += indent + node_line(tree.at(id)) + "\n";
   }
   flush_screens();
   if (!tree.constraints().empty()) text += "\nConstraints:\n";
@@ -212,6 +237,8 @@ std::string node_text(const NodeDetails& details) {
   if (node.parent)
     text += fmt::format("Category {}, on top of #{}; {} in {}.\n", node.action.category, *node.parent,
                         count_of(node.runs, "run"), format_duration(node.seconds));
+  if (node.rival) text += fmt::format("It was compared with #{}.\n", *node.rival);
+  if (!node.action.kernel.empty()) text += fmt::format("Measured on the micro-benchmark of {}.\n", node.action.kernel);
   if (node.action.task != 0)
     text += fmt::format("Written in task {}, for {}.\n", node.action.task, describe(details.bill));
   if (!node.action.summary.empty()) text += "Its author says: " + node.action.summary + "\n";
@@ -221,13 +248,16 @@ std::string node_text(const NodeDetails& details) {
     if (!node.verdict->metrics.empty())
       text += "\n" + metrics_text(node.verdict->incumbent_metrics, node.verdict->metrics) +
               frontier_text(node.verdict->frontier);
+    if (const auto& roofline = node.verdict->roofline)
+      text += fmt::format("\nIt is {}:\n  {}\n", describe(*roofline), join(roofline->details, "\n  "));
     if (!node.verdict->log.empty())
       text += "\nThe end of its output:\n  " + replace_all(node.verdict->log, "\n", "\n  ") + "\n";
   }
   if (!node.action.change.knobs.empty()) text += "\nKnobs: " + describe(node.action.change.knobs) + "\n";
   for (const auto& [group, setting] : node.action.change.settings)
     text += "\nSetting: " + join(usage_of(setting), "; ") + "\n";
-  if (node.score) text += score_text(*node.score);
+  if (node.action.lineage) text += lineage_text(*node.action.lineage);
+  if (node.score && node.score->total > 0) text += score_text(*node.score);
   return printable(text + pairs_text(details) + (details.diff.empty() ? "" : "\n" + details.diff));
 }
 

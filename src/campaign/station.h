@@ -1,0 +1,54 @@
+#pragma once
+
+#include "agents/critic.h"
+#include "campaign/project.h"
+#include "gate/gate.h"
+#include "gate/sandbox_lab.h"
+
+namespace arbor {
+
+class Allocation;
+
+// Where stations work, and what they keep their accounts in. The references must outlive them.
+struct Site {
+  const Project& project;
+  const Spec& spec;
+  fs::path folder;  // for checkouts
+  Meter& meter;
+  Header& header;
+  Allocation* allocation = nullptr;  // on a cluster; null for this machine
+};
+
+// One benchmark with its lab and its gate: the campaign's own, or a kernel's micro-benchmark.
+class Station {
+ public:
+  // `kernel` is one of the program's, or empty. Throws a usage Error if the configuration no longer has it.
+  Station(const Site& site, const std::string& kernel);
+  Station(const Station&) = delete;
+  Station& operator=(const Station&) = delete;
+
+  // Call first. Returns warnings, and throws a baseline Error if the original does not build.
+  Strings build_original();
+  // Measures the baseline, and for a kernel the machine's peaks. Returns warnings.
+  Strings calibrate();
+  Judgement judge(const Bout& bout, const Notebook& notebook);
+  // Of a version with these metrics, if this is a kernel's station.
+  std::optional<Roofline> roofline_of(const Candidate& candidate, const Metrics& metrics);
+
+  [[nodiscard]] SandboxLab& lab() { return *m_lab; }
+  [[nodiscard]] const Rig& rig() const { return m_rig; }
+  [[nodiscard]] const Critic& critic() const { return m_critic; }
+  [[nodiscard]] const Version& original() const { return m_original; }
+
+ private:
+  Site m_site;
+  std::optional<Spec> m_micro;
+  const Spec& m_spec;
+  Baseline& m_baseline;
+  std::unique_ptr<SandboxLab> m_lab;
+  Rig m_rig;
+  Critic m_critic;
+  Version m_original, m_incumbent;
+};
+
+}  // namespace arbor

@@ -1,0 +1,58 @@
+#include "campaign/wire.h"
+
+#include "tree/codec.h"
+#include "tree/json_fields.h"
+
+namespace arbor {
+namespace {
+
+constexpr std::string_view k_mark = "arbor:";
+
+}  // namespace
+
+// NOLINTBEGIN: the library's macros
+ARBOR_FIELDS(Allowance, runs, until)
+ARBOR_FIELDS_AND(Run, nlohmann_json_j["sample"] = encode(nlohmann_json_t.sample),
+                 nlohmann_json_t.sample = decode<Sample>(nlohmann_json_j.at("sample").get<std::string>()), output,
+                 units, form, complaint, escaped, start_seconds, accuracy_seconds)
+ARBOR_FIELDS(Slices, incumbent, candidate, cores, first, most_seconds)
+ARBOR_FIELDS(Finished, ending, code, wall, out, err)
+ARBOR_FIELDS(Gpu, device, index, id, name, memory, used, capability, architecture)
+// NOLINTEND
+
+// CBOR, as output need not be Unicode.
+std::string line_of(const Packet& packet) {
+  std::string bytes;
+  Packet::to_cbor(packet, bytes);
+  return std::string(k_mark) + replace_all(replace_all(std::move(bytes), "\\", "\\b"), "\n", "\\n");
+}
+
+std::optional<Packet> packet_in(std::string_view line) {
+  if (!line.starts_with(k_mark)) return std::nullopt;
+  const std::string bytes = replace_all(replace_all(std::string(line.substr(k_mark.size())), "\\n", "\n"), "\\b", "\\");
+  Packet packet = Packet::from_cbor(bytes, true, false);
+  return packet.is_object() ? std::optional(std::move(packet)) : std::nullopt;
+}
+
+Packet packet_of(const std::optional<Failure>& failure) {
+  return failure ? Packet{{"failure", encode(*failure)}} : Packet::object();
+}
+
+std::optional<Failure> failure_in(const Packet& packet) {
+  return packet.contains("failure") ? std::optional(decode<Failure>(packet["failure"].get<std::string>()))
+                                    : std::nullopt;
+}
+
+Packet packet_of(const Judgement& judgement) {
+  if (judgement) return {{"verdict", encode(*judgement)}};
+  const Halt& halt = judgement.error();
+  return {{"failure", encode(halt.failure)}, {"seed", halt.seed}, {"by_original", halt.by_original}};
+}
+
+Judgement judgement_in(const Packet& packet) {
+  if (const auto failure = failure_in(packet))
+    return tl::unexpected(Halt{Side::incumbent, *failure, packet.at("seed"), packet.at("by_original")});
+  return decode<Verdict>(packet.at("verdict").get<std::string>());
+}
+
+}  // namespace arbor

@@ -1,0 +1,23 @@
+#include "search/memory_bandit.h"
+
+#include <algorithm>
+
+namespace arbor {
+
+void MemoryBandit::tell(MemoryMode mode, bool has_improved) {
+  constexpr double k_kept = 0.99;
+  for (Arm& arm : m_arms) arm = {arm.wins * k_kept, arm.losses * k_kept};
+  Arm& arm = m_arms.at(static_cast<size_t>(mode));
+  ++(has_improved ? arm.wins : arm.losses);
+}
+
+MemoryMode MemoryBandit::draw(std::mt19937_64& random) const {
+  std::array<double, 4> chances{};
+  std::ranges::transform(m_arms, chances.begin(), [&](const Arm& arm) {
+    const double won = std::gamma_distribution(1 + arm.wins)(random);
+    return won / (won + std::gamma_distribution(1 + arm.losses)(random));
+  });
+  return static_cast<MemoryMode>(std::ranges::max_element(chances) - chances.begin());
+}
+
+}  // namespace arbor

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "spec/spec.h"
+#include "spec/table.h"
+
+namespace arbor {
+
+const Strings& kernel_keys();
+
+// [kernel], or each [[kernel]].
+std::vector<KernelSpec> parse_kernels(const Table& root, const SpecContext& context);
+
+}  // namespace arbor
