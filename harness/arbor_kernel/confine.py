@@ -9,6 +9,8 @@ import struct
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
 _SECCOMP_MODE_FILTER = 2
+_LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446
+_LANDLOCK_RULE_PATH_BENEATH = 1
 _CAPABILITY_VERSION = 0x20080522
 
 # The numbers of setpgid, setsid and sched_setaffinity.
@@ -54,7 +56,22 @@ def confine_worker() -> None:
     _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     _libc.capset(struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))  # root could read even a hidden process
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _hide_other_processes()
     _ignore_calls(_ESCAPES.get(os.uname().machine, ()))
+
+
+def _hide_other_processes() -> None:
+    """The shell and the sandbox hold the harness's standard output too, and /proc would open it through them.
+
+    Any Landlock domain closes /proc's links to processes outside it, so enter one that allows everything else. A kernel
+    without the second version of Landlock (Linux 5.19) refuses the rules, and the worker goes without.
+    """
+    move_between_folders = 1 << 13  # the one right that a domain denies unless a rule grants it
+    rules = _libc.syscall(_LANDLOCK_CREATE_RULESET, struct.pack("Q", move_between_folders), ctypes.c_size_t(8), 0)
+    if rules >= 0:
+        everywhere = struct.pack("=Qi", move_between_folders, os.open("/", os.O_PATH))
+        _libc.syscall(_LANDLOCK_ADD_RULE, rules, _LANDLOCK_RULE_PATH_BENEATH, everywhere, 0)
+        _libc.syscall(_LANDLOCK_RESTRICT_SELF, rules, 0)
 
 
 def _ignore_calls(numbers: tuple[int, ...]) -> None:

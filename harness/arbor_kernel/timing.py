@@ -1,18 +1,18 @@
-"""How a benchmark samples, and which sample it reports."""
+"""How long a benchmark samples, and what it subtracts."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
 
-SECONDS_PER_CASE = 0.12
+_SECONDS_PER_CASE = 0.1
 _FEWEST_SAMPLES = 3
-_SLOW_CASE_SECONDS = 0.4  # past this, a further sample costs more than it steadies
+_SLOW_CASE_SECONDS = 0.15  # past this, a further sample costs more than it steadies
 _HANDOVER_SAMPLES = 50
 
 
-def sampling(seconds: float = SECONDS_PER_CASE) -> Iterator[None]:
-    """Yields once for each sample that there is time to take, and at least once."""
+def sampling(seconds: float = _SECONDS_PER_CASE) -> Iterator[None]:
+    """Yields once for each sample that there is time to take, and at least once. Warm up first."""
     start = time.perf_counter()
     taken = 0
     while True:

@@ -50,24 +50,31 @@ class Worker:
         os.close(their_requests)
         os.close(their_replies)
 
-    @property
-    def pid(self) -> int:
-        return self._process.pid
-
     def ask(self, request: bytes) -> Reply:
         """Raises KernelError if the process ends instead of answering."""
         start = time.perf_counter()
         with contextlib.suppress(BrokenPipeError):  # the wait below says how it ended
             os.write(self._requests, request)
         while True:
-            os.killpg(self.pid, signal.SIGCONT)
-            state = os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            os.killpg(self.pid, signal.SIGSTOP)
+            os.killpg(self._process.pid, signal.SIGCONT)
+            state = os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            os.killpg(self._process.pid, signal.SIGSTOP)
             seconds = time.perf_counter() - start
             if state is None or state.si_code != os.CLD_STOPPED:
                 raise KernelError(self._describe_end())
             with contextlib.suppress(BlockingIOError):  # something else stopped it
                 return Reply(os.read(self._replies, _REPLY_LIMIT), seconds)
+
+    def read_memory(self, address: int, into: bytearray) -> None:
+        """Copies from the stopped process, which therefore has no say in what is read."""
+        rest = memoryview(into)
+        try:
+            with open(f"/proc/{self._process.pid}/mem", "rb", buffering=0) as memory:
+                memory.seek(address)
+                while rest and (count := memory.readinto(rest)):
+                    rest = rest[count:]
+        except (OSError, OverflowError) as error:
+            raise KernelError(f"cannot read the {self._role}'s output: {error}") from None
 
     def close(self) -> None:
         self._end()
@@ -77,7 +84,7 @@ class Worker:
 
     def _end(self) -> int:
         if self._process.returncode is None:
-            os.killpg(self.pid, signal.SIGKILL)
+            os.killpg(self._process.pid, signal.SIGKILL)
         return self._process.wait()
 
     def _describe_end(self) -> str:

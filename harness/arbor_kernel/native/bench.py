@@ -25,13 +25,15 @@ _CHEAP_VERIFICATION_SECONDS = 0.03
 
 
 def batch_layout(signature: Signature, shape: Shape) -> Layout:
-    """Small shapes are timed in batches. The size depends on the shape alone, so all candidates meet the same caches."""
+    """Small shapes are timed in batches. The shape alone sets the size, so all candidates meet the same caches."""
     calls = _BATCH_BYTES // Layout(signature, shape).size
     return Layout(signature, shape, calls=max(1, min(calls, _MOST_CALLS)))
 
 
 def seconds_per_call(layout: Layout, kernel: Runner, buffers: Buffers, judge: Judge) -> float:
     kernel.prepare(layout)
+    buffers.fill(kernel.arena, Trial(layout, secrets.randbits(64)))
+    kernel.run()  # the first call may compile, or set things up
     fastest_results = Arena(layout.size)
     fastest = math.inf
     for _ in sampling():

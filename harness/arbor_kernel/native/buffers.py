@@ -15,7 +15,7 @@ from ..memory import Arena, sealed_copy
 from .layout import Buffer, Layout
 from .problem import Problem
 
-_PROTOTYPES = {  # after the address and the count, which all take
+_PROTOTYPES: dict[str, tuple[type | None, list[type]]] = {  # after the address and the count, which all take
     "fill_pattern": (None, [c_int64, c_char_p]),
     "fill_floats": (None, [c_char, c_uint64, c_double, c_double]),
     "fill_integers": (None, [c_int64, c_uint64, c_uint64, c_uint64]),

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 
 from ..confine import become_judge
-from ..errors import KernelError
+from ..errors import KernelError, blaming
 from ..plan import Language, Plan
 from ..results import Bounds
 from .bench import batch_layout, seconds_per_call
@@ -53,7 +53,7 @@ class NativeHarness:
             judge.test_reference(cases[0].trial)
             with self._runner(self._kernel, size) as kernel:
                 for label, trial in cases:
-                    with _blaming(trial.layout, label):
+                    with blaming(f"{describe(trial.layout.shape)}, {label}"):
                         kernel.prepare(trial.layout)
                         buffers.fill(kernel.arena, trial)
                         kernel.run()
@@ -65,7 +65,7 @@ class NativeHarness:
         seconds = {}
         with self._judge(size) as (buffers, judge), self._runner(self._kernel, size) as kernel:
             for name, layout in layouts.items():
-                with _blaming(layout, "a timed call"):
+                with blaming(f"{describe(layout.shape)}, a timed call"):
                     seconds[name] = seconds_per_call(layout, kernel, buffers, judge)
         return seconds
 
@@ -104,11 +104,3 @@ class NativeHarness:
         buffers = self._buffers()
         with self._runner(self._reference, size) as reference:
             yield buffers, Judge(self._problem, buffers, reference)
-
-
-@contextlib.contextmanager
-def _blaming(layout: Layout, label: str) -> Iterator[None]:
-    try:
-        yield
-    except KernelError as failure:
-        raise KernelError(f"{describe(layout.shape)}, {label}: {failure}") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import enum
 import math
 import mmap
@@ -66,6 +67,12 @@ class Layout:
             self.stride = buffer.after
         self.size = self.stride * calls
         self.buffers = list(self._every_call())
+
+    def repeated(self, calls: int) -> Layout:
+        """A single call, made `calls` times on the same arrays. Only a trusted kernel may be timed so."""
+        repeats = copy.copy(self)
+        repeats.calls, repeats.stride = calls, 0
+        return repeats
 
     def _every_call(self) -> Iterator[Buffer]:
         for call in range(self.calls):

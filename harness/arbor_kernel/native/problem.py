@@ -55,19 +55,23 @@ class Problem:
         for name, multiple in self.multiples.items():
             if shape[name] % multiple:
                 return PlanError("multiples", f"{name} is not a multiple of {multiple} at {at}: change one of them")
+        key = "signature"
         try:
             for array in self.signature.arrays:
                 if min(array.dimensions(shape)) < 1:
                     return PlanError("shapes", f"{array.name} is empty at {at}: make each of its extents 1 or more")
+            key = "inputs"
+            for array in self.signature.arrays:
                 low, high = self.value_range(array, shape)
                 least, greatest = (low, high) if array.element.is_float else array.element.limits
                 if not least <= low <= high <= greatest:
                     problem = f"[{low}, {high}] is not a range of {array.element.name} for {array.name} at {at}"
-                    return PlanError("inputs", f"{problem}: give [least, greatest] within the type")
+                    return PlanError(key, f"{problem}: give [least, greatest] within the type")
+            key = "flops"
             if self.flops and self.flops(shape) < 0:
-                return PlanError("flops", f"it is negative at {at}: count the operations of one call")
+                return PlanError(key, f"it is negative at {at}: count the operations of one call")
         except ValueError as error:
-            return PlanError("shapes", f"at {at}, {error}")
+            return PlanError(key, f"at {at}, {error}")
         return None
 
     def named_shapes(self) -> dict[str, Shape]:

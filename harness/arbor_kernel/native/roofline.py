@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import struct
 import tempfile
 from pathlib import Path
 
@@ -16,13 +17,15 @@ from .runner import Runner
 from .signature import parse_signature
 from .toolchain import C_FOLDER, DEFAULT_FLAGS, Program, compile_driver, compile_kernel
 
-# The probe does `rounds` rounds of a task in each of `items` work-items, and reports one item's flops in a round.
+# The probe shares `rounds` rounds of a task among `items` workers, and reports in out[0] one's flops in a round.
 _SIGNATURE = parse_signature(
     "void probe(int task, long items, long rounds, long words, uint32_t data[words], float out[2])"
 )
 _WORD_BYTES = 4
 _BLOCK_WORDS = 256  # the probes move whole blocks, in two halves for a copy
-_DEVICE_ITEMS = 1 << 19
+_DEVICE_ITEMS = 1 << 17
+_DEVICE_PASSES = 8
+_WORDS_PER_ITEM = 32
 _SAMPLE_SECONDS = 0.002
 _COMPUTE_SECONDS = 0.4
 _MEMORY_SECONDS = 1.0  # for all shapes together
@@ -41,31 +44,41 @@ class Probe:
     def __init__(self, runner: Runner, language: Language, threads: int) -> None:
         self._runner = runner
         self._language = language
-        self._items = threads if language.on_host else _DEVICE_ITEMS
+        self._threads = threads
 
     def launch_seconds(self) -> float:
-        self._runner.prepare(_layout(Task.NOTHING, 1, 1, 1, _LAUNCH_BATCH))
-        return min(self._runner.run() for _ in sampling(_LAUNCH_SECONDS))
+        return self._fastest(_layout(Task.NOTHING, 1, 1, 1, _LAUNCH_BATCH), _LAUNCH_SECONDS)
 
     def flops_per_second(self) -> float:
-        seconds = self._round_seconds(Task.MULTIPLY_ADD, self._items, 1, _COMPUTE_SECONDS)
-        start = _layout(Task.MULTIPLY_ADD, 1, 1, 1).first_call["out"].start
-        flops_per_item: float = memoryview(self._runner.arena.bytes)[start : start + 4].cast("f")[0]
-        return flops_per_item * self._items / seconds
+        items = self._threads if self._language.on_host else _DEVICE_ITEMS
+        seconds = self._round_seconds(Task.MULTIPLY_ADD, items, 1, _COMPUTE_SECONDS)
+        report = _layout(Task.MULTIPLY_ADD, items, 1, 1).first_call["out"]
+        flops_per_item: float = struct.unpack_from("f", self._runner.arena.bytes, report.start)[0]
+        return flops_per_item * items / seconds
 
     def bytes_per_second(self, size: int, budget: float) -> float:
         words = _words(size)
-        items = self._items if self._language.on_host else words // (2 * 16)
-        seconds = min(self._round_seconds(task, items, words, budget / 2) for task in (Task.READ, Task.COPY))
-        return words * _WORD_BYTES / seconds
+        return words * _WORD_BYTES / min(self._pass_seconds(task, words, budget / 2) for task in (Task.READ, Task.COPY))
+
+    def _pass_seconds(self, task: Task, words: int, budget: float) -> float:
+        if self._language.on_host:
+            return self._round_seconds(task, self._threads, words, budget)
+        # A work-item that repeated its few accesses would find them in its nearest cache, so repeat the launch instead.
+        return self._fastest(_layout(task, words // _WORDS_PER_ITEM, 1, words, _DEVICE_PASSES), budget)
 
     def _round_seconds(self, task: Task, items: int, words: int, budget: float) -> float:
         rounds = 1
         while True:
-            self._runner.prepare(_layout(task, items, rounds, words))
+            layout = _layout(task, items, rounds, words)
+            self._runner.prepare(layout)
             if min(self._runner.run(), self._runner.run()) >= _SAMPLE_SECONDS:
-                return min(self._runner.run() for _ in sampling(budget)) / rounds
+                return self._fastest(layout, budget) / rounds
             rounds *= 4
+
+    def _fastest(self, layout: Layout, budget: float) -> float:
+        self._runner.prepare(layout)
+        self._runner.run()
+        return min(self._runner.run() for _ in sampling(budget))
 
 
 def measure_bounds(problem: Problem, language: Language, threads: int) -> dict[str, Bounds]:
@@ -75,8 +88,7 @@ def measure_bounds(problem: Problem, language: Language, threads: int) -> dict[s
         key=lambda element: (element.is_float, element.size),
         default=problem.signature.arrays[0].element,
     )
-    largest = _layout(Task.READ, 1, 1, _words(max(map(problem.traffic, problem.shapes))))
-    size = max(largest.size, _layout(Task.NOTHING, 1, 1, 1, _LAUNCH_BATCH).size)
+    size = _layout(Task.READ, 1, 1, _words(max(map(problem.footprint, problem.shapes)))).size
     with tempfile.TemporaryDirectory() as folder:
         program = _build(language, "double" if widest_input.code == "d" else "float", threads, Path(folder))
         with Runner(program, _SIGNATURE, size, threads) as runner:
@@ -97,7 +109,8 @@ def _words(size: int) -> int:
 
 
 def _layout(task: Task, items: int, rounds: int, words: int, calls: int = 1) -> Layout:
-    return Layout(_SIGNATURE, {"task": task, "items": items, "rounds": rounds, "words": words}, calls=calls)
+    shape = {"task": task, "items": items, "rounds": rounds, "words": words}
+    return Layout(_SIGNATURE, shape).repeated(calls)
 
 
 def _build(language: Language, real: str, threads: int, folder: Path) -> Program:

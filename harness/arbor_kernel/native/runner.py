@@ -97,7 +97,7 @@ def pack_job(signature: Signature, layout: Layout, launches: Sequence[Launch]) -
         geometries += _LAUNCH.pack(launch.kernel.encode(), len(work), *(work + [0] * 3)[:3], *(group + [0] * 3)[:3])
     fenced = layout.placement is Placement.FENCED
     return (
-        struct.pack("5Q", layout.calls, layout.stride, fenced, len(signature.arguments), len(launches))
+        struct.pack("6Q", layout.size, layout.calls, layout.stride, fenced, len(signature.arguments), len(launches))
         + arguments.ljust((MAX_PARAMETERS + 1) * _ARGUMENT.size, b"\0")
         + geometries.ljust(MAX_LAUNCHES * _LAUNCH.size, b"\0")
     )

@@ -53,21 +53,18 @@ def compile_kernel(program: Program, signature: Signature, headers: Path) -> Non
         program.binary.write_bytes(f'#line 1 "{program.source.name}"\n'.encode() + program.source.read_bytes())
         return
     caller = program.folder / f"call-{program.role}{program.language.value[0]}"
-    caller.write_text(_caller(signature, program.language))
+    caller.write_text(_caller(program, signature))
     if program.language is Language.CUDA:
         options = ["-Xcompiler", "-fPIC", "-I", str(headers)]
     else:
         options = ["-fPIC", "-iquote", str(headers)]
     if program.language.on_host:
         options += ["-fno-semantic-interposition", "-Wl,-Bsymbolic,--no-undefined"]
-    else:
-        options += ["-include", str(C_FOLDER / "gpu.h")]
     if program.language is Language.C:
         options += ["-Werror=implicit-function-declaration", "-Werror=int-conversion"]
     elif not any(flag.startswith(("-std=", "--std")) for flag in program.flags):
         options.append("-std=c++20" if program.language is Language.CPP else "-std=c++17")
-    inputs = ["-shared", "-include", str(program.source), str(caller)]
-    _compile(program.language, [*options, *inputs, *program.flags, "-lm"], program.binary)
+    _compile(program.language, [*options, "-shared", str(caller), *program.flags, "-lm"], program.binary)
 
 
 def compile_driver(program: Program) -> None:
@@ -87,7 +84,8 @@ def compile_buffers(library: Path) -> None:
     _compile(Language.C, [*options, str(C_FOLDER / "buffers.c"), "-lm"], library)
 
 
-def _caller(signature: Signature, language: Language) -> str:
+def _caller(program: Program, signature: Signature) -> str:
+    language = program.language
     arguments = []
     for position, parameter in enumerate(signature.parameters):
         slot = f"arbor_arguments[{position}]"
@@ -106,7 +104,9 @@ def _caller(signature: Signature, language: Language) -> str:
             call += f"(void)GPU(Memcpy)({slot}, &arbor_result, sizeof arbor_result, GPU(MemcpyHostToDevice))"
     linkage = "" if language is Language.C else 'extern "C" '
     status = "0" if language.on_host else "(int)GPU(GetLastError)()"
+    runtime = "" if language.on_host else f'#include "{C_FOLDER / "gpu.h"}"\n'
     return (
+        f'{runtime}#include "{program.source.absolute()}"\n'
         "#include <stddef.h>\n#include <stdint.h>\n\n"
         f'{linkage}__attribute__((visibility("default"))) int arbor_call(void** arbor_arguments) {{\n'
         f"  {call};\n  return {status};\n}}\n"
@@ -131,5 +131,6 @@ def _compile(language: Language, arguments: Sequence[str], output: Path) -> None
     except FileNotFoundError:
         raise KernelError(f"{command[0]} is not on PATH: install it") from None
     if done.returncode != 0:
-        raise KernelError(f"{command[0]} could not build {output.name}:\n{done.stdout.rstrip()}")
+        message = done.stdout.replace(f"{Path.cwd()}/", "").rstrip()
+        raise KernelError(f"{command[0]} could not build {output.name}:\n{message}")
     partial.replace(output)

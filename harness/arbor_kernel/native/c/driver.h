@@ -26,6 +26,7 @@ typedef struct {
 
 // A batch of calls, whose arrays lie `stride` bytes apart in the arena.
 typedef struct {
+  uint64_t size;  // of the part of the arena in use
   uint64_t calls;
   uint64_t stride;
   uint64_t fenced;  // whether the page after each array is to be unreadable

@@ -25,11 +25,11 @@ void backend_load(const char* path) {
 
 void backend_prepare(const Job* job, char*) {
   require(GPU(Free)(device_arena), "freeing the arrays");
-  require(GPU(Malloc)(reinterpret_cast<void**>(&device_arena), job->calls * job->stride), "allocating the arrays");
+  require(GPU(Malloc)(reinterpret_cast<void**>(&device_arena), job->size), "allocating the arrays");
 }
 
 void backend_upload(const Job* job, char* arena) {
-  require(GPU(Memcpy)(device_arena, arena, job->calls * job->stride, GPU(MemcpyHostToDevice)), "copying the inputs");
+  require(GPU(Memcpy)(device_arena, arena, job->size, GPU(MemcpyHostToDevice)), "copying the inputs");
   require(GPU(DeviceSynchronize)(), "copying the inputs");
 }
 
@@ -42,5 +42,5 @@ void backend_run(const Job* job, char* arena, uint64_t glimpse) {
 }
 
 void backend_download(const Job* job, char* arena) {
-  require(GPU(Memcpy)(arena, device_arena, job->calls * job->stride, GPU(MemcpyDeviceToHost)), "copying the outputs");
+  require(GPU(Memcpy)(arena, device_arena, job->size, GPU(MemcpyDeviceToHost)), "copying the outputs");
 }

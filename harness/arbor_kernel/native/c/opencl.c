@@ -98,7 +98,7 @@ void backend_prepare(const Job* job, char* arena) {
   (void)arena;
   release_job();
   cl_int status;
-  device_arena = clCreateBuffer(context, CL_MEM_READ_WRITE, job->calls * job->stride, NULL, &status);
+  device_arena = clCreateBuffer(context, CL_MEM_READ_WRITE, job->size, NULL, &status);
   require(status, "allocating", "the arrays");
   array_count = job->calls * job->argument_count;
   arrays = calloc(array_count, sizeof(cl_mem));
@@ -118,8 +118,8 @@ void backend_prepare(const Job* job, char* arena) {
 }
 
 void backend_upload(const Job* job, char* arena) {
-  const size_t size = job->calls * job->stride;
-  require(clEnqueueWriteBuffer(queue, device_arena, CL_TRUE, 0, size, arena, 0, NULL, NULL), "copying", "the inputs");
+  require(clEnqueueWriteBuffer(queue, device_arena, CL_TRUE, 0, job->size, arena, 0, NULL, NULL), "copying",
+          "the inputs");
   require(clFinish(queue), "copying", "the inputs");
 }
 
@@ -143,6 +143,6 @@ void backend_run(const Job* job, char* arena, uint64_t glimpse) {
 }
 
 void backend_download(const Job* job, char* arena) {
-  const size_t size = job->calls * job->stride;
-  require(clEnqueueReadBuffer(queue, device_arena, CL_TRUE, 0, size, arena, 0, NULL, NULL), "copying", "the outputs");
+  require(clEnqueueReadBuffer(queue, device_arena, CL_TRUE, 0, job->size, arena, 0, NULL, NULL), "copying",
+          "the outputs");
 }
