@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -24,7 +25,7 @@ class Reply(NamedTuple):
 
 
 class Worker:
-    """Runs `command REQUESTS REPLIES`, where the last two are pipes. After each reply the program stops its own group.
+    """Runs `command REQUESTS REPLIES`, where the last two are pipes. The program stops its group before each request.
 
     The clock runs from before the group continues until it has stopped, so none of its work on a request is untimed.
     """
@@ -52,18 +53,32 @@ class Worker:
 
     def ask(self, request: bytes) -> Reply:
         """Raises KernelError if the process ends instead of answering."""
+        self._wait()  # a process that was still starting could answer and stop before it was told to continue
         start = time.perf_counter()
         with contextlib.suppress(BrokenPipeError):  # the wait below says how it ended
             os.write(self._requests, request)
         while True:
             os.killpg(self._process.pid, signal.SIGCONT)
-            state = os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            stopped = self._wait()
             os.killpg(self._process.pid, signal.SIGSTOP)
             seconds = time.perf_counter() - start
-            if state is None or state.si_code != os.CLD_STOPPED:
+            if not stopped:
                 raise KernelError(self._describe_end())
             with contextlib.suppress(BlockingIOError):  # something else stopped it
                 return Reply(os.read(self._replies, _REPLY_LIMIT), seconds)
+
+    def spread_threads(self) -> None:
+        """Gives the main thread and the newest others a processor each. Call it once a thread pool has started.
+
+        Threads that continue together often land on one processor, where a spinning one holds up the other for a whole
+        time slice. A lone thread stays free, since any that it started would inherit its processor.
+        """
+        main = self._process.pid
+        others = sorted({int(name) for name in os.listdir(f"/proc/{main}/task")} - {main}, reverse=True)
+        if others:
+            for thread, processor in zip([main, *others], itertools.cycle(os.sched_getaffinity(0))):
+                with contextlib.suppress(ProcessLookupError):
+                    os.sched_setaffinity(thread, [processor])
 
     def read_memory(self, address: int, into: bytearray) -> None:
         """Copies from the stopped process, which therefore has no say in what is read."""
@@ -81,6 +96,11 @@ class Worker:
         os.close(self._requests)
         os.close(self._replies)
         self._log.close()
+
+    def _wait(self) -> bool:
+        """Waits until the process is stopped (True) or has ended (False)."""
+        state = os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        return state is not None and state.si_code == os.CLD_STOPPED
 
     def _end(self) -> int:
         if self._process.returncode is None:

@@ -33,7 +33,7 @@ def batch_layout(signature: Signature, shape: Shape) -> Layout:
 def seconds_per_call(layout: Layout, kernel: Runner, buffers: Buffers, judge: Judge) -> float:
     kernel.prepare(layout)
     buffers.fill(kernel.arena, Trial(layout, secrets.randbits(64)))
-    kernel.run()  # the first call may compile, or set things up
+    kernel.warm_up()
     fastest_results = Arena(layout.size)
     fastest = math.inf
     for _ in sampling():

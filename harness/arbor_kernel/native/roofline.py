@@ -71,13 +71,14 @@ class Probe:
         while True:
             layout = _layout(task, items, rounds, words)
             self._runner.prepare(layout)
+            self._runner.warm_up()
             if min(self._runner.run(), self._runner.run()) >= _SAMPLE_SECONDS:
                 return self._fastest(layout, budget) / rounds
             rounds *= 4
 
     def _fastest(self, layout: Layout, budget: float) -> float:
         self._runner.prepare(layout)
-        self._runner.run()
+        self._runner.warm_up()
         return min(self._runner.run() for _ in sampling(budget))
 
 

@@ -63,6 +63,11 @@ class Runner:
         seconds = self._ask("R") if self._language.on_host else self._run_on_device()
         return without_handover(seconds, self._handover) / self._layout.calls
 
+    def warm_up(self) -> None:
+        """The first call may compile, or start threads."""
+        self.run()
+        self._worker.spread_threads()
+
     def _run_on_device(self) -> float:
         """The copies are not timed, so a random part of the output must be final before they start."""
         output = secrets.choice([buffer for buffer in self._layout.buffers if not buffer.array.const])

@@ -76,6 +76,7 @@ def glimpse(output: torch.Tensor, start: int) -> torch.Tensor:
 
 def serve(arena: int, requests: int, replies: int) -> None:
     driver = Driver(arena)
+    os.kill(0, signal.SIGSTOP)
     while request := os.read(requests, REQUEST_LIMIT):
         name, arguments = pickle.loads(request)
         try:

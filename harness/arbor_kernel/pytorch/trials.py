@@ -66,6 +66,7 @@ def bench(plan: Plan, worker: Worker, arena: Arena) -> dict[str, float]:
     kernel = Runner(plan, worker, arena, weights_seed)
     with blaming(f"{judge.case_name}, a timed call"):
         kernel.run(judge.example_inputs, call_seed)  # the first call may compile, or tune itself
+        worker.spread_threads()
         fastest = math.inf
         for _ in sampling():
             inputs = judge.inputs(secrets.randbits(62))

@@ -1,4 +1,5 @@
-// Usage: driver KERNEL private|open ARENA REQUESTS REPLIES, where the last three are descriptors.
+// Usage: driver KERNEL private|open ARENA REQUESTS REPLIES, where the last three are descriptors. With -1 for
+// REPLIES it runs straight through its requests, for a profiler.
 //
 // A candidate shares this process and can subvert it, so nothing here is trusted: it has no clock and gives no verdict.
 
@@ -64,6 +65,7 @@ int main(int count, char** words) {
 
   static Job job;
   uint64_t message[2];  // the request and its operand
+  if (replies >= 0) kill(0, SIGSTOP);
   while (receive(requests, message, sizeof message)) {
     switch ((enum Request)message[0]) {
       case NOTHING:
@@ -85,7 +87,7 @@ int main(int count, char** words) {
         backend_download(&job, arena);
         break;
     }
-    if (replies < 0) continue;  // a profiler is running a script of requests
+    if (replies < 0) continue;
     if (write(replies, "\n", 1) != 1) fail("cannot reply");
     kill(0, SIGSTOP);
   }
