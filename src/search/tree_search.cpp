@@ -11,6 +11,8 @@ constexpr size_t k_population = 12;
 constexpr size_t k_most_recalled = 6;
 constexpr size_t k_most_broken = 8;  // older ones are stale
 constexpr int k_most_repairs_in_a_row = 2;
+// As a game's search commits to its early moves, so that a choice costs the same however deep the tree grows.
+constexpr int k_horizon = 200;
 constexpr double k_weight_of_wins = 0.2;  // the rest of a value is the best level below
 
 }  // namespace
@@ -36,7 +38,7 @@ TreeSearch::Pick TreeSearch::descend() const {
   const auto value = [&](double level, const Branch& branch) {
     return std::lerp(worth(level), (branch.wins + 0.5) / (branch.visits + 1), k_weight_of_wins);
   };
-  for (int index = 0;;) {
+  for (int index = m_anchor;;) {
     const Branch& branch = at(index);
     const double scale = m_spec.exploration * std::sqrt(std::log(branch.visits + 1.0));
     // A kernel at its roofline has nothing left to give.
@@ -139,20 +141,26 @@ void TreeSearch::resume(const Lineage& lineage) {
     std::erase(m_broken, parent);
   }
   ++at(parent).expansions;
-  for (int index = parent; index >= 0; index = at(index).parent) ++at(index).visits;
+  for (int index = parent; is_in_play(index); index = at(index).parent) ++at(index).visits;
 }
 
 void TreeSearch::adopt(NodeId node, NodeId parent, const Merit& merit) {
   const int added = static_cast<int>(m_branches.size());
-  m_branches.push_back({.node = node, .parent = m_indices.at(parent), .merit = merit});
+  m_branches.push_back(
+      {.node = node, .parent = m_indices.at(parent), .depth = at(m_indices.at(parent)).depth + 1, .merit = merit});
   m_indices[node] = added;
   at(at(added).parent).children.push_back(added);
   if (!merit.level) return;
-  for (int index = added; index >= 0 && at(index).best < *merit.level; index = at(index).parent)
+  for (int index = added; is_in_play(index) && at(index).best < *merit.level; index = at(index).parent)
     at(index).best = *merit.level;
   const auto is_behind = [&](int other) { return at(other).merit.level < merit.level; };
   m_population.insert(std::ranges::find_if(m_population, is_behind), added);
   m_population.resize(std::min(m_population.size(), k_population));
+  if (m_population[0] != added) return;
+  for (m_anchor = added; m_anchor != 0 && at(added).depth - at(m_anchor).depth < k_horizon;) {
+    m_anchor = at(m_anchor).parent;
+    at(m_anchor).best = *merit.level;
+  }
 }
 
 void TreeSearch::tell(NodeId node, const Lineage& lineage, const Merit& merit) {
@@ -165,7 +173,7 @@ void TreeSearch::tell(NodeId node, const Lineage& lineage, const Merit& merit) {
   if (m_broken.size() > k_most_broken) m_broken.pop_front();
 
   const bool has_improved = merit.level > at(branch.parent).merit.level;
-  for (int index = branch.parent; has_improved && index >= 0; index = at(index).parent) ++at(index).wins;
+  for (int index = branch.parent; has_improved && is_in_play(index); index = at(index).parent) ++at(index).wins;
   // Anything that runs beats a broken parent, which says little of the mode.
   if (lineage.move == Move::mutation || lineage.move == Move::crossover) m_bandit.tell(lineage.memory, has_improved);
 }

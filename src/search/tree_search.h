@@ -46,6 +46,7 @@ class TreeSearch {
     NodeId node = k_root;
     int parent = -1;  // an index, as are the children
     std::vector<int> children;
+    int depth = 0;
     Merit merit;
     double best = -HUGE_VAL;  // the highest level in it and below
     int expansions = 0;       // of itself
@@ -62,6 +63,7 @@ class TreeSearch {
 
   [[nodiscard]] const Branch& at(int index) const { return m_branches[static_cast<size_t>(index)]; }
   Branch& at(int index) { return m_branches[static_cast<size_t>(index)]; }
+  [[nodiscard]] bool is_in_play(int index) const { return index >= 0 && at(index).depth >= at(m_anchor).depth; }
   [[nodiscard]] double worth(double level) const;
   [[nodiscard]] Pick descend() const;
   Pick select();
@@ -77,6 +79,7 @@ class TreeSearch {
   std::deque<int> m_broken;       // and not yet repaired
   std::set<int> m_under_way;      // by number
   MemoryBandit m_bandit;
+  int m_anchor = 0;  // where UCT starts: the root, until the best node is very far below it
   std::mt19937_64 m_random;
   int m_asked = 0;
   int m_repairs = 0;

@@ -11,6 +11,7 @@
 #include "campaign/worker.h"
 #include "profile/readers.h"
 #include "ui/console.h"
+#include "ui/import_command.h"
 #include "ui/json_views.h"
 #include "ui/kb_command.h"
 #include "ui/load_command.h"
@@ -149,6 +150,7 @@ Answer execute(const Arguments& arguments) {
     arguments.subject.empty() ? work_as_lab() : work_on_order(arguments.subject);
     return {};
   }
+  if (arguments.command == "import") return import_command(arguments);
   if (arguments.command == "load") return load_command(arguments);
   if (arguments.command == "mcp") return serve_mcp(arguments.config);
   return commands.at(arguments.command)(Project(fs::current_path(), arguments.config), arguments);

@@ -126,6 +126,7 @@ TEST(History, StaysBoundedInATreeOfTenThousandNodes) {
     const std::string text(900, 'x');
     Node node{id,
               id == 0 ? std::nullopt : std::optional(tree.best().id),
+              {},
               {.title = text, .category = std::to_string(id), .change = {{"patch"}}, .summary = text}};
     node.verdict = Verdict{.reason = id % 50 == 0 ? Reason::better : Reason::worse, .detail = text};
     tree.put(node);

@@ -29,7 +29,7 @@ class Landscape {
     while (runs > 0) {
       const auto choice = m_orchestrator.choose({.runs = runs}, 0);
       if (!choice) break;
-      Node node{tree.next_id(), tree.best().id, choice->action, tree.best().candidate, choice->score};
+      Node node{tree.next_id(), tree.best().id, {}, choice->action, tree.best().candidate, choice->score};
       for (const auto& [name, value] : node.action.change.knobs) node.candidate.knobs[name] = value;
       node.verdict = judge(node);
       runs -= node.ended(Outcome::kept) ? 24 : node.verdict->effect ? 8 : 1;

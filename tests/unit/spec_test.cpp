@@ -35,6 +35,26 @@ TEST(Spec, HasTheContractsDefaults) {
   EXPECT_EQ(parse("[objective]\nmetric = 'Output_Throughput'").objective.goal, Goal::max);
 }
 
+TEST(Spec, NamesMistakesInTreeSearchesKernelsAndClusters) {
+  EXPECT_EQ(parse("[search]\npolicy = 'MCTS'\nmemory = 'clean slate'").search.memory, MemoryMode::clean_slate);
+  EXPECT_THAT(mistake("[search]\nmemory = 'inherits'"), HasSubstr(R"(Did you mean "inherit")"));
+  EXPECT_THAT(mistake("[search]\ncrossover = 15"), HasSubstr("from 0 to 1"));
+  EXPECT_THAT(mistake("[cluster]\npartition = 'a'"), HasSubstr(R"(engine = "slurm")"));
+  EXPECT_THAT(mistake("[cluster]\nengine = 'slurm'\ngpus = 'many'"), HasSubstr("h100:2"));
+  EXPECT_THAT(mistake("[cluster]\nengine = 'slurm'\noptions = ['-A lab']"), HasSubstr("--account=lab"));
+  EXPECT_THAT(mistake("[kernel]\nsource = 'k.f90'"), HasSubstr(".cu"));
+  EXPECT_THAT(mistake("[kernel]\nsource = '../k.c'"), HasSubstr("outside the repository"));
+  EXPECT_THAT(mistake("[kernel]\nsource = 'k.c'\nshape = []"), HasSubstr("shapes"));
+  EXPECT_THAT(mistake("[[kernel]]\nsource = 'a/k.c'\n[[kernel]]\nsource = 'b/k.c'"), HasSubstr("k twice"));
+}
+
+TEST(Spec, AKernelsSourceIsEditableAndItsReferenceNever) {
+  const Spec spec = parse("edit = ['**']\n[kernel]\nsource = 'k.c'\nreference = './ref.c'");
+  EXPECT_FALSE(spec.kernel);
+  EXPECT_TRUE(spec.is_editable("k.c"));
+  EXPECT_FALSE(micro_spec(spec, spec.program_kernels.at(0)).is_editable("ref.c"));
+}
+
 TEST(Spec, ReadsAFileHoweverItWasSaved) {
   const std::string text = "[target]\r\nbench = '''\r\na\r\nb'''\r\n";
   std::string utf16 = "\xFF\xFE";
