@@ -150,6 +150,7 @@ std::string plan_brief(const Situation& situation, size_t wanted, size_t bytes) 
   Brief brief(bytes);
   brief.add("The program", 0.08, program_text(situation));
   brief.add_whole("The task", situation.statement);
+  brief.add_whole("The user's hints, the latest last", join(situation.hints, "\n"));
   brief.add("Profile", 0.05, profile_text(situation));
   brief.add("The campaign so far", 0.17, history_text(situation.tree));
   brief.add("Specialists' other work", 0.05, tasks_text(situation, ""));
@@ -176,6 +177,7 @@ std::string writer_brief(const Situation& situation, const Mandate& mandate, siz
                         mandate.target.empty() ? "" : "\nHot spot: " + mandate.target, mandate.instructions));
   brief.add("The program", 0.08, program_text(situation));
   brief.add_whole("The task", situation.statement);
+  brief.add_whole("The user's hints, the latest last", join(situation.hints, "\n"));
   brief.add("Profile", 0.04, profile_text(situation));
   brief.add("Constraints and findings", 0.06, constraints_text(situation.tree, situation.findings));
   brief.add("Earlier attempts here", 0.06, attempts_text(situation.tree, mandate.target));

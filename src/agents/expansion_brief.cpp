@@ -125,6 +125,7 @@ std::string expansion_brief(const Situation& situation, const Library& library, 
                         prompt_text("moves/" + name_of(lineage.move))));
   brief.add("The program", 0.06, program_text(situation) + (is_in_subtree ? kernel_text(*kernel) : ""));
   brief.add_whole("The task", situation.statement);
+  brief.add_whole("The user's hints, the latest last", join(situation.hints, "\n"));
   brief.add("The parent's result", 0.07, parent_text(parent, situation.spec, metric));
   // Whatever else has to give way, the sources come whole.
   const std::string sources = files_text(situation, parent, paths, bytes * 3 / 5);

@@ -67,7 +67,8 @@ std::string constraints_text(const Tree& tree, const std::vector<Finding>& findi
   std::string text;
   const auto& constraints = tree.constraints();
   for (size_t i = constraints.size() - std::min<size_t>(constraints.size(), 12); i < constraints.size(); ++i)
-    text += fmt::format("- {} (evidence: {})\n", excerpt(constraints[i].text(), 300), cited(constraints[i].evidence));
+    text += fmt::format("- {} ({})\n", excerpt(constraints[i].text(), 300),
+                        constraints[i].is_users ? "the user's" : "evidence: " + cited(constraints[i].evidence));
   for (const Finding& finding : findings) {
     text += fmt::format("- {} ({})\n", excerpt(finding.text, 500),
                         finding.evidence.empty() ? fmt::format("a note by the {}, which binds nobody", finding.author)

@@ -30,7 +30,9 @@ Strings differences(const Traits& a, const Traits& b, size_t most = SIZE_MAX) {
 }  // namespace
 
 RootCauses::RootCauses(const Spec& spec, std::vector<Constraint> constraints)
-    : m_spec(spec), m_constraints(std::move(constraints)) {}
+    : m_spec(spec), m_constraints(std::move(constraints)) {
+  std::erase_if(m_constraints, std::mem_fn(&Constraint::is_users));
+}
 
 const RootCauses::Record& RootCauses::record_of(NodeId node) const {
   return *std::ranges::find(m_records, node, &Record::node);
@@ -59,6 +61,16 @@ void RootCauses::adopt(const Constraint& constraint, const Tree& tree) {
     if (place == m_records.end() || place->node != node) m_records.insert(place, record_for(tree.at(node)));
   }
   m_constraints.push_back(constraint);
+}
+
+std::set<NodeId> RootCauses::lift(const Constraint& constraint) {
+  std::erase(m_constraints, constraint);
+  std::set<NodeId> dropped;
+  for (const Record& record : m_records) {
+    if (record.failure && constraint.forbids(record.traits) && !is_cited(record.node)) dropped.insert(record.node);
+  }
+  std::erase_if(m_records, [&](const Record& record) { return dropped.contains(record.node); });
+  return dropped;
 }
 
 bool RootCauses::explains(const Node& node) const {

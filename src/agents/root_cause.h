@@ -12,7 +12,7 @@ namespace arbor {
 // where they do not settle it, and lifts a constraint that a clean run contradicts.
 class RootCauses {
  public:
-  // `spec` must outlive it. `constraints` are those already known.
+  // `spec` must outlive it. `constraints` are those already known, of which the user's are not its concern.
   RootCauses(const Spec& spec, std::vector<Constraint> constraints);
 
   // Takes each finished node once, in order. With `should_learn`, it may change the constraints.
@@ -21,6 +21,8 @@ class RootCauses {
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
   // Takes a constraint from elsewhere, which founded() has passed. A clean run lifts it like any other.
   void adopt(const Constraint& constraint, const Tree& tree);
+  // Drops the constraint and the failures behind it, so that only new ones can bring it back. Returns those nodes.
+  std::set<NodeId> lift(const Constraint& constraint);
   [[nodiscard]] bool explains(const Node& node) const;
 
   // A diagnostic run, if one would settle something.

@@ -31,6 +31,7 @@ struct Situation {
   double seconds_left = 0;
   std::string statement;  // the user's, of the task
   std::string campaign;   // its id
+  Strings hints;          // the user's
 
   // Takes the best version's profile, and finds the sources of its hottest functions.
   void look_at(Profile latest);

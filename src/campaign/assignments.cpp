@@ -47,6 +47,7 @@ std::string statement_for(const Spec& spec) {
 
 void catch_up(Situation& situation, const Store& store) {
   situation.findings = store.latest_findings(16);
+  situation.hints = store.header().hints;
   situation.tasks = store.latest_tasks(16);
   std::erase_if(situation.tasks, [](const Task& task) { return task.stage != Stage::closed || task.node; });
   std::ranges::copy(store.open_tasks(), std::back_inserter(situation.tasks));

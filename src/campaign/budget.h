@@ -19,6 +19,10 @@ struct Stop {
   std::string text;
 };
 
+inline Stop stopped_by_user() {
+  return {"stopped", "it was told to stop"};
+}
+
 // The sum of the kept steps' advantages. It steers the search and sizes the proof, and is never reported as a result.
 double provisional_advantage(const Tree& tree);
 

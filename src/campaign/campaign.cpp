@@ -14,18 +14,6 @@ std::optional<Lock> take_lock(const Project& project, const char* command) {
   return Lock::take(make_state_folder(project.repository().root()), project.name(), command);
 }
 
-Lock require_lock(const Project& project, const char* command) {
-  while (true) {
-    if (auto lock = take_lock(project, command)) return std::move(*lock);
-    if (const auto holder = Lock::holder(project.state_folder())) {
-      throw Error(Fault::usage,
-                  "this repository is in use by {}, which is still running. Wait for it or stop it; `arbor status` and "
-                  "`arbor try` work meanwhile",
-                  holder->description);
-    }
-  }
-}
-
 // A request in the inbox of the process that holds the lock. It is taken back when this is destroyed.
 class Posting {
  public:
@@ -52,6 +40,18 @@ class Posting {
 };
 
 }  // namespace
+
+Lock require_lock(const Project& project, const char* command) {
+  while (true) {
+    if (auto lock = take_lock(project, command)) return std::move(*lock);
+    if (const auto holder = Lock::holder(project.state_folder())) {
+      throw Error(Fault::usage,
+                  "this repository is in use by {}, which is still running. Wait for it or stop it; `arbor status` and "
+                  "`arbor try` work meanwhile",
+                  holder->description);
+    }
+  }
+}
 
 void run_campaign(const Project& project, const RunOptions& options, Observer& observer) {
   const bool resumes = !options.fresh && fs::exists(project.database());

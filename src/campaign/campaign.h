@@ -2,10 +2,14 @@
 
 #include "campaign/observer.h"
 #include "campaign/project.h"
+#include "exec/lock.h"
 #include "tree/records.h"
 
 // The commands that change a campaign. Each starts one if there is none, and throws Error if it cannot finish.
 namespace arbor {
+
+// Throws a usage Error that names the holder, if there is one.
+Lock require_lock(const Project& project, const char* command);
 
 struct RunOptions {
   std::optional<double> seconds;  // in place of [budget] time

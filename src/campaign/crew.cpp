@@ -179,7 +179,8 @@ void Crew::plan() {
   const bool is_settled = expected_changes() + count(Duty::diagnose, {Stage::working}) == 0;
   const bool has_news = m_planned_at && m_planned_at->first != now.first && m_planned_at->second != now.second &&
                         2 * expected_changes() < m_seats;
-  if (m_planned_at == now || !(is_settled || (has_news && !m_roster.is_replay()))) return;
+  const bool is_due = m_planned_at != now && (is_settled || (has_news && !m_roster.is_replay()));
+  if (!std::exchange(m_has_new_hint, false) && !is_due) return;
   m_planned_at = now;
   launch(
       {.duty = Duty::plan, .mandate = {.title = fmt::format("Plan {}", m_ledger.store().task_count(Duty::plan) + 1)}});
@@ -252,7 +253,8 @@ void Crew::dispatch(const Room& room, double gap) {
       if (expected >= most_expected || !expand(room)) return;
       continue;
     }
-    if (count(Duty::write, {Stage::proposed}) == 0) plan();
+    if (count(Duty::write, {Stage::proposed}) == 0 || (m_has_new_hint && m_roster.voice_for(Duty::plan) != nullptr))
+      plan();
     if (count(Duty::write, {Stage::proposed}) == 0) return;
     start_best(room, gap);
   }

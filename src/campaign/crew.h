@@ -31,6 +31,8 @@ class Crew {
   void note_rules_are_idle() { m_rules_idle_at = m_ledger.tree().best().id; }
 
   void hush() { m_workers.hush(); }
+  // The next plan need not wait for the last one's verdicts.
+  void heed_hint() { m_has_new_hint = true; }
   // False if there is nothing to wait for but the cluster.
   bool wait();
   // Whether the Critic has asked, since the last call, for the best version to be run again.
@@ -78,6 +80,7 @@ class Crew {
   bool m_lacks_room = false;
   size_t m_tasks_out = 0;  // on a cluster
   bool m_doubts_best = false;
+  bool m_has_new_hint = false;
   std::map<TaskId, double> m_started;
   Amount m_agents_turns, m_rules_turns;  // `runs` counts the turns
   NodeId m_rules_idle_at = -1;

@@ -18,7 +18,7 @@ Ledger::Ledger(Store store, const BudgetSpec& budget, const Clock& clock, Observ
 
 void Ledger::tick() {
   const double now = m_meter.now();
-  if (m_is_budgeted) m_spent.seconds += now - m_counted_until;
+  if (!is_paused()) (m_is_budgeted ? m_spent.seconds : m_spent.tried_seconds) += now - m_counted_until;
   m_counted_until = now;
 }
 
@@ -27,7 +27,20 @@ void Ledger::on_run() {
   ++m_spent.runs;
   m_spent.tried_runs += m_is_budgeted ? 0 : 1;
   m_store.save(m_spent);
-  set_activity(m_activity);
+  if (m_heeds_stop && is_told_to_stop()) m_meter.allow({m_meter.runs()});
+  show_progress();
+}
+
+bool Ledger::is_told_to_stop() const {
+  return std::ranges::any_of(m_store.requests(), [](const auto& entry) {
+    return entry.second.order && entry.second.order->kind == Order::Kind::stop;
+  });
+}
+
+void Ledger::set_paused(bool paused) {
+  tick();
+  m_outlook.is_paused = paused;
+  set_activity(paused ? "paused; `arbor resume` goes on" : "");
 }
 
 void Ledger::save() {
@@ -43,8 +56,9 @@ void Ledger::begin(const Node& node) {
   m_tree.put(node);
 }
 
-void Ledger::finish(const Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also) {
+void Ledger::finish(Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also) {
   tick();
+  node.ended_at = m_spent.seconds + m_spent.tried_seconds;
   const std::vector<Constraint> before = m_tree.constraints();
   m_store.together([&] {
     if (also) also();
@@ -56,12 +70,16 @@ void Ledger::finish(const Node& node, const std::vector<Constraint>& constraints
   m_tree.put(node);
   m_tree.set_constraints(constraints);
   m_observer.on_verdict(node);
+  announce_constraints(before, !node.failed());  // after a failure, one that is gone has only grown
+}
+
+void Ledger::announce_constraints(const std::vector<Constraint>& before, bool with_lifts) {
+  const std::vector<Constraint>& constraints = m_tree.constraints();
   const auto is_in = [](const Constraint& constraint, const std::vector<Constraint>& list) {
     return std::ranges::find(list, constraint.conditions, &Constraint::conditions) != list.end();
   };
   for (const Constraint& constraint : before) {
-    if (node.failed()) break;  // then it has only grown
-    if (!is_in(constraint, constraints)) note("Constraint lifted: " + constraint.text());
+    if (with_lifts && !is_in(constraint, constraints)) note("Constraint lifted: " + constraint.text());
   }
   for (const Constraint& constraint : constraints) {
     if (!is_in(constraint, before)) note("Constraint: " + constraint.text());
@@ -84,15 +102,23 @@ void Ledger::escalate(const std::string& text) {
 }
 
 void Ledger::constrain(const std::vector<Constraint>& constraints) {
-  if (constraints == m_tree.constraints()) return;
-  m_store.save(constraints);
+  const std::vector<Constraint> before = m_tree.constraints();
+  m_store.together([&] {
+    m_store.save(constraints);
+    m_store.save(m_header);
+  });
   m_tree.set_constraints(constraints);
-  note("Constraint: " + constraints.back().text());
+  announce_constraints(before, true);
 }
 
 void Ledger::set_activity(std::string activity) {
-  m_activity = std::move(activity);
-  if (!m_is_budgeted) return m_observer.on_progress(m_activity, std::nullopt, "");
+  m_outlook.activity = std::move(activity);
+  m_store.save(m_outlook);
+  show_progress();
+}
+
+void Ledger::show_progress() {
+  if (!m_is_budgeted) return m_observer.on_progress(m_outlook.activity, std::nullopt, "");
   const Amount rest = left();
   double used = 1 - rest.seconds / m_budget.seconds;
   std::string text = format_duration(std::max(rest.seconds, 0.0));
@@ -100,7 +126,7 @@ void Ledger::set_activity(std::string activity) {
     used = std::max(used, 1 - rest.runs / static_cast<double>(*m_budget.runs));
     text += ", " + count_of(std::max<int64_t>(std::llround(rest.runs), 0), "run");
   }
-  m_observer.on_progress(m_activity, std::min(used, 1.0), text + " left");
+  m_observer.on_progress(m_outlook.activity, std::min(used, 1.0), text + " left");
 }
 
 void Ledger::set_budgeted(bool budgeted) {

@@ -25,7 +25,7 @@ class Ledger {
   // A node that is under way.
   void begin(const Node& node);
   // A node with its verdict, and what follows from it, in one transaction.
-  void finish(const Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also = {});
+  void finish(Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also = {});
 
   void note(const std::string& text);
   void warn(const std::string& text);
@@ -33,6 +33,12 @@ class Ledger {
   void escalate(const std::string& text);
   void constrain(const std::vector<Constraint>& constraints);
   void set_activity(std::string activity);
+  void set_prospects(std::vector<Prospect> prospects) { m_outlook.prospects = std::move(prospects); }
+  void set_paused(bool paused);
+  [[nodiscard]] bool is_paused() const { return m_outlook.is_paused; }
+  // While this is on, the user's order to stop ends the allowance, and so the comparison that is under way.
+  void heed_stop(bool heeds) { m_heeds_stop = heeds; }
+  [[nodiscard]] bool is_told_to_stop() const;
 
   // While this is off, as for `try`, what is spent does not count against the budget.
   void set_budgeted(bool budgeted);
@@ -44,6 +50,8 @@ class Ledger {
  private:
   void tick();
   void on_run();
+  void show_progress();
+  void announce_constraints(const std::vector<Constraint>& before, bool with_lifts);
 
   Store m_store;
   const BudgetSpec& m_budget;
@@ -54,7 +62,8 @@ class Ledger {
   Meter m_meter;
   double m_counted_until;
   bool m_is_budgeted = false;
-  std::string m_activity;
+  bool m_heeds_stop = false;
+  Outlook m_outlook;
 };
 
 }  // namespace arbor

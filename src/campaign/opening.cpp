@@ -143,52 +143,61 @@ void set_aside(const Project& project, Observer& observer) {
 
 }  // namespace
 
-Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer) {
-  const Repository& repository = project.repository();
-  const std::string head = repository.head();
-  Strings uncommitted = repository.uncommitted();
-  std::erase(uncommitted, spec.file);
-  RootHistories roots;
+Strings uncommitted_in(const Project& project, const Spec& spec) {
+  Strings paths = project.repository().uncommitted();
+  std::erase(paths, spec.file);
   for (const SourceRoot& root : spec.target.roots) {
-    const Repository other = open_root(root, repository);
-    roots[root.name].base = other.head();
-    for (const std::string& path : other.uncommitted()) uncommitted.push_back(fs::path(root.path) / path);
+    for (const std::string& path : open_root(root, project.repository()).uncommitted())
+      paths.push_back(fs::path(root.path) / path);
   }
+  return paths;
+}
+
+Header first_header(const Project& project, const Spec& spec) {
+  Header header{.base = project.repository().head(),
+                .branch = project.branch(),
+                .config = project.read_config(),
+                .id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())};
+  for (const SourceRoot& root : spec.target.roots)
+    header.roots[root.name].base = open_root(root, project.repository()).head();
+  header.terms = terms_of(project, spec, header.base);
+  return header;
+}
+
+Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer) {
+  const Header first = first_header(project, spec);
+  const Strings uncommitted = uncommitted_in(project, spec);
   if (!uncommitted.empty()) {
     observer.on_warning(
         fmt::format("uncommitted changes to {} are left alone, and are not part of the campaign. To include them, "
                     "commit them and run `arbor run --fresh`",
                     excerpt(join(uncommitted, ", "), 200)));
   }
-  const auto terms = terms_of(project, spec, head);
+
   if (fs::exists(project.database()) && fresh) set_aside(project, observer);
   if (fs::exists(project.database())) {
     Store store(project.database());
     Header header = store.header();
     if (store.node_count() > 0) {
-      check_terms(store, spec, terms);
-      if (header.base != head) {
+      check_terms(store, spec, first.terms);
+      if (header.base != first.base) {
         observer.on_note(
             fmt::format("This campaign goes on from commit {}. To start from HEAD, use `arbor run --fresh`",
                         header.base.substr(0, 10)));
       }
-      header.terms.insert(terms.begin(), terms.end());
+      header.terms.insert(first.terms.begin(), first.terms.end());
       store.save(header);
       return store;
     }
     // Killed before the baseline was measured: its build may have taken hours. After a failure, the fix may be
     // anywhere.
-    if (header.terms == terms && header.base == head && header.roots == roots && header.stop_code != "error")
+    if (header.terms == first.terms && header.base == first.base && header.roots == first.roots &&
+        header.stop_code != "error")
       return store;
   }
   remove_tree(project.folder() / "work");
   for (const char* folder : {"jobs", "nodes"}) remove_tree(project.folder() / folder);
-  Store::create(project.database(), {.base = head,
-                                     .branch = project.branch(),
-                                     .config = project.read_config(),
-                                     .terms = terms,
-                                     .id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()()),
-                                     .roots = roots});
+  Store::create(project.database(), first);
   return Store(project.database());
 }
 

@@ -6,6 +6,11 @@
 
 namespace arbor {
 
+// The changes that a campaign from HEAD leaves out.
+Strings uncommitted_in(const Project& project, const Spec& spec);
+// Of a campaign that starts now.
+Header first_header(const Project& project, const Spec& spec);
+
 // Opens the campaign, or starts one if there is none, or none that got as far as its baseline, or `fresh` is set.
 // Throws a usage Error if `spec` no longer measures what the campaign measured. The caller holds the lock.
 Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer);

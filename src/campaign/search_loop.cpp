@@ -5,11 +5,13 @@
 
 #include "agents/orchestrator.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/units.h"
 #include "campaign/closing_proof.h"
 #include "campaign/crew.h"
 #include "campaign/job_queue.h"
 #include "campaign/stability.h"
+#include "campaign/steering.h"
 
 namespace arbor {
 namespace {
@@ -95,6 +97,7 @@ class SearchLoop {
     while (!stop) stop = step();
     m_crew.reset();
     m_jobs.reset();
+    m_ledger.set_prospects({});
     if (needs_proof(m_bench, m_ledger)) prove(m_bench, m_ledger);
     if (stop->code == "model" || stop->code == "disk")
       throw Error(Fault::machine, "{}. Nothing is lost: once that is put right, `arbor run` goes on", stop->text);
@@ -103,8 +106,9 @@ class SearchLoop {
 
  private:
   std::optional<Stop> step() {
-    if (m_ledger.store().next_request()) quietly([&] { m_session.serve_inbox(); });
+    if (auto stop = heed_user()) return stop;
     if (m_jobs) m_jobs->collect();
+    enforce_constraints(m_session);  // a job may be older than a constraint
     m_session.memory().catch_up(false);
     if (is_target_proven())
       return Stop{"target", fmt::format("the target of {} is proven", format_gain(*m_spec.objective.target))};
@@ -117,6 +121,21 @@ class SearchLoop {
     if (const auto choice = has_place() ? m_orchestrator.choose(room(), gap(), pending()) : std::nullopt)
       return attempt(*choice);
     return waits_for_jobs() ? std::nullopt : std::optional(nothing_left());
+  }
+
+  // Serves the inbox, and stands still for as long as the campaign is paused.
+  std::optional<Stop> heed_user() {
+    while (m_ledger.is_paused() || !m_ledger.store().requests().empty()) {
+      if (m_ledger.is_told_to_stop()) {
+        m_ledger.set_paused(false);
+        return stopped_by_user();
+      }
+      const Strings hints = m_ledger.header().hints;
+      quietly([&] { m_session.serve_inbox(); });
+      if (m_crew && hints != m_ledger.header().hints) m_crew->heed_hint();
+      if (m_ledger.is_paused()) pause_for(0.2);
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] std::vector<const Node*> pending() const {
@@ -161,13 +180,16 @@ class SearchLoop {
 
   std::optional<Stop> attempt(const Choice& choice) {
     if (auto stop = stop_before(least_for(choice.action))) return stop;
+    m_ledger.set_prospects(choice.passed_over);
     if (m_jobs) {
       m_jobs->submit(choice, room());
       return std::nullopt;
     }
     NodeId node = k_root;
+    m_ledger.heed_stop(true);
     quietly([&] { node = m_bench.attempt(choice.action, choice.score); });
-    return m_tree.at(node).ended(Reason::out_of_budget) ? out_of_room() : std::nullopt;
+    m_ledger.heed_stop(false);
+    return m_tree.at(node).ended(Reason::out_of_budget) && !m_ledger.is_told_to_stop() ? out_of_room() : std::nullopt;
   }
 
   // With outside agents standing still, as `work` may time something.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/secrets.h"
 #include "campaign/opening.h"
+#include "campaign/steering.h"
 #include "campaign/versions.h"
 
 namespace arbor {
@@ -24,22 +25,27 @@ Configuration::Configuration(const Project& project, const SpecContext& given)
   std::ignore = project.repository().head();  // before anything is written
 }
 
-KnobValues checked_knobs(const KnobValues& typed, const Spec& spec) {
+const Knob& knob_named(const std::string& name, const Spec& spec) {
   Strings names;
   for (const Knob& knob : spec.knobs) names.push_back(knob.name);
+  const std::string closest = spec.find_knob(name) == nullptr ? nearest(name, names) : name;
+  if (closest.empty() || lower(closest) != lower(name)) {
+    throw Error(Fault::usage, "{} has no knob \"{}\". {}", spec.file, excerpt(name),
+                names.empty() ? "Declare it as [knobs.NAME]" : fmt::format("Did you mean \"{}\"?", closest));
+  }
+  return *spec.find_knob(closest);
+}
+
+KnobValues checked_knobs(const KnobValues& typed, const Spec& spec) {
   KnobValues values;
   for (const auto& [name, value] : typed) {
-    const std::string closest = spec.find_knob(name) == nullptr ? nearest(name, names) : name;
-    if (closest.empty() || lower(closest) != lower(name)) {
-      throw Error(Fault::usage, "{} has no knob \"{}\". {}", spec.file, excerpt(name),
-                  names.empty() ? "Declare it as [knobs.NAME]" : fmt::format("Did you mean \"{}\"?", closest));
-    }
-    const auto accepted = spec.find_knob(closest)->accept(value);
+    const Knob& knob = knob_named(name, spec);
+    const auto accepted = knob.accept(value);
     if (!accepted) {
-      throw Error(Fault::usage, "{} cannot be \"{}\". It must be {}; to allow more, edit {}", closest, excerpt(value),
-                  spec.find_knob(closest)->describe(), spec.file);
+      throw Error(Fault::usage, "{} cannot be \"{}\". It must be {}; to allow more, edit {}", knob.name, excerpt(value),
+                  knob.describe(), spec.file);
     }
-    values[closest] = *accepted;
+    values[knob.name] = *accepted;
   }
   return values;
 }
@@ -58,6 +64,12 @@ Session::Session(Lock lock, const Project& project, const Configuration& configu
       m_bench(project, configuration.spec, m_ledger),
       m_memory(project, configuration.spec, m_ledger) {
   remove_tree(project.state_folder() / "indexes");
+  m_ledger.store().save(Outlook{});
+  // These were meant for a search that has since ended.
+  for (const auto& [ticket, request] : m_ledger.store().requests()) {
+    using enum Order::Kind;
+    if (request.order && (request.order->kind == pause || request.order->kind == stop)) m_ledger.store().cancel(ticket);
+  }
 }
 
 void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>& work) {
@@ -75,6 +87,7 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   m_ledger.set_budgeted(budgeted);
   try {
     m_bench.prepare();
+    enforce_constraints(*this);
     m_memory.enrol(m_bench.original().build->compilation.toolchains);
     set_stop(work().value_or(earlier));
     m_memory.catch_up(true);
@@ -123,33 +136,37 @@ NodeId Session::serve(const Request& request) {
   } else if (!m_bench.guards_correctness()) {
     throw Error(Fault::usage, "{}", k_unguarded);
   }
-  if (const auto candidate = changed(m_bench.best().candidate, action.change, m_project.repository(), spec);
-      !candidate) {
+  const auto candidate = changed(m_bench.best().candidate, action.change, m_project.repository(), spec);
+  if (!candidate) {
     throw Error(Fault::usage,
                 "{}. It must be a unified diff against the best version so far, which is on the branch {}",
                 candidate.error().detail, m_project.branch());
   }
+  if (const Constraint* broken = users_objection(*candidate, m_ledger.tree(), spec))
+    throw Error(Fault::usage, "you said to {}. Lift that first, with `arbor constrain --lift`", broken->text());
   return m_bench.attempt(action, std::nullopt);
 }
 
 void Session::serve_inbox() {
-  while (const auto request = m_ledger.store().next_request()) {
-    if (const auto& finding = request->second.finding) {
-      m_ledger.store().save(with_recorded_evidence(*finding, m_ledger.tree()));
-      m_ledger.store().cancel(request->first);
-      continue;
-    }
+  const Store& store = m_ledger.store();
+  for (const auto& [ticket, request] : store.requests()) {
+    if (m_ledger.is_told_to_stop()) break;
+    if (!store.requests().contains(ticket)) continue;  // it was taken back meanwhile
     m_ledger.set_budgeted(false);
-    Reply reply;
-    try {
-      reply.node = serve(request->second);
-    } catch (const Error& error) {
-      if (error.fault() != Fault::usage) throw;
-      reply.error = error.what();
+    if (request.finding) store.save(with_recorded_evidence(*request.finding, m_ledger.tree()));
+    if (request.order) obey(*request.order, *this);
+    if (request.finding || request.order) {
+      store.cancel(ticket);
+    } else {
+      store.answer(ticket, reply_to(request));
     }
-    m_ledger.store().answer(request->first, reply);
     m_ledger.set_budgeted(true);
   }
+}
+
+Reply Session::reply_to(const Request& request) try { return {serve(request)}; } catch (const Error& error) {
+  if (error.fault() != Fault::usage) throw;
+  return {.error = error.what()};
 }
 
 }  // namespace arbor

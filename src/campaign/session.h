@@ -38,6 +38,7 @@ class Session {
 
  private:
   [[nodiscard]] std::string patch_from(const fs::path& folder) const;
+  Reply reply_to(const Request& request);
 
   Lock m_lock;
   const Project& m_project;
@@ -48,6 +49,8 @@ class Session {
   Memory m_memory;
 };
 
+// In any case of letters. Throws a usage Error if there is none.
+const Knob& knob_named(const std::string& name, const Spec& spec);
 // `typed` with each name and value as `spec` spells it. Throws a usage Error if one is not there.
 KnobValues checked_knobs(const KnobValues& typed, const Spec& spec);
 // Throws a usage Error if a patch holds a key, which cannot be stored.

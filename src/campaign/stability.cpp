@@ -22,6 +22,19 @@ bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
 
 }  // namespace
 
+void take_out(Workbench& bench, NodeId culprit, const std::string& why) {
+  const std::vector<Keep> keeps = bench.tree().keeps();
+  for (const NodeId keep : {culprit, keeps.back().node}) {
+    const Withdrawal withdrawal{.keep = keep, .restores = true};
+    if (const auto rest = bench.build_with(keeps_after(keeps, withdrawal)))
+      return bench.withdraw(withdrawal, *rest, why);
+  }
+  throw Error(Fault::baseline,
+              "#{} has to go, as {}, but the version without it could not be built. Run again, with a larger budget if "
+              "it has run out",
+              culprit, why);
+}
+
 void stabilise(Workbench& bench, const Halt& halt) {
   const std::vector<Keep> keeps = bench.tree().keeps();
   // Where the original is known to fail now and then, only a failure that repeats counts against a keep.
@@ -35,18 +48,7 @@ void stabilise(Workbench& bench, const Halt& halt) {
     const auto version = bench.build_with({keeps.begin(), culprit + 1});
     if (version && fails_alike(bench, *version, halt)) break;
   }
-  // Where later changes need it, they go first.
-  for (const NodeId keep : {culprit->node, keeps.back().node}) {
-    const Withdrawal withdrawal{.keep = keep, .restores = true};
-    const auto rest = bench.build_with(keeps_after(keeps, withdrawal));
-    if (!rest) continue;
-    return bench.withdraw(withdrawal, *rest,
-                          fmt::format("it is unstable: {} (ARBOR_SEED={})", halt.failure.detail, halt.seed));
-  }
-  throw Error(Fault::baseline,
-              "the best version is unstable ({}), and the one before it could not be built. Run again, with a larger "
-              "budget if it has run out",
-              halt.failure.detail);
+  take_out(bench, culprit->node, fmt::format("it is unstable: {} (ARBOR_SEED={})", halt.failure.detail, halt.seed));
 }
 
 Stability::Stability(Workbench& bench, Ledger& ledger, const fs::path& folder)

@@ -5,6 +5,9 @@
 
 namespace arbor {
 
+// Withdraws a keep; or, where later changes need it, the latest, so that it may take several calls.
+void take_out(Workbench& bench, NodeId culprit, const std::string& why);
+
 // Deals with a failed run of a version that had been trusted. A change that is unstable cannot stay, even if it was
 // kept: the keep that is to blame is withdrawn, unless the original fails too.
 void stabilise(Workbench& bench, const Halt& halt);

@@ -30,6 +30,7 @@ Summary summarise(const Project& project) {
                   : code.empty() || code == "interrupted" || code == "error" ? "interrupted"
                                                                              : "finished";
 
+  if (is_held) summary.outlook = store.outlook();
   for (const Node& node : store.kept_nodes()) {
     summary.keeps = keeps_after(std::move(summary.keeps), node);
     summary.best = summary.kept[node.id] = node;

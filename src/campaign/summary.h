@@ -14,6 +14,7 @@ struct Summary {
   Header header;
   Spec spec;  // as the campaign last read it
   Spent spent;
+  Outlook outlook;  // empty unless it is running
   int nodes = 0;
   std::map<NodeId, Node> kept;  // the root too, once it is measured
   std::vector<Keep> keeps;

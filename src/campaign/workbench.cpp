@@ -36,9 +36,10 @@ Workbench::Workbench(const Project& project, const Spec& spec, Ledger& ledger)
       m_rig(m_station.rig()),
       m_causes(spec, m_tree.constraints()),
       m_shared_causes(spec, m_tree) {
+  std::ranges::copy_if(m_tree.constraints(), std::back_inserter(m_users_constraints), &Constraint::is_users);
   for (const Node& node : m_tree.nodes()) {
     if (!node.verdict || node.is_side_branch()) continue;
-    m_causes.tell(node, false);
+    if (!ledger.header().pardoned.contains(node.id)) m_causes.tell(node, false);
     m_shared_causes.tell(node);
   }
 }
@@ -68,9 +69,7 @@ void Workbench::measure_baseline() {
   }
   const Build& build = *original().build;
   if (build.compilation.toolchains.empty() && !build.code.empty()) {
-    m_ledger.warn(
-        "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
-        "folder");
+    m_ledger.warn(k_unseen_compiler);
   }
   m_ledger.store().save_products(lab().disposable_products(original()));
   m_ledger.header().check = m_spec.target.check;
@@ -291,7 +290,7 @@ std::string Workbench::diagnosis_of(const Node& node) const {
 void Workbench::record(Node& node, const std::function<void()>& also) {
   node.diagnosis = diagnosis_of(node);
   if (!node.is_side_branch()) m_causes.tell(node, true);
-  m_ledger.finish(node, m_causes.constraints(), also);
+  m_ledger.finish(node, constraints(), also);
   if (const auto cause = m_shared_causes.tell(node)) {
     m_ledger.store().save(cause->finding);
     m_ledger.note("Critic: " + cause->finding.text);
@@ -303,9 +302,25 @@ void Workbench::record(Node& node, const std::function<void()>& also) {
   m_ledger.save();
 }
 
+std::vector<Constraint> Workbench::constraints() const {
+  std::vector<Constraint> all = m_causes.constraints();
+  all.insert(all.end(), m_users_constraints.begin(), m_users_constraints.end());
+  return all;
+}
+
 void Workbench::constrain(const Constraint& constraint) {
-  m_causes.adopt(constraint, m_tree);
-  m_ledger.constrain(m_causes.constraints());
+  if (!constraint.is_users) {
+    m_causes.adopt(constraint, m_tree);
+  } else if (std::ranges::count(m_users_constraints, constraint.conditions, &Constraint::conditions) == 0) {
+    m_users_constraints.push_back(constraint);
+  }
+  m_ledger.constrain(constraints());
+}
+
+void Workbench::lift(const Constraint& constraint) {
+  std::erase(m_users_constraints, constraint);
+  if (!constraint.is_users) m_ledger.header().pardoned.merge(m_causes.lift(constraint));
+  m_ledger.constrain(constraints());
 }
 
 Attempt<Version> Workbench::build_with(const std::vector<Keep>& keeps) {

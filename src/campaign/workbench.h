@@ -11,6 +11,10 @@
 
 namespace arbor {
 
+constexpr const char* k_unseen_compiler =
+    "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
+    "folder";
+
 // Carries actions out: each becomes a node, goes through the gate, and is recorded.
 class Workbench {
  public:
@@ -45,8 +49,9 @@ class Workbench {
   void tolerate(const Halt& halt);
   [[nodiscard]] bool is_original_flaky() const { return m_original_failures > 0; }
 
-  // Binds later candidates by a constraint that founded() has passed.
+  // Binds later candidates by the user's constraint, or by one that founded() has passed.
   void constrain(const Constraint& constraint);
+  void lift(const Constraint& constraint);
 
   // The best version's, taken now if it has none and the budget allows.
   Profile profile();
@@ -75,6 +80,7 @@ class Workbench {
   void record(Node& node, const std::function<void()>& also = {});
 
   void adopt_check();
+  [[nodiscard]] std::vector<Constraint> constraints() const;
 
   const Project& m_project;
   const Spec& m_spec;
@@ -88,6 +94,7 @@ class Workbench {
   std::map<std::string, Station> m_micro_stations;
   RootCauses m_causes;
   SharedCauses m_shared_causes;
+  std::vector<Constraint> m_users_constraints;
   Version m_best;
   int m_original_failures = 0;
 };

@@ -25,7 +25,7 @@ std::optional<Lock> Lock::take(const fs::path& state_folder, const std::string& 
   gethostname(host.data(), host.size() - 1);
   // Written over the old text, and not after truncating it, so that `clean` can take the lock on a full disk.
   write_all(file,
-            fmt::format("{1}\n`arbor {2}` (process {0} on {3}, since {4:%F %R})\n", getpid(), campaign, command,
+            fmt::format("{1}\n`arbor {2}` (process {0} on {3}, since {4:%F %R})\n{2}\n", getpid(), campaign, command,
                         host.data(), fmt::localtime(std::time(nullptr))),
             path.string());
   return Lock(std::move(file));
@@ -38,8 +38,8 @@ std::optional<Lock::Holder> Lock::holder(const fs::path& state_folder) {
   if (!file || fcntl(file.get(), F_OFD_GETLK, &whole) != 0 || whole.l_type == F_UNLCK) return std::nullopt;
   const std::string text = read_all(file);
   const auto lines = split(text, "\n");
-  if (lines.size() < 2) return Holder{.description = "another Arbor that is just starting"};
-  return Holder{std::string(lines[0]), std::string(lines[1])};
+  if (lines.size() < 3) return Holder{.description = "another Arbor that is just starting"};
+  return Holder{std::string(lines[0]), std::string(lines[1]), std::string(lines[2])};
 }
 
 }  // namespace arbor

@@ -13,6 +13,7 @@ class Lock {
   struct Holder {
     std::string campaign;
     std::string description;  // "`arbor run` (process 123 on host, since 10:04)"
+    std::string command;
   };
 
   // Nothing if another holds it.

@@ -82,6 +82,7 @@ void add_lone_crashes(const Tree& tree, const Spec& spec, std::vector<Lesson>& l
 
 void add_failures(const Tree& tree, const std::vector<Finding>& findings, std::vector<Lesson>& lessons) {
   for (const Constraint& constraint : tree.constraints()) {
+    if (constraint.is_users) continue;  // a wish, and no fact
     const Constraint bare{constraint.conditions};
     // A wrong answer depends on the check, which the next campaign may not share. A crash is a crash.
     const bool crashed = tree.at(constraint.evidence.at(0)).ended(Outcome::crashed);

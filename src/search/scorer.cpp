@@ -6,6 +6,8 @@
 namespace arbor {
 namespace {
 
+constexpr size_t k_most_passed_over = 12;
+
 // The prior counts as five tries.
 double failure_rate(int failures, int tries, double prior) {
   return (failures + 5 * prior) / (tries + 5);
@@ -58,7 +60,13 @@ std::optional<Choice> Scorer::choose(std::span<const Offer> offers, double gap) 
       best = i;
   }
   if (!best) return std::nullopt;
-  return Choice{offers[*best].action, scores[*best]};
+  Choice choice{offers[*best].action, scores[*best]};
+  for (size_t i = 0; i < offers.size(); ++i) {
+    if (i != *best) choice.passed_over.push_back({offers[i].action.title, offers[i].action.category, scores[i]});
+  }
+  std::ranges::stable_sort(choice.passed_over, std::greater(), [](const Prospect& other) { return other.score.total; });
+  choice.passed_over.resize(std::min(choice.passed_over.size(), k_most_passed_over));
+  return choice;
 }
 
 }  // namespace arbor

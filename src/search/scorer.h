@@ -4,6 +4,7 @@
 
 #include "search/advice.h"
 #include "tree/node.h"
+#include "tree/records.h"
 
 namespace arbor {
 
@@ -18,6 +19,7 @@ struct Offer {
 struct Choice {
   Action action;
   Score score;
+  std::vector<Prospect> passed_over;  // the best of the other offers
 };
 
 // Ranks offers by

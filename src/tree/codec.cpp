@@ -87,6 +87,13 @@ NLOHMANN_JSON_SERIALIZE_ENUM(MemoryMode, {{MemoryMode::clean_slate, "clean_slate
                                           {MemoryMode::inherit, "inherit"},
                                           {MemoryMode::compare, "compare"},
                                           {MemoryMode::combine, "combine"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Order::Kind, {{Order::Kind::hint, "hint"},
+                                           {Order::Kind::forget_hints, "forget_hints"},
+                                           {Order::Kind::avoid, "avoid"},
+                                           {Order::Kind::lift, "lift"},
+                                           {Order::Kind::pause, "pause"},
+                                           {Order::Kind::resume, "resume"},
+                                           {Order::Kind::stop, "stop"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Bound, {{Bound::latency, "latency"},
                                      {Bound::compute, "compute"},
                                      {Bound::memory, "memory"},
@@ -106,9 +113,9 @@ ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, p
              roofline, feedback)
 ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto, lineage, kernel)
 ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus, total)
-ARBOR_FIELDS(Node, id, parent, rival, action, candidate, score, verdict, diagnosis, runs, seconds)
+ARBOR_FIELDS(Node, id, parent, rival, action, candidate, score, verdict, diagnosis, runs, seconds, ended_at)
 ARBOR_FIELDS(Condition, name, relation, value)
-ARBOR_FIELDS(Constraint, conditions, cause, evidence)
+ARBOR_FIELDS(Constraint, conditions, cause, evidence, is_users)
 ARBOR_FIELDS(Bottleneck, name, group, share, launches)
 ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, roofline,
              by_source)
@@ -119,10 +126,10 @@ ARBOR_FIELDS(Share, node, effect, note)
 ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note, frontier)
 ARBOR_FIELDS(RootHistory, base, published)
 ARBOR_FIELDS(Header, base, branch, published, config, terms, check, stop_code, stop, baseline, proof, knob_rebuilds,
-             lockstep_misleads, given_seconds, given_model, id, was_replayed, roots, micro_baselines)
+             lockstep_misleads, given_seconds, given_model, id, was_replayed, roots, micro_baselines, hints, pardoned)
 ARBOR_FIELDS(Bout, depth, incumbent, candidate, incumbent_metrics, incumbent_breaks_limits, most_seconds, most_runs)
 ARBOR_FIELDS(Evaluation, id, attempt, node, allowed_runs)
-ARBOR_FIELDS(Spent, runs, seconds, tried_runs)
+ARBOR_FIELDS(Spent, runs, seconds, tried_runs, tried_seconds)
 ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier, lineage)
 ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node)
 ARBOR_FIELDS(ToolCall, id, name, arguments)
@@ -131,7 +138,10 @@ ARBOR_FIELDS(Message, speaker, text, calls, results, finish, native, prompt)
 ARBOR_FIELDS(Usage, input, cached, cache_write, output)
 ARBOR_FIELDS(Bill, usage, requests, unpriced, known_dollars, feared_dollars)
 ARBOR_FIELDS(Finding, author, text, evidence)
-ARBOR_FIELDS_AND_PATCHES(Request, title, knobs, folder, finding, target)
+ARBOR_FIELDS(Prospect, title, category, score)
+ARBOR_FIELDS(Outlook, activity, is_paused, prospects)
+ARBOR_FIELDS(Order, kind, text, conditions)
+ARBOR_FIELDS_AND_PATCHES(Request, title, knobs, folder, finding, target, order)
 ARBOR_FIELDS(Reply, node, error)
 // NOLINTEND
 
@@ -162,6 +172,7 @@ ARBOR_STORED(std::vector<Constraint>)
 ARBOR_STORED(Profile)
 ARBOR_STORED(Header)
 ARBOR_STORED(Spent)
+ARBOR_STORED(Outlook)
 ARBOR_STORED(Request)
 ARBOR_STORED(Reply)
 ARBOR_STORED(Task)

@@ -15,13 +15,13 @@ Traits traits_of(const KnobValues& all_knobs, const Settings& settings) {
 bool Condition::holds(const Traits& traits) const {
   const auto trait = traits.find(name);
   if (trait == traits.end()) return false;
-  if (relation == "=") return trait->second == value;
+  if (relation == "=" || relation == "!=") return (trait->second == value) == (relation == "=");
   const double above = std::strtod(trait->second.c_str(), nullptr) - std::strtod(value.c_str(), nullptr);
-  return relation == ">=" ? above >= 0 : above <= 0;
+  return above == 0 ? relation.ends_with('=') : relation.starts_with(above > 0 ? '>' : '<');
 }
 
 bool Constraint::forbids(const Traits& traits) const {
-  return !evidence.empty() &&
+  return (is_users || !evidence.empty()) &&
          std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
 }
 

@@ -56,6 +56,7 @@ struct Node {
   std::string diagnosis;
   int runs = 0;
   double seconds = 0;
+  double ended_at = 0;  // the seconds that the campaign had been at work
 
   [[nodiscard]] NodeId incumbent() const { return rival.value_or(parent.value_or(k_root)); }
   // It belongs to a tree search and to no best version, so it says nothing of knobs, settings or other ideas.

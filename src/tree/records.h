@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "tree/constraint.h"
 #include "tree/node.h"
 #include "tree/task.h"
 
@@ -111,18 +112,35 @@ struct Header {
   bool was_replayed = false;                        // recorded replies stood in for a model
   std::map<std::string, RootHistory> roots;         // by name
   std::map<std::string, Baseline> micro_baselines;  // by kernel
+  Strings hints;                                    // the user's, to the agents
+  std::set<NodeId> pardoned;                        // failures whose constraint the user has lifted
 };
 
 // Written at each run, and so kept apart from the Header.
 struct Spent {
   int64_t runs = 0;
   double seconds = 0;
-  int64_t tried_runs = 0;  // the part of `runs` that `try` made, which no budget counts
+  int64_t tried_runs = 0;    // the part of `runs` that `try` made, which no budget counts
+  double tried_seconds = 0;  // beside `seconds`
+};
+
+// An action that the Orchestrator has on offer.
+struct Prospect {
+  std::string title, category;
+  Score score;
+};
+
+// What a running campaign is doing, for those who watch it.
+struct Outlook {
+  std::string activity;
+  bool is_paused = false;
+  std::vector<Prospect> prospects;  // that lost the last choice, best first
 };
 
 struct Event {
   std::string kind;  // "note", "warning" or "escalation"
   std::string text;
+  int64_t at = 0;  // in Unix seconds, once it is stored
 };
 
 // All that the gate is told of one candidate, here or in a cluster's job.
@@ -143,7 +161,23 @@ struct Evaluation {
   int64_t allowed_runs = 0;
 };
 
-// What `try` or an outside agent asks of the campaign.
+// What the user tells a campaign to do.
+struct Order {
+  enum class Kind { hint, forget_hints, avoid, lift, pause, resume, stop };
+
+  Kind kind = Kind::hint;
+  std::string text;                   // the hint, or why to avoid something
+  std::vector<Condition> conditions;  // of the constraint to add or lift
+};
+
+// One pair of runs, and what it was for: "gate", or a part of the closing proof.
+struct Measurement {
+  NodeId node = k_root;
+  std::string purpose;
+  Pair pair;
+};
+
+// What `try`, a steering command or an outside agent asks of the campaign.
 struct Request {
   std::string title;
   Strings patches;
@@ -151,6 +185,7 @@ struct Request {
   std::string folder;              // sources to take the patch from
   std::optional<Finding> finding;  // in place of all the rest
   std::string target;              // the hot spot that it is aimed at
+  std::optional<Order> order;      // in place of all the rest
 };
 
 struct Reply {

@@ -88,9 +88,21 @@ Spent Store::spent() const {
 Tree Store::tree() const {
   Tree tree;
   // Constraints first: any node that they cite is then already stored.
-  tree.set_constraints(get<std::vector<Constraint>>(m_database, "constraints"));
+  tree.set_constraints(constraints());
   for (const std::string& row : m_database.run("SELECT body FROM nodes ORDER BY id")) tree.put(decode<Node>(row));
   return tree;
+}
+
+Outlook Store::outlook() const {
+  return get<Outlook>(m_database, "outlook");
+}
+
+std::vector<Constraint> Store::constraints() const {
+  return get<std::vector<Constraint>>(m_database, "constraints");
+}
+
+std::vector<Node> Store::nodes_from(NodeId first) const {
+  return each<Node>(m_database.run("SELECT body FROM nodes WHERE id >= ? ORDER BY id", {first}));
 }
 
 int Store::node_count() const {
@@ -110,12 +122,39 @@ std::vector<Pair> Store::pairs(NodeId node, const std::string& purpose) const {
       m_database.run("SELECT body FROM pairs WHERE node = ? AND purpose = ? ORDER BY id", {node, purpose}));
 }
 
+std::vector<Measurement> Store::measurements(NodeId first, NodeId last) const {
+  std::vector<Measurement> all;
+  // A pair's JSON holds no line end, and a purpose may.
+  for (const std::string& row : m_database.run(
+           "SELECT node || char(10) || body || char(10) || purpose FROM pairs WHERE node BETWEEN ? AND ? ORDER BY id",
+           {first, last})) {
+    std::string_view rest = row;
+    take_line(rest);
+    const Pair pair = decode<Pair>(take_line(rest));
+    all.push_back({std::stoi(row), std::string(rest), pair});
+  }
+  return all;
+}
+
 std::optional<Profile> Store::profile(NodeId node) const {
   return first<Profile>(m_database.run("SELECT body FROM profiles WHERE node = ?", {node}));
 }
 
 Strings Store::events(const std::string& kind) const {
   return m_database.run("SELECT text FROM events WHERE kind = ? GROUP BY text ORDER BY min(id)", {kind});
+}
+
+std::vector<Event> Store::latest_events(int64_t count) const {
+  std::vector<Event> events;
+  for (const std::string& row : m_database.run("SELECT at || char(10) || kind || char(10) || text FROM (SELECT * FROM "
+                                               "events ORDER BY id DESC LIMIT ?) ORDER BY id",
+                                               {count})) {
+    std::string_view rest = row;
+    take_line(rest);
+    const std::string kind(take_line(rest));
+    events.push_back({kind, std::string(rest), std::stoll(row)});
+  }
+  return events;
 }
 
 Strings Store::products() const {
@@ -132,6 +171,10 @@ void Store::save(const Header& header) const {
 
 void Store::save(const Spent& spent) const {
   set(m_database, "spent", spent);
+}
+
+void Store::save(const Outlook& outlook) const {
+  set(m_database, "outlook", outlook);
 }
 
 void Store::save(const std::vector<Constraint>& constraints) const {
@@ -249,10 +292,11 @@ int64_t Store::post(const Request& request) const {
   return std::stoll(m_database.run("INSERT INTO inbox (request) VALUES (?) RETURNING id", {encode(request)}).at(0));
 }
 
-std::optional<std::pair<int64_t, Request>> Store::next_request() const {
-  const Strings rows = m_database.run("SELECT id || ' ' || request FROM inbox WHERE reply IS NULL ORDER BY id LIMIT 1");
-  if (rows.empty()) return std::nullopt;
-  return std::pair(std::stoll(rows[0]), decode<Request>(rows[0].substr(rows[0].find(' '))));
+std::map<int64_t, Request> Store::requests() const {
+  std::map<int64_t, Request> waiting;
+  for (const std::string& row : m_database.run("SELECT id || ' ' || request FROM inbox WHERE reply IS NULL"))
+    waiting[std::stoll(row)] = decode<Request>(row.substr(row.find(' ')));
+  return waiting;
 }
 
 void Store::answer(int64_t ticket, const Reply& reply) const {

@@ -22,19 +22,27 @@ class Store {
 
   [[nodiscard]] Header header() const;
   [[nodiscard]] Spent spent() const;
+  [[nodiscard]] Outlook outlook() const;
   [[nodiscard]] Tree tree() const;
+  [[nodiscard]] std::vector<Constraint> constraints() const;
+  [[nodiscard]] std::vector<Node> nodes_from(NodeId first) const;
   [[nodiscard]] int node_count() const;
   [[nodiscard]] std::optional<Node> node(NodeId id) const;
   [[nodiscard]] std::vector<Node> kept_nodes() const;
   [[nodiscard]] std::vector<Pair> pairs(NodeId node, const std::string& purpose) const;
+  // Of the nodes from `first` to `last`, in the order that they were taken.
+  [[nodiscard]] std::vector<Measurement> measurements(NodeId first, NodeId last) const;
   [[nodiscard]] std::optional<Profile> profile(NodeId node) const;
   // The texts of one kind of Event, each once.
   [[nodiscard]] Strings events(const std::string& kind) const;
+  // The last `count`, oldest first.
+  [[nodiscard]] std::vector<Event> latest_events(int64_t count) const;
   // The files that the build makes, which the export removes to force a rebuild.
   [[nodiscard]] Strings products() const;
 
   void save(const Header& header) const;
   void save(const Spent& spent) const;
+  void save(const Outlook& outlook) const;
   void save(const Node& node) const;
   void save(const std::vector<Constraint>& constraints) const;
   void save(NodeId node, const std::string& purpose, const Pair& pair) const;
@@ -67,7 +75,8 @@ class Store {
 
   // The inbox.
   [[nodiscard]] int64_t post(const Request& request) const;
-  [[nodiscard]] std::optional<std::pair<int64_t, Request>> next_request() const;
+  // Those with no answer yet, by ticket.
+  [[nodiscard]] std::map<int64_t, Request> requests() const;
   void answer(int64_t ticket, const Reply& reply) const;
   [[nodiscard]] std::optional<Reply> reply_to(int64_t ticket) const;
   void cancel(int64_t ticket) const;

@@ -27,6 +27,10 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "arbor " ARBOR_VERSION);
   app.require_subcommand(0, 1);
 
+  add("doctor", "Test the set-up before time and money are spent")
+      ->add_option("--model", arguments.model, "Test this model; none skips the models")
+      ->type_name("NAME");
+
   CLI::App* run = add("run", "Run a campaign, or resume the one that is there");
   run->add_option("--time", arguments.time, "The whole campaign's time budget, such as 90s or 2h")->type_name("D");
   run->add_option("--seed", arguments.seed, "Seed the search's choices; ARBOR_SEED stays unpredictable")
@@ -42,6 +46,19 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   attempt->add_option("--from", arguments.from, "Take the changes in a copy of the repository, committed or not")
       ->type_name("DIR");
   attempt->add_option("--title", arguments.title, "What to call it in the tree");
+
+  CLI::App* hint = add("hint", "Give the models and agents a hint, or list the hints");
+  hint->add_option("WORDS", arguments.words, "What they should know or try");
+  hint->add_flag("--clear", arguments.clear, "Forget the earlier hints");
+  CLI::App* constrain = add("constrain", "List the constraints, add one, or lift one");
+  CLI::Option* avoid =
+      constrain->add_option("--avoid", arguments.avoid, "Knob values or a playbook step that no version may have")
+          ->type_name("CONDITION");
+  constrain->add_option("--why", arguments.why, "The reason, for the record and for the models")->needs(avoid);
+  constrain->add_option("--lift", arguments.lift, "Its number in the list")->type_name("N")->excludes(avoid);
+  add("pause", "Make the running search stand still, with its clock");
+  add("resume", "Let a paused search go on");
+  add("stop", "End the search now, with its closing proof");
 
   add("status", "Say where the campaign stands");
   add("tree", "List the search tree and its constraints")
@@ -129,8 +146,7 @@ Answer parse_and_execute(int count, const char* const* words) {
 Answer failure(const Error& error, bool as_json) {
   const std::string message = redacted(printable(error.what()));
   std::fputs(fmt::format("error: {}\n", message).c_str(), stderr);
-  const int status = error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? 130 : 3;
-  return {as_json ? message_json("error", message) : "", status};
+  return {as_json ? message_json("error", message) : "", exit_status_of(error)};
 }
 
 }  // namespace

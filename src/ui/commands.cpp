@@ -11,11 +11,13 @@
 #include "campaign/worker.h"
 #include "profile/readers.h"
 #include "ui/console.h"
+#include "ui/doctor_command.h"
 #include "ui/import_command.h"
 #include "ui/json_views.h"
 #include "ui/kb_command.h"
 #include "ui/load_command.h"
 #include "ui/mcp_tools.h"
+#include "ui/steering_commands.h"
 #include "ui/tasks_command.h"
 #include "ui/text_views.h"
 
@@ -143,8 +145,21 @@ Answer execute(const Arguments& arguments) {
   if (arguments.command == "profile" && !arguments.subject.empty()) return profile_file(arguments);
   if (arguments.command == "kb") return kb_command(arguments);
   static const std::map<std::string, Answer (*)(const Project&, const Arguments&)> commands{
-      {"run", run},         {"try", try_one},      {"status", status}, {"tree", tree},          {"show", show},
-      {"profile", profile}, {"export", export_to}, {"clean", clean},   {"tasks", tasks_command}};
+      {"run", run},
+      {"try", try_one},
+      {"status", status},
+      {"tree", tree},
+      {"show", show},
+      {"profile", profile},
+      {"export", export_to},
+      {"clean", clean},
+      {"tasks", tasks_command},
+      {"hint", hint_command},
+      {"constrain", constrain_command},
+      {"pause", pause_command},
+      {"resume", pause_command},
+      {"stop", stop_command},
+      {"doctor", doctor_command}};
   catch_interrupts();
   if (arguments.command == "work") {
     arguments.subject.empty() ? work_as_lab() : work_on_order(arguments.subject);

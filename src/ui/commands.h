@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace arbor {
@@ -21,6 +22,10 @@ struct Arguments {
   std::string from, title;
 
   bool all = false;
+  bool clear = false;
+  std::optional<std::string> avoid;
+  std::optional<int64_t> lift;
+  std::string why;
   std::string model, replay, record, label;
   std::string verb;  // of `kb`
   Strings words;
@@ -32,6 +37,10 @@ struct Answer {
   std::string text;  // for standard output
   int status = 0;
 };
+
+inline int exit_status_of(const Error& error) {
+  return error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? 130 : 3;
+}
 
 // Throws Error where the command fails.
 Answer execute(const Arguments& arguments);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "llm/json.h"
+#include "tree/constraint.h"
 #include "tree/task.h"
 
 namespace arbor {
@@ -18,6 +19,11 @@ Json or_null(const std::optional<T>& value) {
 
 inline Json or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
+}
+
+inline Json constraint_json(const Constraint& constraint) {
+  return {
+      {"text", constraint.text()}, {"evidence", constraint.evidence}, {"by", constraint.is_users ? "user" : "critic"}};
 }
 
 // An unknown cost is null, and never zero.

@@ -147,6 +147,9 @@ std::string summary_json(const Summary& summary, const std::string& error) {
                  {"note", or_null(proof.note)},
                  {"unfinished", summary.unfinished ? Json(summary.unfinished->id) : Json()},
                  {"jobs", summary.jobs},
+                 {"paused", summary.outlook.is_paused},
+                 {"activity", or_null(summary.outlook.activity)},
+                 {"hints", summary.header.hints},
                  {"warnings", summary.warnings},
                  {"escalations", summary.escalations}});
   for (const auto& [role, bill] : summary.bills) object["cost"][role] = bill_json(bill);
@@ -168,8 +171,7 @@ std::string tree_json(const Tree& tree, const std::map<NodeId, Bill>& bills) {
     nodes.push_back(outline(node));
     nodes.back()["cost_usd"] = bills.contains(node.id) ? or_null(bills.at(node.id).dollars()) : Json(0);
   }
-  for (const Constraint& constraint : tree.constraints())
-    constraints.push_back({{"text", constraint.text()}, {"evidence", constraint.evidence}});
+  for (const Constraint& constraint : tree.constraints()) constraints.push_back(constraint_json(constraint));
   return printed({{"nodes", std::move(nodes)}, {"constraints", std::move(constraints)}});
 }
 

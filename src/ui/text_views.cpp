@@ -55,7 +55,10 @@ Metrics worth_showing(Metrics metrics, const Spec& spec) {
 }
 
 std::string state_text(const Summary& summary) {
-  if (summary.state == "running") return "Running.\n";
+  if (summary.outlook.is_paused) return "Paused. `arbor resume` goes on.\n";
+  if (summary.state == "running")
+    return fmt::format("Running{}{}.\n", summary.outlook.activity.empty() ? "" : ": ",
+                       excerpt(summary.outlook.activity));
   if (summary.state == "finished") return fmt::format("Finished: {}.\n", summary.header.stop);
   if (summary.header.stop_code == "error") return fmt::format("Stopped by an error: {}\n", summary.header.stop);
   return "Interrupted. `arbor run` goes on from here.\n";
@@ -165,6 +168,11 @@ std::string node_line(const Node& node) {
                      excerpt(verdict.explanation(), 300));
 }
 
+std::string constraint_line(const Constraint& constraint) {
+  return fmt::format("{} (from {})", constraint.text(),
+                     constraint.is_users ? "you" : fmt::format("#{}", fmt::join(constraint.evidence, ", #")));
+}
+
 std::string summary_text(const Summary& summary) {
   const Spent& spent = summary.spent;
   std::string text = state_text(summary) +
@@ -223,11 +231,7 @@ std::string tree_text(const Tree& tree, bool with_screens) {
   }
   flush_screens();
   if (!tree.constraints().empty()) text += "\nConstraints:\n";
-  for (const Constraint& constraint : tree.constraints()) {
-    Strings nodes;
-    for (const NodeId node : constraint.evidence) nodes.push_back(fmt::format("#{}", node));
-    text += fmt::format("  {} (from {})\n", constraint.text(), join(nodes, ", "));
-  }
+  for (const Constraint& constraint : tree.constraints()) text += "  " + constraint_line(constraint) + "\n";
   return text.empty() ? "The baseline has not been measured.\n" : printable(text);
 }
 

@@ -7,6 +7,7 @@ namespace arbor {
 
 // "#7 kept  +12.0% [+10.1%, +14.2%]  BATCH=32 (better: shown by 11 pairs)".
 std::string node_line(const Node& node);
+std::string constraint_line(const Constraint& constraint);
 
 std::string summary_text(const Summary& summary);
 std::string tree_text(const Tree& tree, bool with_screens);

@@ -1,0 +1,170 @@
+#include "campaign/steering.h"
+
+#include <re2/re2.h>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/units.h"
+#include "campaign/campaign.h"
+#include "campaign/closing_proof.h"
+#include "campaign/stability.h"
+#include "campaign/summary.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_most_hints = 8;
+constexpr int k_polls_for_an_answer = 20;
+
+Condition step_condition(const std::string& id, const Configuration& configuration) {
+  Strings ids;
+  for (const Playbook& playbook : configuration.playbooks) {
+    for (const Step& step : playbook.steps) {
+      if (step.setting.id == id) return {"[" + step.group + "]", "=", id};
+      ids.push_back(step.setting.id);
+    }
+  }
+  throw Error(
+      Fault::usage,
+      R"("{}" is neither a condition such as "BATCH >= 64" nor a playbook step such as "{}". For advice in words, use `arbor hint`)",
+      excerpt(id), nearest(id, ids));
+}
+
+Condition condition_from(const std::string& typed, const Configuration& configuration) {
+  Condition condition;
+  if (!RE2::FullMatch(typed, R"((\w+)\s*(==?|!=|[<>]=?)\s*(.*))", &condition.name, &condition.relation,
+                      &condition.value))
+    return step_condition(typed, configuration);
+  const Spec& spec = configuration.spec;
+  if (condition.relation == "==") condition.relation = "=";
+  if (condition.relation == "=" || condition.relation == "!=") {
+    const auto [name, value] = *checked_knobs({{condition.name, condition.value}}, spec).begin();
+    return {name, condition.relation, value};
+  }
+  const Knob& knob = knob_named(condition.name, spec);
+  const auto bound = parse_quantity(condition.value);
+  if (!knob.is_ordered() || !bound || !bound->unit.empty())
+    throw Error(Fault::usage, R"("{}" does not compare two numbers. {} is {}; use = or !=)", excerpt(typed), knob.name,
+                knob.describe());
+  return {knob.name, condition.relation, fmt::format("{}", bound->value)};
+}
+
+bool sets_one_of(const Change& change, const std::vector<Condition>& conditions) {
+  const Traits traits = traits_of(change.knobs, change.settings);
+  return std::ranges::any_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
+}
+
+bool is_searching(const Project& project) {
+  const auto holder = Lock::holder(project.state_folder());
+  return holder && holder->campaign == project.name() && holder->command == "run";
+}
+
+// Nothing if the search ended without taking it.
+std::optional<Delivery> post(const Project& project, const Store& store, const Order& order, Observer& observer) {
+  const bool is_stop = order.kind == Order::Kind::stop;
+  const int64_t ticket = store.post({.order = order});
+  if (is_stop) observer.on_note("The campaign stops after its closing proof. Ctrl-C ends only this wait.");
+  for (int polls = 0; is_searching(project); ++polls) {
+    if (!is_stop && !store.requests().contains(ticket)) return Delivery::done;
+    if (!is_stop && polls == k_polls_for_an_answer) return Delivery::queued;
+    if (is_stop) observer.on_progress(store.outlook().activity, std::nullopt, "");
+    pause_for(0.1);
+  }
+  const bool was_taken = is_stop || !store.requests().contains(ticket);
+  store.cancel(ticket);
+  return was_taken ? std::optional(Delivery::done) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Condition> conditions_from(const std::string& typed, const Configuration& configuration) {
+  std::string parts = typed;
+  RE2::GlobalReplace(&parts, R"((?i)\s+(and|with)\s+|&&)", "\n");
+  std::vector<Condition> conditions;
+  for (const auto part : split(parts, "\n"))
+    conditions.push_back(condition_from(std::string(trim(part)), configuration));
+  if (conditions.empty()) throw Error(Fault::usage, R"(say what to avoid, such as "BATCH >= 64")");
+  if (Constraint{.conditions = conditions, .is_users = true}.forbids(configuration.spec.all_knobs({})))
+    throw Error(
+        Fault::usage,
+        R"(avoiding "{}" would rule out the original. State what must not be used, or change the knob's default and use `arbor run --fresh`)",
+        excerpt(typed));
+  return conditions;
+}
+
+const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec) {
+  const auto found = std::ranges::find_if(tree.constraints(), [&](const Constraint& constraint) {
+    return constraint.is_users && constraint.forbids(traits_of(spec.all_knobs(candidate.knobs), candidate.settings));
+  });
+  return found == tree.constraints().end() ? nullptr : &*found;
+}
+
+void enforce_constraints(Session& session) {
+  const Tree& tree = session.ledger().tree();
+  while (const Constraint* broken = users_objection(tree.best().candidate, tree, session.spec())) {
+    const auto culprit = std::find_if(tree.keeps().rbegin(), tree.keeps().rend(),
+                                      [&](const Keep& keep) { return sets_one_of(keep.change, broken->conditions); });
+    if (culprit == tree.keeps().rend()) return;
+    take_out(session.bench(), culprit->node, "the user said to " + broken->text());
+  }
+}
+
+void obey(const Order& order, Session& session) {
+  Ledger& ledger = session.ledger();
+  Strings& hints = ledger.header().hints;
+  switch (order.kind) {
+    case Order::Kind::hint:
+      std::erase(hints, order.text);
+      hints.push_back(order.text);
+      if (hints.size() > k_most_hints) hints.erase(hints.begin());
+      ledger.note("Hint: " + order.text);
+      break;
+    case Order::Kind::forget_hints:
+      hints.clear();
+      break;
+    case Order::Kind::avoid:
+      session.bench().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
+      enforce_constraints(session);
+      break;
+    case Order::Kind::lift:
+      for (const Constraint& constraint : std::vector(ledger.tree().constraints())) {
+        if (constraint.conditions == order.conditions) session.bench().lift(constraint);
+      }
+      break;
+    case Order::Kind::pause:
+    case Order::Kind::resume:
+      ledger.set_paused(order.kind == Order::Kind::pause);
+      ledger.note(ledger.is_paused() ? "Paused. `arbor resume` goes on." : "Resumed.");
+      break;
+    case Order::Kind::stop:
+      break;
+  }
+  ledger.save();
+}
+
+Delivery deliver(const Project& project, const Order& order, Observer& observer) {
+  const Store store = read_campaign(project);
+  if (const auto delivery = is_searching(project) ? post(project, store, order, observer) : std::nullopt)
+    return *delivery;
+  if (order.kind == Order::Kind::pause || order.kind == Order::Kind::resume) return Delivery::not_running;
+  const bool is_stop = order.kind == Order::Kind::stop;
+  if (is_stop && summarise(project).state == "finished" && summarise(project).proof) return Delivery::not_running;
+
+  Configuration configuration(project);
+  configuration.spec.budget.seconds = std::max(configuration.spec.budget.seconds, store.header().given_seconds);
+  Session session(require_lock(project, is_stop ? "stop" : "constrain"), project, configuration, false, observer);
+  if (order.kind == Order::Kind::hint || order.kind == Order::Kind::forget_hints) {  // these need no build
+    obey(order, session);
+    return Delivery::done;
+  }
+  session.perform(is_stop, [&]() -> std::optional<Stop> {
+    session.bench().settle_unfinished(false);
+    obey(order, session);
+    if (!is_stop) return std::nullopt;
+    if (needs_proof(session.bench(), session.ledger())) prove(session.bench(), session.ledger());
+    return stopped_by_user();
+  });
+  return Delivery::done;
+}
+
+}  // namespace arbor
