@@ -9,10 +9,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG") # Arbor mostly waits; the knob model and large traces ask for more
-option(ARBOR_TESTS "Build the unit tests and benchmarks" ON)
+option(ARBOR_TESTS "Build the unit tests and benchmarks, with warnings as errors" OFF)
 
 # Designated initialisers that leave fields at their defaults are used throughout.
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${ARBOR_TESTS}>:-Werror> -Wno-missing-field-initializers)
 
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
@@ -56,15 +56,16 @@ arbor_layer(campaign)
 arbor_layer(ui CLI11::CLI11)
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
-  harness/* models/* peers/* playbooks/* prompts/* skills/*)
+  harness/* models/* packaging/* peers/* playbooks/* prompts/* skills/*)
 list(FILTER data EXCLUDE REGEX "__pycache__|/\\\\.")
 arbor_embed(arbor_base FILES ${data} src/agents/plants.toml src/exec/compiler-wrapper.sh src/gate/profile-server.sh
-  src/campaign/replay_load.py PROGRAMS arbor-init)
+  src/campaign/replay_load.py src/ui/examples.toml PROGRAMS arbor-init)
 set_source_files_properties(src/search/surrogate.cpp src/profile/kineto.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(arbor_ui PRIVATE ARBOR_VERSION="${PROJECT_VERSION}")
 
 add_executable(arbor src/main.cpp)
 target_link_libraries(arbor PRIVATE arbor_ui)
+include(cmake/install.cmake)
 
 if(ARBOR_TESTS)
   enable_testing()

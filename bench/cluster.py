@@ -6,8 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Json, Repo, wait_until
 from slurm import Cluster
+
+from harness import Json, Repo, wait_until
 
 # Each version that it writes is new, and names itself. One in twenty is better than any before it.
 AGENT = """

@@ -1,16 +1,16 @@
-"""Times one compiled example kernel in turns with its rivals, in one process and on one thread. bench/kernels.py runs it."""
+"""Times one compiled example kernel in turns with its rivals, on one thread. bench/kernels.py runs it."""
 
 import ctypes
 import random
 import statistics
 import sys
 import time
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import scipy_openblas32
+import tomllib
 import torch
 
 ROUNDS = 60
@@ -80,9 +80,8 @@ def main() -> None:
             torch.testing.assert_close(calls["ours"](), calls[rival](), rtol=1e-4, atol=1e-3)
             low, middle, high = statistics.quantiles([times[rival] / times["ours"] for times in rounds])
             ours = 1e3 * statistics.median(times["ours"] for times in rounds)
-            print(
-                f"{path.stem} {shape}: {ours:.3f} ms, {middle:.2f} (quartiles {low:.2f}, {high:.2f}) times as fast as {rival}"
-            )
+            ratio = f"{middle:.2f} (quartiles {low:.2f}, {high:.2f})"
+            print(f"{path.stem} {shape}: {ours:.3f} ms, {ratio} times as fast as {rival}")
 
 
 if __name__ == "__main__":

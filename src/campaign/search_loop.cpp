@@ -117,6 +117,8 @@ class SearchLoop {
     m_ledger.allow_all_but(reserve());
     if (auto stop = m_stability.review(std::min(room().runs, room().candidates))) return stop;
     if (m_profiled != m_tree.best().id) quietly([&] { look_at_best(); });
+    if (const auto again = pending().empty() ? second_chance(m_ledger.header().pardoned, m_tree, m_spec) : std::nullopt)
+      return attempt({*again});
     if (m_crew) return step_with_crew(*m_crew);
     if (const auto choice = has_place() ? m_orchestrator.choose(room(), gap(), pending()) : std::nullopt)
       return attempt(*choice);

@@ -109,6 +109,30 @@ void enforce_constraints(Session& session) {
   }
 }
 
+std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec) {
+  for (const NodeId id : pardoned) {
+    const Node& failed = tree.at(id);
+    const auto retries_it = [&](const Node& node) {
+      return node.action.origin == Origin::retry && node.action.sources == std::vector{id};
+    };
+    Change after{.knobs = spec.all_knobs(tree.best().candidate.knobs), .settings = tree.best().candidate.settings};
+    const Change before = after;
+    after.add(failed.action.change);
+    const bool is_valid =
+        std::ranges::all_of(after.knobs, [&](const auto& knob) { return spec.accepts(knob.first, knob.second); });
+    if (after == before || !is_valid || is_forbidden(traits_of(after.knobs, after.settings), tree.constraints()) ||
+        std::any_of(tree.nodes().begin() + id, tree.nodes().end(), retries_it))
+      continue;
+    return Action{failed.action.title + ", again as its constraint was lifted",
+                  failed.action.category,
+                  Origin::retry,
+                  Depth::gate,
+                  failed.action.change,
+                  {id}};
+  }
+  return std::nullopt;
+}
+
 void obey(const Order& order, Session& session) {
   Ledger& ledger = session.ledger();
   Strings& hints = ledger.header().hints;

@@ -19,6 +19,9 @@ void enforce_constraints(Session& session);
 // The first of the user's constraints that rules `candidate` out; else null.
 const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec);
 
+// A failure whose constraint the user has lifted, if one is still to be tried again.
+std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec);
+
 enum class Delivery { done, queued, not_running };
 
 // Gives a search that is running the order, and waits a moment for it to be taken. With none running, carries it out;

@@ -153,6 +153,8 @@ void TreeSearch::adopt(NodeId node, NodeId parent, const Merit& merit) {
   if (!merit.level) return;
   for (int index = added; is_in_play(index) && at(index).best < *merit.level; index = at(index).parent)
     at(index).best = *merit.level;
+  // Near copies of the best, which gain nothing, would crowd out every other line.
+  if (at(added).parent != 0 && merit.level <= at(at(added).parent).merit.level) return;
   const auto is_behind = [&](int other) { return at(other).merit.level < merit.level; };
   m_population.insert(std::ranges::find_if(m_population, is_behind), added);
   m_population.resize(std::min(m_population.size(), k_population));

@@ -7,6 +7,7 @@
 #include "base/secrets.h"
 #include "ui/commands.h"
 #include "ui/json_views.h"
+#include "ui/manual.h"
 
 namespace arbor {
 namespace {
@@ -98,16 +99,38 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   kb->add_flag("--all", arguments.all, "With forget: everything");
   add("mcp", "Serve the tree as tools to an outside agent, on standard input and output");
   add("clean", "Remove the campaign");
+  app.add_subcommand("completion", "Print the script with which a shell completes Arbor's commands")
+      ->add_option("SHELL", arguments.subject, "bash, zsh or fish")
+      ->required();
+  app.add_subcommand("manual")->group("");  // for the build
   // What a cluster's jobs run. The empty group keeps it out of the help.
   add("work", "")->group("")->add_option("FOLDER", arguments.subject);
-  app.footer(
-      "Examples:\n"
-      "  arbor run --time 10m          search, as arbor.toml at the repository's root describes\n"
-      "  arbor run --model NAME        let a model write source changes too\n"
-      "  arbor try --patch fix.patch   find out whether a change of your own is faster\n"
-      "  arbor export ../faster        take the result away\n\n"
-      "Exit status: 0 done (for try: kept), 1 try did not keep it, 2 wrong usage or configuration,\n"
-      "3 the baseline or the machine failed, 130 interrupted.");
+  for (CLI::App* command : app.get_subcommands({})) {
+    if (!command->get_group().empty())
+      command->footer([command] { return "Examples:\n" + examples_of(command->get_name()); });
+  }
+  app.footer([] {
+    return "Examples:\n" + examples_of("arbor") +
+           "\n\nExit status: 0 done (for try: kept), 1 try did not keep it, 2 wrong usage or configuration,\n"
+           "3 the baseline or the machine failed, 130 interrupted.";
+  });
+}
+
+std::vector<CommandHelp> commands_of(const CLI::App& app) {
+  std::vector<CommandHelp> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_group().empty()) continue;
+    commands.push_back({command->get_name(), command->get_description()});
+    for (const CLI::Option* option : command->get_options()) {
+      OptionHelp help{.description = option->get_description()};
+      for (const std::string& letter : option->get_snames()) help.flags.push_back("-" + letter);
+      for (const std::string& name : option->get_lnames()) help.flags.push_back("--" + name);
+      if (option->get_items_expected_max() > 0)
+        help.value = help.flags.empty() ? option->get_name() : option->get_type_name();
+      commands.back().options.push_back(help);
+    }
+  }
+  return commands;
 }
 
 [[noreturn]] void refuse(const CLI::App& app, const std::string& problem) {
@@ -140,6 +163,8 @@ Answer parse_and_execute(int count, const char* const* words) {
     refuse(app, "a command is needed");
   }
   arguments.command = app.get_subcommands()[0]->get_name();
+  if (arguments.command == "manual") return {manual_page(commands_of(app))};
+  if (arguments.command == "completion") return {completion_script(arguments.subject, commands_of(app))};
   return execute(arguments);
 }
 

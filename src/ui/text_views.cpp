@@ -11,11 +11,6 @@
 namespace arbor {
 namespace {
 
-std::string metric_text(const std::string& name, double value) {
-  if (name == "time") return format_duration(value);
-  return name == "peak_memory" ? format_bytes(value) : fmt::format("{:.6g}", value);
-}
-
 std::string metrics_text(const Metrics& before, const Metrics& after) {
   size_t width = 22;
   for (const auto& [name, value] : after) width = std::clamp<size_t>(name.size(), width, 40);
@@ -41,17 +36,6 @@ std::string frontier_text(const Frontier& frontier) {
                         both("interactivity"), point.loss.empty() ? "" : "  " + excerpt(point.loss));
   }
   return text;
-}
-
-// A load on a server gives some thirty numbers. --json has them all.
-Metrics worth_showing(Metrics metrics, const Spec& spec) {
-  const Strings usual{"output_throughput", "request_goodput", "mean_ttft_ms", "p99_ttft_ms",
-                      "mean_tpot_ms",      "p99_itl_ms",      "peak_memory"};
-  const Strings needed = spec.needed_metrics();
-  std::erase_if(metrics, [&](const auto& metric) {
-    return spec.serve && !is_among(metric.first, usual) && !is_among(metric.first, needed);
-  });
-  return metrics;
 }
 
 std::string state_text(const Summary& summary) {
@@ -84,12 +68,9 @@ std::string changes_text(const Summary& summary) {
   std::string text = "\nWhat changed:\n";
   for (const Keep& keep : summary.keeps) {
     const Node& node = summary.kept.at(keep.node);
-    const bool only_knobs = keep.change.patches.empty() && keep.change.settings.empty();
-    text += fmt::format("  #{:<4}{}\n", node.id,
-                        excerpt(only_knobs ? describe(keep.change.knobs) : node.action.title, 400));
+    text += fmt::format("  #{:<4}{}\n", node.id, excerpt(title_of(keep, node), 400));
     std::string worth = node.verdict->effect ? describe(*node.verdict->effect) + " when it was kept" : "";
-    for (const Share& share : summary.proof ? summary.proof->shares : std::vector<Share>()) {
-      if (share.node != keep.node || summary.keeps.size() == 1) continue;
+    if (const Share share = share_for(keep, summary.proof); summary.proof && summary.keeps.size() > 1) {
       if (share.effect) worth = "worth " + describe(*share.effect) + " in the best version";
       if (const auto part = share_of(share, *summary.proof)) worth += fmt::format(", {:.0f}% of the gain", *part * 100);
       if (!share.note.empty()) worth += "; its share: " + share.note;

@@ -5,8 +5,34 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace arbor {
+
+std::string metric_text(const std::string& name, double value) {
+  if (name == "time") return format_duration(value);
+  return name == "peak_memory" ? format_bytes(value) : fmt::format("{:.6g}", value);
+}
+
+Metrics worth_showing(Metrics metrics, const Spec& spec) {
+  const Strings usual{"output_throughput", "request_goodput", "mean_ttft_ms", "p99_ttft_ms",
+                      "mean_tpot_ms",      "p99_itl_ms",      "peak_memory"};
+  const Strings needed = spec.needed_metrics();
+  std::erase_if(metrics, [&](const auto& metric) {
+    return spec.serve && !is_among(metric.first, usual) && !is_among(metric.first, needed);
+  });
+  return metrics;
+}
+
+std::string title_of(const Keep& keep, const Node& node) {
+  return keep.change.patches.empty() && keep.change.settings.empty() ? describe(keep.change.knobs) : node.action.title;
+}
+
+Share share_for(const Keep& keep, const std::optional<Proof>& proof) {
+  if (!proof) return {keep.node};
+  const auto found = std::ranges::find(proof->shares, keep.node, &Share::node);
+  return found == proof->shares.end() ? Share{keep.node} : *found;
+}
 
 std::string describe(const Bill& bill) {
   const std::string known =

@@ -14,6 +14,14 @@ struct NodeDetails {
   Bill bill;
 };
 
+std::string metric_text(const std::string& name, double value);
+// A load on a server gives some thirty numbers. --json has them all.
+Metrics worth_showing(Metrics metrics, const Spec& spec);
+// Of what the best version still has of `node`.
+std::string title_of(const Keep& keep, const Node& node);
+// With no effect where the proof has none for it.
+Share share_for(const Keep& keep, const std::optional<Proof>& proof);
+
 // Each kept change's part of the whole gain, by the logs of their gains; nothing where it was not measured.
 std::optional<double> share_of(const Share& share, const Proof& proof);
 

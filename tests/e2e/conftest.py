@@ -1,8 +1,9 @@
 """These tests drive the real binary, git and sandbox. Their benchmarks print a cost, so no verdict depends on time."""
 
 import pytest
-from harness import Repo
 from provider import KEY, Provider
+
+from harness import Repo
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT
 
+from harness import ROOT
 from scripts import app, lines_in
 
 OBJECTIVE = "[objective]\nmetric = 'cost'\ngoal = 'min'\n[sandbox]\nwritable = ['@OUTSIDE@']\n"

@@ -5,6 +5,7 @@ import signal
 import pytest
 import slurm
 from cluster import make_repo, run_through_faults
+
 from harness import wait_until
 
 pytestmark = pytest.mark.skipif(not slurm.is_installed(), reason="Slurm is not installed: run scripts/setup --dev")

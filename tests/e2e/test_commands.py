@@ -4,8 +4,8 @@ import pty
 import subprocess
 
 import pytest
-from harness import ARBOR
 
+from harness import ARBOR
 from scripts import app, lines_in
 
 KNOBS = "BATCH = { values = [8, 16, 32], default = 8 }\nMODE = { values = ['a', 'b'] }\nON = { values = [true, false] }"

@@ -5,8 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Repo
 from provider import Reply
+
+from harness import ROOT, Repo
 
 LOOP = "for (int i = 0; i < n; ++i) y[i] = 2 * x[i];"
 TABLE = """

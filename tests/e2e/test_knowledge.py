@@ -4,9 +4,10 @@ import json
 import signal
 import sqlite3
 
-from harness import Repo, wait_until
 from provider import edit_and_submit
 from transfer import RUNS, Task, campaign
+
+from harness import Repo, wait_until
 
 KNOBS = "N = { values = [1, 2, 3, 4] }\nMODE = { values = ['plain', 'fused'] }"
 CRASHES = '[ $MODE = plain ] || { echo "illegal access" >&2; exit 1; }\necho score: $((N * 10))'

@@ -4,10 +4,10 @@ import asyncio
 import json
 import subprocess
 
-from harness import ARBOR, wait_until
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+from harness import ARBOR, wait_until
 from scripts import app
 
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}

@@ -4,8 +4,9 @@ import re
 import subprocess
 
 import pytest
-from harness import wait_until
 from provider import Reply, edit_and_submit
+
+from harness import wait_until
 
 ANSWER = "answer=$((ARBOR_SEED % 1000))\n"
 

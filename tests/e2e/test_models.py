@@ -7,8 +7,9 @@ import threading
 import time
 
 import pytest
-from harness import wait_until
 from provider import GIVE_UP, KEY, Reply, call, edit_and_submit, propose
+
+from harness import wait_until
 
 PRICE = "price = { input = 10, output = 100, cached = 1 }"
 EACH = (600 * 10 + 400 * 1 + 50 * 100) / 1e6

@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import wait_until
 from kills import kill_at_random_moments
 
+from harness import wait_until
 from scripts import app, lines_in, run_with_mounts
 
 HOLD = """

@@ -5,6 +5,7 @@ import subprocess
 import urllib.request
 
 import pytest
+
 from harness import ROOT, Repo, free_port, wait_until
 
 LLAMA = ROOT / ".tools/llama"

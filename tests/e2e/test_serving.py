@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness import free_port, wait_until
 
 STUB = Path(__file__).with_name("stub_server.py")
