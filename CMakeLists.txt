@@ -29,9 +29,11 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 include(cmake/layers.cmake)
 include(cmake/embed.cmake)
+include(cmake/web.cmake)
 
 # Process 1 of every sandbox. Static, so that it starts fast and needs nothing from the sandbox.
 file(GLOB init_sources CONFIGURE_DEPENDS src/exec/init/*.cpp)
@@ -53,13 +55,13 @@ arbor_layer(llm)
 arbor_layer(knowledge)
 arbor_layer(agents)
 arbor_layer(campaign)
-arbor_layer(ui CLI11::CLI11)
+arbor_layer(ui CLI11::CLI11 PkgConfig::httplib)
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
   harness/* models/* packaging/* peers/* playbooks/* prompts/* skills/*)
 list(FILTER data EXCLUDE REGEX "__pycache__|/\\\\.")
 arbor_embed(arbor_base FILES ${data} src/agents/plants.toml src/exec/compiler-wrapper.sh src/gate/profile-server.sh
-  src/campaign/replay_load.py src/ui/examples.toml PROGRAMS arbor-init)
+  src/campaign/replay_load.py src/ui/examples.toml ${web_files} PACKAGED ${web_libraries} PROGRAMS arbor-init)
 set_source_files_properties(src/search/surrogate.cpp src/profile/kineto.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(arbor_ui PRIVATE ARBOR_VERSION="${PROJECT_VERSION}")
 

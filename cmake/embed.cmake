@@ -1,13 +1,16 @@
-# Builds data FILES (named by their path in the source tree) and PROGRAMS (by their target) into `target`,
-# where base/resources.h finds them.
+# Builds data FILES (named by their path in the source tree), PACKAGED files (given as NAME=PATH) and PROGRAMS (named by
+# their target) into `target`, where base/resources.h finds them.
 function(arbor_embed target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;PROGRAMS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;PACKAGED;PROGRAMS")
   set(index 0)
-  foreach(name IN LISTS arg_FILES arg_PROGRAMS)
+  foreach(name IN LISTS arg_FILES arg_PACKAGED arg_PROGRAMS)
     set(path ${PROJECT_SOURCE_DIR}/${name})
     if(name IN_LIST arg_PROGRAMS)
       set(path ${PROJECT_BINARY_DIR}/${name})
       add_dependencies(${target} ${name})
+    elseif(name IN_LIST arg_PACKAGED AND name MATCHES "^([^=]+)=(.+)$")
+      set(name ${CMAKE_MATCH_1})
+      set(path ${CMAKE_MATCH_2})
     endif()
     list(APPEND paths ${path})
     set(symbol arbor_resource_${index})

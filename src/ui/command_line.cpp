@@ -67,6 +67,12 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add("show", "Show one node's diff, evidence and score terms")
       ->add_option("NODE", arguments.subject, "Its number, or best")
       ->required();
+  add("dashboard", "Serve a live page of the campaign, on loopback")
+      ->add_option("--port", arguments.port, "Default: 7878, or a free one if that is taken; 0 is any free one")
+      ->type_name("N")
+      ->check(CLI::Range(0, 65535).description(""));
+  CLI::App* report = add("report", "Write the dashboard's page as one HTML file that works offline");
+  report->add_option("FILE", arguments.subject, "Default: arbor-report.html");
   add("profile", "Rank the bottlenecks of the best version, or of a profile file")
       ->add_option("FILE", arguments.subject,
                    "Folded stacks, perf script, pprof, a PyTorch trace, or the CSV of nsys, ncu or rocprof");

@@ -11,12 +11,14 @@
 #include "campaign/worker.h"
 #include "profile/readers.h"
 #include "ui/console.h"
+#include "ui/dashboard_command.h"
 #include "ui/doctor_command.h"
 #include "ui/import_command.h"
 #include "ui/json_views.h"
 #include "ui/kb_command.h"
 #include "ui/load_command.h"
 #include "ui/mcp_tools.h"
+#include "ui/report_command.h"
 #include "ui/steering_commands.h"
 #include "ui/tasks_command.h"
 #include "ui/text_views.h"
@@ -109,10 +111,7 @@ Answer show(const Project& project, const Arguments& arguments) {
     std::from_chars(typed.data(), typed.data() + typed.size(), id);
   const auto node = store.node(id);
   if (!node) throw Error(Fault::usage, "there is no node \"{}\". `arbor tree` lists them", excerpt(arguments.subject));
-  const std::string diff = node->ended(Reason::withdrawn) ? "" : join(node->action.change.patches, "");
-  const NodeDetails details{*node, decode_text(diff), store.pairs(id, "gate"),
-                            node->action.kernel.empty() ? summary.spec.objective.metric : micro_objective().metric,
-                            store.bills_by_node()[id]};
+  const NodeDetails details = details_of(*node, store, summary.spec, store.bills_by_node());
   return {arguments.json ? node_json(details, summary.spec) : node_text(details)};
 }
 
@@ -153,6 +152,8 @@ Answer execute(const Arguments& arguments) {
       {"profile", profile},
       {"export", export_to},
       {"clean", clean},
+      {"report", report_command},
+      {"dashboard", dashboard_command},
       {"tasks", tasks_command},
       {"hint", hint_command},
       {"constrain", constrain_command},

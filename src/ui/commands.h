@@ -21,6 +21,7 @@ struct Arguments {
   Strings patches, knobs;
   std::string from, title;
 
+  std::optional<int> port;
   bool all = false;
   bool clear = false;
   std::optional<std::string> avoid;

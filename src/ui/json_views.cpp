@@ -1,20 +1,11 @@
 #include "ui/json_views.h"
 
 #include "campaign/versions.h"
+#include "ui/json_objects.h"
 #include "ui/json_parts.h"
 
 namespace arbor {
 namespace {
-
-// With a score that can be zero or less, `gain` is null, and `low` and `high` bound `delta`.
-void add_effect(Json& object, const std::optional<Effect>& effect) {
-  object["gain"] = effect && !effect->is_difference ? Json(effect->value) : Json();
-  if (effect && effect->is_difference) object["delta"] = effect->value;
-  object["low"] = effect ? Json(effect->low) : Json();
-  object["high"] = effect ? Json(effect->high) : Json();
-  object["pairs"] = effect ? effect->pairs : 0;
-  object["method"] = or_null(effect ? effect->method : "");
-}
 
 void add_verdict(Json& object, const Node& node) {
   const auto& verdict = node.verdict;
@@ -120,7 +111,16 @@ Json changes_of(const Summary& summary) {
 
 }  // namespace
 
-std::string summary_json(const Summary& summary, const std::string& error) {
+void add_effect(Json& object, const std::optional<Effect>& effect) {
+  object["gain"] = effect && !effect->is_difference ? Json(effect->value) : Json();
+  if (effect && effect->is_difference) object["delta"] = effect->value;
+  object["low"] = effect ? Json(effect->low) : Json();
+  object["high"] = effect ? Json(effect->high) : Json();
+  object["pairs"] = effect ? effect->pairs : 0;
+  object["method"] = or_null(effect ? effect->method : "");
+}
+
+Json summary_object(const Summary& summary) {
   const bool was_killed = summary.state == "interrupted" && summary.header.stop.empty();
   Json object{{"state", summary.state},
               {"stop", or_null(was_killed ? "it was killed" : summary.header.stop)},
@@ -153,6 +153,11 @@ std::string summary_json(const Summary& summary, const std::string& error) {
                  {"warnings", summary.warnings},
                  {"escalations", summary.escalations}});
   for (const auto& [role, bill] : summary.bills) object["cost"][role] = bill_json(bill);
+  return object;
+}
+
+std::string summary_json(const Summary& summary, const std::string& error) {
+  Json object = summary_object(summary);
   if (!error.empty()) object["error"] = error;
   return printed(object);
 }
@@ -175,7 +180,18 @@ std::string tree_json(const Tree& tree, const std::map<NodeId, Bill>& bills) {
   return printed({{"nodes", std::move(nodes)}, {"constraints", std::move(constraints)}});
 }
 
-std::string node_json(const NodeDetails& details, const Spec& spec) {
+Json score_object(const Score& score) {
+  return {{"h", score.total},
+          {"g", score.gain},
+          {"c", score.cost},
+          {"yield", score.yield},
+          {"r_acc", score.accuracy_risk},
+          {"r_crash", score.crash_risk},
+          {"m_gap", score.urgency},
+          {"bonus", score.bonus}};
+}
+
+Json node_object(const NodeDetails& details, const Spec& spec) {
   const Node& node = details.node;
   Json object = outline(node);
   add_findings(object, node);
@@ -191,38 +207,37 @@ std::string node_json(const NodeDetails& details, const Spec& spec) {
                  {"cost", bill_json(details.bill)},
                  {"score", nullptr},
                  {"evidence", Json::array()}});
-  if (const auto& score = node.score; score && score->total > 0) {
-    object["score"] = {{"h", score->total},
-                       {"g", score->gain},
-                       {"c", score->cost},
-                       {"yield", score->yield},
-                       {"r_acc", score->accuracy_risk},
-                       {"r_crash", score->crash_risk},
-                       {"m_gap", score->urgency},
-                       {"bonus", score->bonus}};
-  }
+  if (node.score && node.score->total > 0) object["score"] = score_object(*node.score);
   for (const Pair& pair : details.pairs) {
     object["evidence"].push_back({{"seed", pair.seed},
                                   {"lockstep", pair.lockstep},
                                   {"incumbent", pair.incumbent.metrics},
                                   {"candidate", pair.candidate.metrics}});
   }
-  return printed(object);
+  return object;
 }
 
-std::string profile_json(const Profile& profile) {
+std::string node_json(const NodeDetails& details, const Spec& spec) {
+  return printed(node_object(details, spec));
+}
+
+Json profile_object(const Profile& profile) {
   Json bottlenecks = Json::array();
   for (const Bottleneck& bottleneck : profile.bottlenecks) {
     bottlenecks.push_back({{"name", bottleneck.name}, {"group", bottleneck.group}, {"share", bottleneck.share}});
     if (bottleneck.launches > 0) bottlenecks.back()["launches"] = bottleneck.launches;
   }
-  return printed({{"bottlenecks", std::move(bottlenecks)},
-                  {"groups", profile.groups},
-                  {"launches", profile.launches},
-                  {"idle", or_null(profile.idle)},
-                  {"roofline", roofline_json(profile.roofline)},
-                  {"source", profile.source},
-                  {"diagnosis", profile.diagnosis}});
+  return {{"bottlenecks", std::move(bottlenecks)},
+          {"groups", profile.groups},
+          {"launches", profile.launches},
+          {"idle", or_null(profile.idle)},
+          {"roofline", roofline_json(profile.roofline)},
+          {"source", profile.source},
+          {"diagnosis", profile.diagnosis}};
+}
+
+std::string profile_json(const Profile& profile) {
+  return printed(profile_object(profile));
 }
 
 std::string export_json(const Exported& exported) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "campaign/summary.h"
 #include "llm/recording.h"
+#include "ui/json_objects.h"
 #include "ui/json_parts.h"
 #include "ui/json_views.h"
 #include "ui/views.h"
@@ -16,22 +17,6 @@ namespace {
 
 std::string_view name_of(Speaker speaker) {
   return speaker == Speaker::system ? "system" : speaker == Speaker::user ? "arbor" : "model";
-}
-
-Json task_json(const Task& task, const Bill& bill) {
-  return {{"id", task.id},
-          {"role", role_of(task.duty)},
-          {"duty", name_of(task.duty)},
-          {"stage", name_of(task.stage)},
-          {"title", task.mandate.title},
-          {"target", or_null(task.mandate.target)},
-          {"instructions", task.mandate.instructions},
-          {"attempt", task.mandate.attempt},
-          {"worker", or_null(task.worker)},
-          {"base", task.base},
-          {"node", or_null(task.node)},
-          {"outcome", or_null(task.outcome)},
-          {"cost", bill_json(bill)}};
 }
 
 std::string task_line(const Task& task, const Bill& bill) {
@@ -46,13 +31,13 @@ Answer list(const Store& store, bool as_json) {
   std::string text;
   for (const Task& task : store.latest_tasks(INT32_MAX)) {
     const Bill bill = store.bill_of_task(task.id);
-    tasks.push_back(task_json(task, bill));
+    tasks.push_back(task_object(task, bill));
     text += task_line(task, bill);
   }
   for (const Finding& finding : store.latest_findings(INT32_MAX)) {
     text += fmt::format("{}  {}: {}\n", findings.empty() ? "\nFindings:\n" : "", finding.author,
                         excerpt(finding.text, 600));
-    findings.push_back({{"author", finding.author}, {"text", finding.text}, {"evidence", finding.evidence}});
+    findings.push_back(finding_object(finding));
   }
   if (as_json) return {printed({{"tasks", tasks}, {"findings", findings}})};
   return {text.empty() ? "No model or agent has had a task. Use `arbor run --model NAME`, or add [model] or [agent].\n"
@@ -66,24 +51,15 @@ Answer transcript(const Store& store, const Arguments& arguments) {
     std::from_chars(typed.data(), typed.data() + typed.size(), id);
   const auto task = store.task(id);
   if (!task) throw Error(Fault::usage, "there is no task \"{}\". `arbor tasks` lists them", excerpt(typed));
-  Json object = task_json(*task, store.bill_of_task(id));
+  Json object = task_object(*task, store.bill_of_task(id));
   object["messages"] = Json::array();
   std::string text = task_line(*task, store.bill_of_task(id));
   for (const Message& message : store.messages(id)) {
-    Json entry{{"from", name_of(message.speaker)},
-               {"text", message.text},
-               {"calls", Json::array()},
-               {"results", Json::array()}};
     text += fmt::format("\n======== {}\n{}", name_of(message.speaker), message.text.empty() ? "" : message.text + "\n");
-    for (const ToolCall& call : message.calls) {
-      entry["calls"].push_back({{"name", call.name}, {"arguments", call.arguments}});
-      text += fmt::format("-> {} {}\n", call.name, call.arguments);
-    }
-    for (const ToolResult& result : message.results) {
-      entry["results"].push_back({{"text", result.text}, {"is_error", result.is_error}});
+    for (const ToolCall& call : message.calls) text += fmt::format("-> {} {}\n", call.name, call.arguments);
+    for (const ToolResult& result : message.results)
       text += fmt::format("<- {}{}\n", result.is_error ? "error: " : "", result.text);
-    }
-    object["messages"].push_back(entry);
+    object["messages"].push_back(message_object(message));
   }
   return {arguments.json ? printed(object) : printable(text)};
 }
@@ -111,6 +87,36 @@ Answer record(const Store& store, const Arguments& arguments) {
 }
 
 }  // namespace
+
+Json task_object(const Task& task, const Bill& bill) {
+  return {{"id", task.id},
+          {"role", role_of(task.duty)},
+          {"duty", name_of(task.duty)},
+          {"stage", name_of(task.stage)},
+          {"title", task.mandate.title},
+          {"target", or_null(task.mandate.target)},
+          {"instructions", task.mandate.instructions},
+          {"attempt", task.mandate.attempt},
+          {"worker", or_null(task.worker)},
+          {"base", task.base},
+          {"node", or_null(task.node)},
+          {"outcome", or_null(task.outcome)},
+          {"cost", bill_json(bill)}};
+}
+
+Json message_object(const Message& message) {
+  Json object{
+      {"from", name_of(message.speaker)}, {"text", message.text}, {"calls", Json::array()}, {"results", Json::array()}};
+  for (const ToolCall& call : message.calls)
+    object["calls"].push_back({{"name", call.name}, {"arguments", call.arguments}});
+  for (const ToolResult& result : message.results)
+    object["results"].push_back({{"text", result.text}, {"is_error", result.is_error}});
+  return object;
+}
+
+Json finding_object(const Finding& finding) {
+  return {{"author", finding.author}, {"text", finding.text}, {"evidence", finding.evidence}};
+}
 
 Answer tasks_command(const Project& project, const Arguments& arguments) {
   const Store store = read_campaign(project);

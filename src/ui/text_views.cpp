@@ -81,19 +81,8 @@ std::string changes_text(const Summary& summary) {
 }
 
 std::string usage_text(const Summary& summary) {
-  const Candidate& best = summary.best.candidate;
   std::string text = "\nHow to use it:\n";
-  if (best.tree != summary.kept.at(k_root).candidate.tree)
-    text += fmt::format("  git merge {}\n", summary.header.branch);
-  for (const SourceRoot& root : summary.spec.target.roots) {
-    if (const RootHistory& history = summary.header.roots.at(root.name); history.published != history.base)
-      text += fmt::format("  git -C {} merge {}\n", shell_quote(root.path), summary.header.branch);
-  }
-  for (const auto& [name, value] : best.knobs) text += fmt::format("  export {}={}\n", name, shell_quote(value));
-  for (const auto& [group, setting] : best.settings) {
-    text += fmt::format("  {}{}\n", join(usage_of(setting), "; "),
-                        setting.ties_to_cpu ? " (ties the binary to this kind of CPU)" : "");
-  }
+  for (const std::string& line : usage_lines(summary)) text += "  " + line + "\n";
   return text + "  or `arbor export DIR`, for sources and scripts that do all of it without Arbor\n";
 }
 

@@ -6,8 +6,16 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "campaign/versions.h"
 
 namespace arbor {
+
+NodeDetails details_of(const Node& node, const Store& store, const Spec& spec, const std::map<NodeId, Bill>& bills) {
+  const std::string diff = node.ended(Reason::withdrawn) ? "" : join(node.action.change.patches, "");
+  return {node, decode_text(diff), store.pairs(node.id, "gate"),
+          node.action.kernel.empty() ? spec.objective.metric : micro_objective().metric,
+          bills.contains(node.id) ? bills.at(node.id) : Bill{}};
+}
 
 std::string metric_text(const std::string& name, double value) {
   if (name == "time") return format_duration(value);
@@ -32,6 +40,21 @@ Share share_for(const Keep& keep, const std::optional<Proof>& proof) {
   if (!proof) return {keep.node};
   const auto found = std::ranges::find(proof->shares, keep.node, &Share::node);
   return found == proof->shares.end() ? Share{keep.node} : *found;
+}
+
+Strings usage_lines(const Summary& summary) {
+  const Candidate& best = summary.best.candidate;
+  Strings lines;
+  if (best.tree != summary.kept.at(k_root).candidate.tree) lines.push_back("git merge " + summary.header.branch);
+  for (const SourceRoot& root : summary.spec.target.roots) {
+    if (const RootHistory& history = summary.header.roots.at(root.name); history.published != history.base)
+      lines.push_back(fmt::format("git -C {} merge {}", shell_quote(root.path), summary.header.branch));
+  }
+  for (const auto& [name, value] : best.knobs) lines.push_back(fmt::format("export {}={}", name, shell_quote(value)));
+  for (const auto& [group, setting] : best.settings)
+    lines.push_back(join(usage_of(setting), "; ") +
+                    (setting.ties_to_cpu ? " (ties the binary to this kind of CPU)" : ""));
+  return lines;
 }
 
 std::string describe(const Bill& bill) {

@@ -14,6 +14,8 @@ struct NodeDetails {
   Bill bill;
 };
 
+NodeDetails details_of(const Node& node, const Store& store, const Spec& spec, const std::map<NodeId, Bill>& bills);
+
 std::string metric_text(const std::string& name, double value);
 // A load on a server gives some thirty numbers. --json has them all.
 Metrics worth_showing(Metrics metrics, const Spec& spec);
@@ -21,6 +23,8 @@ Metrics worth_showing(Metrics metrics, const Spec& spec);
 std::string title_of(const Keep& keep, const Node& node);
 // With no effect where the proof has none for it.
 Share share_for(const Keep& keep, const std::optional<Proof>& proof);
+// What to do to have the best version without Arbor. There must be a keep.
+Strings usage_lines(const Summary& summary);
 
 // Each kept change's part of the whole gain, by the logs of their gains; nothing where it was not measured.
 std::optional<double> share_of(const Share& share, const Proof& proof);
