@@ -55,10 +55,11 @@ arbor_layer(llm)
 arbor_layer(knowledge)
 arbor_layer(agents)
 arbor_layer(campaign)
+arbor_layer(detect)
 arbor_layer(ui CLI11::CLI11 PkgConfig::httplib)
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
-  harness/* models/* packaging/* peers/* playbooks/* prompts/* skills/*)
+  harness/* models/* packaging/* peers/* playbooks/* prompts/* schema/* skills/*)
 list(FILTER data EXCLUDE REGEX "__pycache__|/\\\\.")
 arbor_embed(arbor_base FILES ${data} src/agents/plants.toml src/exec/compiler-wrapper.sh src/gate/profile-server.sh
   src/campaign/replay_load.py src/ui/examples.toml ${web_files} PACKAGED ${web_libraries} PROGRAMS arbor-init)

@@ -7,7 +7,7 @@ target_compile_definitions(arbor_fakes PUBLIC ARBOR_SOURCE_DIR="${PROJECT_SOURCE
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(arbor-tests ${sources})
-target_link_libraries(arbor-tests PRIVATE arbor_fakes GTest::gmock_main)
+target_link_libraries(arbor-tests PRIVATE arbor_fakes arbor_detect GTest::gmock_main)
 target_compile_options(arbor-tests PRIVATE -O0)
 add_test(NAME unit COMMAND arbor-tests)
 

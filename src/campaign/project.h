@@ -19,16 +19,32 @@ class Project {
   [[nodiscard]] fs::path folder() const { return state_folder() / "campaigns" / m_name; }
   [[nodiscard]] fs::path database() const { return folder() / "tree.db"; }
 
-  // Throws a usage Error if it is missing or too large.
+  [[nodiscard]] const fs::path& config_path() const { return m_config; }
+
+  // The configuration in force: a stand-in, or the file's. Throws a usage Error if there is none.
   [[nodiscard]] std::string read_config() const;
+  // Nothing if it is missing. Throws a usage Error if it is too large.
+  [[nodiscard]] std::optional<std::string> read_config_file() const;
+  // From now on, read_config() gives `text`.
+  void fix_config(std::string text) { m_fixed = std::move(text); }
+
+  // A stand-in is a configuration that came from the command line. The campaign stores it as it does any other, with
+  // a mark that makes it count for as long as the file stays as it is now, or stays missing.
+  void stand_in(const std::string& text);
+  [[nodiscard]] std::optional<std::string> stored_stand_in() const;
+  static std::string without_stand_in_mark(const std::string& text);
+
   // `playbooks` may be empty, and then any name passes.
   [[nodiscard]] Spec parse_config(const std::string& text, const std::vector<Playbook>& playbooks,
                                   SpecContext context = {}) const;
 
  private:
+  [[nodiscard]] std::string stand_in_mark() const;
+
   Repository m_repository;
   fs::path m_config;
   std::string m_name = "best";
+  std::optional<std::string> m_fixed;
 };
 
 }  // namespace arbor

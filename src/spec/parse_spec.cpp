@@ -208,6 +208,8 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
   spec.load = parse_load(root.table("load"), context);
   spec.target = parse_target(root.table("target"), context, spec.serve.has_value());
   add_kernels(spec, root, context);
+  if (spec.measured_command().empty() && root.table("target").find("bench") != nullptr)
+    root.table("target").fail("bench", "is empty. Fill in this line with the command to time: bench = \"./app\"");
   if (spec.measured_command().empty())
     root.table("target").fail("bench", "is missing. Under [target], add the command to time: bench = \"./app\"");
   spec.objective = parse_objective(root.table("objective"), spec);

@@ -28,11 +28,23 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "arbor " ARBOR_VERSION);
   app.require_subcommand(0, 1);
 
+  const auto add_target = [&](CLI::App* command) {
+    command->add_option("--bench", arguments.bench, "The command to make faster")->type_name("CMD");
+    command->add_option("--build", arguments.build, "The command that builds it; \"\" for none")->type_name("CMD");
+    command->add_option("--check", arguments.check, "A command that exits with 0 if it is correct")->type_name("CMD");
+    command->add_option("--edit", arguments.edit, "What a patch may touch, such as 'src/**'")->type_name("GLOB");
+  };
+  CLI::App* init = add("init", "Inspect the repository, and write a commented arbor.toml");
+  add_target(init);
+  init->add_flag("--force", arguments.force, "Replace the file that is there, and keep a copy of it");
+  init->add_flag("--schema", arguments.schema, "Only print the JSON Schema of arbor.toml");
+
   add("doctor", "Test the set-up before time and money are spent")
       ->add_option("--model", arguments.model, "Test this model; none skips the models")
       ->type_name("NAME");
 
   CLI::App* run = add("run", "Run a campaign, or resume the one that is there");
+  add_target(run);
   run->add_option("--time", arguments.time, "The whole campaign's time budget, such as 90s or 2h")->type_name("D");
   run->add_option("--seed", arguments.seed, "Seed the search's choices; ARBOR_SEED stays unpredictable")
       ->type_name("N");

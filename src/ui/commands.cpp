@@ -13,7 +13,9 @@
 #include "ui/console.h"
 #include "ui/dashboard_command.h"
 #include "ui/doctor_command.h"
+#include "ui/given_target.h"
 #include "ui/import_command.h"
+#include "ui/init_command.h"
 #include "ui/json_views.h"
 #include "ui/kb_command.h"
 #include "ui/load_command.h"
@@ -45,7 +47,10 @@ Answer run(const Project& project, const Arguments& arguments) {
   }
   try {
     Console console;
-    run_campaign(project, options, console);
+    Strings notes;
+    const Project configured = configured_for_run(project, arguments, notes);
+    for (const std::string& note : notes) console.on_note(note);
+    run_campaign(configured, options, console);
   } catch (const Error& error) {
     if (error.fault() != Fault::interrupted || !fs::exists(project.database())) throw;
     const Summary summary = summarise(project);
@@ -166,6 +171,7 @@ Answer execute(const Arguments& arguments) {
     arguments.subject.empty() ? work_as_lab() : work_on_order(arguments.subject);
     return {};
   }
+  if (arguments.command == "init") return init_command(arguments);
   if (arguments.command == "import") return import_command(arguments);
   if (arguments.command == "load") return load_command(arguments);
   if (arguments.command == "mcp") return serve_mcp(arguments.config);

@@ -18,6 +18,10 @@ struct Arguments {
   std::optional<uint64_t> seed;
   bool fresh = false;
 
+  std::optional<std::string> bench, build, check;
+  Strings edit;
+  bool force = false, schema = false;
+
   Strings patches, knobs;
   std::string from, title;
 

@@ -43,6 +43,17 @@ bool ToolLines::take_criterion(std::string_view line) {
   return true;
 }
 
+bool ToolLines::take_libtest(std::string_view line) {
+  static const RE2 result(R"(test (.+?)\s+\.\.\. bench:\s+([\d,.]+) ns/iter.*)");
+  std::string name;
+  std::string time;
+  if (!line.starts_with("test ") || !RE2::FullMatch(std::string(line), result, &name, &time)) return false;
+  const auto quantity = parse_quantity(replace_all(time, ",", ""));
+  // A body that the compiler has removed takes 0 ns, and would leave the cases without a geometric mean.
+  if (quantity) m_cases.add(name, "time", {std::max(quantity->value, 0.01), "ns"});
+  return true;
+}
+
 bool ToolLines::take_google_benchmark(std::string_view line) {
   static const RE2 header(R"(Benchmark\s+Time\s+CPU\s+Iterations.*)");
   static const RE2 row(R"((.+?)\s+([\d.e+]+) ([num]?s)\s+([\d.e+]+) [num]?s\s+\d+(?:\s.*)?)");
@@ -64,7 +75,7 @@ bool ToolLines::take(std::string_view line) {
   constexpr size_t k_longest = 1000;
   line = trim(line);
   if (line.empty() || line.size() > k_longest) return false;
-  const bool is_result = take_go(line) || take_criterion(line) || take_google_benchmark(line);
+  const bool is_result = take_go(line) || take_criterion(line) || take_libtest(line) || take_google_benchmark(line);
   m_previous = line;
   return is_result;
 }

@@ -4,7 +4,7 @@
 
 namespace arbor {
 
-// The console output of `go test -bench`, criterion and Google Benchmark.
+// The console output of `go test -bench`, criterion, Rust's #[bench] and Google Benchmark.
 class ToolLines {
  public:
   // Give it each line in turn. True if it was a result of one of them.
@@ -19,6 +19,7 @@ class ToolLines {
 
   bool take_go(std::string_view line);
   bool take_criterion(std::string_view line);
+  bool take_libtest(std::string_view line);
   bool take_google_benchmark(std::string_view line);
 
   Cases m_cases;
