@@ -19,7 +19,18 @@ AGENT = """
 """
 
 
-def make_repo(folder: Path, cluster: Cluster, candidates: int) -> Repo:
+# One version's first run names its node and waits there, so that a job is sure to die with the node.
+BENCH = """
+    . src/app.sh
+    if [ "$name" = @HELD@ ] && [ ! -e @OUTSIDE@/node ]; then
+      echo "$SLURMD_NODENAME" >@OUTSIDE@/next && mv @OUTSIDE@/next @OUTSIDE@/node
+      sleep 600
+    fi
+    echo "cost: $cost"
+"""
+
+
+def make_repo(folder: Path, cluster: Cluster, candidates: int, held: int = 0) -> Repo:
     repo = Repo(
         folder,
         {
@@ -39,12 +50,15 @@ def make_repo(folder: Path, cluster: Cluster, candidates: int) -> Repo:
                 [budget]
                 candidates = {candidates}
                 time = '2h'
+                [sandbox]
+                writable = ['@OUTSIDE@']
+                env = ['SLURMD_NODENAME']
                 [cluster]
                 engine = 'slurm'
                 partition = 'main'
             """,
             "agent.sh": AGENT,
-            "bench.sh": '. src/app.sh\necho "cost: $cost"\n',
+            "bench.sh": BENCH.replace("@HELD@", str(held)),
             "src/app.sh": "cost=10000\n",
         },
     )
@@ -52,19 +66,17 @@ def make_repo(folder: Path, cluster: Cluster, candidates: int) -> Repo:
     return repo
 
 
-def run_through_faults(repo: Repo, cluster: Cluster, candidates: int) -> Json:
-    def wait_for(share: float) -> None:
-        wait_until(lambda: repo.arbor("status").answer.get("nodes", 0) > share * candidates, 1200)
-
+def run_through_faults(folder: Path, cluster: Cluster, candidates: int) -> Json:
+    repo = make_repo(folder, cluster, candidates, held=max(candidates // 10, 2))
     first = repo.start("run")
-    wait_for(0.1)
-    wait_until(lambda: cluster.ask("squeue", "-h", "-t", "running", "-w", "n2"))
-    cluster.kill_node("n2")
-    wait_for(0.3)
+    wait_until((repo.outside / "node").exists, 1200)
+    victim = (repo.outside / "node").read_text().strip()
+    cluster.kill_node(victim)
+    wait_until(lambda: repo.arbor("status").answer.get("nodes", 0) > 0.3 * candidates, 1200)
     first.kill()
     first.wait()
     left_running = len(cluster.jobs())
-    cluster.start_node("n2")
+    cluster.start_node(victim)
     result = repo.arbor("run")
     nodes = [node for node in repo.nodes() if node["expansion"]]
     log = (repo.folder / "progress.log").read_text() + result.progress
@@ -86,7 +98,7 @@ def main() -> None:
     start = time.monotonic()
     try:
         with tempfile.TemporaryDirectory() as folder:
-            outcome = run_through_faults(make_repo(Path(folder), cluster, candidates), cluster, candidates)
+            outcome = run_through_faults(Path(folder), cluster, candidates)
     finally:
         cluster.close()
     versions = outcome.pop("versions")

@@ -29,9 +29,11 @@ def compare(repository: Path, folder: Path) -> None:
     [source] = folder.glob("*.c")
     library = source.with_suffix(".so")
     subprocess.run(["cc", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", source, "-o", library], check=True)
-    threads = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+    settings = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+    if "avx512f" in Path("/proc/cpuinfo").read_text():  # on a virtual machine, OpenBLAS may settle for AVX2
+        settings["OPENBLAS_CORETYPE"] = "SkylakeX"
     words = [ROOT / ".tools/torch/bin/python", ROOT / "bench/kernel_rivals.py", library, folder / "arbor.toml"]
-    subprocess.run(words, check=True, env={**os.environ, **threads})
+    subprocess.run(words, check=True, env={**os.environ, **settings})
 
 
 def main() -> None:

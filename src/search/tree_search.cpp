@@ -90,15 +90,10 @@ std::vector<NodeId> TreeSearch::trajectory_of(int branch) const {
 
 // The best, and the latest of the rest.
 std::vector<NodeId> TreeSearch::children_of(int branch) const {
-  std::vector<int> children = at(branch).children;
-  if (children.size() > k_most_recalled) {
-    const auto rest = children.begin() + k_most_recalled / 2;
-    std::partial_sort(children.begin(), rest, children.end(),
-                      [&](int a, int b) { return at(a).merit.level > at(b).merit.level; });
-    std::partial_sort(rest, children.begin() + k_most_recalled, children.end(), std::greater());
-    children.resize(k_most_recalled);
-    std::ranges::sort(children);
-  }
+  std::set<int> children(at(branch).best_children.begin(), at(branch).best_children.end());
+  const std::vector<int>& all = at(branch).children;
+  for (auto child = all.rbegin(); child != all.rend() && children.size() < k_most_recalled; ++child)
+    children.insert(*child);
   std::vector<NodeId> nodes(children.size());
   std::ranges::transform(children, nodes.begin(), [&](int child) { return at(child).node; });
   return nodes;
@@ -144,20 +139,25 @@ void TreeSearch::resume(const Lineage& lineage) {
   for (int index = parent; is_in_play(index); index = at(index).parent) ++at(index).visits;
 }
 
+void TreeSearch::rank_among(std::vector<int>& best, int branch, size_t most) const {
+  const auto is_behind = [&](int other) { return at(other).merit.level < at(branch).merit.level; };
+  best.insert(std::ranges::find_if(best, is_behind), branch);
+  best.resize(std::min(best.size(), most));
+}
+
 void TreeSearch::adopt(NodeId node, NodeId parent, const Merit& merit) {
   const int added = static_cast<int>(m_branches.size());
   m_branches.push_back(
       {.node = node, .parent = m_indices.at(parent), .depth = at(m_indices.at(parent)).depth + 1, .merit = merit});
   m_indices[node] = added;
   at(at(added).parent).children.push_back(added);
+  rank_among(at(at(added).parent).best_children, added, k_most_recalled / 2);
   if (!merit.level) return;
   for (int index = added; is_in_play(index) && at(index).best < *merit.level; index = at(index).parent)
     at(index).best = *merit.level;
   // Near copies of the best, which gain nothing, would crowd out every other line.
   if (at(added).parent != 0 && merit.level <= at(at(added).parent).merit.level) return;
-  const auto is_behind = [&](int other) { return at(other).merit.level < merit.level; };
-  m_population.insert(std::ranges::find_if(m_population, is_behind), added);
-  m_population.resize(std::min(m_population.size(), k_population));
+  rank_among(m_population, added, k_population);
   if (m_population[0] != added) return;
   for (m_anchor = added; m_anchor != 0 && at(added).depth - at(m_anchor).depth < k_horizon;) {
     m_anchor = at(m_anchor).parent;

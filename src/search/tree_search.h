@@ -46,6 +46,7 @@ class TreeSearch {
     NodeId node = k_root;
     int parent = -1;  // an index, as are the children
     std::vector<int> children;
+    std::vector<int> best_children;  // the best first
     int depth = 0;
     Merit merit;
     double best = -HUGE_VAL;  // the highest level in it and below
@@ -66,6 +67,7 @@ class TreeSearch {
   [[nodiscard]] bool is_in_play(int index) const { return index >= 0 && at(index).depth >= at(m_anchor).depth; }
   [[nodiscard]] double worth(double level) const;
   [[nodiscard]] Pick descend() const;
+  void rank_among(std::vector<int>& best, int branch, size_t most) const;
   Pick select();
   int tournament();
   std::optional<NodeId> mate_for(int branch);

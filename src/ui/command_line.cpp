@@ -83,8 +83,10 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
       ->add_option("--port", arguments.port, "Default: 7878, or a free one if that is taken; 0 is any free one")
       ->type_name("N")
       ->check(CLI::Range(0, 65535).description(""));
-  CLI::App* report = add("report", "Write the dashboard's page as one HTML file that works offline");
-  report->add_option("FILE", arguments.subject, "Default: arbor-report.html");
+  CLI::App* report = add("report", "Write the campaign up: as one HTML file that works offline, as Markdown or as CSV");
+  report->add_option("FILE", arguments.subject, "Default: arbor-report.html; for Markdown and CSV, standard output");
+  CLI::Option* markdown = report->add_flag("--markdown", arguments.markdown, "The description of a pull request");
+  report->add_flag("--csv", arguments.csv, "Every measurement, a row for each run")->excludes(markdown);
   add("profile", "Rank the bottlenecks of the best version, or of a profile file")
       ->add_option("FILE", arguments.subject,
                    "Folded stacks, perf script, pprof, a PyTorch trace, or the CSV of nsys, ncu or rocprof");

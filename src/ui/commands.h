@@ -28,6 +28,7 @@ struct Arguments {
   std::optional<int> port;
   bool all = false;
   bool clear = false;
+  bool markdown = false, csv = false;
   std::optional<std::string> avoid;
   std::optional<int64_t> lift;
   std::string why;

@@ -4,9 +4,12 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/secrets.h"
 #include "base/units.h"
+#include "ui/csv_report.h"
 #include "ui/html_report.h"
 #include "ui/json_parts.h"
+#include "ui/markdown_report.h"
 
 namespace arbor {
 namespace {
@@ -27,6 +30,16 @@ fs::path destination(const std::string& typed, const Strings& endings) {
     throw Error(Fault::usage, "cannot write {}: {} is not a folder that you may write in. Name another place", typed,
                 folder.string());
   return path;
+}
+
+// To standard output, unless a file is named.
+Answer write_text(const std::string& format, const Strings& endings, const std::string& text,
+                  const Arguments& arguments) {
+  if (arguments.subject.empty() || arguments.subject == "-") return {arguments.json ? printed({{format, text}}) : text};
+  const fs::path path = destination(arguments.subject, endings);
+  write_file(path, redacted(text));
+  return {arguments.json ? printed({{"file", path.string()}, {"bytes", text.size()}})
+                         : printable(fmt::format("Wrote {}.\n", path.string()))};
 }
 
 Answer write_html(const Project& project, const Arguments& arguments) {
@@ -55,6 +68,13 @@ Answer write_html(const Project& project, const Arguments& arguments) {
 }  // namespace
 
 Answer report_command(const Project& project, const Arguments& arguments) {
+  const std::string ending =
+      arguments.markdown || arguments.csv ? "" : lower(fs::path(arguments.subject).extension().string());
+  if (arguments.markdown || ending == ".md")
+    return write_text("markdown", {".md", ".txt"}, markdown_report(summarise(project), read_campaign(project)),
+                      arguments);
+  if (arguments.csv || ending == ".csv")
+    return write_text("csv", {".csv"}, csv_report(read_campaign(project)), arguments);
   return write_html(project, arguments);
 }
 

@@ -26,7 +26,7 @@ def joined(repo, cluster):
 
 
 def test_no_candidate_is_lost_or_counted_twice_through_a_killed_node_and_a_killed_arbor(tmp_path, cluster):
-    outcome = run_through_faults(make_repo(tmp_path, cluster, 24), cluster, 24)
+    outcome = run_through_faults(tmp_path, cluster, 24)
     assert outcome["stop"] == "candidates"
     assert outcome["versions"] == list(range(1, 25))
     assert outcome["blamed"] == []

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tree/store.h"
+
+namespace arbor {
+
+// Every stored measurement, a row for each run and a column for each metric. No cell is a formula to a spreadsheet.
+std::string csv_report(const Store& store);
+
+}  // namespace arbor
