@@ -102,7 +102,7 @@ void check_terms(const Store& store, const Spec& spec, const std::map<std::strin
   throw Error(
       Fault::usage,
       "this campaign cannot go on, as its measurements were made before a change to {}. Undo that change, or start "
-      "again with `arbor run --fresh`, or keep both by putting the new settings in another file for --config",
+      "again by adding --fresh to `arbor run`, or keep both by putting the new settings in another file for --config",
       join(changed, " and "));
 }
 

@@ -1,12 +1,30 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <memory>
+
 #include "detect/cmake_reader.h"
 #include "detect/ecosystem.h"
 
 namespace arbor {
 namespace {
 
-constexpr size_t k_most_switches = 12;
+std::string option_for(const std::string& name) {
+  return "-D" + name + "=ON";
+}
+
+// The options without which `holds` does not. A switch is left off wherever the others are enough.
+Strings options_for(CMakeReader& reader, const std::function<bool(const CMakeFacts&)>& holds) {
+  Strings left_off;
+  Strings options;
+  for (const std::string& name : reader.read().switches) {
+    left_off.push_back(name);
+    if (holds(reader.read(left_off))) continue;
+    left_off.pop_back();
+    options.push_back(option_for(name));
+  }
+  return options;
+}
 
 // A need is a -D option, or the name of a target that the default build leaves out.
 Steps steps_for(const std::string& folder, const CMakeFacts& facts, const Strings& needs) {
@@ -27,14 +45,8 @@ Steps steps_for(const std::string& folder, const CMakeFacts& facts, const String
 
 std::optional<Ecosystem> detect_cmake(const Survey& survey, const Invocation& given) {
   if (!survey.has("CMakeLists.txt")) return std::nullopt;
-  CMakeReader reader(survey);
-  const CMakeFacts facts = reader.read();
-  // Something needs a switch if it is gone without it.
-  std::map<std::string, CMakeFacts> without;
-  for (const std::string& name : facts.switches) {
-    if (without.size() < k_most_switches) without["-D" + name + "=ON"] = reader.read(name);
-  }
-
+  const auto reader = std::make_shared<CMakeReader>(survey);
+  const CMakeFacts& facts = reader->read();
   Strings inner_paths;
   for (const auto& [target, executable] : facts.executables)
     inner_paths.push_back(joined(executable.folder, executable.file));
@@ -43,22 +55,17 @@ std::optional<Ecosystem> detect_cmake(const Survey& survey, const Invocation& gi
 
   Ecosystem ecosystem{.name = "CMake", .program = "cmake", .sources = k_native_sources};
   ecosystem.env = variables_among(survey, {"CMAKE_TOOLCHAIN_FILE", "VCPKG_ROOT", "CUDACXX", "CUDAARCHS", "BOOST_ROOT"});
-  ecosystem.steps = [folder, facts, without](const Strings& needs) {
+  ecosystem.steps = [folder, reader](const Strings& needs) {
     // What only the tests fetch is not fetched without them.
-    CMakeFacts used = facts;
-    for (const auto& [option, rest] : without) {
-      if (is_among(option, needs)) continue;
-      used.fetches = used.fetches && rest.fetches;
-      used.fetches_in_build = used.fetches_in_build && rest.fetches_in_build;
-    }
-    return steps_for(folder, used, needs);
+    Strings left_off(reader->read().switches.begin(), reader->read().switches.end());
+    std::erase_if(left_off, [&](const std::string& name) { return is_among(option_for(name), needs); });
+    return steps_for(folder, reader->read(left_off), needs);
   };
   if (facts.has_tests && facts.testing_folder) {
     const std::string start = joined(folder, *facts.testing_folder);
     ecosystem.check = fmt::format("ctest --test-dir {} --output-on-failure", shell_path(start.empty() ? "." : start));
-    for (const auto& [option, rest] : without) {
-      if (!rest.has_tests || !rest.testing_folder) ecosystem.check_needs.push_back(option);
-    }
+    ecosystem.check_needs =
+        options_for(*reader, [](const CMakeFacts& rest) { return rest.has_tests && rest.testing_folder; });
   }
 
   std::vector<Program> programs;
@@ -66,9 +73,8 @@ std::optional<Ecosystem> detect_cmake(const Survey& survey, const Invocation& gi
     Program program{.path = joined(joined(folder, executable.folder), executable.file),
                     .sources = executable.sources,
                     .links_google_benchmark = executable.links_google_benchmark};
-    for (const auto& [option, rest] : without) {
-      if (!rest.executables.contains(target)) program.needs.push_back(option);
-    }
+    program.needs =
+        options_for(*reader, [name = target](const CMakeFacts& rest) { return rest.executables.contains(name); });
     if (executable.is_left_out) program.needs.push_back(target);
     if (executable.is_left_out && is_test_name(target) && !ecosystem.check.empty())
       ecosystem.check_needs.push_back(target);

@@ -37,7 +37,8 @@ std::string list_of(const Strings& words, size_t first) {
 
 }  // namespace
 
-CMakeFacts CMakeReader::read(const std::string& left_off) {
+const CMakeFacts& CMakeReader::read(const Strings& left_off) {
+  if (const auto known = m_read.find(left_off); known != m_read.end()) return known->second;
   m_left_off = left_off;
   m_facts = {};
   m_functions.clear();
@@ -47,7 +48,7 @@ CMakeFacts CMakeReader::read(const std::string& left_off) {
   for (const char* platform : {"WIN32", "MSVC", "MINGW", "CYGWIN", "APPLE", "IOS", "ANDROID", "EMSCRIPTEN"})
     m_variables[platform] = "OFF";
   enter("", false);
-  return m_facts;
+  return m_read[left_off] = m_facts;
 }
 
 std::optional<std::string> CMakeReader::lookup(const std::string& variable) {
@@ -172,7 +173,7 @@ void CMakeReader::take_variables(const std::string& name, const Strings& words) 
     if (m_variables.contains(words[0])) return;
     const bool is_off = is_switch(words[0]) && !fits(usual, "(?i)ON|TRUE|YES|1");
     if (is_off) m_facts.switches.insert(words[0]);
-    m_variables[words[0]] = !is_off ? usual : words[0] == m_left_off ? "OFF" : "ON";
+    m_variables[words[0]] = !is_off ? usual : is_among(words[0], m_left_off) ? "OFF" : "ON";
   };
   if (name == "option" || name == "cmake_dependent_option") {
     declare(words.size() > 2 ? words[2] : "OFF");

@@ -30,8 +30,8 @@ class CMakeReader {
   // `survey` must outlive it.
   explicit CMakeReader(const Survey& survey) : m_survey(survey) {}
 
-  // With every switch on but `left_off`.
-  CMakeFacts read(const std::string& left_off = "");
+  // With every switch on but those in `left_off`. The result lasts as long as the reader.
+  const CMakeFacts& read(const Strings& left_off = {});
 
  private:
   using Calls = std::span<const CMakeCall>;
@@ -60,8 +60,9 @@ class CMakeReader {
 
   const Survey& m_survey;
   std::map<std::string, std::vector<CMakeCall>> m_parsed;
+  std::map<Strings, CMakeFacts> m_read;
 
-  std::string m_left_off;
+  Strings m_left_off;
   CMakeFacts m_facts;
   std::map<std::string, std::string> m_variables;
   std::map<std::string, Function> m_functions;

@@ -49,9 +49,9 @@ Truth negated(Truth truth) {
   return truth == Truth::unknown ? truth : truth == Truth::yes ? Truth::no : Truth::yes;
 }
 
-class Condition {
+class ConditionReader {
  public:
-  Condition(const Strings& words, const CMakeLookup& lookup) : m_words(words), m_lookup(lookup) {}
+  ConditionReader(const Strings& words, const CMakeLookup& lookup) : m_words(words), m_lookup(lookup) {}
 
   Truth any(int depth) {
     Truth truth = all(depth);
@@ -135,7 +135,7 @@ std::vector<CMakeCall> parse_cmake(std::string_view text) {
 }
 
 Truth evaluate_cmake_condition(const Strings& words, const CMakeLookup& lookup) {
-  return Condition(words, lookup).any(0);
+  return ConditionReader(words, lookup).any(0);
 }
 
 Strings expand_cmake_arguments(const CMakeCall& call, const CMakeLookup& lookup) {

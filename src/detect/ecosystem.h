@@ -54,7 +54,8 @@ struct Ecosystem {
 constexpr const char* k_native_sources = "c|cc|cpp|cxx|h|hh|hpp|hxx|inl|ipp|tcc|inc|cu|cuh|hip|f90|F90|s|S";
 constexpr const char* k_jobs = " -j$(nproc)";
 
-// Each gives nothing unless the root of `survey` is such a project. `given` may have no command.
+// Each gives nothing unless the root of `survey` is such a project. `given` may have no command. `survey` must outlive
+// the result.
 std::optional<Ecosystem> detect_cmake(const Survey& survey, const Invocation& given);
 std::optional<Ecosystem> detect_meson(const Survey& survey, const Invocation& given);
 std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& given);

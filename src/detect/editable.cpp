@@ -21,7 +21,7 @@ bool is_tooling(const std::string& path) {
 }
 
 bool is_script_folder(const std::string& path) {
-  return finds(path, "^(scripts?|tools|profiler|bindings|wrappers)/");
+  return finds(path, R"(^(scripts?|tools|profiler|bindings|wrappers)/|^[^/]*-[^/]*\.py$)");
 }
 
 bool covers_any(const std::string& glob, const Strings& paths) {
@@ -54,7 +54,7 @@ Strings globs_for(const std::string& top, const Strings& sources, const Strings&
 std::string exclusion_of(const std::string& path, const Strings& sources) {
   Strings choices;
   const std::string name = file_name(path);
-  for (const char* glob : {"*_test.*", "test_*", "*test*", "*bench*", "*fuzz*"}) {
+  for (const char* glob : {"*test*", "*_test.*", "test_*", "*bench*", "*fuzz*"}) {
     if (glob_matches(glob, name)) choices.push_back(std::string("**/") + glob);
   }
   for (std::string folder = folder_of(path); !folder.empty(); folder = folder_of(folder))

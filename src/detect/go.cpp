@@ -8,6 +8,7 @@
 namespace arbor {
 namespace {
 
+constexpr const char* k_download = "go mod download";
 constexpr size_t k_most_named_packages = 3;
 
 // Go leaves out other modules, vendor, testdata, and names that start with a dot or an underscore.
@@ -17,6 +18,10 @@ bool is_of_module(const Survey& survey, const std::string& path) {
     if (survey.has(folder + "/go.mod")) return false;
   }
   return true;
+}
+
+size_t benchmarks_in(const std::string& text) {
+  return captures(text, R"((?m)^func (Benchmark\w*)\(\s*\w+\s+\*testing\.B)").size();
 }
 
 std::string package_word(const std::string& folder) {
@@ -34,6 +39,31 @@ Benchmark benchmark_of(const Strings& packages, size_t functions) {
           .metric = k_tools_time};
 }
 
+// Benchmarks often have a module of their own, to keep their rivals out of the project's requirements.
+std::optional<Benchmark> benchmark_module(const Survey& survey) {
+  for (const std::string& manifest : survey.paths(R"(.+/go\.mod)")) {
+    const std::string folder = folder_of(manifest);
+    if (!is_benchmark_name(folder) || !finds(survey.text(manifest), R"(=>\s*\.\.)")) continue;
+    const Survey inner = survey.within(folder);
+    size_t functions = 0;
+    for (const std::string& path : inner.paths(R"(.*_test\.go)")) functions += benchmarks_in(inner.text(path));
+    if (functions == 0) continue;
+    Benchmark benchmark = benchmark_of({"..."}, functions);
+    benchmark.command.insert(0, fmt::format("cd {} && ", shell_path(folder)));
+    benchmark.needs = {fmt::format("cd {} && {}", shell_path(folder), k_download)};
+    return benchmark;
+  }
+  return std::nullopt;
+}
+
+// A need is the command that builds a program, or that downloads another module's requirements.
+Steps steps_for(const Strings& needs, bool fetches) {
+  Strings setup = fetches ? Strings{k_download} : Strings();
+  Strings build;
+  for (const std::string& need : needs) (need.ends_with(k_download) ? setup : build).push_back(need);
+  return {join(setup, " && "), build.empty() ? "go build ./..." : join(build, " && ")};
+}
+
 }  // namespace
 
 std::optional<Ecosystem> detect_go(const Survey& survey, const Invocation& given) {
@@ -43,10 +73,7 @@ std::optional<Ecosystem> detect_go(const Survey& survey, const Invocation& given
   ecosystem.env = variables_among(survey, {"GOPRIVATE", "GONOSUMDB", "GONOPROXY", "GOSUMDB", "GOTOOLCHAIN",
                                            "GOEXPERIMENT", "CGO_CFLAGS", "CGO_LDFLAGS"});
   const bool fetches = finds(manifest, R"((?m)^(require|toolchain)\b)") && !survey.has("vendor/modules.txt");
-  // A need is the command that builds a program.
-  ecosystem.steps = [fetches](const Strings& needs) {
-    return Steps{fetches ? "go mod download" : "", needs.empty() ? "go build ./..." : join(needs, " && ")};
-  };
+  ecosystem.steps = [fetches](const Strings& needs) { return steps_for(needs, fetches); };
 
   Strings benchmarked;
   size_t functions = 0;
@@ -60,11 +87,13 @@ std::optional<Ecosystem> detect_go(const Survey& survey, const Invocation& given
       continue;
     }
     if (finds(text, R"((?m)^func (Test|Example))")) ecosystem.check = "go test ./...";
-    const size_t count = captures(text, R"((?m)^func (Benchmark\w*)\(\s*\w+\s+\*testing\.B)").size();
+    const size_t count = benchmarks_in(text);
     if (count > 0) add_once(benchmarked, folder_of(path));
     functions += count;
   }
   if (functions > 0) ecosystem.benchmarks.push_back(benchmark_of(benchmarked, functions));
+  if (const auto apart = functions > 0 ? std::nullopt : benchmark_module(survey))
+    ecosystem.benchmarks.push_back(*apart);
 
   const std::string module = file_name(rewritten(capture(manifest, R"((?m)^module\s+"?([^\s"]+))"), R"(/v\d+$)", ""));
   std::vector<Program> programs;

@@ -61,8 +61,13 @@ class MakeProject {
     Strings needs;
     for (const std::string& needed : reach(target)) {
       if (needed == target || contains(needed, "$")) continue;
-      if (finds(recipe(needed), k_downloads)) needs.push_back(k_setup_mark + needed);
-      if (!product(needed).empty()) needs.push_back(needed);
+      const bool is_data = !m_makefile.rule(needed).is_phony && finds(needed, R"(\.\w+$)") && !m_survey.has(needed) &&
+                           !recipe(needed).empty() && is_among(needed, m_makefile.rule(target).prerequisites);
+      if (finds(recipe(needed), k_downloads)) {
+        needs.push_back(k_setup_mark + needed);
+      } else if (is_data || !product(needed).empty()) {
+        needs.push_back(needed);
+      }
     }
     return needs;
   }
@@ -141,17 +146,18 @@ Benchmark task_benchmark(const MakeProject& project, const std::string& target, 
   return benchmark;
 }
 
-std::function<Steps(const Strings&)> steps_of(std::string configure, std::string goal, bool compiles, bool is_large) {
+// `goal` is what every build makes, and `usual_goal` what a plain `make` does.
+std::function<Steps(const Strings&)> steps_of(const std::string& configure, const std::optional<std::string>& goal,
+                                              const std::string& usual_goal, bool is_large) {
   return [=](const Strings& needs) {
     Strings fetched;
-    Strings built;
+    Strings built = goal ? Strings{*goal} : Strings();
     for (const std::string& need : needs)
-      need.starts_with(k_setup_mark) ? fetched.push_back(need.substr(1)) : built.push_back(need);
+      need.starts_with(k_setup_mark) ? fetched.push_back(need.substr(1)) : add_once(built, need);
     const std::string make = std::string("make") + (is_large ? k_jobs : "");
     Steps steps{.setup = configure, .setup_configures = !configure.empty()};
     if (!fetched.empty()) steps.setup += (configure.empty() ? "make" : " && make") + shell_arguments(fetched);
-    if (compiles) steps.build = make + goal;
-    if (!built.empty()) steps.build += (compiles ? " && " : "") + make + shell_arguments(built);
+    if (!built.empty()) steps.build = make + (built.size() == 1 && goal == usual_goal ? "" : shell_arguments(built));
     return steps;
   };
 }
@@ -160,7 +166,7 @@ std::optional<Ecosystem> detect_autotools(const Survey& survey, const Invocation
   const bool generates = survey.has("configure.ac") && !survey.has("configure");
   if (!generates && !(survey.has("configure") && survey.has("Makefile.in"))) return std::nullopt;
   Ecosystem ecosystem{.name = "Autotools", .program = generates ? "autoreconf" : "make", .sources = k_native_sources};
-  ecosystem.steps = steps_of(generates ? "autoreconf -fi && ./configure" : "./configure", "", true, true);
+  ecosystem.steps = steps_of(generates ? "autoreconf -fi && ./configure" : "./configure", "all", "all", true);
   for (const std::string& path : survey.paths(R"((.*/)?Makefile\.(am|in))")) {
     if (finds(survey.text(path), R"((?m)^(TESTS\s*\+?=|check(-local)?\s*:))")) ecosystem.check = "make check";
   }
@@ -185,16 +191,20 @@ std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& giv
       (!programs.empty() || finds(text, R"(\b(CC|CXX|CFLAGS|CXXFLAGS|MAKE|gcc|clang|include)\b|\.o\b)"));
 
   Ecosystem ecosystem{.name = "Make", .program = "make", .sources = compiles ? k_native_sources : ""};
-  const bool has_no_use = fits(makefile.default_goal(), "help|usage|clean|install|run|test|check|bench.*");
-  const std::string goal = has_no_use ? first_target(makefile, {"all", "build", "release"}) : "";
-  ecosystem.steps = steps_of("", goal.empty() ? "" : " " + goal, compiles && (!has_no_use || !goal.empty()),
-                             sources > k_many_sources);
+  const bool has_no_use = fits(makefile.default_goal(), "help|usage|clean|install|run|test|check|bench.*") &&
+                          project.product(makefile.default_goal()).empty();
+  const std::string goal = has_no_use ? first_target(makefile, {"all", "build", "release"}) : makefile.default_goal();
+  // Where the goal is hidden in a function or a generated file, `all` is the likeliest.
+  const std::string usual = goal.empty() || contains(goal, "$") ? "all" : goal;
+  ecosystem.steps = steps_of("", compiles && (!has_no_use || !goal.empty()) ? std::optional(usual) : std::nullopt,
+                             has_no_use ? "" : usual, sources > k_many_sources);
 
-  // Beside another language's tests, `check` is as often a linter.
+  const Strings by_default = project.reach(goal);
   for (const char* name : {"test", "check", "tests"}) {
     if (!ecosystem.check.empty() || !is_task(project, first_target(makefile, {name}))) continue;
     ecosystem.check = std::string("make ") + name;
     ecosystem.check_needs = project.needs_of_task(name);
+    std::erase_if(ecosystem.check_needs, [&](const std::string& need) { return is_among(need, by_default); });
   }
   for (const char* name : {"bench", "benchmark", "benchmarks", "run-bench", "run-benchmarks", "perf", "speed"}) {
     if (is_task(project, name)) ecosystem.benchmarks.push_back(task_benchmark(project, name, Rank::declared));
@@ -215,7 +225,7 @@ std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& giv
   for (const std::string& path : given.paths) {
     const bool is_source = survey.has(path) && survey.files.at(path).is_tracked;
     if (!is_source && !makefile.rule(path).is_phony && !makefile.rule(path).recipe.empty())
-      ecosystem.benchmarks.push_back({.rank = Rank::given, .needs = {path}});
+      ecosystem.benchmarks.push_back({.command = path, .rank = Rank::given, .needs = {path}});
   }
   if (compiles && !given.unbuilt.empty()) ecosystem.benchmarks.push_back({.rank = Rank::given});
   return ecosystem;

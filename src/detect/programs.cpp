@@ -35,7 +35,7 @@ bool is_named_as(bool (*is_such)(const std::string&), const Program& program) {
 
 Benchmark benchmark_of(const Program& program, const Survey& survey) {
   Benchmark benchmark{shell_program(program.path), "a program with a benchmark's name", Rank::named, program.needs};
-  if (program.is_benchmark) benchmark.why = "the build's own benchmark", benchmark.rank = Rank::declared;
+  if (program.is_benchmark) benchmark = {benchmark.command, "the build's own benchmark", Rank::declared, program.needs};
   if (uses_google_benchmark(program, survey)) {
     benchmark.command += " --benchmark_min_time=0.05";
     benchmark.why = "Google Benchmark; --benchmark_filter=REGEX picks cases";

@@ -12,6 +12,7 @@ namespace {
 
 constexpr const char* k_manifests =
     R"(CMakeLists\.txt|meson\.build|Cargo\.toml|go\.mod|pyproject\.toml|setup\.py|configure\.ac|GNUmakefile|[Mm]akefile)";
+constexpr const char* k_scripted_sources = "sh|js|mjs|cjs|ts|rb|pl|pm|lua|php|jl|R|awk";
 constexpr size_t k_most_suggestions = 3;
 
 using Ecosystems = std::vector<Ecosystem>;
@@ -34,6 +35,11 @@ std::string project_folder(const Survey& survey, const Invocation& given) {
 
 std::string in_folder(const std::string& folder, const std::string& command) {
   return folder.empty() || command.empty() ? command : fmt::format("cd {} && {}", shell_path(folder), command);
+}
+
+std::string chained(const std::string& first, const std::string& second) {
+  if (first.empty() || second.empty()) return first + second;
+  return (first.starts_with("cd ") ? "(" + first + ")" : first) + " && " + second;
 }
 
 void move_to(const std::string& folder, Ecosystem& ecosystem) {
@@ -63,7 +69,9 @@ Ecosystems detect_all(const Survey& survey, const Survey& project, const std::st
   const auto builds = [](const Ecosystem& ecosystem) { return !ecosystem.sources.empty(); };
   const auto python = detect_python(project, inner);
   if (std::ranges::none_of(found, builds) && !(python && python->builds_others)) {
-    if (auto bare = detect_bare_c(project, inner)) found.push_back(std::move(*bare));
+    // A stray C file does not make a Python project one of C.
+    if (auto bare = detect_bare_c(project, inner); bare && (!python || !bare->benchmarks.empty()))
+      found.push_back(std::move(*bare));
   }
   if (python) found.insert(python->builds_others ? found.begin() : found.end(), *python);
   std::ranges::stable_partition(found, builds);
@@ -84,14 +92,14 @@ Ecosystems detect_all(const Survey& survey, const Survey& project, const std::st
   return found;
 }
 
-struct Choice {
+struct Contender {
   const Ecosystem* ecosystem;
   Benchmark benchmark;
 };
 
 // The surest first.
-std::vector<Choice> choices_in(const Ecosystems& ecosystems) {
-  std::vector<Choice> choices;
+std::vector<Contender> choices_in(const Ecosystems& ecosystems) {
+  std::vector<Contender> choices;
   for (const Ecosystem& ecosystem : ecosystems) {
     const bool is_incidental = ecosystem.name == "Python" && &ecosystem != ecosystems.data();
     for (const Benchmark& benchmark : ecosystem.benchmarks) {
@@ -99,10 +107,9 @@ std::vector<Choice> choices_in(const Ecosystems& ecosystems) {
     }
   }
   // A claim with a command has found the very program; one without has only guessed.
-  std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
-    const bool is_guess =
-        choice.benchmark.rank == Rank::given && choice.benchmark.command.empty() && choice.benchmark.needs.empty();
-    return std::tuple(choice.benchmark.rank, choice.ecosystem->sources.empty(), is_guess);
+  std::ranges::stable_sort(choices, {}, [](const Contender& choice) {
+    const bool is_guess = choice.benchmark.rank == Rank::given && choice.benchmark.command.empty();
+    return std::pair(choice.benchmark.rank, is_guess);
   });
   return choices;
 }
@@ -121,7 +128,9 @@ class Proposer {
     if (m_answers.bench) m_proposal.bench = {.command = *m_answers.bench, .rank = Rank::given};
     if (!m_answers.bench) find_benchmark();
     if (m_owner == nullptr) find_what_it_needs();
-    choose_check_and_steps();
+    choose_check();
+    choose_steps();
+    take_settings();
     choose_edit();
     list_gaps();
     return m_proposal;
@@ -130,7 +139,7 @@ class Proposer {
  private:
   void find_benchmark() {
     m_ecosystems = detect_all(m_survey, m_project, m_folder, {});
-    std::vector<Choice> choices = choices_in(m_ecosystems);
+    std::vector<Contender> choices = choices_in(m_ecosystems);
     const Rank best = choices.empty() ? Rank::doubtful : choices[0].benchmark.rank;
     // Beside a server, a script with a benchmark's name is usually its client.
     if (auto server = detect_server(m_survey);
@@ -146,7 +155,7 @@ class Proposer {
       if (!choices[0].ecosystem->sources.empty()) m_owner = choices[0].ecosystem;
       choices.erase(choices.begin());
     }
-    for (const Choice& choice : choices) {
+    for (const Contender& choice : choices) {
       const bool is_prepared = choice.ecosystem == main() || choice.ecosystem->sources.empty();
       const bool is_worth_a_line = best == Rank::doubtful || choice.benchmark.rank < Rank::lone;
       if (is_prepared && is_worth_a_line && m_proposal.other_benchmarks.size() < k_most_suggestions)
@@ -154,27 +163,27 @@ class Proposer {
     }
   }
 
-  // For a command that no build system gave: the user's, a script, or a server.
+  // For a command that no build system gave: the user's, a script, a makefile's task, or a server.
   void find_what_it_needs() {
     m_ecosystems = detect_all(m_survey, m_project, m_folder, m_invocation);
-    const std::vector<Choice> choices = choices_in(m_ecosystems);
     Benchmark& bench = m_proposal.bench;
     bench.needs.clear();
-    for (const auto& [ecosystem, claim] : choices) {
-      if (claim.rank != Rank::given || (m_owner != nullptr && ecosystem != m_owner)) continue;
-      // A Python script in a native project is its driver, and what counts is the program that it starts.
-      if (ecosystem->name == "Python" && ecosystem != m_ecosystems.data() && !m_is_careful && !m_answers.bench)
-        continue;
-      if (ecosystem->sources.empty() && claim.needs.empty() && m_ecosystems.size() > 2) continue;
-      m_owner = ecosystem;
-      add_each_once(bench.needs, claim.needs);
-      if (bench.metric == "time") bench.metric = claim.metric, bench.goal = claim.goal, bench.results = claim.results;
+    for (const auto& [ecosystem, claim] : choices_in(m_ecosystems)) {
+      const bool is_task = ecosystem->sources.empty();
+      // A Python script in a native project is usually only the driver of the program that counts.
+      const bool is_driver = ecosystem->name == "Python" && ecosystem != m_ecosystems.data() && !m_is_careful;
+      if (claim.rank != Rank::given || is_driver || (!is_task && m_owner != nullptr && ecosystem != m_owner)) continue;
+      (is_task ? m_task_runner : m_owner) = ecosystem;
+      add_each_once(is_task ? m_task_needs : bench.needs, claim.needs);
       if (bench.caveat.empty()) bench.caveat = claim.caveat;
+      if (bench.metric != "time") continue;
+      std::tie(bench.metric, bench.goal, bench.results) = std::tie(claim.metric, claim.goal, claim.results);
     }
     if (bench.metric == "time") recognise_tool(bench, m_invocation.text);
   }
 
   [[nodiscard]] const Ecosystem* main() const { return m_owner != nullptr ? m_owner : m_ecosystems.data(); }
+  [[nodiscard]] bool may_guess() const { return !m_is_careful || m_owner != nullptr; }
 
   // A check.sh at the root is what its owner would run; a script elsewhere is a last resort.
   [[nodiscard]] const Ecosystem* tester() const {
@@ -191,57 +200,80 @@ class Proposer {
     return nullptr;
   }
 
-  void choose_check_and_steps() {
+  void choose_check() {
+    const Ecosystem* tests = m_proposal.server ? nullptr : tester();
+    // Where bench reports its own numbers, outputs cannot be compared, and without tests nothing could be changed.
+    const bool are_needed = m_owner != nullptr && m_proposal.bench.metric != "time" && m_owner->name != "Python";
+    const std::string found = tests == nullptr ? "" : tests->check;
+    m_proposal.check = m_answers.check.value_or(!m_is_careful || are_needed ? found : "");
+    // Setup is not run for a careful guess, so tests that need a new environment are not suggested.
+    if (!m_answers.check && m_proposal.check.empty() && (!contains(found, ".venv/") || !m_survey.venv.empty()))
+      m_proposal.unused_check = found;
+  }
+
+  [[nodiscard]] Steps ecosystem_steps() const {
+    const Ecosystem& ecosystem = *main();
+    const auto program_of = [](const std::string& command) { return capture(command, R"(^(?:cd .*? && )?(\S+))"); };
+    Strings needs = m_proposal.bench.needs;
+    if (!m_proposal.check.empty() && program_of(m_proposal.check) == program_of(ecosystem.check))
+      add_each_once(needs, ecosystem.check_needs);
+    if (!may_guess() || ecosystem.sources.empty()) return {};
+    if (ecosystem.name != "Python") return ecosystem.steps(needs);
+    // Packages are of no use to commands that run another Python, and a user's own command runs as it is.
+    const bool is_used =
+        m_invocation.command.empty() || contains(m_invocation.text + m_proposal.check, ecosystem.python);
+    return is_used && !m_is_careful ? ecosystem.steps(needs) : Steps{};
+  }
+
+  void choose_steps() {
+    Steps steps = ecosystem_steps();
+    if (m_answers.build && steps.setup_configures) steps.setup.clear();
+    const Steps for_task = m_task_runner == nullptr ? Steps{} : m_task_runner->steps(m_task_needs);
+    m_proposal.setup = chained(steps.setup, for_task.setup);
+    m_proposal.build = m_answers.build.value_or(chained(steps.build, for_task.build));
+  }
+
+  void take_settings() {
     Proposal& proposal = m_proposal;
     const Ecosystem& ecosystem = *main();
-    const Ecosystem* tests = proposal.server ? nullptr : tester();
-    // Where bench reports its own numbers, outputs cannot be compared, and without tests nothing could be changed.
-    const bool takes_tests =
-        tests != nullptr && (!m_is_careful || (m_owner != nullptr && proposal.bench.metric != "time"));
-    proposal.check = m_answers.check.value_or(takes_tests ? tests->check : "");
-    if (tests != nullptr && !m_answers.check && !takes_tests) proposal.unused_check = tests->check;
-
-    Strings needs = proposal.bench.needs;
-    const bool runs_its_tests = tests == &ecosystem && !proposal.check.empty() &&
-                                shell_words(proposal.check).at(0).plain == shell_words(tests->check).at(0).plain;
-    if (runs_its_tests) add_each_once(needs, ecosystem.check_needs);
-    Steps steps = m_is_careful && m_owner == nullptr ? Steps{} : ecosystem.steps(needs);
-    // An environment that setup would make is of no use to commands that name another Python.
-    const bool skips_venv = ecosystem.name == "Python" && !m_invocation.command.empty() &&
-                            !contains(m_invocation.text + proposal.check, ecosystem.python);
-    if (ecosystem.name == "Python" && (skips_venv || m_is_careful)) steps = {};
-    if (m_answers.build && steps.setup_configures) steps.setup.clear();
-    proposal.setup = steps.setup;
-    proposal.build = m_answers.build.value_or(steps.build);
-
-    if (!ecosystem.sources.empty() || m_owner != nullptr) proposal.ecosystems.push_back(ecosystem.name);
-    if (proposal.server && m_owner == nullptr) proposal.ecosystems.clear();
+    if (!ecosystem.sources.empty() && (!proposal.server || !proposal.build.empty())) {
+      proposal.ecosystems.push_back(ecosystem.name);
+      proposal.env = ecosystem.env;
+      proposal.caches = ecosystem.caches;
+      if (may_guess()) proposal.notes = ecosystem.notes;
+      if (may_guess() && !ecosystem.program.empty() && !m_survey.programs.contains(ecosystem.program))
+        proposal.notes.push_back(fmt::format("{} is not on PATH. Install it", ecosystem.program));
+    }
     if (proposal.server) proposal.ecosystems.push_back(proposal.server->engine);
-    if (proposal.server && proposal.build.empty()) return;
-    proposal.env = ecosystem.env;
-    proposal.caches = ecosystem.caches;
-    proposal.notes = ecosystem.notes;
-    if (!ecosystem.program.empty() && !m_survey.programs.contains(ecosystem.program) &&
-        (!m_is_careful || m_owner != nullptr))
-      proposal.notes.push_back(fmt::format("{} is not on PATH. Install it", ecosystem.program));
+  }
+
+  // The extensions of the files whose changes would reach the benchmark; empty if there are none.
+  [[nodiscard]] std::string live_sources() const {
+    const Ecosystem& ecosystem = *main();
+    if (m_proposal.server) return m_proposal.build.empty() ? "" : ecosystem.sources;
+    if (ecosystem.sources.empty()) return k_scripted_sources;
+    if (ecosystem.name == "Python") return ecosystem.sources;
+    // A script that builds for itself names its tool.
+    const bool builds =
+        !m_proposal.build.empty() || finds(m_invocation.text, R"(\b(c?make|ninja|g?cc|clang|cargo|go)\b|\+\+ )");
+    if (m_is_careful && !builds) return "";
+    const bool is_wrapped =
+        contains(m_invocation.text, "python") && !m_survey.paths(R"((src/)?[^/]+/__init__\.py)").empty();
+    return ecosystem.sources + (is_wrapped ? "|py" : "");
   }
 
   void choose_edit() {
-    const Ecosystem& ecosystem = *main();
+    const std::string extensions = live_sources();
     if (m_answers.edit) m_proposal.edit = *m_answers.edit;
-    // Sources that nothing builds cannot be changed to any effect.
-    const bool is_unbuilt = ecosystem.name != "Python" && m_proposal.build.empty();
-    if (m_answers.edit || ecosystem.sources.empty() || (is_unbuilt && m_is_careful) ||
-        (m_proposal.server && m_proposal.build.empty()))
-      return;
+    if (m_answers.edit || extensions.empty()) return;
     Strings frozen = Invocation(m_proposal.check, m_survey).files;
     for (const Ecosystem& any : m_ecosystems) add_each_once(frozen, any.frozen);
     Strings with_bench = frozen;
     if (m_proposal.bench.rank != Rank::lone) add_each_once(with_bench, m_invocation.files);
-    m_proposal.edit = editable_globs(m_survey, m_folder, ecosystem.sources, with_bench);
+    m_proposal.edit = editable_globs(m_survey, m_folder, extensions, with_bench);
     // A script that is the whole program is timed from outside, so it may change.
-    if (m_proposal.edit.empty() && m_proposal.bench.metric == "time")
-      m_proposal.edit = editable_globs(m_survey, m_folder, ecosystem.sources, frozen);
+    if (m_proposal.edit.empty() && m_proposal.bench.metric == "time" && extensions != k_scripted_sources)
+      m_proposal.edit = editable_globs(m_survey, m_folder, extensions, frozen);
   }
 
   void list_gaps() {
@@ -269,7 +301,9 @@ class Proposer {
   std::string m_folder;
   Survey m_project;
   Ecosystems m_ecosystems;
-  const Ecosystem* m_owner = nullptr;  // that builds or runs the benchmark, if one is known to
+  const Ecosystem* m_owner = nullptr;        // that builds or runs the benchmark, if one is known to
+  const Ecosystem* m_task_runner = nullptr;  // a makefile that compiles nothing, and has a part in it
+  Strings m_task_needs;
   Proposal m_proposal;
 };
 

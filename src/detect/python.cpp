@@ -4,12 +4,11 @@
 
 #include "detect/ecosystem.h"
 #include "detect/patterns.h"
-#include "detect/python_packaging.h"
+#include "detect/python_environment.h"
 
 namespace arbor {
 namespace {
 
-constexpr const char* k_new_venv = ".venv";
 constexpr const char* k_report = "benchmark.json";
 constexpr size_t k_most_named_files = 3;
 
@@ -90,31 +89,6 @@ void add_packages(Strings& arguments, const Strings& packages, const Survey& sur
   }
 }
 
-bool lacks_any(const Survey& survey, const Strings& arguments) {
-  return std::ranges::any_of(requirements_in(survey, arguments), [&](const std::string& requirement) {
-    // One with a marker may be meant for another Python.
-    return !contains(requirement, ";") && !survey.python_packages.contains(package_name(requirement));
-  });
-}
-
-std::string pip_arguments(const Strings& arguments) {
-  std::string text;
-  for (const std::string& argument : arguments) {
-    const bool has_option = argument.starts_with("-r") || argument.starts_with("-e");
-    text += has_option ? fmt::format(" {} {}", argument.substr(0, 2), shell_path(argument.substr(2)))
-                       : " " + shell_word(argument);
-  }
-  return text;
-}
-
-// The folders in which libraries keep the code that they compile as the program runs.
-Strings caches_of(const std::string& requirements) {
-  Strings caches;
-  if (finds(requirements, R"((?i)\b(torch|triton|vllm|sglang)\b)")) caches = {"~/.triton", "~/.cache/torch_extensions"};
-  if (finds(requirements, R"((?i)\bcupy)")) caches.emplace_back("~/.cupy");
-  return caches;
-}
-
 void add_lone_script(Ecosystem& ecosystem, const Survey& survey) {
   Strings scripts = survey.paths(R"([^/]+\.py)");
   std::erase_if(scripts, [](const std::string& path) {
@@ -141,69 +115,36 @@ std::optional<Ecosystem> detect_python(const Survey& survey, const Invocation& g
   if (survey.paths(R"(.*\.py)").empty()) return std::nullopt;
   const PythonPackaging packaging = read_python_packaging(survey);
   const PythonTests tests = find_tests(survey, packaging);
-  Ecosystem ecosystem{.name = "Python", .program = survey.venv.empty() ? "python3" : "", .sources = "py|pyx|pxd"};
-  ecosystem.builds_others = packaging.compiles;
-  if (packaging.compiles) ecosystem.sources += std::string("|rs|") + k_native_sources;
-
-  // A need is an argument for pip.
-  Strings own = packaging.files;
-  add_each_once(own, packaging.requirements);
-  if (!tests.files.empty() && tests.need_pytest) {
-    ecosystem.check_needs = packaging.for_tests;
-    add_packages(ecosystem.check_needs, pytest_and_plugins(tests, packaging.pytest_settings), survey);
-  }
+  const Strings plugins = pytest_and_plugins(tests, packaging.pytest_settings);
+  Strings for_tests = tests.files.empty() || !tests.need_pytest ? Strings() : packaging.for_tests;
+  if (!tests.files.empty() && tests.need_pytest) add_packages(for_tests, plugins, survey);
   Strings for_benchmarks = packaging.for_benchmarks;
-  if (!tests.benchmarks.empty())
-    add_packages(for_benchmarks, pytest_and_plugins(tests, packaging.pytest_settings), survey);
-  const bool lacks_own =
-      lacks_any(survey, own) || (packaging.must_install && (survey.venv.empty() || packaging.compiles));
-  // A command that names its own Python runs where the user has made it run.
-  const bool names_python = finds(given.command, R"((^|[\s;&(])(python[\d.]*|pytest|uv|poetry)\s)");
-  const bool lacks = lacks_own || lacks_any(survey, ecosystem.check_needs) ||
-                     (!tests.benchmarks.empty() && lacks_any(survey, for_benchmarks));
-  const bool makes_venv = survey.venv.empty() && lacks;
-  const std::string python = makes_venv            ? std::string(k_new_venv) + "/bin/python"
-                             : survey.venv.empty() ? "python3"
-                                                   : shell_program(survey.venv + "/bin/python");
-  ecosystem.python = python;
+  if (!tests.benchmarks.empty()) add_packages(for_benchmarks, plugins, survey);
+  Strings wanted = for_tests;
+  add_each_once(wanted, for_benchmarks);
+  const PythonEnvironment environment(survey, packaging, wanted);
 
-  const bool installs_package = packaging.is_package && (makes_venv || lacks_own);
-  const bool uses_uv = !survey.venv.empty() && !survey.python_packages.contains("pip");
-  const std::string install = uses_uv ? "uv pip install -q --python " + python : python + " -m pip install -q";
-  const std::string create = makes_venv ? fmt::format("python3 -m venv --system-site-packages {} && ", k_new_venv) : "";
-  ecosystem.steps = [=, survey = &survey](const Strings& needs) {
-    Strings arguments = installs_package ? Strings{"-e."} : packaging.requirements;
-    add_each_once(arguments, packaging.files);
-    add_each_once(arguments, needs);
-    Steps steps;
-    if (makes_venv || lacks_own || lacks_any(*survey, needs))
-      steps.setup = create + (arguments.empty() ? "true" : install + pip_arguments(arguments));
-    if (steps.setup.ends_with(" && true")) steps.setup.resize(steps.setup.size() - 8);
-    if (!packaging.compiles) return steps;
-    // The build has no network, so its tools are installed beforehand.
-    steps.setup += " && " + install + pip_arguments(packaging.build_tools);
-    steps.build = install + " --no-deps --no-build-isolation -e .";
-    return steps;
-  };
-  if (!installs_package && !survey.paths(R"(src/([^/]+/__init__|[^/]+)\.py)").empty() && !survey.has("src/__init__.py"))
-    ecosystem.env.emplace_back("PYTHONPATH=src");
-  else if (!installs_package &&
-           (!survey.paths(R"((?i)(bench[^/]*|perf|scripts)/.*bench[^/]*\.py|bench[^/]*/.*\.py)").empty()) &&
-           !survey.variables.contains("PYTHONPATH"))
-    ecosystem.env.emplace_back("PYTHONPATH=.");  // a script in a folder must find the sources above it
-  add_each_once(ecosystem.env, variables_among(survey, {"PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL"}));
-  ecosystem.caches = caches_of(join(requirements_in(survey, own), " "));
-
-  if (!tests.files.empty()) ecosystem.check = python + check_of(survey, tests, packaging);
+  Ecosystem ecosystem{.name = "Python",
+                      .program = survey.venv.empty() ? "python3" : "",
+                      .sources = packaging.compiles ? std::string("py|pyx|pxd|rs|") + k_native_sources : "py",
+                      .steps = [environment](const Strings& needs) { return environment.steps(needs); },
+                      .check_needs = for_tests,
+                      .env = environment.variables(),
+                      .caches = environment.caches(),
+                      .python = environment.python(),
+                      .builds_others = packaging.compiles};
+  if (!tests.files.empty()) ecosystem.check = ecosystem.python + check_of(survey, tests, packaging);
   if (!tests.benchmarks.empty()) {
     Benchmark& benchmark = ecosystem.benchmarks.emplace_back(pytest_benchmark(tests.benchmarks));
-    benchmark.command.insert(0, python);
+    benchmark.command.insert(0, ecosystem.python);
     benchmark.needs = for_benchmarks;
   }
   add_lone_script(ecosystem, survey);
   const bool runs_script = std::ranges::any_of(given.files, [](const auto& path) { return path.ends_with(".py"); });
-  if (names_python || runs_script || finds(given.text, R"((?m)(^|[\s/])(python[\d.]*|pytest)\s)"))
-    ecosystem.benchmarks.push_back({.rank = Rank::given, .needs = makes_venv ? for_benchmarks : Strings()});
+  if (runs_script || finds(given.text, R"((?m)(^|[\s/;&(])(python[\d.]*|pytest)\s)")) {
+    const bool is_its_benchmark = is_benchmark_name(given.command) && contains(given.command, ecosystem.python);
+    ecosystem.benchmarks.push_back({.rank = Rank::given, .needs = is_its_benchmark ? for_benchmarks : Strings()});
+  }
   return ecosystem;
 }
 

@@ -75,15 +75,14 @@ Ecosystem detect_scripts(const Survey& survey, const std::string& python) {
       continue;
     const bool is_plain = fits(stem, "(run[-_]?)?bench(marks?)?");
     const bool is_named = is_plain || is_benchmark_name(stem) || fits(stem, "run|main|__main__");
+    // One that the makefile starts may need what that prepares.
+    const bool is_own = is_plain && depth_of(path) == 0 && !contains(survey.text("Makefile"), "./" + path);
     const std::string obstacle = obstacle_in(path, text);
     Benchmark benchmark{script_command(survey, path, python),
                         obstacle.empty() ? "a script with a benchmark's name" : obstacle};
-    benchmark.rank = !obstacle.empty() || !is_named    ? Rank::doubtful
-                     : is_plain && depth_of(path) == 0 ? Rank::own
-                                                       : Rank::named;
+    benchmark.rank = !obstacle.empty() || !is_named ? Rank::doubtful : is_own ? Rank::own : Rank::named;
     recognise_tool(benchmark, text);
-    ecosystem.benchmarks.insert(
-        is_plain && depth_of(path) == 0 ? ecosystem.benchmarks.begin() : ecosystem.benchmarks.end(), benchmark);
+    ecosystem.benchmarks.push_back(benchmark);
     ecosystem.frozen.push_back(path);
   }
   return ecosystem;

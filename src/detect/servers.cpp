@@ -17,7 +17,8 @@ constexpr const char* k_container = "arbor-server-$ARBOR_PORT";
 
 // The engine that a command line or an image starts; empty for anything else.
 std::string engine_of(const std::string& text) {
-  if (finds(text, R"((^|[\s/"'-])llama-server["'}]*(\s|$)|llama\.cpp:server)")) return "llama.cpp";
+  if (finds(text, R"((^|[\s/"'-])llama-server["'}]*(\s|$)|llama[._-]cpp[\w-]*(:server|-(docker|server))|LLAMA_ARG_)"))
+    return "llama.cpp";
   if (finds(text, R"(\bvllm["']? serve\b|vllm\.entrypoints\.openai|vllm[-/]openai)")) return "vllm";
   return finds(text, R"(sglang\.launch_server|\bsglang serve\b)") ? "sglang" : "";
 }
@@ -170,7 +171,9 @@ std::optional<ServerLaunch> launch_in_compose(const Survey& survey, const std::s
     const YAML::Node& service = entry.second;
     Strings words = compose_words(service["command"]);
     const std::string started = join(compose_words(service["entrypoint"]), " ") + " " + join(words, " ");
-    ServerLaunch launch{.engine = engine_of(started + " " + service["image"].as<std::string>("")), .source = path};
+    ServerLaunch launch{.engine = engine_of(started + " " + service["image"].as<std::string>("") + " " +
+                                            (service["environment"] ? YAML::Dump(service["environment"]) : "")),
+                        .source = path};
     if (launch.engine.empty()) continue;
     take_option(words, "--port|--host");
     give_container(launch, "docker");

@@ -86,8 +86,10 @@ bool is_benchmark_name(const std::string& path) {
 }
 
 bool is_aside(const std::string& path) {
-  return finds(path, R"((?i)(^|/)(\.[^/]+|_?examples?|samples?|demos?|docs?|third[-_]?party|3rd[-_]?party|vendor(ed)?)"
-                     R"(|extern(als?)?|deps|subprojects|contrib|node_modules|site-packages)/)");
+  return finds(
+      path,
+      R"((?i)(^|/)(\.[^/]+|_?examples?|samples?|demos?|docs?|guide|website|third[-_]?party|3rd[-_]?party|vendor(ed)?)"
+      R"(|extern(als?)?|deps|subprojects|contrib|node_modules|site-packages)/)");
 }
 
 void add_once(Strings& list, const std::string& item) {
