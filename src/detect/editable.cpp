@@ -17,7 +17,7 @@ std::string literal(const std::string& path) {
 }
 
 bool is_tooling(const std::string& path) {
-  return finds(path, R"((^|/)(setup\.py|noxfile\.py|build\.rs|conf\.py)$|^(_[^_]|(cmake|build-aux|ci|xtask)/))");
+  return finds(path, R"(^(example|demo)[^/]*$|(^|/)(setup\.py|noxfile\.py|build\.rs|conf\.py)$|^(_[^_]|(cmake|build-aux|ci|xtask)/))");
 }
 
 bool is_script_folder(const std::string& path) {
@@ -54,7 +54,7 @@ Strings globs_for(const std::string& top, const Strings& sources, const Strings&
 std::string exclusion_of(const std::string& path, const Strings& sources) {
   Strings choices;
   const std::string name = file_name(path);
-  for (const char* glob : {"*test*", "*_test.*", "test_*", "*bench*", "*fuzz*"}) {
+  for (const char* glob : {"*test*", "*_test.*", "test_*", "*bench*", "*fuzz*", "example*"}) {
     if (glob_matches(glob, name)) choices.push_back(std::string("**/") + glob);
   }
   for (std::string folder = folder_of(path); !folder.empty(); folder = folder_of(folder))

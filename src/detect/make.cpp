@@ -47,7 +47,8 @@ class MakeProject {
     const bool has_objects = finds(join(rule.prerequisites, " "), R"(\.(o|c|cc|cpp|cxx)( |$))");
     if (rule.recipe.empty()) return !rule.is_phony && (has_objects || !built_in_source(target).empty()) ? target : "";
     const std::string& last = rule.recipe.back();
-    const bool runs_it = contains(last, "./" + target) && !finds(last, k_compiler);
+    // A rule that also runs it with arguments is a task: only Make knows how it is meant to start.
+    const bool runs_it = contains(last, "./" + target + " ") && !finds(last, k_compiler);
     for (const std::string& line : rule.recipe) {
       if (finds(line, R"(\s-(c|shared)\b)") || !(finds(line, k_compiler) || has_objects)) continue;
       const std::string output = joined("", capture(line, R"(\s-o\s*["']?([^\s"']+))"));

@@ -75,7 +75,7 @@ size_t depth_of(const std::string& path) {
 }
 
 bool is_test_name(const std::string& path) {
-  return finds(path, R"((?i)(^|[/_. -])((unit|conf|g|run|self)?test|fuzz(er|ers|ing)?([/_. -]|$)))") ||
+  return finds(path, R"((?i)(^|[/_. -])((unit|conf|g|run|self)?test|(fuzz(er|ers|ing)?|smoke)([/_. -]|$)))") ||
          finds(path, R"([a-z]Tests?([/_.-]|$))") ||
          fits(file_name(path),
               R"((greatest|catch2?|catch_amalgamated|doctest|minunit|munit|unity|acutest|utest)\.\w+)");

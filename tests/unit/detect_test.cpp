@@ -1,0 +1,407 @@
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "detect/config_text.h"
+#include "spec/spec.h"
+#include "workload/metrics.h"
+
+namespace arbor {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+using Files = std::map<std::string, std::string>;
+
+constexpr const char* k_main = "int main() {}\n";
+
+Survey survey_of(const Files& files) {
+  Survey survey{.read = [files](const std::string& path) { return files.at(path); },
+                .python_packages = {"pip"},
+                .programs = {looked_for_programs().begin(), looked_for_programs().end()}};
+  for (const auto& [path, text] : files) survey.files[path] = {.is_executable = text.starts_with("#!")};
+  return survey;
+}
+
+Proposal found(const Files& files, const Answers& answers = {}) {
+  return propose(survey_of(files), answers);
+}
+
+Proposal assumed(const Files& files, const std::string& bench) {
+  return propose(survey_of(files), {.bench = bench}, Guessing::carefully);
+}
+
+Spec spec_of(Proposal proposal) {
+  if (proposal.bench.command.empty()) proposal.bench.command = "true";
+  return parse_spec(config_text(proposal), {.root = "/repo", .home = "/home/u"});
+}
+
+// As the gate sees the file that is written.
+Strings editable(const Files& files, const Answers& answers = {}) {
+  const Spec spec = spec_of(found(files, answers));
+  Strings paths;
+  for (const auto& [path, text] : files) {
+    if (spec.is_editable(path)) paths.push_back(path);
+  }
+  return paths;
+}
+
+Files cmake_project() {
+  return {{"CMakeLists.txt", R"(
+    project(Sorter CXX)  # add_executable(commented_out x.cpp)
+    #[[ add_executable(bench_in_a_comment x.cpp) ]]
+    option(SORTER_BUILD_TESTS "Tests (slow)" OFF)
+    OPTION(SORTER_BENCHMARKS "" OFF)
+    option(SORTER_GUI "" OFF)
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+    add_library(sorter src/sort.cpp)
+    if(SORTER_GUI OR WIN32)
+      add_executable(bench_gui src/sort.cpp)
+    endif()
+    if(SORTER_BUILD_TESTS)
+      enable_testing()
+      FetchContent_MakeAvailable(googletest)
+      add_executable(verify src/sort_test.cpp)
+      add_test(NAME verify COMMAND verify)
+    endif()
+    add_subdirectory(timing)
+  )"},
+          {"timing/CMakeLists.txt", R"(
+    if(NOT SORTER_BENCHMARKS)
+      return()
+    endif()
+    function(timed source)
+      get_filename_component(name "${source}" NAME_WE)
+      add_executable(${PROJECT_NAME}_${name} ${source} ../src/sort.cpp)
+      target_link_libraries(${PROJECT_NAME}_${name} benchmark::benchmark_main)
+    endfunction()
+    file(GLOB all *.cpp)
+    foreach(source IN LISTS all)
+      timed(${source})
+    endforeach()
+  )"},
+          {"timing/large.cpp", "BENCHMARK(BM_Sort);\n"},
+          {"src/sort.cpp", ""},
+          {"src/sort.h", ""},
+          {"src/sort_test.cpp", k_main},
+          {"third_party/lib/lib.c", ""}};
+}
+
+TEST(DetectCMake, FollowsOptionsFunctionsAndSubfoldersToAGoogleBenchmark) {
+  const Proposal proposal = found(cmake_project());
+  EXPECT_EQ(proposal.bench.command, "build/bin/Sorter_large --benchmark_min_time=0.05");
+  EXPECT_EQ(proposal.bench.metric, "bench/time");
+  EXPECT_THAT(proposal.other_benchmarks, IsEmpty());
+  EXPECT_THAT(proposal.setup, AllOf(HasSubstr("=Release"), HasSubstr("-DSORTER_BENCHMARKS=ON"),
+                                    HasSubstr("-DSORTER_BUILD_TESTS=ON"), Not(HasSubstr("GUI"))));
+  EXPECT_EQ(proposal.build, "cmake --build build -j$(nproc)");
+  EXPECT_EQ(proposal.check, "ctest --test-dir build --output-on-failure");
+  EXPECT_THAT(editable(cmake_project()), ElementsAre("src/sort.cpp", "src/sort.h"));
+}
+
+TEST(DetectCMake, BuildsWhereTheGivenCommandLooksAndOnlyWhatItNeeds) {
+  const Proposal proposal = propose(survey_of(cmake_project()),
+                                    {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
+  EXPECT_EQ(proposal.setup, "");
+  EXPECT_EQ(proposal.build,
+            "cmake -B out/fast -DCMAKE_BUILD_TYPE=Release -DSORTER_BENCHMARKS=ON && cmake --build out/fast -j$(nproc)");
+  EXPECT_EQ(proposal.bench.metric, "bench/time");
+}
+
+TEST(DetectCMake, TurnsOnOneOfSeveralOptionsThatWouldEachDo) {
+  const Proposal proposal = found({{"CMakeLists.txt", R"(
+    option(X_BENCH "" OFF)
+    option(X_TESTING "" OFF)
+    if(X_BENCH OR X_TESTING)
+      add_executable(bench EXCLUDE_FROM_ALL b.c)
+    endif())"},
+                                   {"b.c", k_main}});
+  EXPECT_THAT(proposal.build, AllOf(HasSubstr("Release -DX_TESTING=ON &&"), EndsWith("--target all bench")));
+}
+
+TEST(DetectCMake, TakesALoneProgramUnlessItNeedsArguments) {
+  Files files{{"CMakeLists.txt", "project(app)\nadd_executable(${PROJECT_NAME} main.c)"}, {"main.c", k_main}};
+  EXPECT_EQ(found(files).bench.command, "build/app");
+  EXPECT_THAT(editable(files), ElementsAre("main.c"));
+  files["main.c"] = R"(int main() { puts("Usage: app FILE"); })";
+  EXPECT_THAT(found(files).missing, Contains("bench"));
+  EXPECT_EQ(found(files).other_benchmarks.at(0).command, "build/app");
+}
+
+TEST(Detect, EndsOnBuildFilesThatAreBrokenOrEndless) {
+  const Strings texts{"function(f)\nf()\nf()\nendfunction()\nf()",
+                      "include(CMakeLists.txt)\nadd_subdirectory(.)\nset(a ${a}${a}x)",
+                      "if(" + std::string(5000, '(') + "\nforeach(\n\"${",
+                      "A = $(A) $(A) $(B\nB := $(A)\ninclude Makefile\n$(A): $(B)\n\t$\n:\n=\n",
+                      "subdir('.')\nsubdir('..')\nexecutable(",
+                      "[[bench]]\nname = 1\n[package]\nname = 'x'\n[[bin]]",
+                      std::string("\0\xff\xfe(\"'", 6),
+                      ""};
+  for (const char* name : {"CMakeLists.txt", "Makefile", "meson.build", "Cargo.toml", "go.mod", "pyproject.toml",
+                           "compose.yml", "serve.sh"}) {
+    for (const std::string& text : texts)
+      EXPECT_THAT(found({{name, text}, {"lib/a.c", ""}, {"lib/a.py", ""}}).missing, Contains("bench")) << name << text;
+  }
+}
+
+Files make_project() {
+  return {{"Makefile",
+           "NAME := app\nGET = curl -O\n.PHONY: all bench test\nall: $(NAME)\n$(NAME): main.o \\\n  sum.o\n\t$(CC) -o $@ $^\n"
+           "verify: verify_test.c sum.c\n\t$(CC) -o $@ $^\ntest: verify\n\t./verify\n"
+           "corpus.txt:\n\t$(GET) $(URL)\nbench: $(NAME) corpus.txt\n\t@./$(NAME) corpus.txt\n"},
+          {"main.c", k_main},
+          {"sum.c", ""},
+          {"verify_test.c", k_main}};
+}
+
+TEST(DetectMake, BuildsAndFetchesBeforehandWhatItsTasksNeed) {
+  const Proposal proposal = found(make_project());
+  EXPECT_EQ(proposal.setup, "make corpus.txt");
+  EXPECT_EQ(proposal.build, "make all app verify");
+  EXPECT_EQ(proposal.check, "make test");
+  EXPECT_EQ(proposal.bench.command, "make -s bench");
+  EXPECT_THAT(editable(make_project()), ElementsAre("main.c", "sum.c"));
+}
+
+TEST(DetectMake, RunsTargetsThatOnlyLinkAProgram) {
+  const Proposal proposal = found({{"Makefile",
+                                    "help:\n\t@echo hello\nbench: b.c lib.c\n\tgcc -o bench $^\n"
+                                    "test: t.c lib.c\n\tgcc $^ -o $@\n"},
+                                   {"b.c", k_main},
+                                   {"t.c", k_main},
+                                   {"lib.c", ""}});
+  EXPECT_EQ(proposal.build, "make bench test");
+  EXPECT_EQ(proposal.bench.command, "./bench");
+  EXPECT_EQ(proposal.check, "./test");
+  EXPECT_THAT(proposal.edit, ElementsAre("lib.c"));
+}
+
+TEST(Detect, AssumesABuildOnlyForACommandThatNeedsOne) {
+  Files files = make_project();
+  files["time.sh"] = "# once ./app\nsleep 1\n";
+  files["drive.sh"] = "cd \"$(dirname \"$0\")\"\n./app 100\n";
+  files["x.py"] = "print(1)\n";
+  for (const char* bench : {"./app 100", "N=3 ./app", "sh drive.sh", "./made-by-a-pattern"})
+    EXPECT_EQ(assumed(files, bench).build, "make") << bench;
+  for (const char* bench : {"sh time.sh", "python3 x.py", "/bin/true", "gzip -k main.c", "../other/app2"}) {
+    const Proposal proposal = assumed(files, bench);
+    EXPECT_EQ(proposal.setup + proposal.build + proposal.check, "") << bench;
+    EXPECT_THAT(proposal.edit, Not(Contains("sum.c"))) << bench;
+  }
+  EXPECT_EQ(assumed(files, "./app").unused_check, "make test");
+}
+
+TEST(Detect, ReadsBuildFilesHoweverTheyWereSaved) {
+  const Files plain = make_project();
+  std::string wide = "\xff\xfe";
+  for (const char byte : plain.at("Makefile")) wide += {byte, '\0'};
+  for (const std::string& saved : {"\xef\xbb\xbf" + replace_all(plain.at("Makefile"), "\n", "\r\n"), wide}) {
+    Files files = plain;
+    files["Makefile"] = saved;
+    EXPECT_EQ(config_text(found(files)), config_text(found(plain)));
+  }
+}
+
+TEST(DetectMeson, TurnsOnItsTestsAndStartsASingleBenchmarkDirectly) {
+  Files files{{"meson.build", "project('p', 'c')\nsubdir('qa') # subdir('gone')\n"},
+              {"meson_options.txt", "option('tests', type: 'boolean', value: false)"},
+              {"qa/meson.build",
+               "t = executable('unit', 'unit.c')\ntest('unit', t)\n"
+               "timer = executable('timer', files('timer.c'), link_with: lib)\nbenchmark('sum (big)', timer)\n"},
+              {"qa/unit.c", k_main},
+              {"qa/timer.c", k_main},
+              {"sum.c", ""}};
+  const Proposal proposal = found(files);
+  EXPECT_EQ(proposal.setup, "meson setup build-release --buildtype=release -Dtests=true");
+  EXPECT_EQ(proposal.check, "meson test -C build-release --print-errorlogs");
+  EXPECT_EQ(proposal.bench.command, "build-release/qa/timer");
+  EXPECT_THAT(editable(files), ElementsAre("sum.c"));
+  files["qa/meson.build"] += "benchmark('small', timer, args: ['10'])\n";
+  EXPECT_THAT(found(files).bench.command, HasSubstr("--benchmark"));
+}
+
+TEST(DetectCargo, FindsCriterionInAWorkspace) {
+  const Files files{{"Cargo.toml", "[workspace]\nmembers = ['crates/*']\n"},
+                    {"crates/core/Cargo.toml",
+                     "[package]\nname = 'core2'\n[dev-dependencies]\ncriterion = '0.5'\n"
+                     "[[bench]]\nname = 'speed'\npath = 'timing.rs'\nharness = false\nrequired-features = ['simd']\n"},
+                    {"crates/core/timing.rs", "criterion_main!(all);"},
+                    {"crates/core/build.rs", ""},
+                    {"crates/core/src/lib.rs", ""},
+                    {"crates/core/src/more.rs", ""},
+                    {"crates/core/tests/all.rs", "#[test]\nfn works() {}"}};
+  const Proposal proposal = found(files);
+  EXPECT_EQ(proposal.setup, "cargo fetch");
+  EXPECT_THAT(proposal.bench.command, testing::StartsWith("cargo bench -p core2 --bench speed --features simd -- "));
+  EXPECT_THAT(proposal.build, HasSubstr("--features simd --no-run && cargo test --release --no-run"));
+  EXPECT_EQ(proposal.bench.metric, "bench/time");
+  EXPECT_THAT(editable(files), ElementsAre("crates/core/src/lib.rs", "crates/core/src/more.rs"));
+}
+
+TEST(DetectCargo, BuildsWhatTheGivenCommandRuns) {
+  const Files files{{"Cargo.toml", "[package]\nname = 'app'\n[dependencies]\n"}, {"src/main.rs", "fn main() {}"}};
+  EXPECT_EQ(found(files).setup, "");
+  EXPECT_EQ(found(files).bench.command, "target/release/app");
+  EXPECT_EQ(assumed(files, "./target/release/app 5").build, "cargo build --release");
+  EXPECT_EQ(assumed(files, "target/debug/examples/x").build, "cargo build --example x");
+  EXPECT_EQ(assumed(files, "cargo run --release --bin app -- -p 5").build, "cargo build --release --bin app");
+}
+
+TEST(DetectCargo, ProposesUnstableBenchmarksInAFormThatIsRead) {
+  const Proposal proposal = found({{"Cargo.toml", "[package]\nname = 'a'"}, {"benches/b.rs", "#![feature(test)]"}});
+  EXPECT_EQ(proposal.bench.command, "RUSTC_BOOTSTRAP=1 cargo bench --bench b");
+  const auto reported = read_metrics(
+      "running 2 tests\ntest m::short ... bench:          10.00 ns/iter (+/- 1.00)\n"
+      "test m::long  ... bench:       1,000 ns/iter (+/- 70) = 5 MB/s\n\ntest result: ok. 0 passed; 0 failed\n",
+      {proposal.bench.metric}, {});
+  EXPECT_NEAR(reported.value().metrics.at("bench/time"), 100, 1e-9);
+}
+
+Files go_project(const std::string& top = "") {
+  return {{top + "go.mod", "module example.com/m/v2\n\nrequire example.com/d v1.0.0\n"},
+          {top + "m.go", "package m"},
+          {top + "m_test.go", "func TestM(t *testing.T) {}"},
+          {top + "scan/scan.go", "package scan"},
+          {top + "scan/more.go", "package scan"},
+          {top + "scan/scan_test.go", "func BenchmarkScan(b *testing.B) {}"},
+          {top + "cmd/tool/main.go", "package main\nfunc main() {}"},
+          {top + "Makefile", "lint:\n\tgo vet ./...\n"}};
+}
+
+TEST(DetectGo, BenchmarksOnlyThePackagesThatHaveSome) {
+  const Proposal proposal = found(go_project());
+  EXPECT_EQ(proposal.setup, "go mod download");
+  EXPECT_EQ(proposal.check, "go test ./...");
+  EXPECT_EQ(proposal.bench.command, "go test -run '^$' -bench . -benchtime 100ms ./scan");
+  EXPECT_THAT(editable(go_project()), ElementsAre("cmd/tool/main.go", "m.go", "scan/more.go", "scan/scan.go"));
+  EXPECT_FALSE(spec_of(proposal).is_editable("scan/new_test.go"));
+  EXPECT_EQ(assumed(go_project(), "./tool x").build, "go build -o tool ./cmd/tool");
+  const Proposal given = assumed(go_project(), "go test -bench=Scan ./scan");
+  EXPECT_EQ(given.bench.metric, "bench/time");
+  EXPECT_EQ(given.check, "go test ./...");
+}
+
+TEST(Detect, FindsAProjectInAFolder) {
+  const Proposal proposal = found(go_project("back end/"));
+  EXPECT_EQ(proposal.check, "cd 'back end' && go test ./...");
+  EXPECT_THAT(proposal.caches, Contains("~/.cache/go-build"));
+  EXPECT_THAT(editable(go_project("back end/")),
+              AllOf(Contains("back end/scan/scan.go"), Not(Contains("back end/scan/scan_test.go"))));
+}
+
+Files python_project() {
+  return {{"pyproject.toml",
+           "[build-system]\nrequires = ['hatchling']\n[project]\nname = 'p'\ndependencies = ['Typing_Extensions>=4']\n"
+           "[dependency-groups]\ndev = ['pytest>=8', 'ruff']\n"},
+          {"src/p/__init__.py", ""},
+          {"src/p/core.py", ""},
+          {"tests/test_core.py", "def test_it():\n  pass"},
+          {"tests/test_speed.py", "def test_it(benchmark):\n  pass"}};
+}
+
+TEST(DetectPython, MakesAnEnvironmentOnlyWhereSomethingIsLacking) {
+  Survey survey = survey_of(python_project());
+  const Proposal fresh = propose(survey, {});
+  EXPECT_THAT(fresh.setup, EndsWith(".venv && .venv/bin/python -m pip install -q -e . pytest pytest-benchmark 'pytest>=8'"));
+  EXPECT_EQ(fresh.check, ".venv/bin/python -m pytest -q -x tests --benchmark-skip");
+  EXPECT_THAT(fresh.bench.command, HasSubstr("--benchmark-json=" + fresh.bench.results));
+  EXPECT_THAT(editable(python_project()), ElementsAre("src/p/__init__.py", "src/p/core.py"));
+
+  survey.python_packages.insert({"typing-extensions", "pytest"});
+  survey.venv = "env";
+  EXPECT_EQ(propose(survey, {}).setup, "env/bin/python -m pip install -q pytest pytest-benchmark 'pytest>=8'");
+  survey.python_packages.insert("pytest-benchmark");
+  survey.venv.clear();
+  const Proposal ready = propose(survey, {});
+  EXPECT_EQ(ready.setup, "");
+  EXPECT_THAT(ready.check, testing::StartsWith("python3 -m pytest"));
+  EXPECT_THAT(ready.env, ElementsAre("PYTHONPATH=src"));
+}
+
+TEST(DetectPython, TakesPlainScriptsAndUnittest) {
+  const Files files{{"solve.py", "def solve(): pass"},
+                    {"bench.py", "import solve\nprint(solve.solve())"},
+                    {"bench_plot.py", "plot()"},
+                    {"tests/test_solve.py", "class Solve(unittest.TestCase): pass"}};
+  EXPECT_EQ(found(files).bench.command, "python3 bench.py");
+  EXPECT_EQ(found(files).check, "python3 -m unittest discover -s tests");
+  EXPECT_THAT(editable(files), ElementsAre("solve.py"));
+  EXPECT_THAT(editable({{"run.py", "go()"}, {"lib.py", ""}}, {.bench = "python3 run.py"}), ElementsAre("lib.py"));
+  EXPECT_THAT(editable({{"primes.py", "go()"}}), ElementsAre("primes.py"));
+}
+
+TEST(DetectScripts, TakeTheMetricOfTheToolThatTheyRun) {
+  const Proposal proposal = found({{"bench.sh", "#!/bin/bash\nhyperfine --export-json out.json ./x\n"},
+                                   {"check.sh", "test 1 = 1"},
+                                   {"lib/x.js", ""}});
+  EXPECT_EQ(proposal.bench.command, "./bench.sh");
+  EXPECT_EQ(proposal.bench.results, "out.json");
+  EXPECT_EQ(proposal.check, "sh check.sh");
+  EXPECT_THAT(proposal.edit, ElementsAre("lib/x.js"));
+  EXPECT_EQ(found({{"bench.sh", "llama-bench -m m.gguf -o json"}}).bench.goal, "max");
+  EXPECT_THAT(found({{"bench.sh", "input=$1\ncat $input"}}).missing, Contains("bench"));
+}
+
+TEST(DetectServer, TakesTheLaunchOutOfAScript) {
+  const Proposal proposal = found({{"serve.sh", R"(#!/bin/bash
+set -euo pipefail
+PORT=8080
+MODEL="${MODEL:-my models/m.gguf}"
+export OMP_NUM_THREADS=4
+echo "starting llama-server on $PORT"
+pkill llama-server
+exec ./bin/llama-server -m "$MODEL" \
+  --port $PORT -c 4096 "$@" >log 2>&1 &
+)"},
+                                   {"bench.sh", "./client"}});
+  EXPECT_EQ(spec_of(proposal).serve.value().command,
+            R"(MODEL="${MODEL:-my models/m.gguf}"; export OMP_NUM_THREADS=4; ./bin/llama-server -m "$MODEL" -c 4096 )"
+            "--port $ARBOR_PORT $ARBOR_ARGS");
+  EXPECT_EQ(proposal.server.value().engine, "llama.cpp");
+  EXPECT_THAT(proposal.missing, IsEmpty());
+}
+
+TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
+  const auto command = [](const Files& files) { return spec_of(found(files)).serve.value().command; };
+  EXPECT_EQ(command({{"Makefile", "M ?= org/m\nup:\n\tpython -m sglang.launch_server --model $(M) --port=1\n"}}),
+            "python -m sglang.launch_server --model org/m --port $ARBOR_PORT $ARBOR_ARGS");
+  EXPECT_EQ(command({{"up.sh", "docker run -d --gpus all -p 80:8000 -v ~/m:/m vllm/vllm-openai:v1 --model /m"}}),
+            "docker run --rm --name arbor-server-$ARBOR_PORT -p 127.0.0.1:$ARBOR_PORT:8000 --gpus all -v ~/m:/m "
+            "vllm/vllm-openai:v1 --model /m --host 0.0.0.0 --port 8000 $ARBOR_ARGS");
+  const Spec composed = spec_of(found({{"compose.yaml",
+                                        "services:\n  db: {image: postgres}\n  llm:\n    image: vllm/vllm-openai\n"
+                                        "    command: ['--model', 'a b', '--port', '9']\n"}}));
+  EXPECT_THAT(composed.serve.value().command, EndsWith(":8000 llm --model 'a b' --host 0.0.0.0 --port 8000 $ARBOR_ARGS"));
+  EXPECT_EQ(composed.serve.value().stop, "docker rm -f arbor-server-$ARBOR_PORT");
+  EXPECT_THAT(command({{"m/mmproj.gguf", ""}, {"m/q 4-00001-of-00002.gguf", ""}, {"m/q 4-00002-of-00002.gguf", ""}}),
+              HasSubstr("-m 'm/q 4-00001-of-00002.gguf' "));
+  EXPECT_FALSE(found({{"stop.sh", "pkill -f 'vllm serve'\npip install vllm\n"}}).server);
+}
+
+TEST(ConfigText, KeepsAnyNameAsText) {
+  for (const std::string name : {"a b", "it's \"x\"", "$(x)`y`", "a\nb", "caf\xe9", "né", "[a]*", "a\\b", "!x", "-x"}) {
+    const Files files{{name + ".py", ""}, {"other.py", ""}, {"bench " + name + ".py", "go()"}};
+    const Proposal proposal = found(files);
+    EXPECT_EQ(spec_of(proposal).target.bench, proposal.bench.command) << name;
+    EXPECT_THAT(editable(files), testing::UnorderedElementsAre(name + ".py", "other.py")) << name;
+  }
+}
+
+TEST(ConfigText, PutsAnswersInPlaceOfAFilesKeys) {
+  const std::string file = "[target]\nbench = './a'\nbuild = 'make'\n[knobs.N]\nvalues = [0.1, 2]\n";
+  const Spec spec = parse_spec(with_answers(file, "f", {.bench = "./b '\"", .edit = Strings{"src"}}), {.root = "/r"});
+  EXPECT_EQ(spec.target.bench, "./b '\"");
+  EXPECT_EQ(spec.target.build, "make");
+  EXPECT_TRUE(spec.is_editable("src/a.c"));
+  EXPECT_EQ(spec.knobs.at(0).initial, "0.1");
+  EXPECT_THROW(with_answers("[serve]\ncommand = 'x'", "f", {.bench = "./b"}), Error);
+  EXPECT_THROW(with_answers("target = 1", "f", {.bench = "./b"}), Error);
+}
+
+}  // namespace
+}  // namespace arbor
