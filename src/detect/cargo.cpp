@@ -165,7 +165,7 @@ std::optional<Ecosystem> detect_cargo(const Survey& survey, const Invocation& gi
       std::string build = "cargo build --release";
       if (!crate.folder.empty()) build += " -p " + shell_word(crate.name);
       if (!target.features.empty()) build += " --features " + shell_word(target.features);
-      if (!is_test_name(joined(crate.folder, target.name)))
+      if (survey.has(target.source) && !is_test_name(joined(crate.folder, target.name)))
         programs.push_back({"target/release/" + target.name, {target.source}, {build}});
     }
   }

@@ -8,7 +8,7 @@
 namespace arbor {
 namespace {
 
-// Bounds for a script that calls itself.
+// Bounds for a script that would take too long to follow.
 constexpr int k_deepest = 60;
 constexpr int k_most_steps = 100'000;
 
@@ -85,7 +85,9 @@ void CMakeReader::enter(const std::string& folder, bool is_left_out) {
 
 void CMakeReader::run_file(const std::string& path) {
   if (!m_parsed.contains(path)) m_parsed[path] = parse_cmake(m_survey.text(path));
+  if (!m_running.insert(path).second) return;
   run(m_parsed[path]);
+  m_running.erase(path);
 }
 
 bool CMakeReader::run(Calls calls) {
@@ -105,7 +107,7 @@ bool CMakeReader::run(Calls calls) {
     } else if (name == "return") {
       goes_on = false;
     } else if (m_functions.contains(name) && !name.starts_with("cpm")) {
-      run_function(Function(m_functions[name]), words);
+      run_function(name, words);
     } else {
       take_variables(name, words);
       take_targets(name, words);
@@ -156,7 +158,9 @@ void CMakeReader::run_foreach(Calls block) {
   }
 }
 
-void CMakeReader::run_function(const Function& function, const Strings& arguments) {
+void CMakeReader::run_function(const std::string& name, const Strings& arguments) {
+  if (!m_running.insert(name).second) return;
+  const Function function = m_functions[name];
   for (size_t i = 0; i < arguments.size(); ++i) {
     m_variables["ARGV" + std::to_string(i)] = arguments[i];
     if (i < function.parameters.size()) m_variables[function.parameters[i]] = arguments[i];
@@ -164,6 +168,7 @@ void CMakeReader::run_function(const Function& function, const Strings& argument
   m_variables["ARGV"] = list_of(arguments, 0);
   m_variables["ARGN"] = list_of(arguments, function.parameters.size());
   run(function.body);
+  m_running.erase(name);
 }
 
 void CMakeReader::take_variables(const std::string& name, const Strings& words) {

@@ -49,7 +49,7 @@ class CMakeReader {
   bool run(Calls calls);
   bool run_if(Calls block);
   void run_foreach(Calls block);
-  void run_function(const Function& function, const Strings& arguments);
+  void run_function(const std::string& name, const Strings& arguments);
   void enter(const std::string& folder, bool is_left_out);
   void set_folder(const std::string& folder);
 
@@ -66,6 +66,7 @@ class CMakeReader {
   CMakeFacts m_facts;
   std::map<std::string, std::string> m_variables;
   std::map<std::string, Function> m_functions;
+  std::set<std::string> m_running;  // files and functions, which are not entered again
   std::string m_folder;
   bool m_is_left_out = false;
   int m_depth = 0, m_steps = 0;

@@ -17,11 +17,20 @@ std::string literal(const std::string& path) {
 }
 
 bool is_tooling(const std::string& path) {
-  return finds(path, R"(^(example|demo)[^/]*$|(^|/)(setup\.py|noxfile\.py|build\.rs|conf\.py)$|^(_[^_]|(cmake|build-aux|ci|xtask)/))");
+  return finds(
+      path,
+      R"(^(example|demo)[^/]*$|(^|/)(setup\.py|noxfile\.py|build\.rs|conf\.py)$|^(_[^_]|(cmake|build-aux|ci|xtask)/))");
 }
 
 bool is_script_folder(const std::string& path) {
-  return finds(path, R"(^(scripts?|tools|profiler|bindings|wrappers)/|^[^/]*-[^/]*\.py$)");
+  return finds(path, R"(^(scripts?|tools|profiler|bindings|wrappers)/|^\w+-[^/]*\.py$)");
+}
+
+// A framework's header, such as minctest.h, and not the program's own latest.h.
+bool is_test_framework(const Survey& survey, const std::string& path, const Strings& sources) {
+  return finds(path, R"((?i)test\.h(pp)?$)") && std::ranges::none_of(sources, [&](const std::string& other) {
+           return other != path && contains(survey.text(other), file_name(path));
+         });
 }
 
 bool covers_any(const std::string& glob, const Strings& paths) {
@@ -79,6 +88,7 @@ Strings editable_globs(const Survey& survey, const std::string& folder, const st
     return !survey.files.at(path).is_tracked || is_test_name(path) || is_benchmark_name(path) || is_aside(path) ||
            is_tooling(path) || is_among(path, frozen);
   });
+  std::erase_if(sources, [&, all = sources](const std::string& path) { return is_test_framework(survey, path, all); });
   if (!std::ranges::all_of(sources, is_script_folder)) std::erase_if(sources, is_script_folder);
   const std::set<std::string> known(sources.begin(), sources.end());
   Strings others;

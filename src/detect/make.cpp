@@ -81,11 +81,10 @@ class MakeProject {
         if (!m_makefile.rules().contains(needed)) add_once(targets, needed);
       }
     }
-    const Strings by_default = reach(m_makefile.default_goal());
     std::vector<Program> found;
     for (const std::string& target : targets) {
       if (product(target).empty()) continue;
-      Program program{target, sources_of(target), is_among(target, by_default) ? Strings() : Strings{target}};
+      Program program{target, sources_of(target), {target}};
       program.links_google_benchmark = contains(recipe(target), "-lbenchmark");
       found.push_back(program);
     }
@@ -200,12 +199,10 @@ std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& giv
   ecosystem.steps = steps_of("", compiles && (!has_no_use || !goal.empty()) ? std::optional(usual) : std::nullopt,
                              has_no_use ? "" : usual, sources > k_many_sources);
 
-  const Strings by_default = project.reach(goal);
   for (const char* name : {"test", "check", "tests"}) {
     if (!ecosystem.check.empty() || !is_task(project, first_target(makefile, {name}))) continue;
     ecosystem.check = std::string("make ") + name;
     ecosystem.check_needs = project.needs_of_task(name);
-    std::erase_if(ecosystem.check_needs, [&](const std::string& need) { return is_among(need, by_default); });
   }
   for (const char* name : {"bench", "benchmark", "benchmarks", "run-bench", "run-benchmarks", "perf", "speed"}) {
     if (is_task(project, name)) ecosystem.benchmarks.push_back(task_benchmark(project, name, Rank::declared));
@@ -216,19 +213,20 @@ std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& giv
         ecosystem.benchmarks.push_back(task_benchmark(project, std::string(word), Rank::given));
     }
   }
-  std::vector<Program> built = programs;
-  for (Program& program : built) {
-    if (has_no_use) program.needs = {program.path};
-  }
-  add_programs(ecosystem, built, survey, given);
+  add_programs(ecosystem, programs, survey, given);
 
   // What the command names may be made by a pattern, or by a rule that calls some other compiler.
   for (const std::string& path : given.paths) {
     const bool is_source = survey.has(path) && survey.files.at(path).is_tracked;
-    if (!is_source && !makefile.rule(path).is_phony && !makefile.rule(path).recipe.empty())
+    if (!is_source && !makefile.rule(path).is_phony && !project.recipe(path).empty() && project.product(path).empty())
       ecosystem.benchmarks.push_back({.command = path, .rank = Rank::given, .needs = {path}});
   }
   if (compiles && !given.unbuilt.empty()) ecosystem.benchmarks.push_back({.rank = Rank::given});
+
+  const Strings by_default = compiles && !goal.empty() ? project.reach(goal) : Strings();
+  const auto is_built_anyway = [&](const std::string& need) { return is_among(need, by_default); };
+  std::erase_if(ecosystem.check_needs, is_built_anyway);
+  for (Benchmark& benchmark : ecosystem.benchmarks) std::erase_if(benchmark.needs, is_built_anyway);
   return ecosystem;
 }
 

@@ -28,9 +28,14 @@ bool calibrates_itself(const Program& program, const Survey& survey) {
   return any_source(program, survey, R"(nanobench|picobench|celero/|folly/Benchmark|\bBENCHMARK(_ADVANCED)?\(\s*")");
 }
 
-bool is_named_as(bool (*is_such)(const std::string&), const Program& program) {
-  return is_such(file_name(program.path)) ||
-         (!program.sources.empty() && std::ranges::all_of(program.sources, is_such));
+// The sources that make it this program. It often compiles the library's too, and those must stay editable.
+Strings drivers_of(const Program& program, const Survey& survey) {
+  Strings drivers = program.sources;
+  std::erase_if(drivers, [&](const std::string& path) {
+    const std::string text = survey.text(path);
+    return !finds(text, k_main) && !finds(text, R"((?m)^\s*(BENCHMARK|TEST|SCENARIO|BOOST_AUTO_TEST)\w*\()");
+  });
+  return drivers;
 }
 
 Benchmark benchmark_of(const Program& program, const Survey& survey) {
@@ -49,15 +54,6 @@ Benchmark benchmark_of(const Program& program, const Survey& survey) {
   return benchmark;
 }
 
-// A benchmark's target often compiles the library's sources too, and those must stay editable.
-void freeze_drivers(Ecosystem& ecosystem, const Program& program, const Survey& survey) {
-  for (const std::string& path : program.sources) {
-    const std::string text = survey.text(path);
-    if (finds(text, k_main) || finds(text, R"((?m)^\s*(BENCHMARK|TEST|SCENARIO|BOOST_AUTO_TEST)\w*\()"))
-      add_once(ecosystem.frozen, path);
-  }
-}
-
 }  // namespace
 
 void add_programs(Ecosystem& ecosystem, const std::vector<Program>& programs, const Survey& survey,
@@ -65,11 +61,16 @@ void add_programs(Ecosystem& ecosystem, const std::vector<Program>& programs, co
   std::vector<const Program*> tests;
   std::vector<const Program*> others;
   for (const Program& program : programs) {
-    const bool is_borrowed = !program.sources.empty() && std::ranges::all_of(program.sources, is_aside);
+    const Strings drivers = drivers_of(program, survey);
+    const Strings& telling = drivers.empty() ? program.sources : drivers;
+    const auto is_named_as = [&](bool (*is_such)(const std::string&)) {
+      return is_such(file_name(program.path)) || (!telling.empty() && std::ranges::all_of(telling, is_such));
+    };
+    const bool is_borrowed = is_named_as(is_aside);
     const bool is_benchmark =
-        program.is_benchmark || is_named_as(is_benchmark_name, program) || uses_google_benchmark(program, survey);
-    const bool is_test = !is_benchmark && (program.is_test || is_named_as(is_test_name, program));
-    if (is_benchmark || is_test) freeze_drivers(ecosystem, program, survey);
+        program.is_benchmark || is_named_as(is_benchmark_name) || uses_google_benchmark(program, survey);
+    const bool is_test = !is_benchmark && (program.is_test || is_named_as(is_test_name));
+    if (is_benchmark || is_test) add_each_once(ecosystem.frozen, drivers);
     if (!given.path_to(file_name(program.path)).empty()) {
       Benchmark asked = benchmark_of(program, survey);
       asked.rank = Rank::given;

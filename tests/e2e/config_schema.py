@@ -3,9 +3,10 @@
 import functools
 import json
 import subprocess
-import tomllib
 
 import jsonschema
+import tomllib
+
 from harness import ARBOR
 
 

@@ -4,10 +4,10 @@ import os
 import pty
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from config_schema import load_valid
+
 from harness import ARBOR, ROOT, wait_until
 
 SUM = "long sum(int n) { long s = 0; for (int i = 1; i <= n; ++i) s += i; return s; }\n"
@@ -111,7 +111,7 @@ def test_the_written_file_works_unedited(make, files, name, wrong, frozen):
 
 def test_a_launch_script_becomes_a_server_that_runs(make):
     stub = ROOT / "tests/e2e/stub_server.py"
-    repo = make({"start.sh": "#!/bin/sh\nBIN=bin\n$BIN/llama-server --port 8080 >log &\n"})
+    repo = make({"start.sh": "#!/bin/sh\nBIN=bin\n$BIN/llama-server --port 8080 >log &\n", "src/ways.txt": ""})
     repo.write({"bin/llama-server": f'#!/bin/sh\ntest "$1 $2" = "--port $ARBOR_PORT" && exec python3 {stub}\n'})
     (repo.path / "bin/llama-server").chmod(0o755)
     repo.commit()
@@ -124,7 +124,9 @@ def test_ignored_weights_and_an_environment_are_seen_and_nothing_is_run(make):
     trap = "import pathlib; pathlib.Path('@OUTSIDE@/ran').touch()\n"
     repo = make({".gitignore": "models\n", "Makefile": "X := $(shell touch @OUTSIDE@/ran)\n", "site.py": trap})
     repo.write({"setup.py": trap, "models/small.gguf": "GGUF", ".venv/pyvenv.cfg": "", "test_a.py": "def test(): 1"})
-    repo.write({".venv/bin/python": "#!/bin/sh\ntouch @OUTSIDE@/ran\n", ".venv/lib/3/site-packages/pytest-8.dist-info/a": ""})
+    repo.write(
+        {".venv/bin/python": "#!/bin/sh\ntouch @OUTSIDE@/ran\n", ".venv/lib/3/site-packages/pytest-8.dist-info/a": ""}
+    )
     (repo.path / ".venv/bin/python").chmod(0o755)
     assert "-m models/small.gguf" in repo.arbor("init")["serve"]
     program = repo.arbor("init", "--force", "--bench", "true")
@@ -153,7 +155,12 @@ class Terminal:
     def __init__(self, repo, *words):
         self.screen, inner = pty.openpty()
         self.process = subprocess.Popen(
-            [ARBOR, "init", *words], cwd=repo.path, env=repo.environment, stdin=inner, stderr=inner, stdout=subprocess.PIPE
+            [ARBOR, "init", *words],
+            cwd=repo.path,
+            env=repo.environment,
+            stdin=inner,
+            stderr=inner,
+            stdout=subprocess.PIPE,
         )
         os.close(inner)
         os.set_blocking(self.screen, False)
@@ -229,7 +236,7 @@ def test_it_needs_a_repository_with_a_commit(make):
     assert refused.status == 2 and "git init" in refused["error"]
 
 
-@pytest.mark.parametrize("name", [b"bench it's \"$(touch x)\".py", b"bench caf\xe9\n%s\\.py"])
+@pytest.mark.parametrize("name", [b'bench it\'s "$(touch x)".py', b"bench caf\xe9\n%s\\.py"])
 def test_odd_names_stay_names(make, name):
     repo = make({os.fsdecode(name): "print(42)\n"})
     assert repo.arbor("init").status == 0
@@ -267,7 +274,7 @@ def test_a_refused_run_leaves_the_stored_configuration(make):
 
     repo.write({"wait.toml": "[target]\nbench = 'sh wait.sh'\n[sandbox]\nwritable = ['@OUTSIDE@']"})
     holder = repo.start("run", "--config", "wait")
-    assert wait_until(Path(repo.outside / "started").exists)
+    assert wait_until((repo.outside / "started").exists)
     assert "in use" in repo.arbor("run", "--bench", "echo other", "--fresh")["error"]
     holder.terminate()
     holder.communicate()

@@ -7,6 +7,7 @@ import re
 import jsonschema
 import pytest
 from config_schema import load_valid, problems, schema
+
 from harness import ROOT
 
 PROGRAM = {"target": {"bench": "./app"}}
@@ -58,7 +59,7 @@ def placed(value, path, within):
     if not path:
         return {**within, **value} if isinstance(value, dict) and isinstance(within, dict) else value
     if path[0] == 0:
-        return [placed(value, path[1:], within)]
+        return [placed(value, path[1:], within[0] if isinstance(within, list) else within)]
     within = within if isinstance(within, dict) else {}
     return {**within, path[0]: placed(value, path[1:], within.get(path[0]))}
 
@@ -116,7 +117,9 @@ def test_each_key_has_the_same_choices_for_both(complaint):
     for path, node in places(schema()):
         if path and not keys_of(node):
             choices = said(node, "enum")
-            assert listed("The choices are", complaint(document_with(path, "zzz"))) == (choices and sorted(choices)), path
+            assert listed("The choices are", complaint(document_with(path, "zzz"))) == (choices and sorted(choices)), (
+                path
+            )
 
 
 def test_both_take_each_default_and_example_and_refuse_what_is_out_of_bounds(complaint):

@@ -55,7 +55,7 @@ Files cmake_project() {
   return {{"CMakeLists.txt", R"(
     project(Sorter CXX)  # add_executable(commented_out x.cpp)
     #[[ add_executable(bench_in_a_comment x.cpp) ]]
-    option(SORTER_BUILD_TESTS "Tests (slow)" OFF)
+    option(SORTER_BUILD_TESTS "Tests (slow) too" OFF)
     OPTION(SORTER_BENCHMARKS "" OFF)
     option(SORTER_GUI "" OFF)
     set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
@@ -105,8 +105,8 @@ TEST(DetectCMake, FollowsOptionsFunctionsAndSubfoldersToAGoogleBenchmark) {
 }
 
 TEST(DetectCMake, BuildsWhereTheGivenCommandLooksAndOnlyWhatItNeeds) {
-  const Proposal proposal = propose(survey_of(cmake_project()),
-                                    {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
+  const Proposal proposal =
+      propose(survey_of(cmake_project()), {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
   EXPECT_EQ(proposal.setup, "");
   EXPECT_EQ(proposal.build,
             "cmake -B out/fast -DCMAKE_BUILD_TYPE=Release -DSORTER_BENCHMARKS=ON && cmake --build out/fast -j$(nproc)");
@@ -151,7 +151,8 @@ TEST(Detect, EndsOnBuildFilesThatAreBrokenOrEndless) {
 
 Files make_project() {
   return {{"Makefile",
-           "NAME := app\nGET = curl -O\n.PHONY: all bench test\nall: $(NAME)\n$(NAME): main.o \\\n  sum.o\n\t$(CC) -o $@ $^\n"
+           "NAME := app\nGET = curl -O\n.PHONY: all bench test\nall: $(NAME)\n$(NAME): main.o \\\n  sum.o\n\t$(CC) -o "
+           "$@ $^\n"
            "verify: verify_test.c sum.c\n\t$(CC) -o $@ $^\ntest: verify\n\t./verify\n"
            "corpus.txt:\n\t$(GET) $(URL)\nbench: $(NAME) corpus.txt\n\t@./$(NAME) corpus.txt\n"},
           {"main.c", k_main},
@@ -162,7 +163,7 @@ Files make_project() {
 TEST(DetectMake, BuildsAndFetchesBeforehandWhatItsTasksNeed) {
   const Proposal proposal = found(make_project());
   EXPECT_EQ(proposal.setup, "make corpus.txt");
-  EXPECT_EQ(proposal.build, "make all app verify");
+  EXPECT_EQ(proposal.build, "make all verify");
   EXPECT_EQ(proposal.check, "make test");
   EXPECT_EQ(proposal.bench.command, "make -s bench");
   EXPECT_THAT(editable(make_project()), ElementsAre("main.c", "sum.c"));
@@ -307,7 +308,8 @@ Files python_project() {
 TEST(DetectPython, MakesAnEnvironmentOnlyWhereSomethingIsLacking) {
   Survey survey = survey_of(python_project());
   const Proposal fresh = propose(survey, {});
-  EXPECT_THAT(fresh.setup, EndsWith(".venv && .venv/bin/python -m pip install -q -e . pytest pytest-benchmark 'pytest>=8'"));
+  EXPECT_THAT(fresh.setup,
+              EndsWith(".venv && .venv/bin/python -m pip install -q -e . pytest pytest-benchmark 'pytest>=8'"));
   EXPECT_EQ(fresh.check, ".venv/bin/python -m pytest -q -x tests --benchmark-skip");
   EXPECT_THAT(fresh.bench.command, HasSubstr("--benchmark-json=" + fresh.bench.results));
   EXPECT_THAT(editable(python_project()), ElementsAre("src/p/__init__.py", "src/p/core.py"));
@@ -376,7 +378,8 @@ TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
   const Spec composed = spec_of(found({{"compose.yaml",
                                         "services:\n  db: {image: postgres}\n  llm:\n    image: vllm/vllm-openai\n"
                                         "    command: ['--model', 'a b', '--port', '9']\n"}}));
-  EXPECT_THAT(composed.serve.value().command, EndsWith(":8000 llm --model 'a b' --host 0.0.0.0 --port 8000 $ARBOR_ARGS"));
+  EXPECT_THAT(composed.serve.value().command,
+              EndsWith(":8000 llm --model 'a b' --host 0.0.0.0 --port 8000 $ARBOR_ARGS"));
   EXPECT_EQ(composed.serve.value().stop, "docker rm -f arbor-server-$ARBOR_PORT");
   EXPECT_THAT(command({{"m/mmproj.gguf", ""}, {"m/q 4-00001-of-00002.gguf", ""}, {"m/q 4-00002-of-00002.gguf", ""}}),
               HasSubstr("-m 'm/q 4-00001-of-00002.gguf' "));
