@@ -112,7 +112,7 @@ def test_the_written_file_works_unedited(make, files, name, wrong, frozen):
 def test_a_launch_script_becomes_a_server_that_runs(make):
     stub = ROOT / "tests/e2e/stub_server.py"
     repo = make({"start.sh": "#!/bin/sh\nBIN=bin\n$BIN/llama-server --port 8080 >log &\n", "src/ways.txt": ""})
-    repo.write({"bin/llama-server": f'#!/bin/sh\ntest "$1 $2" = "--port $ARBOR_PORT" && exec python3 {stub}\n'})
+    repo.write({"bin/llama-server": f'#!/bin/sh\nexec python3 {stub} "$@"\n'})
     (repo.path / "bin/llama-server").chmod(0o755)
     repo.commit()
     assert repo.arbor("init")["found"] == ["llama.cpp"]
