@@ -273,7 +273,7 @@ def test_load_measures_a_server_that_is_up(served):
     with subprocess.Popen(command, cwd=repo.path, env=environment) as server:
         try:
             assert wait_until(lambda: repo.arbor("load", url).status == 0)
-            result = repo.arbor("load", url, "--requests", "3", "--output-tokens", "5", "--rate", "100")
+            result = repo.arbor("load", url, "--requests=3", "--output-tokens=5", "--rate=100", "--concurrency=2")
         finally:
             for worker in Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split():
                 os.kill(int(worker), signal.SIGKILL)
