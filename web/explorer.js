@@ -51,13 +51,13 @@ class Explorer {
   }
 
   // After a link to a node, from the page or from outside it.
-  visit() {
+  visit({takesFocus = true} = {}) {
     clearTimeout(this.addressTimer);
     this.readAddress();
     if (this.chosen === null || !this.campaign.nodes.length) return;
     this.showSelection();
     byId('details').scrollIntoView({block: 'nearest'});
-    byId('tab').focus({preventScroll: true});
+    if (takesFocus) byId('tab').focus({preventScroll: true});
   }
 
   // Another campaign's ids mean other nodes.
@@ -97,6 +97,9 @@ class Explorer {
       event.preventDefault();
       byId('search').focus();
     });
+    byId('widen').addEventListener('click', () =>
+      byId('widen').setAttribute('aria-pressed', byId('explorer').classList.toggle('widened')),
+    );
     byId('zoom-in').addEventListener('click', () => this.tree.zoom(1.6));
     byId('zoom-out').addEventListener('click', () => this.tree.zoom(1 / 1.6));
     byId('zoom-fit').addEventListener('click', () => this.tree.fit());

@@ -38,7 +38,9 @@ function metricText(name, value, units) {
   if (!isNumber(value)) return '';
   if (name === 'time') return duration(value, 4);
   if (name === 'peak_memory') return value < 1e9 ? `${(value / 1e6).toFixed(1)} MB` : `${(value / 1e9).toFixed(1)} GB`;
-  return significant(value, 5) + (typeof units[name] === 'string' && units[name] ? ` ${units[name]}` : '');
+  return (
+    significant(value, 5).replace(/^-/, '−') + (typeof units[name] === 'string' && units[name] ? ` ${units[name]}` : '')
+  );
 }
 
 function gainText(value, isDifference, digits = 1) {

@@ -60,8 +60,8 @@ function drawFrontier(canvas, frontier, names) {
   drawChart(
     canvas,
     [line('after', names[1], 'kept'), line('before', names[0], 'before', {pointStyle: 'rect'})],
-    {title: 'Tokens/s per user', text, grace: '5%'},
-    {title: 'Tokens/s per GPU', text, beginAtZero: true, grace: '10%'},
+    {title: 'Tokens/s per user', text, min: 0, grace: '5%'},
+    {title: 'Tokens/s per GPU', text, min: 0, grace: '10%'},
   );
 }
 

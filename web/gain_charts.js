@@ -8,13 +8,14 @@ function timeAxis(seconds) {
   return {x: (point) => point.seconds / size, text: (value) => `${significant(value)} ${unit}`};
 }
 
-// Dollars where every price is known, else tokens, else runs.
-function costAxis(cost) {
+// Dollars where every price is known, else tokens; runs where no candidate has cost either.
+function costAxis({state: {cost}, bills}) {
+  const isCharged = [...bills.values()].some(({usd, tokens}) => usd + tokens > 0);
   const count = (value) => shortNumbers.format(value);
-  if (cost.cost_usd > 0) {
+  if (isCharged && cost.cost_usd > 0) {
     return {x: (point) => point.usd, text: (value) => `$${significant(value)}`, note: 'Dollars for models and agents'};
   }
-  if (cost.input_tokens + cost.output_tokens > 0) {
+  if (isCharged && cost.input_tokens + cost.output_tokens > 0) {
     return {
       x: (point) => point.tokens,
       text: count,
@@ -32,6 +33,18 @@ function tipOfPoint(point, campaign, isDifference) {
     node.effect ? `${outcomeText(node)}: ${effectText(node.effect)} against #${node.incumbent}` : outcomeText(node),
     node.id > 0 && `Provisionally ${gainText(point.y, isDifference)} against the original`,
   ];
+}
+
+// It holds every point, and the whole intervals of the `chief` ones.
+function rangeOf(datasets, chief) {
+  const values = [
+    ...datasets.flatMap(({data}) => data.map(({y}) => y)),
+    ...chief.flatMap(({low, high}) => [low, high]),
+  ].filter(Number.isFinite);
+  const least = values.reduce((a, b) => Math.min(a, b), 0);
+  const most = values.reduce((a, b) => Math.max(a, b), 0);
+  const margin = 0.06 * (most - least) || 0.01;
+  return {min: least - margin, max: most + margin};
 }
 
 function drawGain(card, campaign, progress, {x, text}) {
@@ -66,7 +79,7 @@ function drawGain(card, campaign, progress, {x, text}) {
     }),
     dots(thinned(placed(progress.screens)), `${violet}80`, {pointRadius: 1.75, borderWidth: 0}),
   ];
-  const sure = present([steps, proof]);
+
   const canvas = card.querySelector('canvas');
   drawChart(
     canvas,
@@ -74,8 +87,8 @@ function drawGain(card, campaign, progress, {x, text}) {
     {text, min: 0, max: x(end) * 1.03 || 1, ticks: {includeBounds: false}},
     {
       text: (value) => (value === 0 ? '0' : isDifference ? gainText(value, true) : `${gainText(100 * value, true)}%`),
-      suggestedMin: sure.reduce((least, point) => Math.min(least, point.low || 0), 0),
-      suggestedMax: sure.reduce((most, point) => Math.max(most, point.high || 0), 0),
+      ...rangeOf(datasets, present([steps, proof])),
+      ticks: {includeBounds: false},
     },
   );
   canvas.setAttribute(
@@ -97,7 +110,7 @@ function drawGain(card, campaign, progress, {x, text}) {
 function showGainCharts(campaign, progress) {
   byId('progress').hidden = progress.steps.length + progress.others.length + progress.screens.length < 2;
   if (byId('progress').hidden) return;
-  const cost = costAxis(campaign.state.cost);
+  const cost = costAxis(campaign);
   drawGain(byId('by-time'), campaign, progress, timeAxis(progress.end.seconds));
   drawGain(byId('by-cost'), campaign, progress, cost);
   fill(
@@ -108,7 +121,7 @@ function showGainCharts(campaign, progress) {
   fill(
     byId('by-cost').querySelector('.caption'),
     `${cost.note}, summed over the candidates so far; the end includes ${cost.isRuns ? 'profiles and the closing proof' : 'what led to no candidate'}.`,
-    progress.screens.length > 0 && ' A screened setting is a quick look with no interval.',
+    progress.screens.length > 0 && ' A screened candidate had one quick look, and has no interval.',
     Math.max(progress.others.length, progress.screens.length) > 400 && ' Points that overlap are drawn once.',
     progress.onKernels > 0 &&
       ` ${countOf(progress.onKernels, 'node')} on a kernel’s micro-benchmark ${progress.onKernels === 1 ? 'is' : 'are'} not shown.`,

@@ -12,6 +12,13 @@ function stateParts({state: {status}}) {
   return status.stop_code === 'error' ? badge('bad', 'Failed') : badge('warn', 'Interrupted');
 }
 
+function omissions({details, transcripts}) {
+  return present([
+    details > 0 && `the details of ${countOf(details, 'node')}`,
+    transcripts > 0 && countOf(transcripts, details ? 'further transcript' : 'transcript'),
+  ]).join(' and ');
+}
+
 function noticeParts(campaign) {
   const {status, left_out: leftOut} = campaign.state;
   const goOn = `${campaign.command('run')} goes on from here`;
@@ -36,9 +43,8 @@ function noticeParts(campaign) {
       notice(
         '',
         'Shortened.',
-        `To bound its size, this report leaves out the details of ${countOf(leftOut.details, 'node')}` +
-          `${leftOut.transcripts ? ` and ${countOf(leftOut.transcripts, 'further transcript')}` : ''}, those that came ` +
-          `least near to being kept. Every node is in the tree, and ${campaign.command('dashboard')} has it all`,
+        `To bound its size, this report leaves out ${omissions(leftOut)}: those that came least near to being ` +
+          `kept. Every node is in the tree, and ${campaign.command('dashboard')} has it all`,
       ),
   ];
 }

@@ -46,7 +46,7 @@ class App {
     }
     if (!isFirst || !this.campaign.nodes.length) return;
     this.explorer.list.reveal();
-    this.explorer.visit();
+    this.explorer.visit({takesFocus: false});
   }
 
   show() {

@@ -89,11 +89,14 @@ function expansionFacts(expansion) {
 }
 
 function diffTab(node, campaign) {
-  const lines = node.diff.replace(/\n$/, '').split('\n');
+  const lines = node.diff
+    .replace(/\n$/, '')
+    .split('\n')
+    .filter((line) => !/^index [0-9a-f]+\.\./.test(line));
   // A removed line can start with "--" too, so a file's heading is known by its pair.
   const startsFile = (place) => /^--- /.test(lines[place]) && /^\+\+\+ /.test(lines[place + 1]);
   const styleOf = (line, place) => {
-    if (/^(diff|index) /.test(line) || startsFile(place) || startsFile(place - 1)) return 'file';
+    if (line.startsWith('diff ') || startsFile(place) || startsFile(place - 1)) return 'file';
     return {'@': 'hunk', '+': 'added', '-': 'removed'}[line[0]] || '';
   };
   const styles = lines.map(styleOf);

@@ -58,7 +58,7 @@ function table(headings, rows) {
 }
 
 function effectCell(effect) {
-  return effect && [el(`b.${toneOf(effect)}`, valueText(effect)), ' ', el('span.muted', intervalText(effect))];
+  return effect ? [el(`b.${toneOf(effect)}`, valueText(effect)), el('div.muted.small', intervalText(effect))] : '–';
 }
 
 function figure(effect, tone) {
@@ -79,7 +79,7 @@ function metricsTable(headings, before, after, metric, units) {
   return table(
     ['Metric', `>${headings[0]}`, `>${headings[1]}`, '>Change'],
     names.map((name) => [
-      name === metric ? el('b', name) : name,
+      el(name === metric ? 'b.name' : 'span.name', name),
       metricText(name, before[name], units),
       metricText(name, after[name], units),
       el('span.muted', change(name)),

@@ -58,7 +58,7 @@ function progressOf(campaign) {
   }
   progress.screens = progress.screens.filter(({y}) => Number.isFinite(y));
   progress.end = {
-    seconds: Math.max(spent.seconds, status.seconds),
+    seconds: Math.max(spent.seconds, status.seconds + campaign.state.tried_seconds),
     runs: Math.max(spent.runs, status.runs),
     usd: cost.known_usd,
     tokens: cost.input_tokens + cost.output_tokens,

@@ -9,19 +9,32 @@ function changesPanel({state: {status}}) {
   const changes = status.changes.slice(-MOST_CHANGES);
   const areWeighed = changes.some(effectOf);
   const haveShares = changes.some((change) => isNumber(change.share));
-  const rows = changes.map((change) => {
-    const whenKept = effectOf(change.when_kept);
-    const worth = areWeighed ? effectOf(change) : whenKept;
-    const notes = present([areWeighed && whenKept && `${valueText(whenKept)} when it was kept`, change.note]);
-    return [
-      [nodeLink(change.node), ' ', change.title, el('div.muted', notes.join('; '))],
-      worth && [el(`b.${toneOf(worth)}`, valueText(worth)), el('div.muted', intervalText(worth))],
-      ...(haveShares ? [el('div.bars', shareBar(change.share || 0, 'kept', 0))] : []),
-    ];
-  });
+  const columns = present([
+    {
+      heading: 'Change',
+      of: (change) => [
+        nodeLink(change.node),
+        ' ',
+        change.title,
+        change.note && el('div.muted.small', `Its worth: ${change.note}`),
+      ],
+    },
+    {heading: '>When kept', of: (change) => effectCell(effectOf(change.when_kept))},
+    areWeighed && {heading: '>Worth', of: (change) => effectCell(effectOf(change))},
+    haveShares && {
+      heading: 'Share of the gain',
+      of: (change) => el('div.bars', shareBar(change.share || 0, 'kept', 0)),
+    },
+  ]);
   return [
     cardHead('What changed'),
-    table(['Change', areWeighed ? '>Worth' : '>When kept', ...(haveShares ? ['Share of the gain'] : [])], rows),
+    scrolling(
+      'What changed',
+      table(
+        columns.map(({heading}) => heading),
+        changes.map((change) => columns.map(({of}) => of(change))),
+      ),
+    ),
     caption(
       areWeighed
         ? 'A change’s worth is the best version against itself without that change, from the closing proof.'

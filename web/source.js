@@ -29,16 +29,20 @@ class FileSource {
 class ServerSource {
   constructor() {
     this.isLive = true;
+    this.config = '';
   }
 
   // The page shares a machine with timed runs. So it asks only for what is new, not at all while it is out of sight,
   // and the more seldom the longer an update takes.
   async follow(campaign, onState, onTrouble) {
-    for (let isFirst = true; ; isFirst = false) {
+    for (;;) {
       const start = performance.now();
       const state = await this.ask(`api/state?${new URLSearchParams(campaign.seen)}`).catch(onTrouble);
-      if (state) onState(state);
-      const pause = isFirst || !state ? 0 : Math.min(40 * (performance.now() - start), 10000);
+      if (state) {
+        this.config = state.config;
+        onState(state);
+      }
+      const pause = state && state.from > 0 ? Math.min(30 * (performance.now() - start), 10000) : 0;
       await new Promise((resume) => setTimeout(resume, Math.max(pause, 1500)));
       if (document.hidden) {
         await new Promise((resume) => document.addEventListener('visibilitychange', resume, {once: true}));
@@ -55,7 +59,7 @@ class ServerSource {
     try {
       reply = await (await fetch(path, {signal: AbortSignal.timeout(60000)})).json();
     } catch (failure) {
-      throw trouble('gone', `Start it again with \`arbor dashboard --port ${location.port || 80}\`.`);
+      throw trouble('gone', `Start it again with \`arbor dashboard --port ${location.port || 80}${this.config}\`.`);
     }
     if (reply.error) throw trouble(reply.code, reply.error);
     return reply;

@@ -3,7 +3,8 @@
 'use strict';
 
 const MOST_LOOSE_LEAVES = 16; // more of one parent are packed into a block, or a knob search is one endless column
-const BLOCK_WIDTH = 0.74; // of a generation, which leaves room for the next one's edges
+const WIDEST_BLOCK = 0.7; // of a generation, which leaves room for the next one's edges
+const BLOCK_COLUMN = 0.09;
 const BLOCK_ROW = 0.75;
 const MOST_BLOCK_COLUMNS = 48;
 
@@ -28,7 +29,14 @@ function layOutTree(nodes) {
     const packs = members.length > MOST_LOOSE_LEAVES;
     if (packs) {
       const columns = Math.min(Math.ceil(Math.sqrt(members.length)), MOST_BLOCK_COLUMNS);
-      boxes.push(addBox(box, {members, columns, rows: Math.ceil(members.length / columns) * BLOCK_ROW + 0.75}));
+      boxes.push(
+        addBox(box, {
+          members,
+          columns,
+          width: Math.min(columns * BLOCK_COLUMN, WIDEST_BLOCK),
+          rows: Math.ceil(members.length / columns) * BLOCK_ROW + 0.75,
+        }),
+      );
     }
     for (const id of own) if (!packs || !isPlainLeaf(id)) boxes.push(addBox(box, {id, rows: 1}));
   }
@@ -52,7 +60,7 @@ function layOutTree(nodes) {
     const half = (data.rows - 1) / 2;
     layout.top = Math.min(layout.top, middle - half);
     layout.bottom = Math.max(layout.bottom, middle + half);
-    layout.right = Math.max(layout.right, depth + (data.members ? BLOCK_WIDTH : 0));
+    layout.right = Math.max(layout.right, depth + (data.width || 0));
     if (data.members) {
       placeBlock(layout, data, depth, middle, parent.data.id);
     } else {
@@ -98,8 +106,8 @@ function sortedPlace(spans, row) {
   return low;
 }
 
-function placeBlock(layout, {members, columns}, left, middle, parent) {
-  const pitch = BLOCK_WIDTH / columns;
+function placeBlock(layout, {members, columns, width}, left, middle, parent) {
+  const pitch = width / columns;
   const height = Math.ceil(members.length / columns) * BLOCK_ROW;
   const top = middle - height / 2;
   members.forEach((id, place) => {
@@ -107,6 +115,6 @@ function placeBlock(layout, {members, columns}, left, middle, parent) {
     layout.y[id] = top + (Math.floor(place / columns) + 0.5) * BLOCK_ROW;
     layout.pitch[id] = pitch;
   });
-  layout.blocks.push({parent, left, top, middle, height});
+  layout.blocks.push({parent, left, top, middle, width, height});
   layout.finestPitch = Math.min(layout.finestPitch, pitch);
 }

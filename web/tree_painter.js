@@ -4,6 +4,7 @@
 
 const LABEL_ROW = 15; // pixels that a row needs for a label
 const LABEL_COLUMN = 52;
+const FLAG_WIDTH = 36;
 
 class TreePainter {
   constructor(canvas) {
@@ -28,10 +29,16 @@ class TreePainter {
     this.paintPath(scene.selectedPath, 'focus', 1.5);
     this.paintPath(scene.bestPath, 'kept', 2.5);
     const shown = scene.nodes.filter(({id}) => this.isInSight(id));
-    if (camera.ky >= LABEL_ROW && camera.kx >= LABEL_COLUMN) this.paintLabels(shown);
-    this.paintMarks(shown);
+    const hasLabels = camera.ky >= LABEL_ROW && camera.kx >= LABEL_COLUMN;
+    if (hasLabels) this.paintLabels(shown);
+    const [faint, ordinary, kept] = this.layersOf(shown);
+    this.paintMarks(faint, 0.2);
+    this.paintMarks(ordinary, 1);
+    if (Math.min(camera.kx, camera.ky) < 5) this.paintPath(scene.bestPath, 'kept', 2.5); // the marks have buried it
+    this.paintMarks(kept, 1);
     this.paintRing(scene.selected, 'focus');
-    this.paintFlag(scene.bestPath[0]);
+    const [best] = scene.bestPath;
+    if (best) this.paintFlag(this.x(best) + (hasLabels ? FLAG_WIDTH / 2 + 12 : 0), this.y(best) - (hasLabels ? 0 : 20));
   }
 
   x(id) {
@@ -49,7 +56,8 @@ class TreePainter {
 
   // The x at which a parent's edges turn.
   trunk(parent) {
-    return this.x(parent) + this.camera.kx - Math.min(0.14 * this.camera.kx, 20);
+    const share = this.scene.layout.blocks.length ? (1 - WIDEST_BLOCK) / 2 : 0.5;
+    return this.x(parent) + this.camera.kx - Math.min(share * this.camera.kx, 16);
   }
 
   // Edges run along the axes, so each is a thin rectangle, which costs far less than a stroke.
@@ -99,11 +107,11 @@ class TreePainter {
     pen.fillStyle = theme.value('card');
     pen.strokeStyle = theme.value('edge');
     pen.lineWidth = 1;
-    for (const {left, top, height} of this.scene.layout.blocks) {
+    for (const {left, top, width, height} of this.scene.layout.blocks) {
       const box = [
         Math.round(left * kx + dx) - 1.5,
         Math.round(top * ky + dy) - 1.5,
-        Math.round(BLOCK_WIDTH * kx) + 3,
+        Math.round(width * kx) + 3,
         Math.round(height * ky) + 3,
       ];
       pen.fillRect(...box);
@@ -141,37 +149,37 @@ class TreePainter {
     return Math.max(Math.min(Math.round(room * 0.9) / 2, 6), standsOut ? 3.5 : pitch ? 1 : 2);
   }
 
-  // What the filter leaves out is faint and at the back, and keeps are at the front.
-  paintMarks(nodes) {
-    const {
-      pen,
-      ratio,
-      scene: {matches},
-    } = this;
+  // What the filter leaves out, the keeps and the rest, each with one node to a spot.
+  layersOf(nodes) {
+    const {matches} = this.scene;
     const layers = [new Map(), new Map(), new Map()];
     for (const node of nodes) {
       const layer = matches && !matches.has(node.id) ? 0 : node.outcome === 'kept' ? 2 : 1;
       const cell = 1.5 * this.radius(node);
       layers[layer].set(Math.round(this.x(node.id) / cell) * 8192 + Math.round(this.y(node.id) / cell), node);
     }
+    return layers.map((layer) => layer.values());
+  }
+
+  paintMarks(nodes, opacity) {
+    const {pen, ratio} = this;
     pen.save();
     pen.resetTransform();
-    layers.forEach((layer, depth) => {
-      pen.globalAlpha = depth === 0 ? 0.2 : 1;
-      let colour = '';
-      for (const node of layer.values()) {
-        const [x, y, radius] = [this.x(node.id) * ratio, this.y(node.id) * ratio, this.radius(node)];
-        if (radius < 2.5) {
-          const own = node.kind === 'reverted' ? 'before' : KINDS[node.kind].colour;
-          if (own !== colour) pen.fillStyle = theme.value((colour = own));
-          const size = Math.round(1.5 * radius * ratio);
-          pen.fillRect(Math.round(x - size / 2), Math.round(y - size / 2), size, size);
-        } else {
-          const sprite = this.sprite(node.kind, radius * ratio);
-          pen.drawImage(sprite, Math.round(x - sprite.width / 2), Math.round(y - sprite.width / 2));
-        }
+    pen.globalAlpha = opacity;
+    let colour = '';
+    for (const node of nodes) {
+      const [x, y, radius] = [this.x(node.id) * ratio, this.y(node.id) * ratio, this.radius(node)];
+      if (radius < 2.5) {
+        const own = node.kind === 'reverted' ? 'before' : KINDS[node.kind].colour;
+        if (own !== colour) pen.fillStyle = theme.value(own);
+        colour = own;
+        const size = Math.round(1.5 * radius * ratio);
+        pen.fillRect(Math.round(x - size / 2), Math.round(y - size / 2), size, size);
+      } else {
+        const sprite = this.sprite(node.kind, radius * ratio);
+        pen.drawImage(sprite, Math.round(x - sprite.width / 2), Math.round(y - sprite.width / 2));
       }
-    });
+    }
     pen.restore();
   }
 
@@ -201,7 +209,8 @@ class TreePainter {
     } = this;
     pen.textBaseline = 'middle';
     for (const node of nodes.filter(({id}) => !layout.pitch[id])) {
-      const [x, y] = [this.x(node.id) + 10, this.y(node.id)];
+      const isFlagged = node.id > 0 && node.id === this.scene.bestPath[0];
+      const [x, y] = [this.x(node.id) + 11 + (isFlagged ? FLAG_WIDTH + 6 : 0), this.y(node.id)];
       const isParent = layout.children[node.id].length > 0;
       const room =
         layout.reach[node.id] === Infinity
@@ -210,7 +219,7 @@ class TreePainter {
       const isKept = node.outcome === 'kept';
       pen.font = `${isKept ? 600 : 400} 11px ${theme.value('sans')}`;
       const {text, width} = this.label(node, Math.min(room, 320));
-      const lift = isParent && camera.ky >= 22 ? 9 : 0;
+      const lift = isParent && !isFlagged && camera.ky >= 28 ? 10 : 0;
       pen.fillStyle = theme.value('inset');
       if (isParent && !lift) pen.fillRect(x - 2, y - 6, width + 4, 12);
       pen.fillStyle = theme.value(matches && !matches.has(node.id) ? 'edge' : isKept ? 'text' : 'muted');
@@ -249,13 +258,11 @@ class TreePainter {
     Object.assign(this.pen, {strokeStyle: theme.value(colour), lineWidth: 2}).stroke();
   }
 
-  // A tag on the edge that leads to the best version.
-  paintFlag(id) {
-    if (!id) return;
+  // The tag of the best version.
+  paintFlag(x, y) {
     const {pen} = this;
-    const [x, y] = [this.x(id) - 30, this.y(id)];
     pen.beginPath();
-    pen.roundRect(x - 18, y - 8, 36, 16, 8);
+    pen.roundRect(x - FLAG_WIDTH / 2, y - 8, FLAG_WIDTH, 16, 8);
     pen.fillStyle = theme.value('kept');
     pen.fill();
     pen.save();

@@ -1,8 +1,9 @@
 // The tree's camera, and what the pointer and the keyboard do to it.
 'use strict';
 
-const TREE_MARGIN = {left: 28, right: 130, top: 28, bottom: 56};
-const WIDEST_ROW = 30;
+const TREE_MARGIN = {left: 28, right: 36, top: 36, bottom: 56};
+const LAST_LABEL = 130; // pixels beside the last generation
+const WIDEST_ROW = 36;
 const WIDEST_COLUMN = 240;
 
 class TreeView {
@@ -33,10 +34,8 @@ class TreeView {
     const {clientWidth: width, clientHeight: height} = this.canvas;
     if (!this.scene || !width) return;
     const {top, bottom, right} = this.scene.layout;
-    const room = {
-      x: width - TREE_MARGIN.left - Math.min(TREE_MARGIN.right, width / 6),
-      y: height - TREE_MARGIN.top - TREE_MARGIN.bottom,
-    };
+    const room = {x: width - TREE_MARGIN.left - TREE_MARGIN.right, y: height - TREE_MARGIN.top - TREE_MARGIN.bottom};
+    if (room.x - LAST_LABEL >= right * LABEL_COLUMN && room.y >= (bottom - top) * LABEL_ROW) room.x -= LAST_LABEL;
     this.whole = {
       kx: Math.min(room.x / (right || 1), WIDEST_COLUMN),
       ky: Math.min(room.y / (bottom - top || 1), WIDEST_ROW),

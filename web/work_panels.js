@@ -10,6 +10,7 @@ function queuePanel(campaign) {
     queue: {tasks, evaluations, requests, prospects},
     status,
   } = campaign.state;
+  const isRunning = status.state === 'running';
   const parts = present([
     group(
       'Waiting in the inbox',
@@ -17,9 +18,9 @@ function queuePanel(campaign) {
     ),
     group(
       'Agents’ tasks',
-      tasks.map((task) =>
+      (status.state === 'finished' ? [] : tasks).map((task) =>
         listRow(
-          el(`span.badge.${task.stage === 'proposed' ? '' : 'live'}`, capitalised(spaced(task.stage))),
+          isRunning && el(`span.badge.${task.stage === 'proposed' ? '' : 'live'}`, capitalised(spaced(task.stage))),
           task.title,
           present([task.role, task.worker]).join(', '),
         ),
@@ -46,7 +47,7 @@ function queuePanel(campaign) {
     parts.length > 0 && [
       cardHead('Queue'),
       parts,
-      status.state !== 'running' && caption(prose(`Nothing is running. ${campaign.command('run')} takes these up.`)),
+      !isRunning && caption(prose(`Nothing is running. ${campaign.command('run')} takes these up.`)),
     ]
   );
 }
@@ -75,7 +76,9 @@ function constraintsPanel({state: {constraints, findings, status}}) {
           'ul.rows',
           [...findings]
             .reverse()
-            .map(({author, text, evidence}) => listRow(null, [text, ' ', nodeLinks(evidence.slice(0, 8))], author)),
+            .map(({author, text, evidence}) =>
+              listRow(null, [prose(text), ' ', nodeLinks(evidence.slice(0, 8))], author),
+            ),
         ),
       ),
     ],

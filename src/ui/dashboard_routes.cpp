@@ -33,7 +33,7 @@ WebReply state(const WebRequest& request, const Project& project) {
   if (!is_read("from", &seen.nodes) || !is_read("requests", &seen.requests))
     return refusal(400, "bad_request", "`from` and `requests` are counts. Give whole numbers, or leave them out");
   PageData data(project);
-  return json_reply(data.state(seen, data.store().nodes_from(data.first_unseen(seen))));
+  return json_reply(data.state(seen, data.unseen_nodes(seen)));
 }
 
 WebReply node(NodeId id, const Project& project) {

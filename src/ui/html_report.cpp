@@ -64,7 +64,7 @@ std::vector<const Node*> by_interest(const std::vector<Node>& nodes, const Summa
 
 HtmlReport html_report(const Project& project) {
   PageData data(project);
-  const std::vector<Node> nodes = data.store().nodes_from(k_root);
+  const std::vector<Node> nodes = data.unseen_nodes({});
   HtmlReport report{.nodes = static_cast<int>(nodes.size())};
   Shelf details(k_bytes_of_details);
   Shelf transcripts(k_bytes_of_transcripts);

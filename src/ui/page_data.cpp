@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "agents/roster.h"
+#include "base/error.h"
 #include "base/secrets.h"
 #include "exec/process.h"
 #include "ui/json_objects.h"
@@ -116,7 +117,12 @@ Json queue_of(const Summary& summary, const Store& store) {
   Json evaluations = Json::array();
   Json requests = Json::array();
   Json prospects = Json::array();
-  for (const Task& task : store.open_tasks()) tasks.push_back(task_object(task, store.bill_of_task(task.id)));
+  // A task is closed only in the step after its node's verdict, and after the last node there is none.
+  const auto last = store.node(summary.nodes - 1);
+  const TaskId done = last && last->verdict && !last->was_cut_short() ? last->action.task : 0;
+  for (const Task& task : store.open_tasks()) {
+    if (task.id != done) tasks.push_back(task_object(task, store.bill_of_task(task.id)));
+  }
   for (const Evaluation& evaluation : store.evaluations())
     evaluations.push_back({{"title", line_of(evaluation.node.action.title)}, {"attempt", evaluation.attempt}});
   for (const auto& [ticket, request] : store.requests()) requests.push_back({{"title", line_of(title_of(request))}});
@@ -141,7 +147,21 @@ const std::map<NodeId, Bill>& PageData::bills() {
 }
 
 NodeId PageData::first_unseen(const Seen& seen) const {
-  return seen.campaign == m_summary.header.id && seen.nodes <= m_store.node_count() ? seen.nodes : k_root;
+  return seen.campaign == m_summary.header.id && seen.nodes <= m_summary.nodes ? seen.nodes : k_root;
+}
+
+std::vector<Node> PageData::unseen_nodes(const Seen& seen) const {
+  NodeId next = first_unseen(seen);
+  std::vector<Node> nodes = m_store.nodes_from(next);
+  for (const Node& node : nodes) {
+    const bool is_attached = node.parent ? *node.parent >= k_root && *node.parent < node.id : node.id == k_root;
+    if (node.id != next || !is_attached) {
+      throw Error(Fault::machine, "{} is damaged at node {}. `arbor run --fresh` sets it aside and starts again",
+                  m_project.database().string(), next);
+    }
+    ++next;
+  }
+  return nodes;
 }
 
 Json PageData::state(const Seen& seen, const std::vector<Node>& nodes) {
@@ -154,6 +174,7 @@ Json PageData::state(const Seen& seen, const std::vector<Node>& nodes) {
   state["version"] = ARBOR_VERSION;
   state["at"] = std::time(nullptr);
   state["status"] = summary_object(m_summary);
+  state["tried_seconds"] = m_summary.spent.tried_seconds;
   state["has_proof"] = m_summary.proof.has_value();
   state["main_metrics"] = worth_showing(m_summary.proof.value_or(Proof{}).after, m_summary.spec);
   state["objective"] = objective_of(m_summary);

@@ -21,15 +21,16 @@ class PageData {
   [[nodiscard]] const Summary& summary() const { return m_summary; }
   [[nodiscard]] const Store& store() const { return m_store; }
 
-  // The first node that a page lacks: the root, if it has another campaign's.
-  [[nodiscard]] NodeId first_unseen(const Seen& seen) const;
-  // All but the details. `nodes` are those from first_unseen().
+  // The nodes that a page lacks: all, if it has another campaign's. Throws a machine Error unless they form a tree.
+  [[nodiscard]] std::vector<Node> unseen_nodes(const Seen& seen) const;
+  // All but the details. `nodes` are from unseen_nodes().
   [[nodiscard]] Json state(const Seen& seen, const std::vector<Node>& nodes);
   [[nodiscard]] Json details(const Node& node);
   // Null if there is no such task.
   [[nodiscard]] Json transcript(TaskId id) const;
 
  private:
+  [[nodiscard]] NodeId first_unseen(const Seen& seen) const;
   const std::map<NodeId, Bill>& bills();
 
   const Project& m_project;

@@ -57,10 +57,10 @@ Answer write_html(const Project& project, const Arguments& arguments) {
   std::string text = fmt::format("Wrote {} ({}). Open it in a browser; it needs no network.\n", path.string(),
                                  format_bytes(static_cast<double>(report.html.size())));
   if (report.nodes == 0) text += "It is empty, as the baseline has not been measured. `arbor run` does that.\n";
-  if (report.details_left_out + report.transcripts_left_out > 0) {
-    text += fmt::format("To bound its size, it leaves out the details of {} and {}. `arbor dashboard` has them all.\n",
-                        count_of(report.details_left_out, "node"),
-                        count_of(report.transcripts_left_out, "further transcript"));
+  if (const int shortened = report.details_left_out + report.transcripts_left_out; shortened > 0) {
+    text += fmt::format(
+        "To bound its size, it leaves out the details or the transcript of {}. `arbor dashboard` has them.\n",
+        count_of(shortened, "node"));
   }
   return {printable(text)};
 }
