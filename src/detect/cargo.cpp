@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "detect/ecosystem.h"
+#include "detect/manifests.h"
 #include "detect/patterns.h"
-#include "spec/table.h"
 
 namespace arbor {
 namespace {
@@ -21,12 +20,6 @@ struct CargoTarget {
   std::string features;
 };
 
-toml::table manifest_at(const Survey& survey, const std::string& folder) try {
-  return parse_toml(survey.text(joined(folder, "Cargo.toml")), "Cargo.toml");
-} catch (const Error&) {
-  return {};  // Cargo will say what is wrong with it
-}
-
 Strings texts_in(toml::node_view<const toml::node> list) {
   Strings texts;
   for (size_t i = 0; list[i]; ++i) texts.push_back(list[i].value_or(""));
@@ -34,14 +27,14 @@ Strings texts_in(toml::node_view<const toml::node> list) {
 }
 
 std::vector<Crate> crates_of(const Survey& survey) {
-  const toml::table root = manifest_at(survey, "");
+  const toml::table root = toml_manifest(survey, "Cargo.toml");
   const Strings members = texts_in(root["workspace"]["members"]);
   std::vector<Crate> crates;
   for (const std::string& path : survey.paths(R"((.*/)?Cargo\.toml)")) {
     const std::string folder = folder_of(path);
     const auto names_it = [&](const std::string& glob) { return glob_matches(joined("", glob), folder); };
     if (!folder.empty() && std::ranges::none_of(members, names_it)) continue;
-    const toml::table manifest = manifest_at(survey, folder);
+    const toml::table manifest = toml_manifest(survey, path);
     if (const std::string name = manifest["package"]["name"].value_or(""); !name.empty())
       crates.push_back({folder, name, manifest});
   }

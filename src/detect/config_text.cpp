@@ -69,6 +69,7 @@ std::string benchmark_tables(const Proposal& proposal) {
   for (const Benchmark& other : proposal.other_benchmarks)
     text += commented("# bench = " + quoted(other.command), other.rank == Rank::doubtful ? other.why : "");
   if (!bench.results.empty()) text += commented("results = " + quoted(bench.results), "the report that bench writes");
+  if (!bench.profile.empty()) text += "profile = " + quoted(bench.profile) + "\n";
   text += edit_line(proposal) + "\n[objective]\n";
   text += commented("metric = " + quoted(bench.metric), bench.metric == "time"
                                                             ? "wall time; or the name of a number that bench prints"

@@ -24,6 +24,7 @@ struct Benchmark {
   Strings needs;  // for Ecosystem::steps
   std::string metric = "time", goal = "min", results;
   std::string caveat;
+  std::string profile;  // a command, where sampling the benchmark would give no names
 };
 
 // The name that Arbor gives each known tool's own main time.

@@ -32,11 +32,15 @@ std::string package_word(const std::string& folder) {
 Benchmark benchmark_of(const Strings& packages, size_t functions) {
   std::string named;
   for (const std::string& folder : packages) named += " " + package_word(folder);
-  return {.command = fmt::format("go test -run '^$' -bench . -benchtime {}{}", functions > 20 ? "30ms" : "100ms",
-                                 packages.size() > k_most_named_packages ? " ./..." : named),
+  if (packages.size() > k_most_named_packages) named = " ./...";
+  const std::string command =
+      fmt::format("go test -run '^$' -bench . -benchtime {}", functions > 20 ? "30ms" : "100ms");
+  const bool is_one_package = packages.size() == 1 && !named.ends_with("...");  // as -cpuprofile demands
+  return {.command = command + named,
           .why = count_of(static_cast<int64_t>(functions), "Go benchmark") + "; -bench REGEX picks some",
           .rank = Rank::tool,
-          .metric = k_tools_time};
+          .metric = k_tools_time,
+          .profile = is_one_package ? command + " -cpuprofile $ARBOR_PROFILE" + named : ""};
 }
 
 // Benchmarks often have a module of their own, to keep their rivals out of the project's requirements.

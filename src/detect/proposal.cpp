@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "detect/editable.h"
+#include "detect/manifests.h"
 #include "detect/patterns.h"
 
 namespace arbor {
@@ -50,6 +51,7 @@ void move_to(const std::string& folder, Ecosystem& ecosystem) {
   ecosystem.check = in_folder(folder, ecosystem.check);
   for (Benchmark& benchmark : ecosystem.benchmarks) {
     benchmark.command = in_folder(folder, benchmark.command);
+    benchmark.profile = in_folder(folder, benchmark.profile);
     if (!benchmark.results.empty()) benchmark.results = joined(folder, benchmark.results);
   }
   for (std::string& path : ecosystem.frozen) path = joined(folder, path);
@@ -278,11 +280,13 @@ class Proposer {
 
   void list_gaps() {
     Proposal& proposal = m_proposal;
+    add_each_once(proposal.notes, notes_on_broken_manifests(m_project));
     if (!proposal.bench.caveat.empty()) proposal.notes.push_back(proposal.bench.caveat);
     if (proposal.server) {
       add_each_once(proposal.notes, proposal.server->notes);
       const std::string program = capture(proposal.server->command, R"((?:^|; )(?:\w+=\S+ )*([\w-]+) [^;]*$)");
-      if (is_among(program, looked_for_programs()) && !m_survey.programs.contains(program))
+      const bool sets_path = finds(proposal.server->command, R"((^|; )(\. |export PATH=))");
+      if (!sets_path && is_among(program, looked_for_programs()) && !m_survey.programs.contains(program))
         proposal.notes.push_back(fmt::format("{} is not on PATH. Install it, or give its path in command", program));
       return;
     }

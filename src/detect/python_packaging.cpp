@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "detect/manifests.h"
 #include "detect/patterns.h"
-#include "spec/table.h"
 
 namespace arbor {
 namespace {
@@ -15,12 +14,6 @@ using View = toml::node_view<const toml::node>;
 constexpr const char* k_other_tools =
     "ruff|black|flake8.*|isort|mypy.*|pyright|ty|pylint|pre-commit|tox.*|nox|sphinx.*|mkdocs.*|furo|twine|build|wheel|"
     "types-.*|ipython|jupyter.*|codecov|coveralls|bump.*|towncrier";
-
-toml::table pyproject_of(const Survey& survey) try {
-  return parse_toml(survey.text("pyproject.toml"), "pyproject.toml");
-} catch (const Error&) {
-  return {};  // pip will say what is wrong with it
-}
 
 // A list of requirements, or Poetry's table of them.
 Strings requirements_at(View group) {
@@ -60,7 +53,7 @@ Strings group_of(const Survey& survey, const toml::table& pyproject, const Strin
 }  // namespace
 
 PythonPackaging read_python_packaging(const Survey& survey) {
-  const toml::table pyproject = pyproject_of(survey);
+  const toml::table pyproject = toml_manifest(survey, "pyproject.toml");
   const std::string text = survey.text("pyproject.toml");
   const std::string setup = survey.text("setup.py") + "\n" + survey.text("setup.cfg");
   PythonPackaging packaging{.requirements = requirements_at(pyproject["project"]["dependencies"])};

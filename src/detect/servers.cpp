@@ -105,6 +105,15 @@ std::string prelude_of(const Strings& earlier, std::string launch) {
   return prelude;
 }
 
+// An argument, an array or a variable set under a condition, which `command` has lost with its script.
+std::string lost_value(const std::string& command, const std::string& script) {
+  for (const std::string& name : captures(command, R"(\$\{?([A-Za-z_]\w*))")) {
+    const std::string assignment = R"(\b)" + name + "=";
+    if (finds(script, assignment) && !finds(command, assignment) && !contains(command, name + ":-")) return "$" + name;
+  }
+  return capture(command, R"((\$[1-9]|\$\{[1-9]\}|\$\((?:shell|wildcard) ))");
+}
+
 std::optional<ServerLaunch> launch_in(const Strings& lines, const std::string& path) {
   Strings earlier;
   std::string programs;  // the variables that hold the server's path
@@ -131,9 +140,9 @@ std::optional<ServerLaunch> launch_in(const Strings& lines, const std::string& p
       if (launch.engine.empty() || !starts || finds(text, R"(\s(--help|--version|-h)\b)")) continue;
       rewrite(launch, std::move(words));
       launch.command.insert(0, prelude_of(earlier, launch.command));
-      if (finds(launch.command, R"(\$\{?[1-9]\}?([^:-]|$)|\[@\]|\$\((shell|wildcard) )"))
+      if (const std::string lost = lost_value(launch.command, join(lines, "\n")); !lost.empty())
         launch.notes.push_back(
-            fmt::format("the command uses arguments or variables that only {} has. Write their values out", path));
+            fmt::format("command uses {}, which only {} gives a value. Write that value out", lost, path));
       return launch;
     }
   }

@@ -63,7 +63,7 @@ Strings shell_lines(const std::string& script) {
   const std::string whole = rewritten(rewritten(script, R"((?m)^[ \t]*#.*$)", ""), R"(\\[ \t]*\n)", " ");
   Strings lines;
   for (const std::string_view line : split(whole, "\n")) {
-    if (!trim(line).empty()) lines.emplace_back(line);
+    if (!trim(line).empty()) lines.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
   }
   return lines;
 }

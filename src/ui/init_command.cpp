@@ -81,15 +81,19 @@ Proposal summary_of(const Spec& spec) {
                     .goal = spec.objective.goal == Goal::min ? "min" : "max",
                     .results = target.results},
           .edit = target.edit,
-          .env = spec.sandbox.env};
+          .env = spec.sandbox.env,
+          .caches = spec.sandbox.caches};
 }
 
 Written compose(const Project& project, const Arguments& arguments) {
   const Answers answers = answers_of(arguments);
   // The same settings let that campaign go on.
   if (const auto stored = answers.any() || arguments.force ? std::nullopt : project.stored_stand_in()) {
-    Proposal proposal = summary_of(project.parse_config(*stored, {}));
-    return {.text = Project::without_stand_in_mark(*stored), .proposal = proposal, .is_campaigns = true};
+    const Proposal proposal = summary_of(project.parse_config(*stored, {}));
+    const bool has_comments = stored->starts_with('#');  // later options take them away
+    return {.text = has_comments ? Project::without_stand_in_mark(*stored) : config_text(proposal),
+            .proposal = proposal,
+            .is_campaigns = true};
   }
   const Survey survey = take_survey(project.repository());
   const bool may_ask = !arguments.json && isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
@@ -173,7 +177,9 @@ std::string text_of(const Written& written) {
 
 Answer init_command(const Arguments& arguments) {
   if (arguments.schema) return {std::string(resources().at("schema/arbor.schema.json"))};
-  const Project project(fs::current_path(), arguments.config);
+  // A plain name is at the root, and a path starts where the user stands.
+  const Project project(fs::current_path(),
+                        contains(arguments.config, "/") ? fs::absolute(arguments.config).string() : arguments.config);
   const fs::path& path = project.config_path();
   const std::string name = path.lexically_relative(fs::current_path());
   const auto is_there = [&] {
@@ -188,7 +194,9 @@ Answer init_command(const Arguments& arguments) {
   is_there();  // before any question
   Written written = compose(project, arguments);
   written.name = name;
-  written.option = arguments.config.empty() ? "" : " --config " + shell_word(arguments.config);
+  written.option = arguments.config.empty()
+                       ? ""
+                       : " --config " + shell_word(contains(arguments.config, "/") ? name : arguments.config);
   if (is_there()) {
     const fs::path backup = free_backup_for(path);
     fs::copy(path, backup, fs::copy_options::copy_symlinks);

@@ -107,6 +107,8 @@ def test_the_written_file_works_unedited(make, files, name, wrong, frozen):
     assert load_valid(repo.path / "arbor.toml")["target"]["bench"] == found["bench"]
     assert repo.attempt(wrong)["reason_code"] == "check_failed"
     assert repo.attempt({frozen: "\n"})["reason_code"] == "frozen_file"
+    if name == "Go":
+        assert "BenchmarkSum" in str(repo.arbor("profile")["bottlenecks"])
 
 
 def test_a_launch_script_becomes_a_server_that_runs(make):

@@ -386,6 +386,14 @@ TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
   EXPECT_FALSE(found({{"stop.sh", "pkill -f 'vllm serve'\npip install vllm\n"}}).server);
 }
 
+TEST(Detect, SaysWhatItCouldNotRead) {
+  EXPECT_THAT(found({{"Cargo.toml", "[package]\nname = "}}).notes,
+              Contains(HasSubstr("Cargo.toml was not read, as its line 2")));
+  EXPECT_THAT(found({{"compose.yml", "a: [\n"}}).notes, Contains(HasSubstr("compose.yml was not read")));
+  EXPECT_THAT(found({{"up.sh", "if big; then\n  TP=2\nfi\nvllm serve m -tp $TP\n"}}).notes,
+              ElementsAre(HasSubstr("uses $TP")));
+}
+
 TEST(ConfigText, KeepsAnyNameAsText) {
   for (const std::string name : {"a b", "it's \"x\"", "$(x)`y`", "a\nb", "caf\xe9", "né", "[a]*", "a\\b", "!x", "-x"}) {
     const Files files{{name + ".py", ""}, {"other.py", ""}, {"bench " + name + ".py", "go()"}};

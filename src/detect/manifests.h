@@ -1,0 +1,14 @@
+#pragma once
+
+#include "detect/survey.h"
+#include "spec/table.h"
+
+namespace arbor {
+
+// Empty if it is missing or broken.
+toml::table toml_manifest(const Survey& survey, const std::string& path);
+
+// One for each TOML or YAML file at the root that detection would have read, and could not.
+Strings notes_on_broken_manifests(const Survey& survey);
+
+}  // namespace arbor
