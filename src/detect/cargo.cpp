@@ -59,6 +59,7 @@ std::vector<CargoTarget> targets_of(const Survey& survey, const Crate& crate, co
     targets[name] = {name, source, join(texts_in(declared["required-features"]), ",")};
   }
   std::vector<CargoTarget> listed;
+  listed.reserve(targets.size());
   for (const auto& [name, target] : targets) listed.push_back(target);
   return listed;
 }

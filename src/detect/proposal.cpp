@@ -30,7 +30,8 @@ std::string project_folder(const Survey& survey, const Invocation& given) {
       if ((hint + "/").starts_with(folder + "/")) return folder;
     }
   }
-  std::ranges::stable_partition(folders, [](const std::string& folder) { return !is_benchmark_name(folder); });
+  std::stable_partition(folders.begin(), folders.end(),
+                        [](const std::string& folder) { return !is_benchmark_name(folder); });
   return folders.empty() ? "" : folders[0];
 }
 
@@ -76,7 +77,7 @@ Ecosystems detect_all(const Survey& survey, const Survey& project, const std::st
       found.push_back(std::move(*bare));
   }
   if (python) found.insert(python->builds_others ? found.begin() : found.end(), *python);
-  std::ranges::stable_partition(found, builds);
+  std::stable_partition(found.begin(), found.end(), builds);
   if (!folder.empty()) std::ranges::for_each(found, [&](Ecosystem& ecosystem) { move_to(folder, ecosystem); });
 
   // Of two ways to build the same sources, one that is installed is the better.

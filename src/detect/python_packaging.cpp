@@ -1,5 +1,7 @@
 #include "detect/python_packaging.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "detect/manifests.h"
@@ -42,7 +44,7 @@ Strings group_of(const Survey& survey, const toml::table& pyproject, const Strin
       }
       if (!found.empty()) return found;
     }
-    const Strings files = survey.paths("(requirements[-_./]" + name + "|" + name + R"([-_/]requirements)\.txt)");
+    const Strings files = survey.paths(fmt::format(R"((requirements[-_./]{0}|{0}[-_/]requirements)\.txt)", name));
     if (!files.empty()) return {"-r" + files[0]};
     if (finds(survey.text("setup.py"), R"((?s)extras_require.*["'])" + name + R"(["']\s*:)"))
       return {"-e.[" + name + "]"};

@@ -49,7 +49,7 @@ std::string guessed_config(const Project& project, const Answers& answers, Strin
 
 // A mistake of the file's own is reported from the file itself, where the line is right.
 std::string overridden_config(const Project& project, const std::string& text, const Answers& answers) {
-  const std::string merged = with_answers(text, project.config_path().filename(), answers);
+  std::string merged = with_answers(text, project.config_path().filename(), answers);
   try {
     std::ignore = project.parse_config(merged, {});
   } catch (const Error&) {
