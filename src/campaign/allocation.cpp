@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/units.h"
 #include "campaign/wire.h"
 #include "tree/codec.h"
 
@@ -11,6 +12,8 @@ namespace arbor {
 namespace {
 
 constexpr int k_most_failures_in_a_row = 6;
+constexpr double k_least_patience = 60;
+constexpr double k_idle_seconds = 10;
 
 }  // namespace
 
@@ -27,6 +30,25 @@ Allocation::Allocation(const Project& project, const Spec& spec, Ledger& ledger)
 void Allocation::release() {
   if (m_channel && !is_interrupted()) m_channel->await_end(5);
   m_channel.reset();
+}
+
+void Allocation::release_if_idle() {
+  if (m_ledger.meter().now() - m_used_at > k_idle_seconds) release();
+}
+
+void Allocation::await_node() {
+  const double patience =
+      m_patience.value_or(m_ledger.is_budgeted() ? std::max(m_ledger.left().seconds, k_least_patience) : INFINITY);
+  for (const double start = m_ledger.meter().now(); !m_channel->speaks_within(0.5); m_ledger.save()) {
+    // With a keep, a stop needs the node for its proof.
+    if (m_ledger.tree().keeps().empty() && m_ledger.is_told_to_stop())
+      throw Error(Fault::interrupted, "it was told to stop while it waited for a node");
+    if (m_ledger.meter().now() - start > patience)
+      throw Error(Fault::machine,
+                  "the cluster gave no node in {}. See `squeue`, and choose another partition or a longer time under "
+                  "[budget]. Nothing is lost",
+                  format_duration(patience));
+  }
 }
 
 Packet Allocation::completed(Packet request) const {
@@ -59,6 +81,7 @@ std::optional<Packet> Allocation::exchange(const Packet& request) {
   if (!m_channel) {
     m_ledger.set_activity("waiting for a node of the cluster");
     m_channel = m_slurm.interact(m_command, m_log);
+    await_node();
     if (!next_packet()) return std::nullopt;  // its greeting
     m_ledger.set_activity("working on a node of the cluster");
   }
@@ -70,6 +93,7 @@ Packet Allocation::ask(Packet request) {
     if (const auto reply = exchange(request)) {
       if (reply->contains("error")) throw Error(reply->at("fault"), "{}", reply->at("error").get<std::string>());
       account_for(*reply);
+      m_used_at = m_ledger.meter().now();
       return *reply;
     }
     release();

@@ -21,6 +21,9 @@ class Allocation {
   // Has the node carry out `request`, and counts its runs. Throws what was thrown there.
   nlohmann::json ask(nlohmann::json request);
   void release();
+  void release_if_idle();
+  // How long to wait for a node. By default that is what is left of the budget, where one applies.
+  void set_patience(double seconds) { m_patience = seconds; }
   // How often a node was lost in the middle of the work.
   [[nodiscard]] int losses() const { return m_losses; }
 
@@ -33,6 +36,7 @@ class Allocation {
 
  private:
   std::optional<nlohmann::json> exchange(const nlohmann::json& request);
+  void await_node();
 
   const Project& m_project;
   const Spec& m_spec;
@@ -42,6 +46,8 @@ class Allocation {
   fs::path m_log;
   std::unique_ptr<Channel> m_channel;
   int m_losses = 0;
+  std::optional<double> m_patience;
+  double m_used_at = 0;
 };
 
 }  // namespace arbor

@@ -32,6 +32,7 @@ class Prover {
 
   Proof run() {
     while (true) {
+      enforce_constraints(m_bench);
       weigh_keeps();
       Proof proof{.node = m_tree.best().id};
       const auto halt = m_tree.keeps().empty() ? std::nullopt : measure_headline(proof);
@@ -92,6 +93,8 @@ class Prover {
       return {keep, {}, "not measured, for lack of budget"};
     const auto rest = m_bench.build_with(keeps_after(m_tree.keeps(), withdrawal));
     if (rest && rest->candidate == m_bench.best().candidate) return {keep, {}, "it only undoes an earlier change"};
+    if (rest && users_objection(rest->candidate, m_tree, m_rig.spec))
+      return {keep, {}, "a constraint is broken without it"};
     const auto failure = rest ? m_rig.lab.check(*rest, m_rig.lab.draw_seed()) : rest.error();
     const auto unmeasured = [&](const Failure& why) {
       return Share{keep,

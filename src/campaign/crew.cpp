@@ -236,7 +236,7 @@ std::optional<Choice> Crew::next_change(const Room& room, const std::vector<cons
   if (auto change = m_board.next_change(pending)) return change;
 
   if (!m_searches.has_subtree() && m_searches.next_kernel()) hush();  // opening one takes measurements
-  return m_searches.tend(room, has_writers());
+  return m_searches.tend(room, has_writers(), pending);
 }
 
 void Crew::dispatch(const Room& room, double gap) {

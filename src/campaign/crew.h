@@ -18,6 +18,8 @@ class Crew {
 
   // Takes in what has ended, and does the builds and runs that specialists have queued.
   void tend();
+  // Closes the tasks whose changes have had their verdicts, and starts nothing.
+  void take_verdicts() { m_board.take_verdicts(); }
   // Gives free seats the best actions, and asks for more where there are none.
   void dispatch(const Room& room, double gap);
   // A specialist's change, or a subtree's winner. `pending` is what is out on a cluster.

@@ -12,6 +12,7 @@
 #include "campaign/opening.h"
 #include "campaign/reach_exam.h"
 #include "campaign/session.h"
+#include "campaign/summary.h"
 
 namespace arbor {
 namespace {
@@ -42,6 +43,11 @@ void examine_voice(const Voice& voice, Checkup& checkup) {
 
 void examine_team(const Spec& spec, Observer& observer, Checkup& checkup) {
   Team team = spec.team;
+  if (!team.writes_code() &&
+      (spec.search.policy == Policy::mcts || (spec.knobs.empty() && spec.search.playbooks == Strings())))
+    return checkup.warn(
+        "model",
+        "there is none, and this search needs a writer. Add [model] or [agent], or use `arbor run --model NAME`");
   if (!team.writes_code())
     return checkup.good("model", "there is none, so knobs and playbooks are tried, and no source is changed");
   if (spec.target.edit.empty())
@@ -117,7 +123,9 @@ void examine_commands(Station& station, Checkup& checkup) {
   const Spec& spec = station.rig().spec;
   const Baseline& baseline = station.rig().baseline;
   for (const std::string& warning : station.calibrate()) checkup.warn("bench", warning);
-  if (spec.target.check == "true") {
+  if (spec.target.check == "true" && is_judged_by_its_benchmark(spec)) {
+    checkup.good("check", "there is none, and the task's evaluator judges each run");
+  } else if (spec.target.check == "true") {
     checkup.warn("check", "it is waived, so a wrong answer can be kept. Set check under [target] to your tests");
   } else if (!spec.target.check.empty()) {
     checkup.good("check", "it passes in " + format_duration(baseline.check_seconds));
@@ -161,6 +169,11 @@ void examine_program(const Project& scratch, const Spec& spec, Ledger& ledger, C
   if (spec.cluster && !checkup.survives("cluster", [&] {
         if (!allocation.emplace(scratch, spec, ledger).slurm().poll())
           throw Error(Fault::machine, "Slurm's controller does not answer. See that `squeue` works here");
+        if (const auto refusal = allocation->slurm().submit(scratch.folder(), {"true"}, true))
+          throw Error(Fault::machine,
+                      "Slurm would not take a candidate's job: {}. Correct [cluster], or wait for your other jobs",
+                      *refusal);
+        allocation->set_patience(300);
       }))
     return;
   std::optional<Station> station;
@@ -176,6 +189,14 @@ void examine_program(const Project& scratch, const Spec& spec, Ledger& ledger, C
   step("sandbox", "trying the sandbox", [&] { examine_sandbox(*station, scratch.folder(), checkup); });
   if (!step("baseline", "running the check and the benchmark", [&] { examine_commands(*station, checkup); })) return;
   if (!step("noise", "measuring the noise", [&] { examine_noise(*station, checkup); })) return;
+  for (const KernelSpec& kernel : spec.program_kernels) {
+    step("kernel", "trying a kernel's harness", [&] {
+      Station micro(site, kernel.name);
+      micro.build_original();
+      for (const std::string& warning : micro.calibrate()) checkup.warn("kernel", warning);
+      checkup.good("kernel", kernel.name + " passes its check in the harness");
+    });
+  }
   Profile profile;
   step("profiler", "profiling", [&] { profile = examine_profiler(*station, checkup); });
   step("reach", "planting a crash and a slowdown",

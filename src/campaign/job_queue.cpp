@@ -86,7 +86,13 @@ void JobQueue::send(Entry& entry) {
       folder / "order",
       line_of(m_allocation.completed(
           {{"kernel", node.action.kernel}, {"bout", encode(bout)}, {"usual", allowance}, {"stretched", allowance}})));
-  const bool is_taken = m_allocation.slurm().submit(folder, {m_allocation.command()[0], "work", "."});
+  const auto refusal = m_allocation.slurm().submit(folder, {m_allocation.command()[0], "work", "."});
+  if (refusal && m_refusals.insert(*refusal).second)
+    m_ledger.warn(
+        fmt::format("Slurm does not take a job now: {}. Arbor asks again while the budget lasts; if that cannot help, "
+                    "correct [cluster]",
+                    *refusal));
+  const bool is_taken = !refusal;
   entry.status = is_taken ? std::optional(JobStatus{}) : std::nullopt;
   m_is_polled = m_is_polled && is_taken;
 }
@@ -128,6 +134,13 @@ bool JobQueue::take_result(Entry& entry) {
   const bool may_be_whole = !entry.status || entry.status->state == JobState::completed;
   const auto result =
       may_be_whole && fs::exists(folder / "result") ? packet_in(read_file(folder / "result")) : std::nullopt;
+  // The original has run on such a node, and this candidate has now twice outgrown one.
+  if (!result && entry.status && entry.status->word == "OUT_OF_MEMORY" && entry.failures > 0) {
+    m_bench.conclude(evaluation.node, verdict_of({Reason::out_of_memory, "Slurm ended its job twice for its memory"}),
+                     {}, forget);
+    remove_tree(folder);
+    return true;
+  }
   if (!result) {
     retry_lost(entry);
     return false;

@@ -54,6 +54,7 @@ class JobQueue {
   Allocation& m_allocation;
   const ClusterSpec& m_spec;
   std::map<int64_t, Entry> m_out;
+  std::set<std::string> m_refusals;  // that have been warned of
   double m_polled_at = -HUGE_VAL;
   bool m_is_polled = false;  // the statuses are Slurm's latest word
 };

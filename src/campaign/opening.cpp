@@ -118,16 +118,6 @@ std::vector<Repository> repositories_of(const Project& project) {
   return repositories;
 }
 
-// After a kill, they would go on for nobody.
-void cancel_jobs(const Project& project) {
-  try {
-    const Store store = read_campaign(project);
-    if (!store.evaluations().empty()) Slurm({}, store.header().id, {}).cancel_jobs();
-  } catch (const Error& error) {
-    if (error.fault() == Fault::interrupted) throw;
-  }
-}
-
 void set_aside(const Project& project, Observer& observer) {
   cancel_jobs(project);
   int number = 1;
@@ -142,6 +132,15 @@ void set_aside(const Project& project, Observer& observer) {
 }
 
 }  // namespace
+
+void cancel_jobs(const Project& project) {
+  try {
+    const Store store = read_campaign(project);
+    if (!store.evaluations().empty()) Slurm({}, store.header().id, {}).cancel_jobs();
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) throw;
+  }
+}
 
 Strings uncommitted_in(const Project& project, const Spec& spec) {
   Strings paths = project.repository().uncommitted();

@@ -102,7 +102,8 @@ class Reach {
   void try_slowdown() {
     const Baseline& baseline = m_rig.baseline;
     const double delay = std::max(0.5, baseline.run_seconds * std::clamp(6 * baseline.spread, 0.3, 2.0));
-    const auto planted = plant({delay});
+    // A server's start is not timed, and that is when its files are loaded.
+    const auto planted = m_spec.serve && !m_hot_spot ? std::nullopt : plant({delay});
     m_checkup.bench_reaches_code = m_crash_is_seen;
     if (!planted)
       return m_crash_is_seen ? m_checkup.good("reach", "the benchmark fails with that crash")

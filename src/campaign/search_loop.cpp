@@ -95,10 +95,15 @@ class SearchLoop {
     m_bench.settle_unfinished(true);
     std::optional<Stop> stop;
     while (!stop) stop = step();
+    if (m_crew) m_crew->take_verdicts();
     m_crew.reset();
     m_jobs.reset();
     m_ledger.set_prospects({});
-    if (needs_proof(m_bench, m_ledger)) prove(m_bench, m_ledger);
+    // A constraint that arrives during the proof may change what is to be proven.
+    for (NodeId proven = -1; proven != m_tree.best().id; m_session.serve_inbox(true)) {
+      if (needs_proof(m_bench, m_ledger)) prove(m_bench, m_ledger);
+      proven = m_tree.best().id;
+    }
     if (stop->code == "model" || stop->code == "disk")
       throw Error(Fault::machine, "{}. Nothing is lost: once that is put right, `arbor run` goes on", stop->text);
     return *stop;
@@ -108,7 +113,7 @@ class SearchLoop {
   std::optional<Stop> step() {
     if (auto stop = heed_user()) return stop;
     if (m_jobs) m_jobs->collect();
-    enforce_constraints(m_session);  // a job may be older than a constraint
+    enforce_constraints(m_bench);  // a job may be older than a constraint
     m_session.memory().catch_up(false);
     if (is_target_proven())
       return Stop{"target", fmt::format("the target of {} is proven", format_gain(*m_spec.objective.target))};
@@ -125,16 +130,22 @@ class SearchLoop {
     return waits_for_jobs() ? std::nullopt : std::optional(nothing_left());
   }
 
+  void spare_the_node() {
+    if (m_bench.allocation() != nullptr) m_bench.allocation()->release_if_idle();
+  }
+
   // Serves the inbox, and stands still for as long as the campaign is paused.
   std::optional<Stop> heed_user() {
     while (m_ledger.is_paused() || !m_ledger.store().requests().empty()) {
-      if (m_ledger.is_told_to_stop()) {
-        m_ledger.set_paused(false);
-        return stopped_by_user();
-      }
       const Strings hints = m_ledger.header().hints;
       quietly([&] { m_session.serve_inbox(); });
       if (m_crew && hints != m_ledger.header().hints) m_crew->heed_hint();
+      if (m_ledger.is_told_to_stop()) {
+        m_session.serve_inbox(true);
+        m_ledger.set_paused(false);
+        return stopped_by_user();
+      }
+      spare_the_node();
       if (m_ledger.is_paused()) pause_for(0.2);
     }
     return std::nullopt;
@@ -176,6 +187,7 @@ class SearchLoop {
       crew.dispatch(room(), gap());
     }
     const bool has_jobs = waits_for_jobs();
+    spare_the_node();
     if (crew.wait() || has_jobs) return std::nullopt;
     return crew.lacks_room() ? out_of_room() : crew.reason_to_be_idle().value_or(nothing_left());
   }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/secrets.h"
 #include "campaign/opening.h"
+#include "campaign/stability.h"
 #include "campaign/steering.h"
 #include "campaign/versions.h"
 
@@ -87,7 +88,7 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   m_ledger.set_budgeted(budgeted);
   try {
     m_bench.prepare();
-    enforce_constraints(*this);
+    enforce_constraints(m_bench);
     m_memory.enrol(m_bench.original().build->compilation.toolchains);
     set_stop(work().value_or(earlier));
     m_memory.catch_up(true);
@@ -147,10 +148,10 @@ NodeId Session::serve(const Request& request) {
   return m_bench.attempt(action, std::nullopt);
 }
 
-void Session::serve_inbox() {
+void Session::serve_inbox(bool only_orders) {
   const Store& store = m_ledger.store();
   for (const auto& [ticket, request] : store.requests()) {
-    if (m_ledger.is_told_to_stop()) break;
+    if (request.order ? request.order->kind == Order::Kind::stop : only_orders || m_ledger.is_told_to_stop()) continue;
     if (!store.requests().contains(ticket)) continue;  // it was taken back meanwhile
     m_ledger.set_budgeted(false);
     if (request.finding) store.save(with_recorded_evidence(*request.finding, m_ledger.tree()));

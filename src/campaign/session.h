@@ -27,8 +27,8 @@ class Session {
 
   // Tries what a user asked for. No budget binds it. Throws a usage Error for a request that makes no sense.
   NodeId serve(const Request& request);
-  // Serves what other processes have asked for.
-  void serve_inbox();
+  // Serves what other processes have asked for. An order to stop stays there, and holds back all but other orders.
+  void serve_inbox(bool only_orders = false);
 
   [[nodiscard]] Ledger& ledger() { return m_ledger; }
   [[nodiscard]] Workbench& bench() { return m_bench; }

@@ -2,10 +2,34 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace arbor {
 namespace {
+
+// Where later changes need the culprit, the latest goes first.
+void take_out(Workbench& bench, NodeId culprit, const std::string& why) {
+  const std::vector<Keep> keeps = bench.tree().keeps();
+  for (const NodeId keep : {culprit, keeps.back().node}) {
+    const Withdrawal withdrawal{.keep = keep, .restores = true};
+    if (const auto rest = bench.build_with(keeps_after(keeps, withdrawal)))
+      return bench.withdraw(withdrawal, *rest, why);
+  }
+  throw Error(Fault::baseline,
+              "#{} has to go, as {}, but the version without it could not be built. Run again, with a larger budget if "
+              "it has run out",
+              culprit, why);
+}
+
+Change without(Change change, const std::vector<Condition>& conditions) {
+  for (const Condition& condition : conditions) {
+    std::erase_if(change.knobs, [&](const auto& knob) { return condition.holds({knob}); });
+    std::erase_if(change.settings, [&](const auto& setting) { return condition.holds(traits_of({}, {setting})); });
+  }
+  return change;
+}
 
 bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
   const Rig& rig = bench.rig();
@@ -22,17 +46,31 @@ bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
 
 }  // namespace
 
-void take_out(Workbench& bench, NodeId culprit, const std::string& why) {
-  const std::vector<Keep> keeps = bench.tree().keeps();
-  for (const NodeId keep : {culprit, keeps.back().node}) {
-    const Withdrawal withdrawal{.keep = keep, .restores = true};
-    if (const auto rest = bench.build_with(keeps_after(keeps, withdrawal)))
-      return bench.withdraw(withdrawal, *rest, why);
+const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec) {
+  const auto found = std::ranges::find_if(tree.constraints(), [&](const Constraint& constraint) {
+    return constraint.is_users && constraint.forbids(traits_of(spec.all_knobs(candidate.knobs), candidate.settings));
+  });
+  return found == tree.constraints().end() ? nullptr : &*found;
+}
+
+void enforce_constraints(Workbench& bench) {
+  const Tree& tree = bench.tree();
+  while (const Constraint* broken = users_objection(tree.best().candidate, tree, bench.rig().spec)) {
+    const auto culprit = std::find_if(tree.keeps().rbegin(), tree.keeps().rend(), [&](const Keep& keep) {
+      return without(keep.change, broken->conditions) != keep.change;
+    });
+    if (culprit == tree.keeps().rend()) return;
+    const std::string why = "the user said to " + broken->text();
+    // What came with it stays if that works alone. The closing proof says what it is worth.
+    const Withdrawal part{culprit->node, without(culprit->change, broken->conditions)};
+    const auto rest =
+        part.remainder.empty() ? tl::unexpected(Failure{}) : bench.build_with(keeps_after(tree.keeps(), part));
+    if (rest && !bench.lab().check(*rest, bench.lab().draw_seed())) {
+      bench.withdraw(part, *rest, why);
+    } else {
+      take_out(bench, culprit->node, why);
+    }
   }
-  throw Error(Fault::baseline,
-              "#{} has to go, as {}, but the version without it could not be built. Run again, with a larger budget if "
-              "it has run out",
-              culprit, why);
 }
 
 void stabilise(Workbench& bench, const Halt& halt) {

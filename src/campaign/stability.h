@@ -5,8 +5,10 @@
 
 namespace arbor {
 
-// Withdraws a keep; or, where later changes need it, the latest, so that it may take several calls.
-void take_out(Workbench& bench, NodeId culprit, const std::string& why);
+// The first of the user's constraints that rules `candidate` out; else null.
+const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec);
+// Takes out what makes the best version break one.
+void enforce_constraints(Workbench& bench);
 
 // Deals with a failed run of a version that had been trusted. A change that is unstable cannot stay, even if it was
 // kept: the keep that is to blame is withdrawn, unless the original fails too.

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "campaign/campaign.h"
 #include "campaign/closing_proof.h"
+#include "campaign/opening.h"
 #include "campaign/stability.h"
 #include "campaign/summary.h"
 
@@ -49,11 +50,6 @@ Condition condition_from(const std::string& typed, const Configuration& configur
   return {knob.name, condition.relation, fmt::format("{}", bound->value)};
 }
 
-bool sets_one_of(const Change& change, const std::vector<Condition>& conditions) {
-  const Traits traits = traits_of(change.knobs, change.settings);
-  return std::ranges::any_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
-}
-
 bool is_searching(const Project& project) {
   const auto holder = Lock::holder(project.state_folder());
   return holder && holder->campaign == project.name() && holder->command == "run";
@@ -90,23 +86,6 @@ std::vector<Condition> conditions_from(const std::string& typed, const Configura
         R"(avoiding "{}" would rule out the original. State what must not be used, or change the knob's default and use `arbor run --fresh`)",
         excerpt(typed));
   return conditions;
-}
-
-const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec) {
-  const auto found = std::ranges::find_if(tree.constraints(), [&](const Constraint& constraint) {
-    return constraint.is_users && constraint.forbids(traits_of(spec.all_knobs(candidate.knobs), candidate.settings));
-  });
-  return found == tree.constraints().end() ? nullptr : &*found;
-}
-
-void enforce_constraints(Session& session) {
-  const Tree& tree = session.ledger().tree();
-  while (const Constraint* broken = users_objection(tree.best().candidate, tree, session.spec())) {
-    const auto culprit = std::find_if(tree.keeps().rbegin(), tree.keeps().rend(),
-                                      [&](const Keep& keep) { return sets_one_of(keep.change, broken->conditions); });
-    if (culprit == tree.keeps().rend()) return;
-    take_out(session.bench(), culprit->node, "the user said to " + broken->text());
-  }
 }
 
 std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec) {
@@ -148,7 +127,7 @@ void obey(const Order& order, Session& session) {
       break;
     case Order::Kind::avoid:
       session.bench().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
-      enforce_constraints(session);
+      enforce_constraints(session.bench());
       break;
     case Order::Kind::lift:
       for (const Constraint& constraint : std::vector(ledger.tree().constraints())) {
@@ -181,6 +160,7 @@ Delivery deliver(const Project& project, const Order& order, Observer& observer)
     obey(order, session);
     return Delivery::done;
   }
+  if (is_stop) cancel_jobs(project);
   session.perform(is_stop, [&]() -> std::optional<Stop> {
     session.bench().settle_unfinished(false);
     obey(order, session);

@@ -13,12 +13,6 @@ std::vector<Condition> conditions_from(const std::string& typed, const Configura
 // For the holder of the lock. An order to stop is the search loop's own business.
 void obey(const Order& order, Session& session);
 
-// Takes out the keeps with which the best version breaks one of the user's constraints.
-void enforce_constraints(Session& session);
-
-// The first of the user's constraints that rules `candidate` out; else null.
-const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec);
-
 // A failure whose constraint the user has lifted, if one is still to be tried again.
 std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec);
 

@@ -56,9 +56,12 @@ bool TreeSearches::has_had_its_verdict(NodeId leader) const {
   });
 }
 
-std::optional<Choice> TreeSearches::tend(const Room& room, bool has_writers) {
+std::optional<Choice> TreeSearches::tend(const Room& room, bool has_writers, const std::vector<const Node*>& pending) {
   if (m_subtree) {
     const Node& leader = m_tree.leader(*m_subtree);
+    m_is_winner_out = std::ranges::any_of(pending, [&](const Node* node) {
+      return !node->action.lineage && node->action.sources == std::vector{leader.id};
+    });
     const bool is_judged = leader.id != *m_subtree && has_had_its_verdict(leader.id);
     const bool goes_on =
         explorer_at(*m_subtree).search().under_way() > 0 || (has_writers && !m_has_run_dry && may_grow(room));

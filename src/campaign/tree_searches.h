@@ -15,8 +15,9 @@ class TreeSearches {
   TreeSearches(Session& session, const Roster& roster, uint64_t seed);
 
   // Opens the next kernel's subtree once the one before has had its verdict, and returns a finished subtree's winner,
-  // for the end-to-end gate. `room` and `has_writers` say whether the present one can go on.
-  std::optional<Choice> tend(const Room& room, bool has_writers);
+  // for the end-to-end gate. `room` and `has_writers` say whether the present one can go on. `pending` is what is out
+  // on a cluster.
+  std::optional<Choice> tend(const Room& room, bool has_writers, const std::vector<const Node*>& pending);
 
   // Whether the specialists' seats are for expansions now, and not for the Orchestrator's plans.
   [[nodiscard]] bool has_the_seats() const { return m_subtree || m_spec.search.policy == Policy::mcts; }

@@ -77,6 +77,12 @@ bool Channel::send(const std::string& line) {
   return true;
 }
 
+bool Channel::speaks_within(double seconds) const {
+  stop_if_interrupted();
+  pollfd news{m_socket.get(), POLLIN, 0};
+  return contains(m_received, "\n") || poll(&news, 1, static_cast<int>(1000 * seconds)) > 0;
+}
+
 std::optional<std::string> Channel::receive() {
   size_t end = m_received.find('\n');
   while (end == std::string::npos) {

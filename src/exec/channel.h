@@ -22,6 +22,8 @@ class Channel {
   bool send(const std::string& line);
   // The next line; nothing once it has gone. Throws Error when the user interrupts.
   std::optional<std::string> receive();
+  // Whether it says something, or goes, within that time.
+  [[nodiscard]] bool speaks_within(double seconds) const;
   // Closes its input, and gives it that long to end by itself. An interrupt does not shorten this.
   void await_end(double seconds);
 

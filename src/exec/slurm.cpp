@@ -73,7 +73,7 @@ void Slurm::refuse_if_hopeless(const std::string& log) {
     throw Error(Fault::usage, "Slurm refuses the job: {}. Correct [cluster]", excerpt(last_lines(log, 3), 300));
 }
 
-bool Slurm::submit(const fs::path& folder, const Strings& command) const {
+std::optional<std::string> Slurm::submit(const fs::path& folder, const Strings& command, bool only_tests) const {
   Job job{.arguments = request("sbatch", m_name),
           .environment = m_environment,
           .input = "#!/bin/sh\nexec",
@@ -81,11 +81,13 @@ bool Slurm::submit(const fs::path& folder, const Strings& command) const {
   // Arbor does its own retries, so that each attempt has a folder of its own.
   job.arguments.insert(job.arguments.end(),
                        {"--no-requeue", "--nice=10", "--chdir=" + folder.string(), "--output=log"});
+  if (only_tests) job.arguments.emplace_back("--test-only");
   for (const std::string& word : command) job.input += " " + shell_quote(word);
   job.input += "\n";
   const Finished finished = run(job);
-  if (!finished.succeeded()) refuse_if_hopeless(finished.err);
-  return finished.succeeded();
+  if (finished.succeeded()) return std::nullopt;
+  refuse_if_hopeless(finished.err);
+  return excerpt(last_lines(finished.err, 2), 300);
 }
 
 std::optional<JobStatuses> Slurm::poll() const {

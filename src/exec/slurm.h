@@ -36,8 +36,9 @@ class Slurm {
   // Jobs get the host's variables, but for those `withheld`. Throws a usage Error if Slurm is not installed.
   Slurm(ClusterSpec spec, const std::string& campaign, const Strings& withheld);
 
-  // False if Slurm cannot take it now. Throws a usage Error if it never will.
-  [[nodiscard]] bool submit(const fs::path& folder, const Strings& command) const;
+  // Why Slurm cannot take it now; nothing if it has. Throws a usage Error if it never will.
+  [[nodiscard]] std::optional<std::string> submit(const fs::path& folder, const Strings& command,
+                                                  bool only_tests = false) const;
   // One question for all jobs. Nothing if the controller does not answer.
   [[nodiscard]] std::optional<JobStatuses> poll() const;
   // These work after an interrupt too.

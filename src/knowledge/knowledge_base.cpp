@@ -70,7 +70,7 @@ fs::path KnowledgeBase::usual_path() {
 }
 
 KnowledgeBase::KnowledgeBase(const fs::path& path)
-    : m_database(with_folder(path), "move it away, and a new one is started") {
+    : m_database(with_folder(path), Database::IfMissing::create, "move it away, and a new one is started") {
   const auto format = [&] { return std::stoi(m_database.run("PRAGMA user_version").at(0)); };
   if (format() > k_format)
     throw Error(Fault::usage, "{} has format {}, and this Arbor reads up to {}. Use a newer Arbor", path.string(),

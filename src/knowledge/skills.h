@@ -29,7 +29,7 @@ class Skills {
   void add(const std::string& name, std::string_view text);
 
   std::vector<Skill> m_skills;
-  Database m_passages{":memory:"};
+  Database m_passages{":memory:", Database::IfMissing::create};
 };
 
 }  // namespace arbor

@@ -7,10 +7,12 @@
 
 namespace arbor {
 
-Database::Database(const fs::path& path, std::string remedy)
+Database::Database(const fs::path& path, IfMissing if_missing, std::string remedy)
     : m_path(path), m_remedy(std::move(remedy)), m_connection(nullptr, sqlite3_close) {
   sqlite3* connection = nullptr;
-  const int result = sqlite3_open(path.c_str(), &connection);
+  const int result =
+      sqlite3_open_v2(path.c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | (if_missing == IfMissing::create ? SQLITE_OPEN_CREATE : 0), nullptr);
   m_connection.reset(connection);
   if (result != SQLITE_OK) fail();
   sqlite3_busy_timeout(connection, 30000);

@@ -19,9 +19,11 @@ class Database {
  public:
   using Value = std::variant<int64_t, std::string>;
 
-  // Creates the file if it is missing.
+  enum class IfMissing { create, fail };
+
   // `remedy` is what to do if it is damaged.
-  explicit Database(const fs::path& path, std::string remedy = "`arbor run --fresh` sets it aside and starts again");
+  Database(const fs::path& path, IfMissing if_missing,
+           std::string remedy = "`arbor run --fresh` sets it aside and starts again");
 
   // Runs one statement and returns the first column of each row, as text.
   Strings run(const char* sql, const std::vector<Value>& values = {}) const;

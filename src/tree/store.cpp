@@ -54,7 +54,7 @@ void Store::create(const fs::path& path, const Header& header) {
     fs::remove(path.string() + ending);
   }
   {
-    const Database database(draft);
+    const Database database(draft, Database::IfMissing::create);
     database.use_write_ahead_log();
     database.transaction([&] {
       for (const auto statement : split(k_schema, ";")) database.run(std::string(statement).c_str());
@@ -66,7 +66,7 @@ void Store::create(const fs::path& path, const Header& header) {
   fs::rename(draft, path);
 }
 
-Store::Store(const fs::path& path) : m_database(path) {
+Store::Store(const fs::path& path) : m_database(path, Database::IfMissing::fail) {
   const int format = std::stoi(m_database.run("PRAGMA user_version").at(0));
   if (format > k_format) {
     throw Error(Fault::usage, "{} has format {}, and this Arbor reads up to {}. Use a newer Arbor", path.string(),

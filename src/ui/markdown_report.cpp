@@ -115,7 +115,9 @@ std::string method(const Summary& summary) {
       "writes scripts that reproduce the result, and `arbor report --csv` every measurement.\n",
       code_block(commands), has_check ? "Each kept change passed the check. " : "",
       baseline.same_output ? "The benchmark's output stayed the same for every seed. " : "",
-      has_check || baseline.same_output || spec.serve ? "" : "**Nothing checked correctness.** ");
+      has_check || baseline.same_output || spec.serve || is_judged_by_its_benchmark(spec)
+          ? ""
+          : "**Nothing checked correctness.** ");
 }
 
 std::string the_rest(const Summary& summary, const Store& store) {

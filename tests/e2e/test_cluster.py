@@ -51,7 +51,7 @@ def test_the_heuristic_policy_runs_every_command_on_the_cluster(tunable, cluster
 def held_repo(tmp_path, cluster, candidates):
     """Its candidates' runs wait for the file `go`."""
     repo = make_repo(tmp_path, cluster, candidates)
-    repo.configure("[agent]", f"specialists = 1\n[sandbox]\nwritable = ['{repo.outside}']\n[agent]")
+    repo.configure("[agent]", "specialists = 1\n[agent]")
     repo.configure("edit =", "timeout = '10m'\nedit =")
     hold = "[ -z $name ] || { touch @OUTSIDE@/started-$name; until [ -e @OUTSIDE@/go ]; do sleep 0.05; done; }\n"
     repo.write({"bench.sh": ". src/app.sh\n" + hold + 'echo "cost: $cost"\n'})
@@ -119,3 +119,38 @@ def test_a_partition_that_is_not_there_is_a_usage_error(simple, cluster):
     result = joined(simple(rest=TABLE + "partition = 'nowhere'"), cluster).arbor("run")
     assert result.status == 2
     assert "partition" in result["error"] and "[cluster]" in result["error"]
+
+
+def with_stand_in(repo, program, script):
+    """Slurm's programs, with a script in the place of one."""
+    folder = repo.folder / "bin"
+    folder.mkdir()
+    for name in {"sbatch", "srun", "squeue", "scancel"} - {program}:
+        (folder / name).symlink_to(f"/usr/bin/{name}")
+    (folder / program).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / program).chmod(0o755)
+    repo.environment["PATH"] = f"{folder}:{repo.environment['PATH']}"
+    return repo
+
+
+def test_a_candidate_that_outgrows_its_node_crashes_and_the_rest_go_on(tunable, cluster):
+    repo = joined(tunable('echo "score: $A"', "A = { values = [1, 2, 3], default = 1 }", TABLE), cluster)
+    with_stand_in(repo, "squeue", '/usr/bin/squeue "$@" | sed -E "s,^COMPLETED (.*/jobs/1-),OUT_OF_MEMORY \\1,"')
+    assert repo.arbor("run")["proven"]
+    assert [node["reason_code"] for node in repo.nodes()].count("out_of_memory") == 1
+
+
+def test_doctor_shows_why_slurm_takes_no_job(simple, cluster):
+    repo = joined(simple(rest=TABLE), cluster)
+    assert repo.arbor("doctor")["bench_reaches_code"]
+    with_stand_in(repo, "sbatch", "echo 'Job violates accounting/QOS policy' >&2; exit 1")
+    assert "QOS policy" in repo.arbor("doctor")["error"]
+
+
+def test_a_stop_ends_the_wait_for_a_node(simple, cluster):
+    repo = joined(simple(rest=TABLE + "options = ['--begin=now+1hour']"), cluster)
+    search = repo.start("run")
+    assert wait_until(lambda: "waiting for a node" in (repo.arbor("status").answer.get("activity") or ""))
+    repo.arbor("stop")
+    assert search.wait() == 130
+    assert wait_until(lambda: cluster.jobs() == [])

@@ -66,7 +66,10 @@ def test_shell_blocks_run(tmp_path, page):
         (ROOT / DOWNLOADS[name_of(page)]).exists() and os.environ.get("ARBOR_SERVERS")
     ):
         pytest.skip("it needs a large download, minutes, and ARBOR_SERVERS=1")
-    repo = Repo(tmp_path, {"arbor.toml": "[target]\nbench = 'echo 1'\nedit = ['src/**']\n", ".gitignore": "*\n"})
+    repo = Repo(tmp_path, {"bench.sh": "echo 1\n", "src/app.py": "print(1)\n"})
+    put(repo.path / ".gitignore", "*\n")
+    if "arbor init" not in "".join(blocks(page, "sh")):
+        repo.arbor("init")
     for folder in ("scripts", "examples"):
         shutil.copytree(ROOT / folder, repo.path / folder)
     for script in ("build", "test"):  # this test is being run by them

@@ -125,3 +125,9 @@ def test_a_model_that_is_down_and_an_agent_that_is_missing(simple):
     assert result.status == 3 and "url" in texts(result, "model", "failed")
     repo.configure("[model]", "[agent]\ncommand = 'no-such-agent --yes'\n[model]")
     assert "no-such-agent" in repo.arbor("doctor")["error"]
+
+
+def test_a_programs_kernel_is_tried_in_its_harness(simple):
+    table = "[[kernel]]\nsource = 'src/k.c'\nsignature = 'void misnamed(int n, float y[n])'\nshapes = [{ n = 8 }]\n"
+    result = simple(rest=table, files={"src/k.c": "void k(int n, float* y) {}\n"}).arbor("doctor")
+    assert not result["ok"] and "misnamed" in texts(result, "kernel", "failed")

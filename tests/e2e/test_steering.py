@@ -7,7 +7,7 @@ import pytest
 from provider import GIVE_UP, propose
 
 from harness import wait_until
-from scripts import lines_in
+from scripts import app, lines_in
 
 KNOBS = "A = { values = [1, 2, 3, 4], default = 1 }\nB = { range = [1, 400], default = 1 }"
 HELD = 'while [ -e @OUTSIDE@/hold ]; do sleep 0.02; done\necho "$A" >>@OUTSIDE@/values\necho "score: $((A * 100))"'
@@ -132,3 +132,28 @@ def test_orders_that_make_no_sense_are_refused(tunable):
         refused = repo.arbor(*words)
         assert refused.status == 2 and named in refused["error"]
     assert "only models and agents" in repo.arbor("hint", "x").progress
+
+
+def test_a_stop_obeys_the_orders_before_it(held):
+    repo, search, release = held
+    repo.arbor("constrain", "--avoid", "A > 2")
+    stopping = repo.start("stop")
+    assert wait_until(lambda: "stops after its closing proof" in (repo.folder / "progress.log").read_text())
+    release()
+    assert json.loads(stopping.communicate()[0])["stop_code"] == "stopped"
+    assert len(repo.arbor("tree")["constraints"]) == 1
+
+
+def test_the_closing_proof_drops_no_knob_that_a_constraint_needs(tunable):
+    repo = tunable(HELD, KNOBS)
+    repo.arbor("try", "--set", "A=4", "B=2")
+    repo.arbor("constrain", "--avoid", "A = 4 and B = 1")
+    assert repo.arbor("stop")["knobs"] == {"A": 4, "B": 2}
+
+
+def test_a_constraint_spares_the_patch_that_came_with_the_knob(simple):
+    repo = simple(rest="[knobs]\n" + KNOBS, files={"bench.sh": '. src/app.sh\necho "cost: $((cost / A))"\n'})
+    repo.arbor("try", "--patch", repo.patch(app(50)), "--set", "A=2")
+    repo.arbor("constrain", "--avoid", "A=2")
+    result = repo.arbor("stop")
+    assert (result["knobs"]["A"], result["gain"]) == (1, 1)

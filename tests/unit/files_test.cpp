@@ -52,7 +52,7 @@ TEST_F(InFolder, StoreKeepsAPatchInAnyEncoding) {
 
 TEST_F(InFolder, StoreRefusesANewerFormat) {
   Store::create(folder / "tree.db", {});
-  Database(folder / "tree.db").run("PRAGMA user_version = 99");
+  Database(folder / "tree.db", Database::IfMissing::fail).run("PRAGMA user_version = 99");
   EXPECT_THAT([&] { Store(folder / "tree.db"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("newer Arbor")));
 }
 
