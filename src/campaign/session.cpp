@@ -83,17 +83,20 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
     header.stop = stop.text;
     m_ledger.save();
   };
-  header.config = m_configuration.text;
+  std::string last_good_config = std::exchange(header.config, m_configuration.text);
   set_stop({});  // which is how a kill leaves it
   m_ledger.set_budgeted(budgeted);
   try {
     m_bench.prepare();
+    last_good_config = header.config;
     enforce_constraints(m_bench);
     m_memory.enrol(m_bench.original().build->compilation.toolchains);
     set_stop(work().value_or(earlier));
     m_memory.catch_up(true);
   } catch (const Error& error) {
     try {
+      // It may be the only copy, where it came from the command line.
+      if (!m_ledger.tree().nodes().empty()) header.config = last_good_config;
       if (error.fault() == Fault::interrupted) set_stop({"interrupted", "it was interrupted"});
       if (error.fault() == Fault::usage && !m_ledger.tree().nodes().empty()) set_stop(earlier);
       if (header.stop_code.empty()) set_stop({"error", excerpt(split(error.what(), "\n").at(0), 300)});

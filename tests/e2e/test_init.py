@@ -273,6 +273,7 @@ def test_a_refused_run_leaves_the_stored_configuration(make):
     assert repo.arbor("run", "--bench", "echo first", *BRIEFLY).status == 0
     for words in (["--bench", "echo other"], ["--bench", "echo other", "--fresh", "--edit", "../x"]):
         assert repo.arbor("run", *words).status == 2
+    assert repo.arbor("run", "--check", "false").status == 3
 
     repo.write({"wait.toml": "[target]\nbench = 'sh wait.sh'\n[sandbox]\nwritable = ['@OUTSIDE@']"})
     holder = repo.start("run", "--config", "wait")
