@@ -30,10 +30,10 @@ def compare(repository: Path, folder: Path) -> None:
     library = source.with_suffix(".so")
     subprocess.run(["cc", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", source, "-o", library], check=True)
     settings = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
-    if "avx512f" in Path("/proc/cpuinfo").read_text():  # on a virtual machine, OpenBLAS may settle for AVX2
-        settings["OPENBLAS_CORETYPE"] = "SkylakeX"
+    # These would hold OpenBLAS to an older processor's kernels. kernel_rivals.py prints which it runs.
+    host = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     words = [ROOT / ".tools/torch/bin/python", ROOT / "bench/kernel_rivals.py", library, folder / "arbor.toml"]
-    subprocess.run(words, check=True, env={**os.environ, **settings})
+    subprocess.run(words, check=True, env={**host, **settings})
 
 
 def main() -> None:

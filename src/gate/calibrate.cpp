@@ -168,8 +168,9 @@ void throw_baseline_failure(const Failure& failure) {
   std::string advice = "Fix that, commit, and run again";
   if (!failure.remedy.empty()) {
     advice = failure.remedy;
-  } else if (RE2::PartialMatch(failure.log,
-                               "Read-only file system|Network is unreachable|resolve host|name resolution")) {
+  } else if (RE2::PartialMatch(
+                 failure.log,
+                 "Read-only file system|Network is unreachable|resolve host|no such host|name resolution")) {
     advice = "Commands run in a sandbox: see writable, caches and network under [sandbox], and setup under [target]";
   } else if (RE2::PartialMatch(failure.log, "(?i)(docker|podman)[^\n]*(daemon|\\.sock)")) {
     advice =

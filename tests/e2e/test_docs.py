@@ -70,6 +70,7 @@ def test_shell_blocks_run(tmp_path, page):
     put(repo.path / ".gitignore", "*\n")
     if "arbor init" not in "".join(blocks(page, "sh")):
         repo.arbor("init")
+        repo.arbor("run", "--time", "1s")
     for folder in ("scripts", "examples"):
         shutil.copytree(ROOT / folder, repo.path / folder)
     for script in ("build", "test"):  # this test is being run by them

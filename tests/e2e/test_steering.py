@@ -9,7 +9,7 @@ from provider import GIVE_UP, propose
 from harness import wait_until
 from scripts import app, lines_in
 
-KNOBS = "A = { values = [1, 2, 3, 4], default = 1 }\nB = { range = [1, 400], default = 1 }"
+KNOBS = "A = { values = [1, 2, 3, 4], default = 1 }\nB = { range = [1, 6], default = 1 }"
 HELD = 'while [ -e @OUTSIDE@/hold ]; do sleep 0.02; done\necho "$A" >>@OUTSIDE@/values\necho "score: $((A * 100))"'
 
 
