@@ -23,7 +23,7 @@ Strings sources_for(const Situation& situation, const Mandate& mandate) {
   for (const FileChange& file : situation.repository.files(situation.tree.at(mandate.lineage->parent).candidate.tree)) {
     if (file.mode.starts_with("100") && situation.spec.is_editable(file.path)) paths.push_back(file.path);
   }
-  std::ranges::stable_partition(paths, [&](const std::string& path) {
+  std::stable_partition(paths.begin(), paths.end(), [&](const std::string& path) {
     return std::ranges::any_of(situation.hot_spots,
                                [&](const HotSpot& spot) { return spot.is_editable && spot.definition->path == path; });
   });

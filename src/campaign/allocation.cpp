@@ -88,7 +88,7 @@ std::optional<Packet> Allocation::exchange(const Packet& request) {
   return m_channel->send(line_of(completed(request))) ? next_packet() : std::nullopt;
 }
 
-Packet Allocation::ask(Packet request) {
+Packet Allocation::ask(const Packet& request) {
   for (int failures = 0;;) {
     if (const auto reply = exchange(request)) {
       if (reply->contains("error")) throw Error(reply->at("fault"), "{}", reply->at("error").get<std::string>());

@@ -19,7 +19,7 @@ class Allocation {
   ~Allocation() { release(); }
 
   // Has the node carry out `request`, and counts its runs. Throws what was thrown there.
-  nlohmann::json ask(nlohmann::json request);
+  nlohmann::json ask(const nlohmann::json& request);
   void release();
   void release_if_idle();
   // How long to wait for a node. By default that is what is left of the budget, where one applies.

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "campaign/opening.h"
 #include "campaign/search_loop.h"
 #include "gate/profiler.h"
 
@@ -63,6 +64,7 @@ void run_campaign(const Project& project, const RunOptions& options, Observer& o
   const Roster roster(configuration.spec.team, configuration.spec.budget.cost.has_value(), host_environment(), network,
                       [&](const std::string& text) { observer.on_note(text); });
   Session session(require_lock(project, "run"), project, configuration, options.fresh, observer);
+  warn_of_uncommitted(project, configuration.spec, observer);
   session.ledger().header().given_model = model;
   session.ledger().header().was_replayed |= roster.is_replay();
   // A long --time outlasts an interrupt, or the resume would find its budget already spent.
@@ -92,6 +94,7 @@ NodeId try_candidate(const Project& project, const Request& request, Observer& o
   posting.reset();
 
   Session session(std::move(*lock), project, configuration, false, observer);
+  if (request.folder != project.repository().root()) warn_of_uncommitted(project, configuration.spec, observer);
   NodeId node = k_root;
   session.perform(false, [&] {
     session.bench().settle_unfinished(false);
@@ -111,6 +114,7 @@ Profile profile_best(const Project& project, Observer& observer) {
       return *stored;
   }
   Session session(require_lock(project, "profile"), project, configuration, false, observer);
+  warn_of_uncommitted(project, configuration.spec, observer);
   Profile profile;
   session.perform(false, [&] {
     profile = session.bench().profile();

@@ -49,7 +49,10 @@ void examine_team(const Spec& spec, Observer& observer, Checkup& checkup) {
         "model",
         "there is none, and this search needs a writer. Add [model] or [agent], or use `arbor run --model NAME`");
   if (!team.writes_code())
-    return checkup.good("model", "there is none, so knobs and playbooks are tried, and no source is changed");
+    return checkup.good(
+        "model", spec.knobs.empty()
+                     ? "there is none, and no knob, so only the playbooks' compiler and run-time settings are tried"
+                     : "there is none, so knobs and playbooks are tried, and no source is changed");
   if (spec.target.edit.empty())
     checkup.warn("model", "no source may change, so it has nothing to do. List what may, in edit under [target]");
   if (team.agent) {
@@ -213,6 +216,12 @@ Checkup examine(const Project& project, const std::string& model, Observer& obse
   if (const Strings paths = uncommitted_in(project, spec); !paths.empty())
     checkup.warn("sources", fmt::format("uncommitted changes to {} are left out. Commit them to include them",
                                         excerpt(join(paths, ", "), 200)));
+  try {
+    if (fs::exists(project.database())) check_resumable(project, spec);
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) throw;
+    checkup.warn("campaign", error.what());
+  }
   checkup.survives("model", [&] { examine_team(spec, observer, checkup); });
 
   // A campaign of its own. A cluster's workers find their folder by the file's name.

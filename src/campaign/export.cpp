@@ -19,20 +19,23 @@ namespace {
 void add_untracked(const Repository& repository, const std::vector<SourceRoot>& roots, Strings paths,
                    const Strings& products, Exported& exported) {
   for (const std::string& path : untracked_in_all(repository, roots)) paths.push_back(path);
+  Strings copied;
   for (const std::string& path : paths) {
     const fs::path from = host_path(path, repository.root(), roots);
     const fs::path to = exported.sources / path;
     const bool is_built = std::ranges::any_of(
         products, [&](const std::string& product) { return (product + "/").starts_with(path + "/"); });
     const bool is_submodule = fs::exists(from / ".git");
-    if ((is_built && !is_submodule) || from.filename() == "__pycache__" || fs::exists(fs::symlink_status(to)) ||
-        is_within(exported.folder, from) || is_within(from, exported.folder)) {
+    const bool is_arbors = from.filename() == "arbor-report.html" || fs::exists(from / k_export_folder / "products");
+    if ((is_built && !is_submodule) || is_arbors || from.filename() == "__pycache__" ||
+        fs::exists(fs::symlink_status(to)) || is_within(exported.folder, from) || is_within(from, exported.folder)) {
       continue;
     }
     fs::create_directories(to.parent_path());
     if (!is_better_mounted(from)) {
       copy_tree(from, to);
       if (is_submodule) remove_tree(to / ".git");
+      if (!is_submodule) copied.push_back(path);
       continue;
     }
     fs::create_symlink(from, to);
@@ -42,6 +45,10 @@ void add_untracked(const Repository& repository, const std::vector<SourceRoot>& 
                         ? "; a package installed there in editable mode still loads the repository's sources"
                         : ""));
   }
+  if (!copied.empty())
+    exported.notes.push_back(
+        fmt::format("it holds what git does not track, as the benchmark may need it. Before you share it, look at: {}",
+                    excerpt(join(copied, ", "), 2000)));
 }
 
 }  // namespace

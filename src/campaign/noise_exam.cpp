@@ -28,7 +28,10 @@ std::string obstacle_to_lockstep(const Rig& rig, const Pairs& plain) {
   if (rig.spec.objective.metric != "time") return "it is only for the metric time";
   if (!rig.spec.objective.lockstep) return "it is turned off under [objective]";
   if (!rig.lab.can_lockstep()) return "it needs the sandbox, without the network";
-  return plain.empty() || !plan_slices(plain, {}) ? "it needs runs of 20 ms or more that keep their cores busy" : "";
+  if (plain.empty()) return "the runs are too long to try it here";
+  return plan_slices(plain, {}) ? ""
+                                : "the runs are under 20 ms, or wait for a part of their time: for input, a timer, or "
+                                  "a core that other work has";
 }
 
 // The spread of a pair in lockstep, where that applies.

@@ -152,6 +152,16 @@ Strings uncommitted_in(const Project& project, const Spec& spec) {
   return paths;
 }
 
+void warn_of_uncommitted(const Project& project, const Spec& spec, Observer& observer) {
+  const Strings uncommitted = uncommitted_in(project, spec);
+  if (!uncommitted.empty()) {
+    observer.on_warning(
+        fmt::format("uncommitted changes to {} are left alone, and are not part of the campaign. To include them, "
+                    "commit them and run `arbor run --fresh`",
+                    excerpt(join(uncommitted, ", "), 200)));
+  }
+}
+
 Header first_header(const Project& project, const Spec& spec) {
   Header header{.base = project.repository().head(),
                 .branch = project.branch(),
@@ -163,15 +173,13 @@ Header first_header(const Project& project, const Spec& spec) {
   return header;
 }
 
+void check_resumable(const Project& project, const Spec& spec) {
+  const Store store = read_campaign(project);
+  if (!store.tree().nodes().empty()) check_terms(store, spec, first_header(project, spec).terms);
+}
+
 Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer) {
   const Header first = first_header(project, spec);
-  const Strings uncommitted = uncommitted_in(project, spec);
-  if (!uncommitted.empty()) {
-    observer.on_warning(
-        fmt::format("uncommitted changes to {} are left alone, and are not part of the campaign. To include them, "
-                    "commit them and run `arbor run --fresh`",
-                    excerpt(join(uncommitted, ", "), 200)));
-  }
 
   if (fs::exists(project.database()) && fresh) set_aside(project, observer);
   if (fs::exists(project.database())) {

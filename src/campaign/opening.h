@@ -8,8 +8,12 @@ namespace arbor {
 
 // The changes that a campaign from HEAD leaves out.
 Strings uncommitted_in(const Project& project, const Spec& spec);
+void warn_of_uncommitted(const Project& project, const Spec& spec, Observer& observer);
 // Of a campaign that starts now.
 Header first_header(const Project& project, const Spec& spec);
+
+// Throws what a resume of the campaign would. Changes nothing.
+void check_resumable(const Project& project, const Spec& spec);
 
 // Opens the campaign, or starts one if there is none, or none that got as far as its baseline, or `fresh` is set.
 // Throws a usage Error if `spec` no longer measures what the campaign measured. The caller holds the lock.

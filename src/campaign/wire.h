@@ -19,16 +19,16 @@ std::string line_of(const Packet& packet);
 std::optional<Packet> packet_in(std::string_view line);
 
 // NOLINTBEGIN(readability-identifier-naming): the library looks for these names
-void to_json(Packet& packet, const Allowance& allowance);
-void from_json(const Packet& packet, Allowance& allowance);
-void to_json(Packet& packet, const Run& run);
-void from_json(const Packet& packet, Run& run);
-void to_json(Packet& packet, const Slices& slices);
-void from_json(const Packet& packet, Slices& slices);
-void to_json(Packet& packet, const Finished& finished);
-void from_json(const Packet& packet, Finished& finished);
-void to_json(Packet& packet, const Gpu& gpu);
-void from_json(const Packet& packet, Gpu& gpu);
+void to_json(Packet&, const Allowance&);
+void from_json(const Packet&, Allowance&);
+void to_json(Packet&, const Run&);
+void from_json(const Packet&, Run&);
+void to_json(Packet&, const Slices&);
+void from_json(const Packet&, Slices&);
+void to_json(Packet&, const Finished&);
+void from_json(const Packet&, Finished&);
+void to_json(Packet&, const Gpu&);
+void from_json(const Packet&, Gpu&);
 // NOLINTEND(readability-identifier-naming)
 
 // A packet has "failure", or else what was attempted.

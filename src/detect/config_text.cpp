@@ -103,8 +103,10 @@ std::string config_text(const Proposal& proposal) {
   return "# Commands run with `sh -c`, in a private checkout with no network. `arbor init --schema` describes every "
          "key.\n\n" +
          (proposal.server ? server_tables(proposal) : benchmark_tables(proposal)) + sandbox_table(proposal) +
-         "\n[budget]\ntime = \"30m\"\n\n" + commented("# [model]", "lets a model write changes to the sources") +
-         "# name = \"MODEL\"\n";
+         "\n[budget]\ntime = \"30m\"\n\n" +
+         commented("# [knobs.BATCH]", "a setting to tune; commands get it as the variable BATCH") +
+         "# values  = [8, 16, 32]\n# default = 8\n\n" +
+         commented("# [model]", "lets a model write changes to the sources") + "# name = \"MODEL\"\n";
 }
 
 size_t line_of_key(const std::string& config, const std::string& key) {

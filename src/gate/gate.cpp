@@ -43,7 +43,7 @@ Failure reason_for(const Comparison& comparison, const Objective& objective, int
     case Decision::no_gain:
       return {Reason::no_gain, fmt::format("below min_gain ({:.3g}%) after {}", objective.min_gain * 100, pairs)};
     case Decision::inconclusive:
-      return {Reason::inconclusive, fmt::format("any gain is too small to tell from the noise after {}", pairs)};
+      return {Reason::inconclusive, fmt::format("after {}, the evidence of a gain is too weak for a keep", pairs)};
     default:
       return out_of_budget(fmt::format("undecided after {}", pairs));
   }

@@ -125,7 +125,7 @@ std::string the_rest(const Summary& summary, const Store& store) {
   std::string rows;
   size_t shown = 0;
   for (const Node& node : store.nodes_from(1)) {
-    if (!node.verdict || node.ended(Outcome::kept)) continue;
+    if (!node.verdict || (node.ended(Outcome::kept) && !node.ended(Reason::withdrawn))) continue;
     ++reasons[replace_all(std::string(name_of(node.verdict->reason)), "_", " ")];
     if (!node.ended(Reason::screened) && ++shown <= k_most_rows)
       rows +=
@@ -144,6 +144,11 @@ std::string the_rest(const Summary& summary, const Store& store) {
                                    : rows.empty()      ? "."
                                                        : ":"));
   text += table({"Node", "Change", "Why not"}, rows);
+  std::vector<Constraint> constraints = store.constraints();
+  std::stable_partition(constraints.begin(), constraints.end(), std::mem_fn(&Constraint::is_users));
+  constraints.resize(std::min(constraints.size(), k_most_rows));
+  if (!constraints.empty()) text += "\nConstraints:\n\n";
+  for (const Constraint& constraint : constraints) text += "- " + text_of(constraint.text()) + "\n";
   Strings cautions = summary.escalations;
   cautions.insert(cautions.end(), summary.warnings.begin(), summary.warnings.end());
   cautions.resize(std::min(cautions.size(), k_most_rows));

@@ -53,6 +53,7 @@ Answer constrain_command(const Project& project, const Arguments& arguments) {
       throw Error(Fault::usage, "there is no constraint {}. `arbor constrain` lists them", *number);
     order = {.kind = Order::Kind::lift, .conditions = known[static_cast<size_t>(*number - 1)].conditions};
   }
+  const NodeId best = summarise(project).best.id;
   const bool is_queued = order && send(project, *order) == Delivery::queued;
   Json list = Json::array();
   std::string text;
@@ -61,7 +62,17 @@ Answer constrain_command(const Project& project, const Arguments& arguments) {
     text += fmt::format("{:>3}  {}\n", list.size(), constraint_line(constraint));
   }
   if (arguments.json) return {printed({{"constraints", list}, {"queued", is_queued}})};
-  return {is_queued ? k_queued : text.empty() ? "There are no constraints.\n" : printable(text)};
+  if (is_queued) return {k_queued};
+  if (text.empty()) text = "There are no constraints.\n";
+  if (const Summary now = summarise(project);
+      arguments.avoid && now.best.id != best && now.best.ended(Reason::withdrawn))
+    text += fmt::format(
+        "\nThe best version broke that, so #{} has been taken out of it. `arbor run` searches within the constraint.\n",
+        now.best.action.sources.at(0));
+  if (arguments.lift)
+    text +=
+        "\nThe search may try that again. `arbor try` tries it now; what was taken out does not come back by itself.\n";
+  return {printable(text)};
 }
 
 Answer pause_command(const Project& project, const Arguments& arguments) {

@@ -43,7 +43,12 @@ std::string state_text(const Summary& summary) {
   if (summary.state == "running")
     return fmt::format("Running{}{}.\n", summary.outlook.activity.empty() ? "" : ": ",
                        excerpt(summary.outlook.activity));
-  if (summary.state == "finished") return fmt::format("Finished: {}.\n", summary.header.stop);
+  const std::string& code = summary.header.stop_code;
+  const std::string advice = code == "time" ? " To go on, give `arbor run` a longer --time."
+                             : is_among(code, {"runs", "candidates", "stall", "cost"})
+                                 ? fmt::format(" To go on, raise {} under [budget].", code)
+                                 : "";
+  if (summary.state == "finished") return fmt::format("Finished: {}.{}\n", summary.header.stop, advice);
   if (summary.header.stop_code == "error") return fmt::format("Stopped by an error: {}\n", summary.header.stop);
   return "Interrupted. `arbor run` goes on from here.\n";
 }

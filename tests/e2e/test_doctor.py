@@ -131,3 +131,12 @@ def test_a_programs_kernel_is_tried_in_its_harness(simple):
     table = "[[kernel]]\nsource = 'src/k.c'\nsignature = 'void misnamed(int n, float y[n])'\nshapes = [{ n = 8 }]\n"
     result = simple(rest=table, files={"src/k.c": "void k(int n, float* y) {}\n"}).arbor("doctor")
     assert not result["ok"] and "misnamed" in texts(result, "kernel", "failed")
+
+
+def test_a_campaign_that_cannot_go_on_is_a_warning(simple):
+    repo = simple()
+    repo.arbor("run")
+    repo.configure("./bench.sh", "sh bench.sh")
+    assert "target.bench" in texts(repo.arbor("doctor"), "campaign", "warning")
+    (repo.path / ".arbor/campaigns/best/tree.db").write_text("damaged")
+    assert "--fresh" in texts(repo.arbor("doctor"), "campaign", "warning")

@@ -75,6 +75,7 @@ def test_a_constraint_takes_a_keep_out_and_a_lift_lets_it_back(tunable):
         repo.arbor("try", "--set", f"A={value}")
     assert not repo.arbor("constrain", "--avoid", "A = 4")["queued"]
     assert repo.arbor("status")["knobs"]["A"] == 2
+    assert "the user said to avoid A = 4" in repo.plain("report", "--markdown").stdout
     assert "--lift" in repo.arbor("try", "--set", "A=4")["error"]
     assert repo.arbor("constrain", "--lift", "1")["constraints"] == []
     assert repo.arbor("run")["knobs"]["A"] == 4
