@@ -1,0 +1,79 @@
+"""Arbor against Optuna and random search, with the same number of runs, by the true value of what each returns.
+
+Arguments are the first and the last seed, and then the tuners. The peers' results are seeded, and are kept in
+build/tuning, as Optuna's Gaussian process takes hours.
+"""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from landscapes import FAMILIES, draw
+
+from harness import ROOT, Json, Repo
+
+RUNS = 300
+PEERS = ("random", "tpe", "multivariate", "gp")
+PYTHON = ROOT / ".tools/torch/bin/python"
+
+
+def by_arbor(family: str, seed: int) -> Json:
+    with tempfile.TemporaryDirectory() as folder:
+        result = Repo(Path(folder), draw(family, seed).files(RUNS)).arbor("run", "--seed", str(seed))
+    if result["runs"] > RUNS:
+        raise RuntimeError(f"Arbor made {result['runs']} runs")
+    return result.answer
+
+
+def by_peer(name: str, family: str, seed: int) -> Json:
+    kept = ROOT / "build/tuning" / f"{name}-{family}-{seed}.json"
+    if not kept.exists():
+        kept.parent.mkdir(exist_ok=True)
+        words = [str(PYTHON), str(ROOT / "bench/tuning_peers.py"), name, family, str(seed), str(RUNS)]
+        kept.write_text(subprocess.check_output(words, text=True, env={**os.environ, "OMP_NUM_THREADS": "1"}))
+    return dict(json.loads(kept.read_text()))
+
+
+def measure(tuner: str, family: str, seeds: range) -> list[tuple[Json, float, float]]:
+    """Each campaign's result, its true advantage, and the best that there is."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = pool.map(
+            lambda seed: by_arbor(family, seed) if tuner == "arbor" else by_peer(tuner, family, seed), seeds
+        )
+    landscapes = [draw(family, seed) for seed in seeds]
+    return [(r, one.advantage(r["knobs"]), one.best_advantage()) for r, one in zip(results, landscapes, strict=True)]
+
+
+def report(tuner: str, seeds: range) -> None:
+    cells, overclaims, covered = [], [], []
+    for family in FAMILIES:
+        campaigns = measure(tuner, family, seeds)
+        shares = [true / best for _, true, best in campaigns]
+        cells.append(f"{statistics.mean(shares):6.1%} ± {100 * statistics.stdev(shares) / math.sqrt(len(shares)):.1f}")
+        overclaims += [math.log1p(result["gain"] or 0) - true for result, true, _ in campaigns]
+        covered += [r["low"] <= math.expm1(true) <= r["high"] for r, true, _ in campaigns if r.get("low") is not None]
+    coverage = f"{sum(covered)} of {len(covered)}" if covered else "it gives none"
+    print(f"{tuner:<13}" + "".join(f"{cell:>15}" for cell in cells), end="")
+    print(f"{math.expm1(statistics.mean(overclaims)):>+12.1%}  {coverage}", flush=True)
+
+
+def main() -> None:
+    first, last = map(int, sys.argv[1:3] or (1, 10))
+    subprocess.run([ROOT / "scripts/setup-torch"], check=True)
+    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "optuna==5.1.0", "scipy==1.18.1"], check=True)
+    print("The share of the best possible gain, on a log scale, with its standard error")
+    print(
+        f"{'':<13}" + "".join(f"{family:>15}" for family in FAMILIES) + "   overclaim  intervals that cover the truth"
+    )
+    for tuner in sys.argv[3:] or ("arbor", *PEERS):
+        report(tuner, range(first, last + 1))
+
+
+if __name__ == "__main__":
+    main()
