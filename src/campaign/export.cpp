@@ -15,6 +15,15 @@
 namespace arbor {
 namespace {
 
+// The report, or a part of an earlier export.
+bool is_arbors_own(const fs::path& path, const fs::path& root) {
+  std::error_code unreadable;
+  for (fs::path folder = path; folder != root && is_within(folder, root); folder = folder.parent_path()) {
+    if (fs::exists(folder / k_export_folder / "products", unreadable)) return true;
+  }
+  return path.filename() == "arbor-report.html";
+}
+
 // The inputs that git does not track, without what builds have made.
 void add_untracked(const Repository& repository, const std::vector<SourceRoot>& roots, Strings paths,
                    const Strings& products, Exported& exported) {
@@ -26,8 +35,8 @@ void add_untracked(const Repository& repository, const std::vector<SourceRoot>& 
     const bool is_built = std::ranges::any_of(
         products, [&](const std::string& product) { return (product + "/").starts_with(path + "/"); });
     const bool is_submodule = fs::exists(from / ".git");
-    const bool is_arbors = from.filename() == "arbor-report.html" || fs::exists(from / k_export_folder / "products");
-    if ((is_built && !is_submodule) || is_arbors || from.filename() == "__pycache__" ||
+
+    if ((is_built && !is_submodule) || is_arbors_own(from, repository.root()) || from.filename() == "__pycache__" ||
         fs::exists(fs::symlink_status(to)) || is_within(exported.folder, from) || is_within(from, exported.folder)) {
       continue;
     }
