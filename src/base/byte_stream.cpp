@@ -1,9 +1,7 @@
 #include "base/byte_stream.h"
 
-#include <fcntl.h>
 #include <zlib.h>
 
-#include "base/error.h"
 #include "base/interrupt.h"
 
 namespace arbor {
@@ -23,7 +21,7 @@ struct ByteStream::Gzip {
 };
 
 ByteStream::ByteStream(std::function<std::string()> source) : m_source(std::move(source)), m_raw(m_source()) {
-  if (m_raw.starts_with("\x1f\x8b")) m_gzip = std::make_unique<Gzip>();
+  if (is_gzipped(m_raw)) m_gzip = std::make_unique<Gzip>();
 }
 
 ByteStream::ByteStream(std::string_view bytes)
@@ -34,10 +32,7 @@ ByteStream::ByteStream(std::string_view bytes)
       })) {}
 
 ByteStream ByteStream::of_file(const fs::path& path) {
-  const auto file = std::make_shared<Descriptor>(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!*file || fs::is_directory(path))
-    throw Error(Fault::usage, "cannot read {}: {}. Check the path", path.string(),
-                std::strerror(*file ? EISDIR : errno));
+  const auto file = std::make_shared<Descriptor>(open_user_file(path));
   return ByteStream(std::function<std::string()>([file] { return read_all(*file, k_piece); }));
 }
 

@@ -8,6 +8,10 @@
 
 namespace arbor {
 
+inline bool is_gzipped(std::string_view bytes) {
+  return bytes.starts_with("\x1f\x8b");
+}
+
 // Bytes a piece at a time, unpacked if they are gzipped, so that a large file need not fit in memory.
 class ByteStream {
  public:

@@ -42,12 +42,17 @@ std::string read_file(const fs::path& path) {
   return read_all(file);
 }
 
-std::string read_user_file(const fs::path& path, size_t most) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+Descriptor open_user_file(const fs::path& path) {
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file || fs::is_directory(path)) {
     throw Error(Fault::usage, "cannot read {}: {}. Check the path", path.string(),
                 std::strerror(file ? EISDIR : errno));
   }
+  return file;
+}
+
+std::string read_user_file(const fs::path& path, size_t most) {
+  const Descriptor file = open_user_file(path);
   const bool too_large = fs::is_regular_file(path) && fs::file_size(path) > most;
   std::string bytes = too_large ? "" : read_all(file, most);
   if (too_large || bytes.size() > most) {

@@ -34,7 +34,10 @@ void write_all(const Descriptor& file, std::string_view bytes, const std::string
 
 std::string read_file(const fs::path& path);
 
-// Reads a file that the user named. One that is missing, unreadable or over `most` bytes is a usage error.
+// Opens a file that the user named. One that is missing or unreadable is a usage Error.
+Descriptor open_user_file(const fs::path& path);
+
+// Reads such a file. One of over `most` bytes is a usage Error too.
 std::string read_user_file(const fs::path& path, size_t most);
 
 // Readers see the old content or the new, never a part. Makes the parent folders.

@@ -19,18 +19,18 @@ std::optional<Lock> take_lock(const Project& project, const char* command) {
 class Posting {
  public:
   Posting(const Project& project, const Request& request)
-      : m_store(project.database()), m_ticket(m_store.post(request)) {}
+      : m_store(project.database()), m_ticket(m_store.inbox().post(request)) {}
   Posting(const Posting&) = delete;
   Posting& operator=(const Posting&) = delete;
   ~Posting() {
     try {
-      m_store.cancel(m_ticket);
+      m_store.inbox().cancel(m_ticket);
     } catch (const Error&) {  // then the campaign still tries it, which loses nothing
     }
   }
 
   [[nodiscard]] std::optional<NodeId> answer() const {
-    const auto reply = m_store.reply_to(m_ticket);
+    const auto reply = m_store.inbox().reply_to(m_ticket);
     if (reply && !reply->node) throw Error(Fault::usage, "{}", reply->error);
     return reply ? reply->node : std::nullopt;
   }

@@ -105,14 +105,12 @@ std::string load_plan(const Spec& spec, double gpus) {
           {{"due", question.due}, {"body", nlohmann::json::parse(request_body(question, spec.serve->model))}});
     return list;
   };
-  LoadSpec warm_up = spec.load.at(spec.load.concurrency);
-  warm_up.requests = warm_up.concurrency;
   const nlohmann::json plan{{"health", spec.serve->health},
                             {"stop", spec.serve->stop},
                             {"gpus", gpus},
                             {"seconds", spec.target.timeout.start},
                             {"concurrency", spec.load.concurrency},
-                            {"warm_up", requests(warm_up, 1)},
+                            {"warm_up", requests(spec.load.one_round(), 1)},
                             {"requests", requests(spec.load, 2)}};
   return plan.dump(1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

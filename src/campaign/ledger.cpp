@@ -32,7 +32,7 @@ void Ledger::on_run() {
 }
 
 bool Ledger::is_told_to_stop() const {
-  return std::ranges::any_of(m_store.requests(), [](const auto& entry) {
+  return std::ranges::any_of(m_store.inbox().requests(), [](const auto& entry) {
     return entry.second.order && entry.second.order->kind == Order::Kind::stop;
   });
 }

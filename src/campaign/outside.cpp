@@ -45,7 +45,7 @@ void record_finding(const Project& project, const Finding& finding) {
       throw Error(Fault::usage, "there is no finished node {}. Cite only nodes of the tree", id);
   }
   if (const auto lock = Lock::take(project.state_folder(), project.name(), "mcp")) return store.save(finding);
-  std::ignore = store.post({.finding = finding});
+  std::ignore = store.inbox().post({.finding = finding});
 }
 
 }  // namespace arbor

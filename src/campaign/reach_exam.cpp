@@ -84,7 +84,7 @@ class Reach {
     const auto planted = plant({});
     if (!planted) return false;
     const Seed seed = m_rig.lab.draw_seed();
-    if (!is_among(m_spec.target.check, {"", "true"})) {
+    if (m_spec.target.has_check()) {
       m_checkup.check_reaches_code = m_rig.lab.check(planted->version, seed).has_value();
       if (*m_checkup.check_reaches_code) {
         m_checkup.good("reach", "the check fails with a crash planted in " + planted->place);

@@ -136,7 +136,7 @@ class SearchLoop {
 
   // Serves the inbox, and stands still for as long as the campaign is paused.
   std::optional<Stop> heed_user() {
-    while (m_ledger.is_paused() || !m_ledger.store().requests().empty()) {
+    while (m_ledger.is_paused() || !m_ledger.store().inbox().requests().empty()) {
       const Strings hints = m_ledger.header().hints;
       quietly([&] { m_session.serve_inbox(); });
       if (m_crew && hints != m_ledger.header().hints) m_crew->heed_hint();

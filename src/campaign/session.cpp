@@ -67,9 +67,10 @@ Session::Session(Lock lock, const Project& project, const Configuration& configu
   remove_tree(project.state_folder() / "indexes");
   m_ledger.store().save(Outlook{});
   // These were meant for a search that has since ended.
-  for (const auto& [ticket, request] : m_ledger.store().requests()) {
+  for (const auto& [ticket, request] : m_ledger.store().inbox().requests()) {
     using enum Order::Kind;
-    if (request.order && (request.order->kind == pause || request.order->kind == stop)) m_ledger.store().cancel(ticket);
+    if (request.order && (request.order->kind == pause || request.order->kind == stop))
+      m_ledger.store().inbox().cancel(ticket);
   }
 }
 
@@ -153,16 +154,16 @@ NodeId Session::serve(const Request& request) {
 
 void Session::serve_inbox(bool only_orders) {
   const Store& store = m_ledger.store();
-  for (const auto& [ticket, request] : store.requests()) {
+  for (const auto& [ticket, request] : store.inbox().requests()) {
     if (request.order ? request.order->kind == Order::Kind::stop : only_orders || m_ledger.is_told_to_stop()) continue;
-    if (!store.requests().contains(ticket)) continue;  // it was taken back meanwhile
+    if (!store.inbox().requests().contains(ticket)) continue;  // it was taken back meanwhile
     m_ledger.set_budgeted(false);
     if (request.finding) store.save(with_recorded_evidence(*request.finding, m_ledger.tree()));
     if (request.order) obey(*request.order, *this);
     if (request.finding || request.order) {
-      store.cancel(ticket);
+      store.inbox().cancel(ticket);
     } else {
-      store.answer(ticket, reply_to(request));
+      store.inbox().answer(ticket, reply_to(request));
     }
     m_ledger.set_budgeted(true);
   }

@@ -58,16 +58,16 @@ bool is_searching(const Project& project) {
 // Nothing if the search ended without taking it.
 std::optional<Delivery> post(const Project& project, const Store& store, const Order& order, Observer& observer) {
   const bool is_stop = order.kind == Order::Kind::stop;
-  const int64_t ticket = store.post({.order = order});
+  const int64_t ticket = store.inbox().post({.order = order});
   if (is_stop) observer.on_note("The campaign stops after its closing proof. Ctrl-C ends only this wait.");
   for (int polls = 0; is_searching(project); ++polls) {
-    if (!is_stop && !store.requests().contains(ticket)) return Delivery::done;
+    if (!is_stop && !store.inbox().requests().contains(ticket)) return Delivery::done;
     if (!is_stop && polls == k_polls_for_an_answer) return Delivery::queued;
     if (is_stop) observer.on_progress(store.outlook().activity, std::nullopt, "");
     pause_for(0.1);
   }
-  const bool was_taken = is_stop || !store.requests().contains(ticket);
-  store.cancel(ticket);
+  const bool was_taken = is_stop || !store.inbox().requests().contains(ticket);
+  store.inbox().cancel(ticket);
   return was_taken ? std::optional(Delivery::done) : std::nullopt;
 }
 

@@ -31,9 +31,4 @@ struct Summary {
 
 Summary summarise(const Project& project);
 
-// As an imported task is, whose evaluator scores wrong answers down.
-inline bool is_judged_by_its_benchmark(const Spec& spec) {
-  return spec.objective.metric == "combined_score";
-}
-
 }  // namespace arbor

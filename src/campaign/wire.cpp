@@ -14,7 +14,7 @@ constexpr std::string_view k_mark = "arbor:";
 ARBOR_FIELDS(Allowance, runs, until)
 ARBOR_FIELDS_AND(Run, nlohmann_json_j["sample"] = encode(nlohmann_json_t.sample),
                  nlohmann_json_t.sample = decode<Sample>(nlohmann_json_j.at("sample").get<std::string>()), output,
-                 units, form, complaint, escaped, start_seconds, accuracy_seconds)
+                 units, form, complaint, escaped, start_seconds, accuracy_seconds, results)
 ARBOR_FIELDS(Slices, incumbent, candidate, cores, first, most_seconds)
 ARBOR_FIELDS(Finished, ending, code, wall, out, err)
 ARBOR_FIELDS(Gpu, device, index, id, name, memory, used, capability, architecture)

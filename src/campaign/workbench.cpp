@@ -345,8 +345,9 @@ void Workbench::withdraw(const Withdrawal& withdrawal, const Version& version, c
                        {keep.node}},
             .candidate = version.candidate,
             .verdict = verdict_of({Reason::withdrawn, why})};
-  for (const Keep& earlier : withdrawal.restores ? keep.replaced : std::vector<Keep>())
-    node.action.sources.push_back(earlier.node);
+  for (const auto& earlier : keep.replaced) {
+    if (withdrawal.restores) node.action.sources.push_back(earlier->node);
+  }
   m_best = version;
   record(node);
 }

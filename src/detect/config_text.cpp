@@ -15,17 +15,9 @@ namespace {
 constexpr size_t k_comment_column = 44;
 constexpr size_t k_widest_line = 120;
 
-std::string quoted(const std::string& text) {
-  using enum toml::format_flags;
-  const auto flags = allow_unicode_strings | (finds(text, R"(["\\])") ? allow_literal_strings : none);
-  std::ostringstream written;
-  written << toml::toml_formatter(toml::value(text), flags);
-  return written.str();
-}
-
 std::string listed(const Strings& texts) {
   Strings items;
-  for (const std::string& text : texts) items.push_back(quoted(text));
+  for (const std::string& text : texts) items.push_back(toml_string(text));
   const std::string line = join(items, ", ");
   return line.size() + 10 > k_widest_line ? "[\n  " + join(items, ",\n  ") + ",\n]" : "[" + line + "]";
 }
@@ -39,13 +31,14 @@ std::string commented(const std::string& setting, const std::string& comment) {
 
 std::string preparation(const Proposal& proposal) {
   std::string text;
-  if (!proposal.setup.empty()) text += commented("setup = " + quoted(proposal.setup), "runs once, with the network");
-  if (!proposal.build.empty()) text += "build = " + quoted(proposal.build) + "\n";
+  if (!proposal.setup.empty())
+    text += commented("setup = " + toml_string(proposal.setup), "runs once, with the network");
+  if (!proposal.build.empty()) text += "build = " + toml_string(proposal.build) + "\n";
   if (is_among("build", proposal.missing))
     text += commented(R"(# build = "")", "not found: how the program is compiled");
-  if (!proposal.check.empty()) text += commented("check = " + quoted(proposal.check), "exit 0 means correct");
+  if (!proposal.check.empty()) text += commented("check = " + toml_string(proposal.check), "exit 0 means correct");
   if (!proposal.unused_check.empty()) {
-    text += commented("# check = " + quoted(proposal.unused_check), "exit 0 means correct");
+    text += commented("# check = " + toml_string(proposal.unused_check), "exit 0 means correct");
   } else if (is_among("check", proposal.missing)) {
     text += commented(R"(# check = "")", proposal.bench.metric == "time"
                                              ? "no tests found; until then, bench must print the same each time"
@@ -64,26 +57,27 @@ std::string edit_line(const Proposal& proposal) {
 std::string benchmark_tables(const Proposal& proposal) {
   const Benchmark& bench = proposal.bench;
   std::string text = "[target]\n" + preparation(proposal);
-  text += commented("bench = " + quoted(bench.command),
+  text += commented("bench = " + toml_string(bench.command),
                     bench.command.empty() ? "FILL IN: the command to make faster" : bench.why);
   for (const Benchmark& other : proposal.other_benchmarks)
-    text += commented("# bench = " + quoted(other.command), other.rank == Rank::doubtful ? other.why : "");
-  if (!bench.results.empty()) text += commented("results = " + quoted(bench.results), "the report that bench writes");
-  if (!bench.profile.empty()) text += "profile = " + quoted(bench.profile) + "\n";
+    text += commented("# bench = " + toml_string(other.command), other.rank == Rank::doubtful ? other.why : "");
+  if (!bench.results.empty())
+    text += commented("results = " + toml_string(bench.results), "the report that bench writes");
+  if (!bench.profile.empty()) text += "profile = " + toml_string(bench.profile) + "\n";
   text += edit_line(proposal) + "\n[objective]\n";
-  text += commented("metric = " + quoted(bench.metric), bench.metric == "time"
-                                                            ? "wall time; or the name of a number that bench prints"
-                                                            : "the tool's own figure: the geometric mean of its cases");
-  return text + "goal   = " + quoted(bench.goal) + "\n";
+  text += commented("metric = " + toml_string(bench.metric),
+                    bench.metric == "time" ? "wall time; or the name of a number that bench prints"
+                                           : "the tool's own figure: the geometric mean of its cases");
+  return text + "goal   = " + toml_string(bench.goal) + "\n";
 }
 
 std::string server_tables(const Proposal& proposal) {
   const ServerLaunch& server = *proposal.server;
   std::string text = preparation(proposal) + edit_line(proposal);
   if (!text.empty()) text = "[target]\n" + text + "\n";
-  text += "[serve]\n" + commented("command = " + quoted(server.command), "from " + server.source);
-  text += commented("engine  = " + quoted(server.engine), "its playbook's flags arrive in ARBOR_ARGS");
-  if (!server.stop.empty()) text += "stop    = " + quoted(server.stop) + "\n";
+  text += "[serve]\n" + commented("command = " + toml_string(server.command), "from " + server.source);
+  text += commented("engine  = " + toml_string(server.engine), "its playbook's flags arrive in ARBOR_ARGS");
+  if (!server.stop.empty()) text += "stop    = " + toml_string(server.stop) + "\n";
   return text + "\n" + commented("[load]", "make this like your real traffic") +
          "concurrency   = 8\nrequests      = 32\ninput_tokens  = 128\noutput_tokens = 64\n";
 }

@@ -71,6 +71,9 @@ Ecosystem detect_scripts(const Survey& survey, const std::string& python);
 // Sets the metric where `text`, a command or a script, runs a tool that reports its own numbers.
 void recognise_tool(Benchmark& benchmark, const std::string& text);
 
+// A program that is no benchmark by its name. `is_sure`: it is the only one, and runs without arguments.
+Benchmark plain_program(std::string command, bool is_sure, Strings needs = {});
+
 // Those of `names` that are set, and which the sandbox would otherwise withhold.
 Strings variables_among(const Survey& survey, const Strings& names);
 

@@ -56,6 +56,11 @@ Benchmark benchmark_of(const Program& program, const Survey& survey) {
 
 }  // namespace
 
+Benchmark plain_program(std::string command, bool is_sure, Strings needs) {
+  return {std::move(command), std::string(is_sure ? "the only program; " : "") + "add arguments that give it real work",
+          is_sure ? Rank::lone : Rank::doubtful, std::move(needs)};
+}
+
 void add_programs(Ecosystem& ecosystem, const std::vector<Program>& programs, const Survey& survey,
                   const Invocation& given) {
   std::vector<const Program*> tests;
@@ -84,11 +89,8 @@ void add_programs(Ecosystem& ecosystem, const std::vector<Program>& programs, co
   for (const Program* program : others) {
     // One that prints how to use it does nothing of interest without arguments.
     const bool needs_arguments = any_source(*program, survey, R"x((?i)"(\\n)?usage\b)x");
-    const bool is_sure = others.size() == 1 && !needs_arguments;
     ecosystem.benchmarks.push_back(
-        {shell_program(program->path),
-         is_sure ? "the only program; add arguments that give it real work" : "add arguments that give it real work",
-         is_sure ? Rank::lone : Rank::doubtful, program->needs});
+        plain_program(shell_program(program->path), others.size() == 1 && !needs_arguments, program->needs));
   }
   if (!ecosystem.check.empty() || tests.size() > k_most_test_programs) return;
   for (const Program* program : tests) {

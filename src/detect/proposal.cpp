@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "detect/ecosystems.h"
 #include "detect/editable.h"
 #include "detect/manifests.h"
 #include "detect/patterns.h"
@@ -11,110 +12,12 @@
 namespace arbor {
 namespace {
 
-constexpr const char* k_manifests =
-    R"(CMakeLists\.txt|meson\.build|Cargo\.toml|go\.mod|pyproject\.toml|setup\.py|configure\.ac|GNUmakefile|[Mm]akefile)";
 constexpr const char* k_scripted_sources = "sh|js|mjs|cjs|ts|rb|pl|pm|lua|php|jl|R|awk";
 constexpr size_t k_most_suggestions = 3;
-
-using Ecosystems = std::vector<Ecosystem>;
-
-// Where the project is: at the root, unless that has no build file and a folder does.
-std::string project_folder(const Survey& survey, const Invocation& given) {
-  if (!survey.paths(std::string(k_manifests) + R"(|requirements\.txt|[^/]+\.(py|c|cc|cpp))").empty()) return "";
-  Strings folders;
-  for (const std::string& path : survey.paths(fmt::format("[^/]+/([^/]+/)?({})", k_manifests))) {
-    if (!is_aside(path) && !is_test_name(path)) add_once(folders, folder_of(path));
-  }
-  for (const std::string& hint : {given.unbuilt, given.files.empty() ? "" : given.files[0], survey.current_folder}) {
-    for (const std::string& folder : folders) {
-      if ((hint + "/").starts_with(folder + "/")) return folder;
-    }
-  }
-  std::stable_partition(folders.begin(), folders.end(),
-                        [](const std::string& folder) { return !is_benchmark_name(folder); });
-  return folders.empty() ? "" : folders[0];
-}
-
-std::string in_folder(const std::string& folder, const std::string& command) {
-  return folder.empty() || command.empty() ? command : fmt::format("cd {} && {}", shell_path(folder), command);
-}
 
 std::string chained(const std::string& first, const std::string& second) {
   if (first.empty() || second.empty()) return first + second;
   return (first.starts_with("cd ") ? "(" + first + ")" : first) + " && " + second;
-}
-
-void move_to(const std::string& folder, Ecosystem& ecosystem) {
-  ecosystem.steps = [folder, inner = ecosystem.steps](const Strings& needs) {
-    const Steps steps = inner(needs);
-    return Steps{in_folder(folder, steps.setup), in_folder(folder, steps.build), steps.setup_configures};
-  };
-  ecosystem.check = in_folder(folder, ecosystem.check);
-  for (Benchmark& benchmark : ecosystem.benchmarks) {
-    benchmark.command = in_folder(folder, benchmark.command);
-    benchmark.profile = in_folder(folder, benchmark.profile);
-    if (!benchmark.results.empty()) benchmark.results = joined(folder, benchmark.results);
-  }
-  for (std::string& path : ecosystem.frozen) path = joined(folder, path);
-  if (contains(ecosystem.python, "/")) ecosystem.python = shell_path(folder) + "/" + ecosystem.python;
-  // The sandbox knows of these by itself only for a project at the root.
-  if (ecosystem.name == "Cargo") ecosystem.caches.emplace_back("~/.cargo");
-  if (ecosystem.name == "Go") add_each_once(ecosystem.caches, {"~/go/pkg", "~/.cache/go-build"});
-}
-
-// The likeliest first, and scripts last. `project` is the survey within `folder`, and must outlive the result.
-Ecosystems detect_all(const Survey& survey, const Survey& project, const std::string& folder, const Invocation& given) {
-  const Invocation inner = folder.empty() ? given : given.within(folder);
-  Ecosystems found;
-  for (const auto detect : {detect_cargo, detect_go, detect_cmake, detect_meson, detect_make}) {
-    if (auto ecosystem = detect(project, inner)) found.push_back(std::move(*ecosystem));
-  }
-  const auto builds = [](const Ecosystem& ecosystem) { return !ecosystem.sources.empty(); };
-  const auto python = detect_python(project, inner);
-  if (std::ranges::none_of(found, builds) && !(python && python->builds_others)) {
-    // A stray C file does not make a Python project one of C.
-    if (auto bare = detect_bare_c(project, inner); bare && (!python || !bare->benchmarks.empty()))
-      found.push_back(std::move(*bare));
-  }
-  if (python) found.insert(python->builds_others ? found.begin() : found.end(), *python);
-  std::stable_partition(found.begin(), found.end(), builds);
-  if (!folder.empty()) std::ranges::for_each(found, [&](Ecosystem& ecosystem) { move_to(folder, ecosystem); });
-
-  // Of two ways to build the same sources, one that is installed is the better.
-  for (auto first = found.begin(); first != found.end(); ++first) {
-    const auto rival = std::find_if(first, found.end(), [&](const Ecosystem& other) {
-      return other.sources == first->sources && survey.programs.contains(other.program);
-    });
-    if (rival != found.end()) std::rotate(first, rival, rival + 1);
-  }
-  // A few Python scripts beside a native project are no reason to make an environment.
-  const bool is_python = !found.empty() && found[0].name == "Python";
-  found.push_back(detect_scripts(survey, is_python             ? found[0].python
-                                         : survey.venv.empty() ? "python3"
-                                                               : shell_program(survey.venv + "/bin/python")));
-  return found;
-}
-
-struct Contender {
-  const Ecosystem* ecosystem;
-  Benchmark benchmark;
-};
-
-// The surest first.
-std::vector<Contender> choices_in(const Ecosystems& ecosystems) {
-  std::vector<Contender> choices;
-  for (const Ecosystem& ecosystem : ecosystems) {
-    const bool is_incidental = ecosystem.name == "Python" && &ecosystem != ecosystems.data();
-    for (const Benchmark& benchmark : ecosystem.benchmarks) {
-      if (!is_incidental || benchmark.rank <= Rank::tool) choices.push_back({&ecosystem, benchmark});
-    }
-  }
-  // A claim with a command has found the very program; one without has only guessed.
-  std::ranges::stable_sort(choices, {}, [](const Contender& choice) {
-    const bool is_guess = choice.benchmark.rank == Rank::given && choice.benchmark.command.empty();
-    return std::pair(choice.benchmark.rank, is_guess);
-  });
-  return choices;
 }
 
 class Proposer {

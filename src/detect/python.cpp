@@ -102,10 +102,7 @@ void add_lone_script(Ecosystem& ecosystem, const Survey& survey) {
   for (const std::string& path : scripts) {
     const bool is_sure =
         scripts.size() == 1 && !finds(survey.text(path), R"(sys\.argv\[1\]|add_argument\(\s*["']\w|required=True)");
-    ecosystem.benchmarks.push_back(
-        {ecosystem.python + " " + shell_path(path),
-         is_sure ? "the only program; add arguments that give it real work" : "add arguments that give it real work",
-         is_sure ? Rank::lone : Rank::doubtful});
+    ecosystem.benchmarks.push_back(plain_program(ecosystem.python + " " + shell_path(path), is_sure));
   }
 }
 

@@ -49,8 +49,7 @@ void recognise_tool(Benchmark& benchmark, const std::string& text) {
   } else if (finds(text, R"(--benchmark-only|\bhyperfine\s)")) {
     benchmark.caveat =
         "this tool runs for a fixed time, so the wall time says little. Have it write its report, with "
-        "--benchmark-json "
-        "FILE or --export-json FILE, and set results = \"FILE\" and metric = \"bench/time\"";
+        "--benchmark-json FILE or --export-json FILE, and set results = \"FILE\" and metric = \"bench/time\"";
   }
 }
 

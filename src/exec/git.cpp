@@ -3,10 +3,10 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <random>
 
 #include "base/error.h"
+#include "exec/git_command.h"
 
 namespace arbor {
 namespace {
@@ -18,12 +18,6 @@ Strings fields(std::string_view output) {
 
 std::string line_of(const std::string& output) {
   return output.substr(0, output.find('\n'));
-}
-
-bool disk_is_full(const Finished& finished) {
-  return contains(finished.err, "No space left") || contains(finished.err, "quota exceeded") ||
-         contains(finished.err, "Out of diskspace") ||
-         (finished.ending == Ending::signalled && finished.code == SIGXFSZ);
 }
 
 // The patch as it was given, then as it may have been before an editor or a mail program saved it.
@@ -46,7 +40,8 @@ fs::path make_state_folder(const fs::path& root) {
   return folder;
 }
 
-Repository::Repository(const fs::path& folder, const Repository* owner) : m_root(folder) {
+Repository::Repository(const fs::path& folder, const Repository* owner)
+    : m_root(folder), m_environment(owner == nullptr ? host_environment() : environment_for_another_repository()) {
   const Finished found =
       attempt({"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"});
   const auto lines = split(found.out, "\n");
@@ -64,19 +59,9 @@ Repository::Repository(const fs::path& folder, const Repository* owner) : m_root
 }
 
 Finished Repository::attempt(const Strings& arguments, const std::string& input, const Environment& extra) const {
-  static const fs::path program = find_program("git", environment_value("PATH") + ":/usr/bin");
-  if (program.empty()) throw Error(Fault::machine, "git is not installed. Install it and try again");
-  Job job{.arguments = {program, "--literal-pathspecs"}, .environment = extra, .folder = m_root, .input = input};
-  for (const char* setting : {"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0",
-                              "core.sparseCheckout=false", "commit.gpgSign=false"}) {
-    job.arguments.insert(job.arguments.end(), {"-c", setting});
-  }
-  job.arguments.insert(job.arguments.end(), arguments.begin(), arguments.end());
-  job.environment.insert({{"LC_ALL", "C"}, {"GIT_OPTIONAL_LOCKS", "0"}});  // or even `status` rewrites the index
-  job.environment.merge(host_environment());
-  Finished finished = run(job);
-  if (!finished.succeeded() && disk_is_full(finished)) throw system_error("run git " + arguments[0], ENOSPC);
-  return finished;
+  Environment environment = extra;
+  environment.insert(m_environment.begin(), m_environment.end());
+  return run_git(m_root, arguments, input, std::move(environment));
 }
 
 std::string Repository::git(const Strings& arguments, const std::string& input, const Environment& extra) const {

@@ -51,8 +51,9 @@ class Repository {
   [[nodiscard]] std::vector<FileChange> files(const std::string& tree) const;
   [[nodiscard]] std::vector<FileChange> changes(const std::string& from, const std::string& to) const;
   [[nodiscard]] std::string diff(const std::string& from, const std::string& to) const;
+  // The text files of `tree` that hold `word` as a whole word.
   [[nodiscard]] Strings mentions(const std::string& tree, const std::string& word) const;
-  // The first lines that match an extended regular expression, in or under `path`; or why the pattern is no good.
+  // The first lines that match a regular expression, in or under `path`; or why the pattern is no good.
   [[nodiscard]] tl::expected<std::vector<Match>, std::string> search(const std::string& tree,
                                                                      const std::string& pattern,
                                                                      const std::string& path, size_t most) const;
@@ -93,6 +94,7 @@ class Repository {
   [[nodiscard]] Environment private_index(const std::string& tree) const;
 
   fs::path m_root, m_owner_root, m_git_folder, m_common_folder, m_objects;
+  Environment m_environment;
 };
 
 // Makes the folder for Arbor's state, which ignores itself, and returns it.

@@ -26,14 +26,11 @@ std::string value_of(const std::string& text, const std::string& label) {
   return value;
 }
 
-}  // namespace
-
-Hardware this_machine() {
+Hardware examine_machine() {
   utsname system{};
   uname(&system);
   const std::string cpus = fact_in("/proc/cpuinfo");
-  Hardware hardware{system.machine, value_of(cpus, "model name|CPU part"), available_cores(),
-                    static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE))};
+  Hardware hardware{system.machine, value_of(cpus, "model name|CPU part"), available_cores(), physical_memory()};
   const std::string flags = value_of(cpus, "flags|Features");
   for (const auto flag : split(flags, " ")) {
     if (RE2::FullMatch(
@@ -48,6 +45,17 @@ Hardware this_machine() {
   }
   for (const Gpu& gpu : list_gpus()) hardware.gpus.push_back(describe(gpu));
   return hardware;
+}
+
+}  // namespace
+
+const Hardware& this_machine() {
+  static const Hardware hardware = examine_machine();
+  return hardware;
+}
+
+double physical_memory() {
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
 double available_memory() {

@@ -13,7 +13,11 @@ struct Hardware {
   Strings gpus;
 };
 
-Hardware this_machine();
+// Found out once, as asking for the GPUs can take seconds.
+const Hardware& this_machine();
+
+// In bytes.
+double physical_memory();
 // Bytes that could be taken now without swapping.
 double available_memory();
 std::string describe(const Hardware& hardware);

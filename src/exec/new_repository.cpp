@@ -3,31 +3,20 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "exec/process.h"
+#include "exec/git_command.h"
 
 namespace arbor {
 namespace {
 
 Finished attempt(const fs::path& folder, const Strings& arguments, const std::string& input = "") {
-  const fs::path program = find_program("git", environment_value("PATH") + ":/usr/bin");
-  if (program.empty()) throw Error(Fault::machine, "git is not installed. Install it and try again");
-  Job job{.arguments = {program, "--literal-pathspecs"},
-          .environment = host_environment(),
-          .folder = folder,
-          .input = input};
-  // The files must arrive unchanged, whatever the user's hooks and line ends, and with or without an identity.
-  for (const char* setting : {"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.autocrlf=false", "gc.auto=0",
-                              "commit.gpgSign=false", "user.name=Arbor", "user.email=arbor@localhost"}) {
-    job.arguments.insert(job.arguments.end(), {"-c", setting});
-  }
-  job.arguments.insert(job.arguments.end(), arguments.begin(), arguments.end());
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) job.environment.erase(name);
-  return run(job);
+  // The files must arrive unchanged, whatever the user's line ends, and with or without an identity.
+  Strings words{"-c", "core.autocrlf=false", "-c", "user.name=Arbor", "-c", "user.email=arbor@localhost"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return run_git(folder, words, input, environment_for_another_repository());
 }
 
 std::string git(const fs::path& folder, const Strings& arguments, const std::string& input = "") {
   const Finished finished = attempt(folder, arguments, input);
-  if (contains(finished.err, "No space left")) throw system_error("run git " + arguments[0], ENOSPC);
   if (!finished.succeeded()) {
     throw Error(Fault::usage, "git {} failed in {}: {}\nPut that right, or use an empty folder", arguments[0],
                 folder.string(), trim(last_lines(finished.err, 5)));

@@ -1,11 +1,11 @@
 #include "exec/sandbox.h"
 
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "exec/hardware.h"
 
 namespace arbor {
 namespace {
@@ -24,15 +24,13 @@ constexpr std::string_view k_network_variables =
     "REQUESTS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT PIP_INDEX_URL PIP_FIND_LINKS GOPROXY HF_HUB_*";
 
 constexpr std::string_view k_credentials =
-    ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass .vault-token .password-store "
-    ".terraform.d .terraformrc .oci .s3cfg .boto .bash_history .zsh_history .mozilla .claude .claude.json .codex "
-    ".gemini "
-    ".aider .aider.conf.yml .config/opencode .anthropic .openai .config/gcloud .config/gh .config/hub "
-    ".config/git/credentials .config/rclone .config/op "
-    ".config/anthropic .config/openai .config/google-chrome .config/chromium .local/share/keyrings "
-    ".local/share/opencode "
-    ".cargo/credentials .cargo/credentials.toml .huggingface .cache/huggingface/token .cache/huggingface/stored_tokens "
-    ".m2/settings.xml .gradle/gradle.properties .gem/credentials";
+    ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass .vault-token "
+    ".password-store .terraform.d .terraformrc .oci .s3cfg .boto .bash_history .zsh_history .mozilla .claude "
+    ".claude.json .codex .gemini .aider .aider.conf.yml .config/opencode .anthropic .openai .config/gcloud .config/gh "
+    ".config/hub .config/git/credentials .config/rclone .config/op .config/anthropic .config/openai "
+    ".config/google-chrome .config/chromium .local/share/keyrings .local/share/opencode .cargo/credentials "
+    ".cargo/credentials.toml .huggingface .cache/huggingface/token .cache/huggingface/stored_tokens .m2/settings.xml "
+    ".gradle/gradle.properties .gem/credentials";
 
 // A tool that lives in /run, or the resolver's file, is still needed when the rest of /run, with its sockets, is gone.
 constexpr std::string_view k_needed_in_run =
@@ -85,8 +83,7 @@ Environment allowed_environment(const Environment& host, const Strings& extra, b
 }
 
 Sandbox::Sandbox(SandboxSpec spec, fs::path scratch) : m_spec(std::move(spec)), m_scratch(std::move(scratch)) {
-  const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  m_spec.memory = m_spec.memory.value_or(0.75 * physical);
+  m_spec.memory = m_spec.memory.value_or(0.75 * physical_memory());
   if (!m_spec.enabled) return;
 
   for (std::string& path : m_spec.writable) {

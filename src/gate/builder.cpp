@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "gate/build_jobs.h"
 #include "gate/build_knobs.h"
 #include "profile/elf_file.h"
 
@@ -28,22 +29,12 @@ std::string programs_digest(const fs::path& sources, const std::set<std::string>
   return digests.empty() ? "" : digest(join({digests.begin(), digests.end()}, ""));
 }
 
-bool needs_training(const Candidate& candidate) {
-  return std::ranges::any_of(candidate.settings,
-                             [](const auto& setting) { return !setting.second.training_flags.empty(); });
-}
-
 // Make does not notice that its own rules have changed, nor a header unless it is told of it.
 bool may_go_unnoticed(const std::vector<FileChange>& changes, const Compilation& compilation) {
   return std::ranges::any_of(changes, [&](const FileChange& change) {
     const bool is_header = is_c_family(change.path) && !compilation.sources.contains(change.path);
     return (is_header && !compilation.tracks_headers) || RE2::PartialMatch(change.path, R"((?i)makefile$|\.mk$)");
   });
-}
-
-// It shows specialists what is inlined where, and changes no code. It does change a program's size.
-bool wants_debug_information(const Spec& spec) {
-  return spec.team.writes_code() && !RE2::PartialMatch(join(spec.needed_metrics(), " "), "size|bytes");
 }
 
 void remove_inside(const fs::path& folder, const std::string& path) {
@@ -118,7 +109,7 @@ Attempt<Version> Builder::build(const Candidate& candidate, const Version& from)
                               : inputs.padding != earlier.padding ? Staleness::links
                                                                   : Staleness::sources;
   start_from(work, earlier);
-  const bool retrains = needs_training(candidate) && staleness != Staleness::links;
+  const bool retrains = needs_training(candidate.settings) && staleness != Staleness::links;
   work.has_new_c_flags = retrains || inputs.c_flags != earlier.c_flags;
   auto failure = retrains ? train(work, std::max(staleness, Staleness::objects)) : std::nullopt;
   if (!failure) failure = make(work, retrains ? Staleness::objects : staleness, false);
@@ -217,34 +208,7 @@ Attempt<Compilation> Builder::run_build(Work& work, bool training) {
   if (call.command.empty()) return Compilation{};
   const Checkouts& checkouts = m_shop.checkouts;
   const fs::path sources = checkouts.written_at(work.checkout);
-  const fs::path scratch = checkouts.sandbox().scratch();
-
-  // Patched sources only read the compiler's cache, so they cannot poison it for other versions.
-  const bool trusted = !m_original || work.candidate.tree == m_original->tree;
-  const fs::path cache = checkouts.named("ccache").folder;
-  fs::create_directories(cache);
-  const fs::path padding = cache / fmt::format("padding-{}.s", work.candidate.padding);
-  if (work.candidate.padding > 0) {
-    write_file(
-        padding,
-        fmt::format(
-            ".section .text.unlikely.arbor,\"axR\",%progbits\n.skip {}\n.section .note.GNU-stack,\"\",%progbits\n",
-            work.candidate.padding));
-  }
-  Job job = m_shop.commands.job(
-      call, {{trusted ? Mount::Kind::writable : Mount::Kind::read_only, {cache}, checkouts.inside(cache)}});
-  job.collect = job.environment["ARBOR_COMPILER_LOG"] = scratch / "compilers";
-  job.collect_bytes = 1e9;
-  if (wants_debug_information(m_shop.spec)) job.environment["ARBOR_DEBUG_FLAG"] = "-g1";
-  if (work.candidate.padding > 0) job.environment["ARBOR_LINK_PADDING"] = checkouts.inside(cache) / padding.filename();
-  if (const fs::path ccache = find_program("ccache", job.environment["PATH"]);
-      !ccache.empty() && !needs_training(work.candidate)) {
-    job.environment.insert({{"ARBOR_CCACHE", ccache},
-                            {"CCACHE_DIR", checkouts.inside(cache)},
-                            {"CCACHE_TEMPDIR", scratch},
-                            {"CCACHE_MAXSIZE", "2G"}});
-    if (!trusted) job.environment.insert({{"CCACHE_READONLY", "1"}, {"CCACHE_NOSTATS", "1"}});
-  }
+  const Job job = build_job(m_shop, call, m_original && work.candidate.tree != m_original->tree);
   const Listing before = list_files(sources);
   const Finished finished = run(job);
   checkouts.keep_written(work.checkout);
@@ -286,25 +250,12 @@ std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
   return std::nullopt;
 }
 
-// Timed runs cannot keep what they write, so Python would otherwise compile the sources again in each.
 void Builder::compile_python(const Work& work) const {
-  Strings modules = work.edited;
-  modules.insert(modules.end(), m_frozen.tracked.begin(), m_frozen.tracked.end());
-  std::erase_if(modules, [](const std::string& path) { return !path.ends_with(".py"); });
-  if (modules.size() < 2) return;  // one script on its own is never cached
-  std::set<std::string> folders;
-  for (const fs::path path : modules) folders.insert("./" + path.parent_path().string());
-  // The benchmark's own Python, as compiled files are for one version.
-  std::string python = "python3";
-  const Strings& borrowed = m_shop.checkouts.borrowed();
-  const auto venv = std::ranges::find_if(
-      borrowed, [&](const std::string& path) { return fs::exists(m_shop.repository.root() / path / "pyvenv.cfg"); });
-  if (venv != borrowed.end()) python = shell_quote("./" + *venv + "/bin/python");
-  RE2::PartialMatch(m_shop.spec.measured_command(), R"(([\w./-]*\bpython[\d.]*)\s)", &python);
-  Job job = m_shop.commands.job(
-      {"build", python + " -I -m compileall -q -l -i -", work.candidate, work.checkout, Access::build});
-  job.input = join({folders.begin(), folders.end()}, "\n");
-  run(job);
+  std::set<std::string> files = m_frozen.tracked;
+  files.insert(work.edited.begin(), work.edited.end());
+  const auto job = python_compile_job(m_shop, work.candidate, work.checkout, files);
+  if (!job) return;
+  run(*job);
   m_shop.checkouts.keep_written(work.checkout);
 }
 

@@ -1,19 +1,10 @@
 #pragma once
 
 #include "gate/build_cache.h"
-#include "gate/commands.h"
 #include "gate/frozen.h"
+#include "gate/workshop.h"
 
 namespace arbor {
-
-// What the Builder works with. Each must outlive it.
-struct Workshop {
-  const Spec& spec;
-  const Repository& repository;
-  Checkouts& checkouts;
-  Commands& commands;
-  Meter& meter;
-};
 
 // Makes `sources`, which hold the tree `earlier`, hold `tree`. Returns the files that it wrote.
 Strings bring_to(const std::string& tree, const std::string& earlier, const Repository& repository,

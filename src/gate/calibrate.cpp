@@ -225,7 +225,7 @@ Strings calibrate(const Rig& rig, const Version& original) {
     const Run second = run(seed, false);
     if (!varies) varies = outputs.difference(first.output, second.output);
     silent = silent && first.output.empty();
-    keep_steady(steady_amounts, amounts_in(first.output, spec), amounts_in(second.output, spec), pairs.empty());
+    keep_steady(steady_amounts, amounts_in(first.report(), spec), amounts_in(second.report(), spec), pairs.empty());
     pairs.push_back({seed, false, first.sample, second.sample});
   }
   // One pair has one seed, so only the warm-up can show that a metric varies between seeds.

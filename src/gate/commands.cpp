@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "gate/build_cache.h"
 
 namespace arbor {
 
@@ -50,8 +51,7 @@ Job Commands::job(const Call& call, std::vector<Mount> mounts) {
   for (const SourceRoot& root : m_spec.target.roots) variables[root.variable()] = root.path;
   const Seed seed = call.seed == 0 ? draw_seed() : call.seed;
   variables["ARBOR_SEED"] = std::to_string(seed);
-  // The size of the environment moves the stack, which can be worth 1%. It varies from pair to pair, alike for both
-  // sides.
+  // The size of the environment moves the stack, which can be worth 1%. It varies with the seed.
   variables["ARBOR_PADDING"] = std::string(static_cast<size_t>(seed % 4093), '.');
   job.seconds = seconds_for(call);
   job.collect_bytes = m_spec.sandbox.output;
@@ -66,7 +66,7 @@ Job Commands::job(const Call& call, std::vector<Mount> mounts) {
 Failure Commands::blame(Failure failure) const {
   const bool says_so = contains(failure.log, "No space left on device") || contains(failure.log, "quota exceeded");
   Strings folders = m_spec.sandbox.writable;
-  folders.push_back(m_checkouts.named("seed").folder);
+  folders.push_back(m_checkouts.named(BuildCache::k_seed).folder);
   for (const std::string& folder : folders) {
     // A compiler that ran out of space has usually removed its partial output again.
     std::error_code unknown;

@@ -45,9 +45,10 @@ std::optional<Failure> Duel::disagreement(const RunPair& runs) const {
   }
   // The user's own knobs may be meant to change what a guess takes for the workload.
   const bool is_watched = m_rig.spec.objective.workload || m_incumbent.candidate.knobs == m_candidate.candidate.knobs;
-  if (const auto change = change_of_workload(runs.incumbent.output, runs.candidate.output,
-                                             is_watched ? m_rig.baseline.workload : Strings(), m_rig.spec))
-    return Failure{Reason::workload_changed, *change};
+  if (const Strings& names = m_rig.baseline.workload; is_watched && !names.empty()) {
+    if (const auto change = change_of_workload(runs.incumbent.report(), runs.candidate.report(), names, m_rig.spec))
+      return Failure{Reason::workload_changed, *change};
+  }
   if (!m_rig.baseline.same_output) return std::nullopt;
   const auto difference = m_outputs.difference(runs.incumbent.output, runs.candidate.output);
   return difference ? std::optional(Failure{Reason::wrong_output, *difference}) : std::nullopt;
@@ -66,8 +67,8 @@ tl::expected<Pair, Halt> Duel::run_pair(bool warm_up) {
   }
   if (m_rig.lab.venue() != venue) return run_pair(warm_up);
   m_latest_output = last_lines(runs.candidate.output, 80);
-  m_pair_seconds =
-      m_rig.meter.now() - start;  // A first run may say that it is filling a cache, which the other side already has.
+  m_pair_seconds = m_rig.meter.now() - start;
+  // A first run may say that it is filling a cache, which the other side already has.
   const bool may_differ = warm_up && !m_rig.spec.sandbox.caches.empty();
   auto failure = may_differ ? std::nullopt : disagreement(runs);
   if (!failure) return Pair{seed, false, runs.incumbent.sample, runs.candidate.sample};

@@ -56,8 +56,9 @@ std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const
     if (!spec.is_editable(change.path))
       return refusal(fmt::format("the patch changes {}, which is not editable", path), spec);
     if (change.mode == "160000") return refusal(fmt::format("the patch changes the submodule {}", path), spec);
-    const std::string before = change.earlier_blob.empty() ? "" : repository.blob(change.earlier_blob);
-    if (spec.target.markers && contains(before, "EVOLVE-BLOCK-") &&
+    const std::string before =
+        !spec.target.markers || change.earlier_blob.empty() ? "" : repository.blob(change.earlier_blob);
+    if (contains(before, "EVOLVE-BLOCK-") &&
         !keeps_to_marked_regions(before, change.mode == "000000" ? "" : repository.blob(change.blob)))
       return refusal(fmt::format("the patch changes {} outside its EVOLVE-BLOCK marks", path), spec);
     if (change.mode != "120000") continue;

@@ -9,7 +9,7 @@
 
 namespace arbor {
 
-// Refuses `changes` if they touch anything outside `edit`, directly or by a link.
+// Refuses `changes` if they touch anything outside `edit`, directly or by a link, or outside a file's marks.
 std::optional<Failure> check_patch(const std::vector<FileChange>& changes, const Spec& spec,
                                    const Repository& repository);
 

@@ -20,6 +20,10 @@ Failure out_of_budget(const std::string& detail) {
   return {Reason::out_of_budget, detail};
 }
 
+Verdict unmeasured() {
+  return verdict_of(out_of_budget("there was no room left to measure it"));
+}
+
 Judgement judgement_of(const Halt& halt) {
   if (halt.side == Side::incumbent && halt.failure.reason != Reason::out_of_budget) return tl::unexpected(halt);
   return verdict_of(halt.failure);
@@ -30,6 +34,11 @@ void overrule(Verdict& verdict, const Failure& failure) {
   verdict.detail = failure.detail;
   verdict.log = failure.log;
   verdict.verified = verdict.verified && !is_incorrect(failure.reason);
+}
+
+void hold_one_run_to_limits(Verdict& verdict, const Rig& rig) {
+  if (const Strings broken = broken_limits(verdict.metrics, rig.spec.objective, rig.baseline); !broken.empty())
+    overrule(verdict, {Reason::limit_broken, join(broken, "; ") + " in one run"});
 }
 
 Failure reason_for(const Comparison& comparison, const Objective& objective, int64_t plain_pairs) {
@@ -129,7 +138,7 @@ std::optional<Judgement> Gate::first_look(Trial& trial) const {
   const Spec& spec = m_rig.spec;
   const Baseline& baseline = m_rig.baseline;
   const Standing& standing = trial.standing;
-  if (!trial.duel.affords_pair()) return verdict_of(out_of_budget("there was no room left to measure it"));
+  if (!trial.duel.affords_pair()) return unmeasured();
   const bool sifts =
       standing.sifting && spec.sandbox.caches.empty() && !spec.serve && !standing.incumbent_breaks_limits;
   const auto if_hopeless = [&](const Pair& pair, const std::string& output) -> std::optional<Judgement> {
@@ -144,8 +153,7 @@ std::optional<Judgement> Gate::first_look(Trial& trial) const {
                     .plain_runs = 1,
                     .verified = true,
                     .feedback = clipped(last_lines(output, 80), k_longest_feedback)};
-    if (const Strings broken = broken_limits(verdict.metrics, spec.objective, baseline); !broken.empty())
-      overrule(verdict, {Reason::limit_broken, join(broken, "; ") + " in one run"});
+    hold_one_run_to_limits(verdict, m_rig);
     return verdict;
   };
 
@@ -155,7 +163,7 @@ std::optional<Judgement> Gate::first_look(Trial& trial) const {
     if (!run) return verdict_of(run.error());
     if (auto verdict = if_hopeless({.incumbent = {*standing.sifting}, .candidate = run->sample}, run->output))
       return verdict;
-    if (!trial.duel.affords_pair()) return verdict_of(out_of_budget("there was no room left to measure it"));
+    if (!trial.duel.affords_pair()) return unmeasured();
   }
   if (const auto halt = trial.duel.warm_up()) return judgement_of(*halt);
   return sifts ? if_hopeless(trial.duel.warm_ups().at(0), trial.duel.latest_output()) : std::nullopt;
@@ -245,8 +253,7 @@ Judgement Gate::screen(const Candidate& candidate, const Version& incumbent, boo
   Duel duel(m_rig, incumbent, *version, {});
   for (const bool warm_up : {true, false}) {
     if (warm_up && (m_rig.spec.sandbox.caches.empty() || m_rig.spec.serve)) continue;
-    if (!m_rig.meter.affords(paired ? 2 : 1, 0))
-      return verdict_of(out_of_budget("there was no room left to measure it"));
+    if (!m_rig.meter.affords(paired ? 2 : 1, 0)) return unmeasured();
     if (paired) {
       if (const auto halt = warm_up ? duel.warm_up() : duel.add_plain()) return judgement_of(*halt);
       verdict.metrics = medians_of(duel.plain(), &Pair::candidate);
@@ -259,9 +266,7 @@ Judgement Gate::screen(const Candidate& candidate, const Version& incumbent, boo
   }
   const std::string& metric = m_rig.spec.objective.metric;
   verdict.detail = fmt::format("{} was {:.4g} in one run", metric, verdict.metrics.at(metric));
-  if (const Strings broken = broken_limits(verdict.metrics, m_rig.spec.objective, m_rig.baseline); !broken.empty()) {
-    overrule(verdict, {Reason::limit_broken, join(broken, "; ") + " in one run"});
-  }
+  hold_one_run_to_limits(verdict, m_rig);
   return verdict;
 }
 

@@ -51,8 +51,8 @@ class LiveProfiler {
 
   // `is_brief`: one round of requests, as a trace grows with each kernel.
   std::optional<Failure> load(Resident& own, bool is_brief = false) {
-    LoadSpec load = m_shop.spec.load;
-    if (is_brief) load.requests = load.concurrency;
+    LoadSpec load = is_brief ? m_shop.spec.load.one_round() : m_shop.spec.load;
+    load.rate = m_shop.spec.load.rate;  // a burst would run other batch sizes than the load does
     if (!m_shop.meter.affords(1, 0)) return Failure{Reason::out_of_budget, "the budget ran out"};
     if (!std::exchange(m_is_counted, true)) m_shop.meter.count_run();
     const auto answers =
@@ -93,8 +93,7 @@ class LiveProfiler {
         std::ranges::any_of(native.libraries, [](const std::string& name) { return contains(name, "python"); });
     // It costs a restart, which is worth it where a person or a model may edit that Python.
     if (!has_python || (!is_mostly_python(native) && m_shop.spec.target.edit.empty())) return native;
-    const fs::path program = find_py_spy();
-    if (program.empty()) native.diagnosis += " To see Python's functions, install py-spy (pip install py-spy).";
+    const fs::path program = find_py_spy(native);
     return program.empty() ? native : with_python_names(native, by_tool(program));
   }
 

@@ -67,8 +67,7 @@ class Profiler {
   }
 
   Profile by_py_spy(Profile native) {
-    const fs::path program = find_py_spy();
-    if (program.empty()) native.diagnosis += " To see Python's functions, install py-spy (pip install py-spy).";
+    const fs::path program = find_py_spy(native);
     if (program.empty() || !m_shop.meter.affords(1, m_baseline.run_seconds)) return native;
     const fs::path inside = m_shop.checkouts.inside(program);
     Job job = m_shop.commands.job(m_call, {{Mount::Kind::read_only, {program}, inside}});
@@ -114,9 +113,12 @@ bool is_mostly_python(const Profile& native) {
   return native.groups.contains("python") && native.groups.at("python") >= 0.2;
 }
 
-fs::path find_py_spy() {
+fs::path find_py_spy(Profile& native) {
   const fs::path beside = fs::read_symlink("/proc/self/exe").parent_path() / "../.tools/bin";
-  return find_program("py-spy", fmt::format("{}:{}", beside.lexically_normal().string(), environment_value("PATH")));
+  fs::path program =
+      find_program("py-spy", fmt::format("{}:{}", beside.lexically_normal().string(), environment_value("PATH")));
+  if (program.empty()) native.diagnosis += " To see Python's functions, install py-spy (pip install py-spy).";
+  return program;
 }
 
 Profile with_python_names(Profile native, Profile python) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate/builder.h"
+#include "gate/workshop.h"
 
 namespace arbor {
 
@@ -19,8 +19,8 @@ Profile unavailable_profile(const std::string& why);
 Profile collected_profile(const Finished& finished, const std::string& source);
 double sample_interval_for(const Baseline& baseline);
 bool is_mostly_python(const Profile& native);
-// On PATH, or where scripts/setup puts it; else empty.
-fs::path find_py_spy();
+// Where scripts/setup puts it, or on PATH. Else empty, and the diagnosis of `native` says how to get it.
+fs::path find_py_spy(Profile& native);
 // The native view shows only the interpreter. Its groups stay, as they are what settings can reach.
 Profile with_python_names(Profile native, Profile python);
 // As it is stored.

@@ -50,8 +50,8 @@ Call SandboxLab::call(const char* name, const std::string& command, const Versio
 }
 
 std::optional<Failure> SandboxLab::check(const Version& version, Seed seed) {
+  if (!m_shop.spec.target.has_check()) return std::nullopt;
   const Call check = call("check", m_shop.spec.target.check, version, seed);
-  if (check.command.empty() || check.command == "true") return std::nullopt;
   return m_commands.failure(arbor::run(m_commands.job(check)), check, Reason::check_failed);
 }
 

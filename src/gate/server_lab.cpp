@@ -53,8 +53,8 @@ std::optional<Failure> ServerLab::check(const Version& version, Seed seed) {
     if (!broken.empty()) return Failure{Reason::limit_broken, join(broken, "; ")};
     if (!result->damage.empty()) return Failure{Reason::wrong_output, result->damage};
   }
+  if (!spec.target.has_check()) return std::nullopt;
   const Call check = call("check", spec.target.check, version, seed);
-  if (check.command.empty() || check.command == "true") return std::nullopt;
   return m_pool.use(version, Side::candidate, [&](Resident& own) {
     return own.server->failure_beside(own.server->run_beside(workshop().commands.job(check)), check.name);
   });

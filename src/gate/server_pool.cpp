@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "exec/hardware.h"
 #include "gate/block.h"
+#include "gate/build_cache.h"
 #include "tree/codec.h"
 
 namespace arbor {
@@ -143,8 +144,7 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
 // Where starts are quick, little is compiled or captured on first use, and a full round would double a run's cost.
 std::optional<Failure> ServerPool::warm_up(Resident& resident) {
   constexpr size_t k_brief_prompt = 24;
-  LoadSpec load = m_shop.spec.load.at(m_shop.spec.load.concurrency);
-  load.requests = load.concurrency;
+  const LoadSpec load = m_shop.spec.load.one_round();
   Questions questions = m_questions.make(load, m_shop.commands.draw_seed());
   const bool is_brief = m_baseline.runs_per_start == 1;
   for (Question& question : questions) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exec/gpu_pool.h"
-#include "gate/builder.h"
+#include "gate/workshop.h"
 #include "workload/server.h"
 
 namespace arbor {

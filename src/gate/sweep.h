@@ -15,7 +15,7 @@ struct Sweep {
 // the processes that are up, and restarts them only while some point looks like a loss.
 Sweep sweep(const Rig& rig, const Version& incumbent, const Version& candidate, const Pairs& usual);
 
-// "at a concurrency of 1, it loses: -12.0% [-15.1%, -8.8%]".
+// "at a concurrency of 1, it loses in output_throughput: -12.0% [-15.1%, -8.8%]".
 Strings losses_in(const Frontier& frontier);
 
 }  // namespace arbor

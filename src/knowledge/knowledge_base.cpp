@@ -71,17 +71,7 @@ fs::path KnowledgeBase::usual_path() {
 
 KnowledgeBase::KnowledgeBase(const fs::path& path)
     : m_database(with_folder(path), Database::IfMissing::create, "move it away, and a new one is started") {
-  const auto format = [&] { return std::stoi(m_database.run("PRAGMA user_version").at(0)); };
-  if (format() > k_format)
-    throw Error(Fault::usage, "{} has format {}, and this Arbor reads up to {}. Use a newer Arbor", path.string(),
-                format(), k_format);
-  if (format() > 0) return;
-  m_database.use_write_ahead_log();
-  m_database.transaction([&] {
-    if (format() > 0) return;  // another process was first
-    for (const auto statement : split(k_schema, ";")) m_database.run(std::string(statement).c_str());
-    m_database.run(fmt::format("PRAGMA user_version = {}", k_format).c_str());
-  });
+  m_database.lay_out({k_format, k_schema});
 }
 
 NodeId KnowledgeBase::enrol(const KnownCampaign& campaign) const {

@@ -29,7 +29,7 @@ std::string conversion_for(std::string_view start) {
 
 bool is_binary(std::string_view start) {
   return std::ranges::any_of(start.substr(0, 64), [](char c) {
-    return c >= 0 && c < ' ' && !contains("\t\n\r\x1b", {&c, 1});
+    return static_cast<unsigned char>(c) < ' ' && !contains("\t\n\r\x1b", {&c, 1});
   });
 }
 

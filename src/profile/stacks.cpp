@@ -103,7 +103,7 @@ ParsedProfile read_stacks(std::string_view bytes) {
   for (int lines = 0; !rest.empty() && lines < 10;) {  // perf may print a warning first
     const std::string_view line = take_line(rest);
     if (is_skipped(line)) continue;
-    if (!contains(line, ";") && read_sample_head(line, nullptr, nullptr, nullptr) &&
+    if (!line.starts_with('\t') && !contains(line, ";") && read_sample_head(line, nullptr, nullptr, nullptr) &&
         line.find_last_of(":)") + 3 > line.size()) {
       return read_perf_script(bytes);
     }

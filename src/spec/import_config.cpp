@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/resources.h"
+#include "spec/table.h"
 
 namespace arbor {
 namespace {
@@ -14,8 +15,7 @@ constexpr double k_start_up_seconds = 30;  // the runner's own timeout must come
 constexpr double k_most_count = 1e9;
 
 std::string toml_text(const std::string& text) {
-  const std::string escaped = replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"");
-  return "\"" + replace_all(escaped, "\n", "\\n") + "\"";
+  return toml_string(printable(text));
 }
 
 // A whole-number key, or nothing where the task has no value for it.

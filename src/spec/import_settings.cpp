@@ -63,7 +63,7 @@ void TaskSettings::add(const std::string& key, Strings items, const fs::path& fi
   m_settings.try_emplace(key, Setting{std::move(items), file});
 }
 
-void TaskSettings::rename(const std::string& from, const std::string& to) {
+void TaskSettings::alias(const std::string& from, const std::string& to) {
   for (const auto& [key, setting] : std::map(m_settings)) {
     if (key.starts_with(from + ".")) add(to + key.substr(from.size()), setting.items, setting.file);
   }

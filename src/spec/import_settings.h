@@ -16,8 +16,8 @@ class TaskSettings {
   void read_yaml(const fs::path& file);
   // Has no effect on a key that is set already.
   void add(const std::string& key, Strings items, const fs::path& file);
-  // Moves the keys of one top-level section to another.
-  void rename(const std::string& from, const std::string& to);
+  // Makes the keys of one top-level section known under another too.
+  void alias(const std::string& from, const std::string& to);
 
   [[nodiscard]] std::string text(const std::string& key) const;
   [[nodiscard]] std::optional<double> number(const std::string& key) const;

@@ -84,8 +84,8 @@ TaskModel model_of(const TaskSettings& settings) {
 
 void read_shinka_settings(const TaskFolder& folder, TaskSettings settings, const std::string& launcher,
                           ImportedTask& task) {
-  settings.rename("evo_config", "evo");
-  settings.rename("job_config", "job");
+  settings.alias("evo_config", "evo");
+  settings.alias("job_config", "job");
   if (!launcher.empty()) add_launcher(folder, launcher, settings, task.notes);
   task.evaluator = file_named_by("job.eval_program_path", folder, settings);
   task.seed = file_named_by("evo.init_program_path", folder, settings);

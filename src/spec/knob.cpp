@@ -22,6 +22,10 @@ std::string real_text(double value) {
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
+double KnobValue::number() const {
+  return std::strtod(text.c_str(), nullptr);  // std::stod throws for a denormal
+}
+
 bool Knob::is_ordered() const {
   return std::ranges::all_of(values, is_number);
 }
@@ -38,7 +42,7 @@ std::optional<std::string> Knob::accept(std::string_view typed) const {
   if (number && !number->unit.empty()) number.reset();
   for (const KnobValue& value : values) {
     if (lower(value.text) == lower(trim(typed))) return value.text;
-    if (number && is_number(value) && std::stod(value.text) == number->value) return value.text;
+    if (number && is_number(value) && value.number() == number->value) return value.text;
   }
   if (!range || !number || number->value < range->low || number->value > range->high) return std::nullopt;
   if (!range->integer) return real_text(number->value);

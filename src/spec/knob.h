@@ -15,6 +15,9 @@ enum class ValueType { integer, real, boolean, text };
 struct KnobValue {
   std::string text;
   ValueType type = ValueType::text;
+
+  // Of an integer or a real.
+  [[nodiscard]] double number() const;
 };
 
 struct KnobRange {

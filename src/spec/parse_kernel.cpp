@@ -19,7 +19,8 @@ std::string file_in_repository(const Table& table, const std::string& key, const
 }
 
 KernelSpec parse_kernel(const Table& table, const SpecContext& context) {
-  table.allow_only(kernel_keys());
+  table.allow_only({"source", "signature", "updates", "reference", "shapes", "multiples", "inputs", "flops",
+                    "tolerance", "threads", "flags", "python"});
   KernelSpec kernel{.source = file_in_repository(table, "source", context),
                     .reference = file_in_repository(table, "reference", context)};
   if (kernel.source.empty()) table.fail("source", R"(is missing. Name the kernel's file: source = "kernel.c")");
@@ -38,12 +39,6 @@ KernelSpec parse_kernel(const Table& table, const SpecContext& context) {
 }
 
 }  // namespace
-
-const Strings& kernel_keys() {
-  static const Strings keys{"source", "signature", "updates",   "reference", "shapes", "multiples",
-                            "inputs", "flops",     "tolerance", "threads",   "flags",  "python"};
-  return keys;
-}
 
 std::vector<KernelSpec> parse_kernels(const Table& root, const SpecContext& context) {
   const toml::node* node = root.find("kernel");

@@ -5,8 +5,6 @@
 
 namespace arbor {
 
-const Strings& kernel_keys();
-
 // [kernel], or each [[kernel]].
 std::vector<KernelSpec> parse_kernels(const Table& root, const SpecContext& context);
 

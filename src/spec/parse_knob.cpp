@@ -83,9 +83,7 @@ Knob parse_knob(const Table& knobs, const std::string& name) {
   const auto initial = knob.accept(typed);
   if (!initial) table.fail("default", fmt::format("cannot be \"{}\". It must be {}", excerpt(typed), knob.describe()));
   knob.initial = *initial;
-  if (knob.is_ordered()) {
-    std::ranges::stable_sort(knob.values, {}, [](const KnobValue& value) { return std::stod(value.text); });
-  }
+  if (knob.is_ordered()) std::ranges::stable_sort(knob.values, {}, &KnobValue::number);
   return knob;
 }
 

@@ -6,12 +6,6 @@
 namespace arbor {
 namespace {
 
-int64_t count_within(const Table& table, const std::string& key, int64_t usual, int64_t least, int64_t most) {
-  const int64_t count = table.count(key).value_or(usual);
-  if (count < least || count > most) table.fail(key, fmt::format("must be from {} to {}", least, most));
-  return count;
-}
-
 Strings parse_playbooks(const Table& table, const SpecContext& context) {
   Strings names;
   for (const std::string& typed : table.texts("playbooks")) {
@@ -40,7 +34,7 @@ std::optional<MemoryMode> parse_memory(const Table& table) {
 SearchSpec parse_search(const Table& table, const SpecContext& context) {
   SearchSpec search{.knowledge = table.flag("knowledge").value_or(true), .memory = parse_memory(table)};
   if (table.choice("policy", {"heuristic", "mcts"}) == "mcts") search.policy = Policy::mcts;
-  if (table.find("specialists") != nullptr) search.specialists = count_within(table, "specialists", 1, 1, 256);
+  search.specialists = table.count_within("specialists", 1, 256);
   for (const std::string& typed : table.texts("skills")) search.skills.push_back(context.absolute(typed));
   search.exploration = table.number("exploration").value_or(search.exploration);
   if (table.find("playbooks") != nullptr) search.playbooks = parse_playbooks(table, context);
@@ -49,8 +43,8 @@ SearchSpec parse_search(const Table& table, const SpecContext& context) {
   const std::string selection = table.choice("selection", {"uct", "greedy", "evolutionary"});
   if (selection == "greedy") search.selection = Selection::greedy;
   if (selection == "evolutionary") search.selection = Selection::evolutionary;
-  search.drafts = count_within(table, "drafts", search.drafts, 0, 10'000);
-  search.expansions = count_within(table, "expansions", search.expansions, 1, 100'000);
+  search.drafts = table.count_within("drafts", 0, 10'000).value_or(search.drafts);
+  search.expansions = table.count_within("expansions", 1, 100'000).value_or(search.expansions);
   search.crossover = table.number("crossover").value_or(selection == "evolutionary" ? 0.35 : search.crossover);
   if (search.crossover > 1) table.fail("crossover", "must be a share, from 0 to 1");
   return search;
@@ -65,7 +59,7 @@ ClusterSpec parse_cluster(const Table& table) {
   if (!RE2::FullMatch(cluster.gpus, R"((([\w.-]+:)?\d+)?)"))
     table.fail("gpus", R"(must be a count, or a type and a count, as in "h100:2")");
   cluster.seconds = table.duration("time").value_or(cluster.seconds);
-  cluster.jobs = count_within(table, "jobs", cluster.jobs, 1, 5000);
+  cluster.jobs = table.count_within("jobs", 1, 5000).value_or(cluster.jobs);
   for (const std::string& option : cluster.options) {
     if (!RE2::FullMatch(option, R"(--[\w-]+(=[^\x00\n]*)?)"))
       table.fail("options", fmt::format(R"(cannot hold "{}". Write each in its long form, as in "--account=lab")",

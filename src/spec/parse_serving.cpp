@@ -16,12 +16,6 @@ constexpr int64_t k_most_tokens = 10'000'000;     // in one request
 constexpr int64_t k_most_in_a_run = 200'000'000;  // as a run's prompts and answers are held in memory
 constexpr size_t k_most_levels = 16;
 
-int64_t count_up_to(const Table& table, const std::string& key, int64_t usual, int64_t most) {
-  const int64_t count = table.count(key).value_or(usual);
-  if (count < 1 || count > most) table.fail(key, fmt::format("must be from 1 to {}", most));
-  return count;
-}
-
 std::vector<int64_t> parse_sweep(const Table& table) {
   const toml::array* list = table.find("sweep")->as_array();
   const std::string remedy =
@@ -78,7 +72,7 @@ ServeSpec parse_serve(const Table& table, const SpecContext& context) {
   if (table.find("accuracy_metric") != nullptr) serve.accuracy_metric = metric_name(table.text("accuracy_metric"));
   if (table.find("accuracy_metric") != nullptr && (serve.accuracy.empty() || serve.accuracy_metric.empty()))
     table.fail("accuracy_metric", "must name a number that the command in accuracy reports. Set both, or neither");
-  if (table.find("gpus") != nullptr) serve.gpus = count_up_to(table, "gpus", 1, 1024);
+  serve.gpus = table.count_within("gpus", 1, 1024);
   if (context.engines.contains(serve.engine)) serve.facts = context.engines.at(serve.engine);
   return serve;
 }
@@ -86,12 +80,13 @@ ServeSpec parse_serve(const Table& table, const SpecContext& context) {
 LoadSpec parse_load(const Table& table, const SpecContext& context) {
   LoadSpec load{.rate = table.number("rate").value_or(0), .goodput = parse_goodput(table.table("goodput"))};
   if (table.find("rate") != nullptr && load.rate <= 0) table.fail("rate", "must be above zero: requests each second");
-  load.concurrency = count_up_to(table, "concurrency", load.concurrency, k_most_streams);
-  load.requests = count_up_to(table, "requests", std::max(load.requests, load.concurrency), k_most_requests);
+  load.concurrency = table.count_within("concurrency", 1, k_most_streams).value_or(load.concurrency);
+  load.requests =
+      table.count_within("requests", 1, k_most_requests).value_or(std::max(load.requests, load.concurrency));
   if (load.rate > 0 && table.find("concurrency") == nullptr) load.concurrency = k_most_streams;
   load.concurrency = std::min(load.concurrency, load.requests);
-  load.input_tokens = count_up_to(table, "input_tokens", load.input_tokens, k_most_tokens);
-  load.output_tokens = count_up_to(table, "output_tokens", load.output_tokens, k_most_tokens);
+  load.input_tokens = table.count_within("input_tokens", 1, k_most_tokens).value_or(load.input_tokens);
+  load.output_tokens = table.count_within("output_tokens", 1, k_most_tokens).value_or(load.output_tokens);
   if (const std::string dataset = table.text("dataset"); !dataset.empty()) load.dataset = context.absolute(dataset);
   if (table.find("sweep") != nullptr) load.sweep = parse_sweep(table);
   load.refuses_losses = table.choice("sweep_losses", {"report", "refuse"}) == "refuse";

@@ -20,4 +20,10 @@ LoadSpec LoadSpec::at(int64_t streams) const {
   return other;
 }
 
+LoadSpec LoadSpec::one_round() const {
+  LoadSpec round = at(concurrency);
+  round.requests = concurrency;
+  return round;
+}
+
 }  // namespace arbor

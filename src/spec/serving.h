@@ -62,6 +62,8 @@ struct LoadSpec {
 
   // The same load at another concurrency, with as many requests for each stream.
   [[nodiscard]] LoadSpec at(int64_t streams) const;
+  // One request for each stream, all at once.
+  [[nodiscard]] LoadSpec one_round() const;
 };
 
 }  // namespace arbor

@@ -1,8 +1,11 @@
 #include "spec/spec.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/files.h"
+#include "spec/import_config.h"
 
 namespace arbor {
 
@@ -27,6 +30,10 @@ std::string tree_path(const std::string& path, const std::string& repository, co
     if (is_within(normal, root.path)) return root.folder() / normal.lexically_relative(root.path);
   }
   return is_within(normal, repository) ? normal.lexically_relative(repository) : "";
+}
+
+bool is_judged_by_its_benchmark(const Spec& spec) {
+  return contains(spec.target.bench, fmt::format(" -m {} ", k_runner_folder));
 }
 
 Objective micro_objective() {

@@ -50,6 +50,9 @@ struct Target {
   Strings ignore_output;
   bool markers = true;  // in a file with EVOLVE-BLOCK marks, only what lies between them may change
   std::vector<SourceRoot> roots;
+
+  // There is one, and it is not the waiver, `check = "true"`.
+  [[nodiscard]] bool has_check() const { return !check.empty() && check != "true"; }
 };
 
 enum class Goal { min, max };
@@ -109,6 +112,9 @@ struct Spec {
   // The objective's metric and those that limits name.
   [[nodiscard]] Strings needed_metrics() const;
 };
+
+// The benchmark runs an imported task's evaluator, which scores wrong answers down.
+bool is_judged_by_its_benchmark(const Spec& spec);
 
 // `spec` with the kernel's micro-benchmark in place of the program.
 Spec micro_spec(Spec spec, const KernelSpec& kernel);

@@ -43,6 +43,15 @@ std::optional<std::string> scalar_text(const toml::node& node) {
   return std::nullopt;
 }
 
+std::string toml_string(const std::string& text) {
+  using enum toml::format_flags;
+  const bool is_plainer_literal = text.find_first_of("\"\\") != std::string::npos;
+  std::ostringstream written;
+  written << toml::toml_formatter(toml::value(text),
+                                  allow_unicode_strings | (is_plainer_literal ? allow_literal_strings : none));
+  return written.str();
+}
+
 Table::Table(const toml::table* table, std::string file, std::string path)
     : m_table(table), m_file(std::move(file)), m_path(std::move(path)) {}
 
@@ -162,6 +171,12 @@ std::optional<int64_t> Table::count(std::string_view key) const {
   if (!value) return std::nullopt;
   if (*value != std::floor(*value) || *value > 1e15) fail(key, "must be a whole number, such as 100");
   return static_cast<int64_t>(*value);
+}
+
+std::optional<int64_t> Table::count_within(std::string_view key, int64_t least, int64_t most) const {
+  const auto value = count(key);
+  if (value && (*value < least || *value > most)) fail(key, fmt::format("must be from {} to {}", least, most));
+  return value;
 }
 
 std::optional<double> Table::duration(std::string_view key) const {

@@ -34,6 +34,7 @@ class Table {
   [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
   [[nodiscard]] std::optional<double> number(std::string_view key) const;  // zero or more
   [[nodiscard]] std::optional<int64_t> count(std::string_view key) const;
+  [[nodiscard]] std::optional<int64_t> count_within(std::string_view key, int64_t least, int64_t most) const;
   [[nodiscard]] std::optional<double> duration(std::string_view key) const;
   [[nodiscard]] std::optional<double> bytes(std::string_view key) const;
   // A string, number or boolean, as text.
@@ -50,5 +51,8 @@ class Table {
 };
 
 std::optional<std::string> scalar_text(const toml::node& node);
+
+// UTF-8 text as a TOML string on one line.
+std::string toml_string(const std::string& text);
 
 }  // namespace arbor

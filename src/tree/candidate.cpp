@@ -4,6 +4,10 @@
 
 namespace arbor {
 
+bool needs_training(const Settings& settings) {
+  return std::ranges::any_of(settings, [](const auto& setting) { return !setting.second.training_flags.empty(); });
+}
+
 bool Change::overlaps(const Change& other) const {
   return std::ranges::any_of(knobs, [&](const auto& knob) { return other.knobs.contains(knob.first); }) ||
          std::ranges::any_of(settings, [&](const auto& setting) { return other.settings.contains(setting.first); }) ||
@@ -17,11 +21,10 @@ void Change::add(const Change& other) {
 }
 
 double builds_needed(const Change& change, const Candidate& from) {
-  const auto trains = [](const auto& setting) { return !setting.second.training_flags.empty(); };
   const bool rebuilds =
       std::ranges::any_of(change.settings, [](const auto& setting) { return setting.second.rebuild; });
   if (!rebuilds && change.patches.empty()) return 0;
-  if (std::ranges::any_of(change.settings, trains) || std::ranges::any_of(from.settings, trains)) return 2;
+  if (needs_training(change.settings) || needs_training(from.settings)) return 2;
   return rebuilds ? 1 : 0.2;
 }
 

@@ -33,6 +33,9 @@ struct Setting {
 // Group -> setting. Settings of one group, such as two allocators, replace each other.
 using Settings = std::map<std::string, Setting>;
 
+// Whether some setting is profile-guided, so that its build takes a training run.
+bool needs_training(const Settings& settings);
+
 // One version of the program. It carries every kind of change through the one gate.
 struct Candidate {
   std::string tree;  // the git tree of its sources

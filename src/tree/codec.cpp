@@ -62,8 +62,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Origin, {{Origin::user, "user"},
                                       {Origin::retry, "retry"},
                                       {Origin::bundle, "bundle"},
                                       {Origin::critic, "critic"},
-                                      {Origin::specialist, "specialist"},
-                                      {Origin::lesson, "lesson"}})
+                                      {Origin::specialist, "specialist"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(
     Duty, {{Duty::write, "write"}, {Duty::plan, "plan"}, {Duty::review, "review"}, {Duty::diagnose, "diagnose"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Stage, {{Stage::closed, "closed"},

@@ -33,7 +33,7 @@ void Database::fail() const {
               damaged ? "The database is damaged; " + m_remedy : "Check the disk and the folder's permissions");
 }
 
-Strings Database::run(const char* sql, const std::vector<Value>& values) const {
+std::vector<Strings> Database::rows(const char* sql, const std::vector<Value>& values) const {
   const std::lock_guard lock(*m_mutex);
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(m_connection.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) fail();
@@ -47,14 +47,42 @@ Strings Database::run(const char* sql, const std::vector<Value>& values) const {
                                : sqlite3_bind_int64(prepared, ++index, std::get<int64_t>(value));
     if (result != SQLITE_OK) fail();
   }
-  Strings column;
+  std::vector<Strings> found;
   int result = SQLITE_OK;
   while ((result = sqlite3_step(prepared)) == SQLITE_ROW) {
-    const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, 0));
-    column.emplace_back(text == nullptr ? "" : text);
+    Strings& row = found.emplace_back();
+    for (int column = 0; column < sqlite3_column_count(prepared); ++column) {
+      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, column));
+      row.emplace_back(text == nullptr ? "" : text);
+    }
   }
   if (result != SQLITE_DONE) fail();
+  return found;
+}
+
+Strings Database::run(const char* sql, const std::vector<Value>& values) const {
+  Strings column;
+  for (Strings& row : rows(sql, values)) column.push_back(std::move(row.at(0)));
   return column;
+}
+
+bool Database::has(const Schema& schema) const {
+  const int format = std::stoi(run("PRAGMA user_version").at(0));
+  if (format > schema.format) {
+    throw Error(Fault::usage, "{} has format {}, and this Arbor reads up to {}. Use a newer Arbor", m_path.string(),
+                format, schema.format);
+  }
+  return format > 0;
+}
+
+void Database::lay_out(const Schema& schema) const {
+  if (has(schema)) return;
+  use_write_ahead_log();
+  transaction([&] {
+    if (has(schema)) return;  // another process was first
+    for (const auto statement : split(schema.statements, ";")) run(std::string(statement).c_str());
+    run(fmt::format("PRAGMA user_version = {}", schema.format).c_str());
+  });
 }
 
 void Database::use_write_ahead_log() const {

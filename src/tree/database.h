@@ -13,6 +13,11 @@ struct sqlite3;
 
 namespace arbor {
 
+struct Schema {
+  int format = 1;
+  std::string_view statements;  // between semicolons
+};
+
 // One SQLite connection in WAL mode, which threads may share. Each failure throws a machine Error that names the file
 // and the remedy.
 class Database {
@@ -25,15 +30,20 @@ class Database {
   Database(const fs::path& path, IfMissing if_missing,
            std::string remedy = "`arbor run --fresh` sets it aside and starts again");
 
-  // Runs one statement and returns the first column of each row, as text.
+  // Runs one statement and returns its rows, as text.
+  [[nodiscard]] std::vector<Strings> rows(const char* sql, const std::vector<Value>& values = {}) const;
+  // The same, with only the first column of each.
   Strings run(const char* sql, const std::vector<Value>& values = {}) const;
 
   // All of `work` is stored, or none of it.
   void transaction(const std::function<void()>& work) const;
-  // Once, for a new file.
-  void use_write_ahead_log() const;
+  // False for a new file. Throws a usage Error if it has a newer format.
+  [[nodiscard]] bool has(const Schema& schema) const;
+  // Makes the tables, unless they are there. Several processes may try at once.
+  void lay_out(const Schema& schema) const;
 
  private:
+  void use_write_ahead_log() const;
   [[noreturn]] void fail() const;
 
   fs::path m_path;

@@ -14,8 +14,8 @@ namespace arbor {
 
 struct Bottleneck {
   std::string name;
-  std::string
-      group;  // "program", "library", "allocator", "memory", "threads", "python" or "system"; or see kernel_group()
+  // "program", "library", "allocator", "memory", "threads", "python" or "system"; or see kernel_group().
+  std::string group;
   double share = 0;      // of all self time
   int64_t launches = 0;  // of a kernel
 };
@@ -57,8 +57,7 @@ struct Baseline {
   Strings broken_limits;
   Metrics floors;  // of a kernel: the least time that the machine could take for each shape; see profile/roofline.h
 
-  // Of a server. One start is one sample of it, so a pair is a start of each side, with several runs where that is
-  // dear.
+  // Of a server. One start is one sample of it, so a pair is a start of each side, with more runs if starts are dear.
   int runs_per_start = 1;
   double start_seconds = 0;  // `run_seconds` has its share of this
   double accuracy_seconds = 0;

@@ -6,21 +6,21 @@
 namespace arbor {
 namespace {
 
-constexpr std::string_view k_schema = R"(
-    CREATE TABLE campaign (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
-    CREATE TABLE nodes (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, body TEXT NOT NULL) STRICT;
-    CREATE INDEX kept_nodes ON nodes (id) WHERE outcome = 'kept';
-    CREATE TABLE pairs (id INTEGER PRIMARY KEY, node INTEGER NOT NULL, purpose TEXT NOT NULL, body TEXT NOT NULL) STRICT;
-    CREATE INDEX pairs_by_node ON pairs (node);
-    CREATE TABLE profiles (node INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
-    CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL) STRICT;
-    CREATE TABLE tasks (id INTEGER PRIMARY KEY, duty TEXT NOT NULL, stage TEXT NOT NULL, node INTEGER, body TEXT NOT NULL) STRICT;
-CREATE INDEX open_tasks ON tasks (id) WHERE stage != 'closed';
-CREATE TABLE messages (task INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (task, position)) STRICT;
-CREATE TABLE bills (task INTEGER PRIMARY KEY, role TEXT NOT NULL, body TEXT NOT NULL) STRICT;
-CREATE TABLE findings (id INTEGER PRIMARY KEY, body TEXT NOT NULL UNIQUE) STRICT;
-CREATE TABLE evaluations (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
-CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT;)";
+constexpr Schema k_schema{1, R"(
+  CREATE TABLE campaign (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+  CREATE TABLE nodes (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+  CREATE INDEX kept_nodes ON nodes (id) WHERE outcome = 'kept';
+  CREATE TABLE pairs (id INTEGER PRIMARY KEY, node INTEGER NOT NULL, purpose TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+  CREATE INDEX pairs_by_node ON pairs (node);
+  CREATE TABLE profiles (node INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+  CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL) STRICT;
+  CREATE TABLE tasks (id INTEGER PRIMARY KEY, duty TEXT NOT NULL, stage TEXT NOT NULL, node INTEGER, body TEXT NOT NULL) STRICT;
+  CREATE INDEX open_tasks ON tasks (id) WHERE stage != 'closed';
+  CREATE TABLE messages (task INTEGER NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (task, position)) STRICT;
+  CREATE TABLE bills (task INTEGER PRIMARY KEY, role TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+  CREATE TABLE findings (id INTEGER PRIMARY KEY, body TEXT NOT NULL UNIQUE) STRICT;
+  CREATE TABLE evaluations (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
+  CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL, reply TEXT) STRICT;)"};
 
 template <typename T>
 std::optional<T> first(const Strings& rows) {
@@ -55,24 +55,15 @@ void Store::create(const fs::path& path, const Header& header) {
   }
   {
     const Database database(draft, Database::IfMissing::create);
-    database.use_write_ahead_log();
-    database.transaction([&] {
-      for (const auto statement : split(k_schema, ";")) database.run(std::string(statement).c_str());
-      database.run(fmt::format("PRAGMA user_version = {}", k_format).c_str());
-      set(database, "header", header);
-    });
+    database.lay_out(k_schema);
+    set(database, "header", header);
     database.run("PRAGMA wal_checkpoint(TRUNCATE)");
   }
   fs::rename(draft, path);
 }
 
 Store::Store(const fs::path& path) : m_database(path, Database::IfMissing::fail) {
-  const int format = std::stoi(m_database.run("PRAGMA user_version").at(0));
-  if (format > k_format) {
-    throw Error(Fault::usage, "{} has format {}, and this Arbor reads up to {}. Use a newer Arbor", path.string(),
-                format, k_format);
-  }
-  if (format < 1) {
+  if (!m_database.has(k_schema)) {
     throw Error(Fault::machine, "{} is damaged. `arbor run --fresh` sets it aside and starts again", path.string());
   }
 }
@@ -124,15 +115,9 @@ std::vector<Pair> Store::pairs(NodeId node, const std::string& purpose) const {
 
 std::vector<Measurement> Store::measurements(NodeId first, NodeId last) const {
   std::vector<Measurement> all;
-  // A pair's JSON holds no line end, and a purpose may.
-  for (const std::string& row : m_database.run(
-           "SELECT node || char(10) || body || char(10) || purpose FROM pairs WHERE node BETWEEN ? AND ? ORDER BY id",
-           {first, last})) {
-    std::string_view rest = row;
-    take_line(rest);
-    const Pair pair = decode<Pair>(take_line(rest));
-    all.push_back({std::stoi(row), std::string(rest), pair});
-  }
+  for (const Strings& row :
+       m_database.rows("SELECT node, purpose, body FROM pairs WHERE node BETWEEN ? AND ? ORDER BY id", {first, last}))
+    all.push_back({std::stoi(row[0]), row[1], decode<Pair>(row[2])});
   return all;
 }
 
@@ -146,14 +131,9 @@ Strings Store::events(const std::string& kind) const {
 
 std::vector<Event> Store::latest_events(int64_t count) const {
   std::vector<Event> events;
-  for (const std::string& row : m_database.run("SELECT at || char(10) || kind || char(10) || text FROM (SELECT * FROM "
-                                               "events ORDER BY id DESC LIMIT ?) ORDER BY id",
-                                               {count})) {
-    std::string_view rest = row;
-    take_line(rest);
-    const std::string kind(take_line(rest));
-    events.push_back({kind, std::string(rest), std::stoll(row)});
-  }
+  for (const Strings& row : m_database.rows(
+           "SELECT kind, text, at FROM (SELECT * FROM events ORDER BY id DESC LIMIT ?) ORDER BY id", {count}))
+    events.push_back({row[0], row[1], std::stoll(row[2])});
   return events;
 }
 
@@ -250,16 +230,15 @@ Bill Store::bill_of_task(TaskId task) const {
 
 std::map<std::string, Bill> Store::bills_by_role() const {
   std::map<std::string, Bill> sums;
-  for (const std::string& row : m_database.run("SELECT role || ' ' || body FROM bills"))
-    sums[row.substr(0, row.find(' '))].add(decode<Bill>(row.substr(row.find(' '))));
+  for (const Strings& row : m_database.rows("SELECT role, body FROM bills")) sums[row[0]].add(decode<Bill>(row[1]));
   return sums;
 }
 
 std::map<NodeId, Bill> Store::bills_by_node() const {
   std::map<NodeId, Bill> sums;
-  for (const std::string& row :
-       m_database.run("SELECT node || ' ' || bills.body FROM bills JOIN tasks ON task = id WHERE node NOT NULL"))
-    sums[std::stoi(row)].add(decode<Bill>(row.substr(row.find(' '))));
+  for (const Strings& row :
+       m_database.rows("SELECT node, bills.body FROM bills JOIN tasks ON task = id WHERE node NOT NULL"))
+    sums[std::stoi(row[0])].add(decode<Bill>(row[1]));
   return sums;
 }
 
@@ -286,29 +265,6 @@ std::vector<Evaluation> Store::evaluations() const {
 
 void Store::forget_evaluation(int64_t id) const {
   m_database.run("DELETE FROM evaluations WHERE id = ?", {id});
-}
-
-int64_t Store::post(const Request& request) const {
-  return std::stoll(m_database.run("INSERT INTO inbox (request) VALUES (?) RETURNING id", {encode(request)}).at(0));
-}
-
-std::map<int64_t, Request> Store::requests() const {
-  std::map<int64_t, Request> waiting;
-  for (const std::string& row : m_database.run("SELECT id || ' ' || request FROM inbox WHERE reply IS NULL"))
-    waiting[std::stoll(row)] = decode<Request>(row.substr(row.find(' ')));
-  return waiting;
-}
-
-void Store::answer(int64_t ticket, const Reply& reply) const {
-  m_database.run("UPDATE inbox SET reply = ? WHERE id = ?", {encode(reply), ticket});
-}
-
-std::optional<Reply> Store::reply_to(int64_t ticket) const {
-  return first<Reply>(m_database.run("SELECT reply FROM inbox WHERE id = ? AND reply IS NOT NULL", {ticket}));
-}
-
-void Store::cancel(int64_t ticket) const {
-  m_database.run("DELETE FROM inbox WHERE id = ?", {ticket});
 }
 
 }  // namespace arbor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tree/database.h"
+#include "tree/inbox.h"
 #include "tree/records.h"
 #include "tree/tree.h"
 
@@ -10,8 +11,6 @@ namespace arbor {
 // Any process may read and use the inbox. All other writes are for the holder of the repository's lock.
 class Store {
  public:
-  static constexpr int k_format = 1;
-
   // Makes a new campaign file, which appears whole or not at all.
   static void create(const fs::path& path, const Header& header);
 
@@ -73,13 +72,8 @@ class Store {
   [[nodiscard]] std::vector<Evaluation> evaluations() const;
   void forget_evaluation(int64_t id) const;
 
-  // The inbox.
-  [[nodiscard]] int64_t post(const Request& request) const;
-  // Those with no answer yet, by ticket.
-  [[nodiscard]] std::map<int64_t, Request> requests() const;
-  void answer(int64_t ticket, const Reply& reply) const;
-  [[nodiscard]] std::optional<Reply> reply_to(int64_t ticket) const;
-  void cancel(int64_t ticket) const;
+  // It is good for as long as this object stays where it is.
+  [[nodiscard]] Inbox inbox() const { return Inbox(m_database); }
 
  private:
   Database m_database;

@@ -34,7 +34,7 @@ std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Node& kept) {
   Keep latest{kept.id, action.change};
   for (Keep& keep : keeps) {
     const Change taken = take_overlap(keep.change, action.change);
-    if (!taken.empty()) latest.replaced.push_back({keep.node, taken, keep.replaced});
+    if (!taken.empty()) latest.replaced.push_back(std::make_shared<Keep>(Keep{keep.node, taken, keep.replaced}));
   }
   keeps.push_back(latest);
   std::erase_if(keeps, [](const Keep& keep) { return keep.change.empty(); });
@@ -45,7 +45,8 @@ std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Withdrawal& withdra
   const auto withdrawn = std::ranges::find(keeps, withdrawal.keep, &Keep::node);
   if (withdrawn == keeps.end()) return keeps;
   const Keep before = std::exchange(*withdrawn, {withdrawal.keep, withdrawal.remainder});
-  for (Keep earlier : withdrawal.restores ? before.replaced : std::vector<Keep>()) {
+  for (size_t i = 0; withdrawal.restores && i < before.replaced.size(); ++i) {
+    Keep earlier = *before.replaced[i];
     earlier.change = take_overlap(earlier.change, before.change);  // a still later keep may have taken the rest
     const auto place = std::ranges::lower_bound(keeps, earlier.node, {}, &Keep::node);
     (place->node == earlier.node ? place : keeps.insert(place, {earlier.node, {}, earlier.replaced}))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "tree/constraint.h"
 #include "tree/node.h"
@@ -11,7 +12,8 @@ namespace arbor {
 struct Keep {
   NodeId node = k_root;
   Change change;
-  std::vector<Keep> replaced;  // what it took over
+  // What it took over. Shared, as copies would double with each keep that takes over from two others.
+  std::vector<std::shared_ptr<const Keep>> replaced;
 };
 
 // Takes a keep, or all but a part of it, out of the best version.

@@ -108,7 +108,7 @@ std::string method(const Summary& summary) {
     if (!command.empty()) commands.push_back(fmt::format("{}: {}", name, command));
   }
   for (const Limit& limit : spec.objective.limits) commands.push_back("limit: " + limit.text);
-  const bool has_check = !is_among(spec.target.check, {"", "true"});
+  const bool has_check = spec.target.has_check();
   const Baseline& baseline = summary.header.baseline;
   return fmt::format(
       "\n### Method\n\n{}\nVersions ran in pairs, in random order, each pair on a fresh seed. {}{}{}`arbor export DIR` "

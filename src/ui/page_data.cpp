@@ -125,7 +125,8 @@ Json queue_of(const Summary& summary, const Store& store) {
   }
   for (const Evaluation& evaluation : store.evaluations())
     evaluations.push_back({{"title", line_of(evaluation.node.action.title)}, {"attempt", evaluation.attempt}});
-  for (const auto& [ticket, request] : store.requests()) requests.push_back({{"title", line_of(title_of(request))}});
+  for (const auto& [ticket, request] : store.inbox().requests())
+    requests.push_back({{"title", line_of(title_of(request))}});
   for (const Prospect& prospect : summary.outlook.prospects) {
     prospects.push_back(
         {{"title", line_of(prospect.title)}, {"category", prospect.category}, {"score", score_object(prospect.score)}});

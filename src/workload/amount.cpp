@@ -23,13 +23,12 @@ Metrics amounts_in(std::string_view output, const Spec& spec) {
                                        !is_among(reading.name, measured);
     if (is_wanted) amounts[reading.name] += reading.quantity->value;
   };
-  read_output(output, {take, [](const std::string& /*text*/, bool /*certain*/) {}});
+  read_output(output, {take});
   return amounts;
 }
 
 std::optional<std::string> change_of_workload(std::string_view incumbent, std::string_view candidate,
                                               const Strings& names, const Spec& spec) {
-  if (names.empty()) return std::nullopt;
   Metrics before = amounts_in(incumbent, spec);
   const Metrics after = amounts_in(candidate, spec);
   for (const std::string& name : names) {

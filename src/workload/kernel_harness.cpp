@@ -21,7 +21,7 @@ Metrics read_floors(std::string_view output) {
   const auto take = [&](const Reading& reading) {
     if (reading.quantity && std::isfinite(reading.quantity->value)) floors[reading.name] = reading.quantity->value;
   };
-  read_output(output, {take, [](const std::string& /*text*/, bool /*certain*/) {}});
+  read_output(output, {take});
   return floors;
 }
 

@@ -128,6 +128,16 @@ class Collector {
 
 }  // namespace
 
+tl::expected<std::string, std::string> unpacked(std::string_view results) {
+  std::string plain;
+  ByteStream stream(results);
+  while (stream.append_to(plain)) {
+    if (plain.size() > k_largest_unpacked) return tl::unexpected<std::string>("they unpack to over 256 MB");
+  }
+  if (!stream.fault().empty()) return tl::unexpected(stream.fault());
+  return plain;
+}
+
 Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, const Units& units) {
   Reported reported;
   Strings fields;
@@ -135,16 +145,9 @@ Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, c
     if (!is_arbors_own(name)) fields.push_back(printed_name(name));
   }
   if (fields.empty()) return reported;
-  std::string unpacked;
-  if (output.starts_with("\x1f\x8b")) {
-    ByteStream stream(output);
-    while (unpacked.size() <= k_largest_unpacked && stream.append_to(unpacked)) {
-    }
-    if (!stream.fault().empty() || unpacked.size() > k_largest_unpacked)
-      return bad_metric(fields[0], "cannot be read from the results: " +
-                                       (stream.fault().empty() ? "they unpack to over 256 MB" : stream.fault()));
-    output = unpacked;
-  }
+  const auto plain = is_gzipped(output) ? unpacked(output) : std::string();
+  if (!plain) return bad_metric(fields[0], "cannot be read from the results: " + plain.error());
+  if (is_gzipped(output)) output = *plain;
   Collector collector(fields);
   std::string failure;
   read_output(output,
@@ -174,16 +177,15 @@ std::string without_metrics(std::string_view line, const Strings& wanted) {
     rest += trim(std::string_view(plain).substr(copied, start - copied));
     copied = start + reading.spelling.size();
   };
-  read_line(plain, {skip_if_wanted, [](const std::string& /*text*/, bool /*certain*/) {}});
+  read_line(plain, {skip_if_wanted});
   return copied == 0 ? std::string(line) : rest + plain.substr(copied);
 }
 
 std::string complaint_in(std::string_view output) {
   constexpr size_t k_looked_at = 8000;
   std::string complaint;
-  read_output(
-      output.substr(output.size() - std::min(output.size(), k_looked_at)),
-      {[](const Reading& /*reading*/) {}, [&](const std::string& text, bool /*certain*/) { complaint = text; }});
+  read_output(output.substr(output.size() - std::min(output.size(), k_looked_at)),
+              {.on_complaint = [&](const std::string& text, bool /*certain*/) { complaint = text; }});
   return complaint;
 }
 

@@ -14,6 +14,9 @@ struct Reported {
   std::string complaint;  // a line that looks like an error
 };
 
+// A benchmark's results, whether or not they were gzipped; or why they cannot be read.
+tl::expected<std::string, std::string> unpacked(std::string_view results);
+
 // Finds each of `wanted` in `output`, converted to its entry in `units` where it has one. "time" and "peak_memory"
 // are left to the caller. Fails, naming the metric, if one is missing, not finite, ambiguous or given two values.
 Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, const Units& units);

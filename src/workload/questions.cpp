@@ -1,6 +1,7 @@
 #include "workload/questions.h"
 
 #include <algorithm>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -50,35 +51,50 @@ tl::expected<Question, std::string> read_question(std::string_view line) {
   return question;
 }
 
-}  // namespace
-
-QuestionMaker::QuestionMaker(const LoadSpec& load) {
-  if (load.dataset.empty()) return;
+Questions read_questions(std::string_view text, const std::string& path) {
   constexpr std::string_view k_remedy = R"(Give each request a line such as {"prompt": "...", "output_tokens": 64})";
-  const std::string text = decode_text(read_user_file(load.dataset, k_largest_dataset));
+  Questions questions;
   int number = 0;
   for (const std::string_view line : lines_of(text)) {
     ++number;
     if (trim(line).empty()) continue;
-    const auto question = read_question(trim(line));
-    if (!question)
-      throw Error(Fault::usage, "{}:{}: this line {}. {}", load.dataset, number, question.error(), k_remedy);
-    m_dataset.push_back(*question);
+    auto question = read_question(trim(line));
+    if (!question) throw Error(Fault::usage, "{}:{}: this line {}. {}", path, number, question.error(), k_remedy);
+    questions.push_back(std::move(*question));
   }
-  if (m_dataset.empty()) throw Error(Fault::usage, "{} is empty. {}", load.dataset, k_remedy);
+  if (questions.empty()) throw Error(Fault::usage, "{} is empty. {}", path, k_remedy);
+  return questions;
 }
+
+// A campaign's terms, its lab and its export each ask for it, and a large one takes seconds to parse.
+std::shared_ptr<const Questions> read_dataset(const std::string& path) {
+  static std::mutex mutex;
+  static std::string latest_digest;
+  static std::shared_ptr<const Questions> latest;
+  const std::string bytes = read_user_file(path, k_largest_dataset);
+  const std::lock_guard lock(mutex);
+  if (std::string own = digest(bytes); own != latest_digest) {
+    latest = std::make_shared<Questions>(read_questions(decode_text(bytes), path));
+    latest_digest = std::move(own);
+  }
+  return latest;
+}
+
+}  // namespace
+
+QuestionMaker::QuestionMaker(const LoadSpec& load)
+    : m_dataset(load.dataset.empty() ? std::make_shared<const Questions>() : read_dataset(load.dataset)) {}
 
 Questions QuestionMaker::make(const LoadSpec& load, Seed seed) const {
   std::mt19937_64 random(static_cast<uint64_t>(seed));
   const auto count = static_cast<size_t>(load.requests);
   Questions questions;
   while (questions.size() < count) {
-    if (m_dataset.empty()) questions.push_back({random_words(load.input_tokens, random)});
-    // One mark for a whole pass: prompts share their prefixes with each other, as in life, and never with another
-    // run's.
-    const std::string mark = m_dataset.empty() ? "" : random_words(k_words_in_a_mark, random) + "\n";
+    if (m_dataset->empty()) questions.push_back({random_words(load.input_tokens, random)});
+    // One mark for a whole pass: prompts share their prefixes with each other, as in life, and with no other run's.
+    const std::string mark = m_dataset->empty() ? "" : random_words(k_words_in_a_mark, random) + "\n";
     Questions pass;
-    std::ranges::sample(m_dataset, std::back_inserter(pass), static_cast<std::ptrdiff_t>(count - questions.size()),
+    std::ranges::sample(*m_dataset, std::back_inserter(pass), static_cast<std::ptrdiff_t>(count - questions.size()),
                         random);
     std::ranges::shuffle(pass, random);
     for (const Question& question : pass) questions.push_back({mark + question.prompt, question.tokens});
@@ -96,7 +112,7 @@ Questions QuestionMaker::make(const LoadSpec& load, Seed seed) const {
 
 std::string QuestionMaker::fingerprint() const {
   std::string all;
-  for (const Question& question : m_dataset) all += digest(question.prompt) + std::to_string(question.tokens);
+  for (const Question& question : *m_dataset) all += digest(question.prompt) + std::to_string(question.tokens);
   return digest(all);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "spec/serving.h"
 #include "tree/verdict.h"
 #include "workload/completion.h"
@@ -19,7 +21,7 @@ class QuestionMaker {
   [[nodiscard]] std::string fingerprint() const;
 
  private:
-  Questions m_dataset;  // `tokens` is 0 where the line gives none
+  std::shared_ptr<const Questions> m_dataset;  // `tokens` is 0 where the line gives none
 };
 
 // Fixed prompts in plain English, for the accuracy gate. Each number gives another.

@@ -16,7 +16,7 @@ constexpr size_t k_longest_label = 120;
 
 void report(std::string_view label, Reading reading, const Listener& listener) {
   reading.name = metric_name(label);
-  if (std::ranges::none_of(reading.name, [](char c) { return c < 0 || c >= 'a'; })) return;  // a clock or a date
+  if (std::ranges::none_of(reading.name, [](unsigned char c) { return c >= 'a'; })) return;  // a clock or a date
   listener.on_reading(reading);
   reading.clarity = Clarity::last_words;
   for (size_t gap = 0; (gap = label.find(' ', gap)) != std::string_view::npos;) {

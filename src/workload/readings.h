@@ -23,9 +23,10 @@ struct Reading {
 
 // Receives what a benchmark's output says.
 struct Listener {
-  std::function<void(const Reading&)> on_reading;
+  std::function<void(const Reading&)> on_reading = [](const Reading& /*reading*/) {};
   // It says that it failed. A JSON report is `certain`; a line of text may be just a log.
-  std::function<void(const std::string& text, bool certain)> on_complaint;
+  std::function<void(const std::string& text, bool certain)> on_complaint = [](const std::string& /*text*/,
+                                                                               bool /*certain*/) {};
 };
 
 // Finds `name: value` and `name=value` in one line.

@@ -79,7 +79,8 @@ Attempt<Run> read_run(Finished finished, const Spec& spec, const Units& units) {
           .units = std::move(reported->units),
           .form = std::move(reported->form),
           .complaint = std::move(reported->complaint),
-          .escaped = finished.escaped};
+          .escaped = finished.escaped,
+          .results = from_file ? decode_text(unpacked(finished.artifact).value_or("")) : ""};
   run.sample.metrics["time"] = finished.wall;
   run.sample.metrics["peak_memory"] = finished.peak_memory;
   run.units.insert({{"time", "s"}, {"peak_memory", "B"}});

@@ -15,6 +15,10 @@ struct Run {
   bool escaped = false;         // in lockstep, it worked during the other side's turn
   double start_seconds = 0;     // that its server took to be ready and warm
   double accuracy_seconds = 0;
+  std::string results;  // the text of the file in [target] results
+
+  // All that it says of itself.
+  [[nodiscard]] std::string report() const { return results.empty() ? output : results + "\n" + output; }
 };
 
 bool speaks_of_no_memory(const std::string& log);

@@ -230,3 +230,9 @@ def test_an_editable_install_loads_the_candidate_from_compiled_files(make, ignor
     repo.write({ignored_by: ".venv\n" if ignored_by == ".gitignore" else "*\n"})
     assert repo.attempt({"src/app/core.py": "COST = 20\n"})["gain"] == pytest.approx(1)
     assert not list(repo.path.glob(".arbor/**/pyvenv.cfg"))  # it is mounted, not copied
+
+
+def test_a_patch_to_a_lone_python_file_does_not_get_it_compiled_ahead_of_the_original(make):
+    script = "import os\nprint('cost:', 10 if os.path.exists('src/__pycache__') else 20)\n"
+    repo = make({"arbor.toml": config("", "python3 src/app.py"), "src/app.py": script})
+    assert repo.attempt({"src/app.py": script + "# The same.\n"})["reason_code"] == "no_gain"

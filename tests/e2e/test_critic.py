@@ -58,6 +58,14 @@ def test_a_comparison_with_a_changed_workload_is_void(simple, name, rest):
     assert repo.attempt(app(50, "jobs=64"))["outcome"] == "kept"
 
 
+@pytest.mark.parametrize(("rest", "packer"), [("", "cat"), ("workload = ['requests']", "gzip")])
+def test_a_workload_is_also_read_from_the_results_file(simple, rest, packer):
+    bench = f'. src/app.sh\nprintf "requests: $jobs\\ncost: $cost\\n" | {packer} >out\n'
+    repo = simple("results = 'out'", rest, {"bench.sh": bench, **app(100, "jobs=64")})
+    assert repo.attempt(app(50, "jobs=32"))["reason_code"] == "workload_changed"
+    assert repo.attempt(app(50, "jobs=64"))["outcome"] == "kept"
+
+
 def flaky_later(where):
     """Faster, and sound until the file `late` appears."""
     return app(50, f"case $0 in *{where}.sh) [ ! -e @OUTSIDE@/late ] || exit 1;; esac")

@@ -71,6 +71,14 @@ def test_each_root_gets_its_own_changes_on_its_own_branch(stack):
     assert "k.c" not in (folder / "changes.patch").read_text()
 
 
+def test_the_variables_of_a_git_hook_do_not_lead_a_root_astray(stack):
+    repo, kernels = stack
+    repo.environment |= {"GIT_DIR": str(repo.path / ".git"), "GIT_INDEX_FILE": str(repo.path / ".git/index")}
+    result = repo.arbor("try", "--patch", kernels.patch({"src/k.c": "int cost(void) { return 0; }\n"}))
+    assert result.status == 0, result.answer
+    assert kernels.git("diff", "--name-only", "main", "arbor/best") == "src/k.c\n"
+
+
 def test_a_root_has_frozen_files_too(stack):
     repo, kernels = stack
     result = repo.arbor("try", "--patch", kernels.patch({"frozen.h": "x\n"}))

@@ -4,6 +4,7 @@
 #include "exec/compilers.h"
 #include "exec/mirror.h"
 #include "tree/store.h"
+#include "workload/questions.h"
 
 namespace arbor {
 namespace {
@@ -54,6 +55,14 @@ TEST_F(InFolder, StoreRefusesANewerFormat) {
   Store::create(folder / "tree.db", {});
   Database(folder / "tree.db", Database::IfMissing::fail).run("PRAGMA user_version = 99");
   EXPECT_THAT([&] { Store(folder / "tree.db"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("newer Arbor")));
+}
+
+TEST_F(InFolder, ADatasetIsReadAgainOnceItHasChanged) {
+  const LoadSpec load{.requests = 1, .dataset = folder / "prompts.jsonl"};
+  for (const char* prompt : {"one", "two", "two", "one"}) {
+    write_file(load.dataset, fmt::format(R"({{"prompt": "{}"}})", prompt));
+    EXPECT_THAT(QuestionMaker(load).make(load, 1).at(0).prompt, testing::EndsWith(prompt));
+  }
 }
 
 TEST(Compilers, TheLogGivesSourcesAndProductsWithoutConfigureTrials) {

@@ -56,5 +56,9 @@ TEST(Profile, NamesFunctionsAsTheirAuthorsDo) {
   EXPECT_EQ(function_name("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
 }
 
+TEST(Profile, AnIndentedLineIsNoHeadOfAPerfSample) {
+  EXPECT_THAT(read_profile("\tapp 123 1.5: cycles:\n").error(), HasSubstr("line 1 is"));
+}
+
 }  // namespace
 }  // namespace arbor

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "knowledge/playbook.h"
+#include "spec/import_config.h"
 
 namespace arbor {
 namespace {
@@ -161,6 +162,21 @@ TEST(Spec, AKeyInTheFileIsRefusedAndNotRepeated) {
   EXPECT_THAT(mistake("[model]\nprice = { input = 1 }"), HasSubstr("lacks output"));
   EXPECT_THAT(mistake("[model.critic]\nnmae = 'x'"), HasSubstr("Did you mean \"name\""));
   EXPECT_THAT(mistake("[agent]"), HasSubstr("command is missing"));
+}
+
+TEST(Spec, AKnobMayHaveADenormalValue) {
+  const Knob knob = parse("[knobs.EPSILON]\nvalues = [1.0, 1e-310]").knobs.at(0);
+  EXPECT_EQ(knob.values.at(0).text, "1e-310");
+  EXPECT_EQ(knob.accept("1"), "1.0");
+}
+
+TEST(Spec, OnlyAnImportedTaskIsJudgedByItsBenchmark) {
+  EXPECT_FALSE(is_judged_by_its_benchmark(parse("[objective]\nmetric = 'combined_score'\ngoal = 'max'")));
+  const ImportedTask task{.evaluator = "it's \"here\".py", .seed = "seed.py"};
+  const std::string config = generated_files({}, task, "arbor.toml").at("arbor.toml");
+  const Spec spec = parse_spec(replace_all(config, "combined_score", "radius"), {.root = "/repo"});
+  EXPECT_TRUE(is_judged_by_its_benchmark(spec));
+  EXPECT_THAT(spec.target.bench, HasSubstr(shell_quote(task.evaluator)));
 }
 
 }  // namespace

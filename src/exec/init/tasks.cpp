@@ -72,8 +72,7 @@ std::vector<Task> tasks_of(const std::vector<int>& processes) {
   for (const int process : processes) {
     for (const int thread : numbered_entries("/proc/" + std::to_string(process) + "/task")) {
       const std::string folder = "task/" + std::to_string(thread);
-      tasks.push_back({.process = process,
-                       .thread = thread,
+      tasks.push_back({.thread = thread,
                        .runnable = after_name(read_proc(process, folder + "/stat"))[0] == 'R',
                        .cpu = std::strtod(read_proc(process, folder + "/schedstat").c_str(), nullptr) / 1e9});
     }

@@ -7,7 +7,6 @@
 namespace arbor::init {
 
 struct Task {
-  int process = 0;
   int thread = 0;
   bool runnable = false;
   double cpu = 0;  // seconds so far

@@ -1,0 +1,31 @@
+#include <gmock/gmock.h>
+
+#include "tree/tree.h"
+
+namespace arbor {
+namespace {
+
+// Each keep takes a knob over from each of the two before it. Were that history copied, it would have 1e20 entries.
+TEST(Keeps, ALongHistoryOfTakeOversCanBeWithdrawnStepByStep) {
+  constexpr NodeId k_last = 100;
+  const auto knobs_of = [](const std::vector<Keep>& keeps) {
+    Change all;
+    for (const Keep& keep : keeps) all.add(keep.change);
+    return all.knobs;
+  };
+  std::vector<Keep> keeps;
+  std::vector<KnobValues> before;
+  for (NodeId id = 1; id <= k_last; ++id) {
+    before.push_back(knobs_of(keeps));
+    const std::string value = std::to_string(id);
+    const KnobValues knobs{{"ALWAYS", value}, {id % 2 == 0 ? "EVEN" : "ODD", value}};
+    keeps = keeps_after(std::move(keeps), Node{.id = id, .action = {.change = {.knobs = knobs}}});
+  }
+  for (NodeId id = k_last; id >= 1; --id) {
+    keeps = keeps_after(std::move(keeps), Withdrawal{.keep = id, .restores = true});
+    ASSERT_EQ(knobs_of(keeps), before.at(static_cast<size_t>(id) - 1)) << id;
+  }
+}
+
+}  // namespace
+}  // namespace arbor
