@@ -6,6 +6,7 @@
 #include "agents/prompts.h"
 #include "base/error.h"
 #include "llm/json.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -48,9 +49,7 @@ tl::expected<Constraint, std::string> founded(Constraint constraint, const Tree&
       return tl::unexpected<std::string>("it is not about a knob's values");
     condition.value = *value;
   }
-  const auto covers = [&](const Node& node) {
-    return constraint.forbids(traits_of(spec.all_knobs(node.candidate.knobs), node.candidate.settings));
-  };
+  const auto covers = [&](const Node& node) { return constraint.forbids(traits_of(node.candidate, spec)); };
 
   std::ranges::sort(constraint.evidence);
   constraint.evidence.erase(std::unique(constraint.evidence.begin(), constraint.evidence.end()),

@@ -10,6 +10,7 @@
 #include "agents/patches.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -203,7 +204,7 @@ std::string review_brief(const Situation& situation, const Action& action, size_
 
 std::string diagnosis_brief(const Situation& situation, const Node& node, size_t bytes) {
   const auto versioned = [&](const Node& one) {
-    return excerpt(describe(traits_of(situation.spec.all_knobs(one.candidate.knobs), one.candidate.settings)), 400);
+    return excerpt(describe(traits_of(one.candidate, situation.spec)), 400);
   };
   std::string others;
   int count = 0;

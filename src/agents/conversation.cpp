@@ -52,7 +52,7 @@ tl::expected<Message, ModelFailure> Conversation::ask() {
   prompt.may_retry = [&] { return charges == 0 || m_desk.purse.covers_holds(); };
   auto reply = voice.model->answer(prompt, [&](const Charge& charge) {
     Bill bill = bill_for(charge, voice.spec.price);
-    if (charge.is_partial) bill.feared_dollars = std::max(*hold - bill.known_dollars, 0.0);
+    if (charge.is_partial && m_desk.purse.has_budget()) bill.feared_dollars = std::max(*hold - bill.known_dollars, 0.0);
     ++charges;
     m_desk.purse.pay(bill.known_dollars + bill.feared_dollars);
     m_desk.store.charge(m_desk.task, bill);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agents/hot_spots.h"
 #include "base/units.h"
 #include "profile/roofline.h"
 
@@ -100,17 +99,6 @@ double micro_advantage(const Node& leader, const Tree& tree) {
   for (const Node* node = &leader; node->action.lineage; node = &tree.at(node->incumbent()))
     advantage += node->verdict->effect->advantage;
   return advantage;
-}
-
-std::optional<double> share_in(const Profile& profile, const std::string& function) {
-  if (profile.samples < 20 && profile.command.empty()) return std::nullopt;
-  std::optional<double> share;
-  for (const auto* ranking : {&profile.bottlenecks, &profile.by_source}) {
-    const auto found =
-        std::ranges::find_if(*ranking, [&](const Bottleneck& one) { return identifier_in(one.name) == function; });
-    if (found != ranking->end()) share = std::max(share.value_or(0), found->share);
-  }
-  return share;
 }
 
 std::string Critic::diagnose_lost_kernel(const Node& node, double advantage, std::optional<double> share) const {

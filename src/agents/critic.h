@@ -28,7 +28,4 @@ class Critic final : public Guardrails {
 
 // Of a subtree's leader over the subtree's start.
 double micro_advantage(const Node& leader, const Tree& tree);
-// A function's share of the run, if the profile shows it.
-std::optional<double> share_in(const Profile& profile, const std::string& function);
-
 }  // namespace arbor

@@ -88,4 +88,19 @@ std::optional<Definition> find_definition(const std::string& function, const Rep
   return std::nullopt;
 }
 
+bool is_telling(const Profile& profile) {
+  return profile.samples >= 20 || !profile.command.empty();
+}
+
+std::optional<double> share_in(const Profile& profile, const std::string& function) {
+  if (!is_telling(profile)) return std::nullopt;
+  std::optional<double> share;
+  for (const auto* ranking : {&profile.bottlenecks, &profile.by_source}) {
+    const auto found =
+        std::ranges::find_if(*ranking, [&](const Bottleneck& one) { return identifier_in(one.name) == function; });
+    if (found != ranking->end()) share = std::max(share.value_or(0), found->share);
+  }
+  return share;
+}
+
 }  // namespace arbor

@@ -23,4 +23,10 @@ std::string identifier_in(const std::string& function);
 // The last line of the definition that starts at `first`, by its braces or its indentation; 0 for a mere declaration.
 size_t end_of_definition(const std::vector<std::string_view>& lines, size_t first);
 
+// Whether it has enough samples to go by, or is the user's own.
+bool is_telling(const Profile& profile);
+
+// A function's share of the run, if the profile shows it.
+std::optional<double> share_in(const Profile& profile, const std::string& function);
+
 }  // namespace arbor

@@ -44,7 +44,7 @@ bool Ideas::was_tried(const Change& change) const {
   return std::ranges::any_of(m_ideas, [&](const Idea& idea) { return idea.action.change == change; });
 }
 
-std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min_gain) {
+std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min_gain) const {
   const Node& last = tree.at(idea.latest);
   Offer offer{idea.action};
   offer.action.origin = Origin::retry;
@@ -56,13 +56,11 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
   }
   // Wrong answers and crashes get no second chance, which a flaky change might take.
   // Nor does a server's accuracy, which is the limit that is broken before any run.
-  const bool may_have_lacked = fell_short(last) ||
-                               (last.ended(Reason::limit_broken) && !last.verdict->metrics.empty()) ||
+  const bool may_have_lacked = fell_short(last) || (last.ended(Reason::limit_broken) && last.verdict->plain_runs > 0) ||
                                (last.ended(Reason::build_failed) && !idea.action.change.patches.empty());
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
   // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
-  const bool is_spent = idea.action.origin == Origin::playbook && last.verdict->metrics.contains("interactivity") &&
-                        advantage_of(last) < -min_gain;
+  const bool is_spent = idea.action.origin == Origin::playbook && m_is_for_server && advantage_of(last) < -min_gain;
   if (!may_have_lacked || is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts ||
       idea.action.origin == Origin::bundle)
     return std::nullopt;

@@ -9,6 +9,8 @@ namespace arbor {
 // have lacked, in a bundle of small gains, or in pairs that may pay only together.
 class Ideas {
  public:
+  explicit Ideas(bool is_for_server) : m_is_for_server(is_for_server) {}
+
   void tell(const Node& node);
 
   [[nodiscard]] bool was_tried(const Change& change) const;
@@ -23,9 +25,10 @@ class Ideas {
     int verdicts = 0;
   };
 
-  [[nodiscard]] static std::optional<Offer> retry(const Idea& idea, const Tree& tree, double min_gain);
+  [[nodiscard]] std::optional<Offer> retry(const Idea& idea, const Tree& tree, double min_gain) const;
   [[nodiscard]] std::optional<Offer> combine(const std::vector<const Idea*>& members, double gain) const;
 
+  bool m_is_for_server;
   std::vector<Idea> m_ideas;
 };
 

@@ -42,6 +42,7 @@ Report review_with_model(const Desk& desk, const Library& library, const Change&
                      : veto            ? "vetoed it"
                                        : "its veto has no effect, as " + veto.error();
     if (verdict == "veto") report.veto = veto.value_or("");
+    report.veto_is_void = verdict == "veto" && !veto;
     return "";
   };
   report.failure =

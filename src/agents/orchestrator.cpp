@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gate/limits.h"
+#include "tree/traits.h"
 
 namespace arbor {
 
@@ -15,6 +16,7 @@ Orchestrator::Orchestrator(const Spec& spec, const Baseline& baseline, const Tre
       m_causes(causes),
       m_shared_causes(shared_causes),
       m_specialist(std::move(specialist)),
+      m_ideas(spec.serve.has_value()),
       m_knobs(spec, baseline, limits_in_units(spec.objective, baseline), seed),
       m_scorer(spec.search.exploration) {}
 
@@ -67,13 +69,9 @@ void Orchestrator::add_cures(std::vector<Offer>& offers) const {
 
 bool Orchestrator::is_open(const Offer& offer, bool heeds_constraints) const {
   const Change& change = offer.action.change;
-  Change after{.knobs = m_spec.all_knobs(m_tree.best().candidate.knobs), .settings = m_tree.best().candidate.settings};
-  const Change before = after;
-  after.add(change);
-  const auto is_valid = [&](const auto& value) { return m_spec.accepts(value.first, value.second); };
-  return after != before && std::ranges::all_of(change.knobs, is_valid) &&
-         (m_specialist || (change.patches.empty() && change.settings.empty())) &&
-         !(heeds_constraints && is_forbidden(traits_of(after.knobs, after.settings), m_tree.constraints()));
+  const Candidate& best = m_tree.best().candidate;
+  return is_applicable(change, best, m_spec) && (m_specialist || (change.patches.empty() && change.settings.empty())) &&
+         !(heeds_constraints && is_forbidden(traits_after(change, best, m_spec), m_tree.constraints()));
 }
 
 std::optional<Choice> Orchestrator::choose(const Room& room, double gap, const std::vector<const Node*>& pending) {

@@ -4,7 +4,7 @@
 
 namespace arbor {
 
-// The tool calls that a reply makes in plain text; prompts/plain-text.md teaches the forms. SEARCH/REPLACE blocks and
+// The tool calls that a reply makes in plain text; prompts/plain-edits.md teaches the forms. SEARCH/REPLACE blocks and
 // unified diffs become edits. A JSON object that names no tool is a call of `usual_tool`. Empty for prose, and where a
 // block is left open.
 std::vector<ToolCall> calls_in_text(std::string_view text, const std::string& usual_tool);

@@ -9,7 +9,15 @@
 namespace arbor {
 
 std::string prompt_text(const std::string& name) {
-  return std::string(resources().at("prompts/" + name + ".md")) + "\n";
+  std::string text;
+  for (const std::string_view line : lines_of(resources().at("prompts/" + name + ".md"))) {
+    if (line.starts_with("{{") && line.ends_with("}}")) {
+      text += resources().at("prompts/parts/" + std::string(line.substr(2, line.size() - 4)) + ".md");
+    } else {
+      text.append(line).append("\n");
+    }
+  }
+  return text + "\n";
 }
 
 std::vector<Tool> tools_named(const Strings& names) {

@@ -5,7 +5,7 @@
 
 namespace arbor {
 
-// The files in prompts/.
+// A file in prompts/. A line "{{NAME}}" there stands for prompts/parts/NAME.md.
 
 std::string prompt_text(const std::string& name);
 // From prompts/tools.json.

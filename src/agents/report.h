@@ -13,6 +13,7 @@ struct Report {
   std::vector<Mandate> mandates;  // the Orchestrator's plan, or the Critic's second try
   Action action;                  // a specialist's change; empty if it made none
   std::string veto;
+  bool veto_is_void = false;  // it lacked evidence, as `outcome` says
   std::vector<Finding> findings;
   std::optional<Constraint> constraint;
   bool doubts_best = false;  // the Critic suspects a kept change, and wants it run again

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "tree/traits.h"
+
 namespace arbor {
 namespace {
 
@@ -40,7 +42,7 @@ const RootCauses::Record& RootCauses::record_of(NodeId node) const {
 
 RootCauses::Record RootCauses::record_for(const Node& node) const {
   const Verdict& verdict = *node.verdict;
-  Record record{node.id, traits_of(m_spec.all_knobs(node.candidate.knobs), node.candidate.settings)};
+  Record record{node.id, traits_of(node.candidate, m_spec)};
   if (node.failed()) record.failure = is_incorrect(verdict.reason) ? Kind::incorrect : Kind::crash;
   record.verified = verdict.verified;
   record.lacked_room = node.ended(Reason::out_of_memory);
@@ -77,6 +79,24 @@ bool RootCauses::explains(const Node& node) const {
   return is_explained(record_for(node));
 }
 
+void RootCauses::recall(const Tree& tree, const std::set<NodeId>& pardoned) {
+  for (const Node& node : tree.nodes()) {
+    // An adopted constraint may cite any failure.
+    if (node.verdict && (is_cited(node.id) || (!node.is_side_branch() && !pardoned.contains(node.id))))
+      tell(node, false);
+  }
+}
+
+// The oldest that is no evidence and no open case. A verified run says more than a screen, and the original's most.
+void RootCauses::forget_one() {
+  const auto open_cases = m_records.end() - k_open_cases;
+  const auto is_spare = [&](const Record& old) { return old.node != k_root && !is_cited(old.node); };
+  auto spare =
+      std::find_if(m_records.begin(), open_cases, [&](const Record& old) { return !old.verified && is_spare(old); });
+  if (spare == open_cases) spare = std::find_if(m_records.begin(), open_cases, is_spare);
+  if (spare != open_cases) m_records.erase(spare);
+}
+
 void RootCauses::tell(const Node& node, bool should_learn) {
   Record record = record_for(node);
   for (Record& source : m_records) {
@@ -87,11 +107,7 @@ void RootCauses::tell(const Node& node, bool should_learn) {
   if (record.failure ? !node.action.change.patches.empty() && !is_cited(node.id) : node.verdict->metrics.empty())
     return;
   m_records.push_back(record);
-  if (m_records.size() > k_most_records) {
-    const auto spare =
-        std::ranges::find_if(m_records, [&](const Record& old) { return !old.verified && !is_cited(old.node); });
-    if (spare != m_records.end()) m_records.erase(spare);
-  }
+  if (m_records.size() > k_most_records) forget_one();
   if (!should_learn) return;
   std::erase_if(m_constraints, [&](const Constraint& constraint) {
     return constraint.forbids(record.traits) && record.clears(*record_of(constraint.evidence[0]).failure);

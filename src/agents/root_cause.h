@@ -17,6 +17,8 @@ class RootCauses {
 
   // Takes each finished node once, in order. With `should_learn`, it may change the constraints.
   void tell(const Node& node, bool should_learn);
+  // On a resume, in place of tell() for the nodes so far. `pardoned` is all that lift() has returned.
+  void recall(const Tree& tree, const std::set<NodeId>& pardoned);
 
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
   // Takes a constraint from elsewhere, which founded() has passed. A clean run lifts it like any other.
@@ -55,13 +57,14 @@ class RootCauses {
   [[nodiscard]] std::set<std::string> needed_for(const Record& failure) const;
   [[nodiscard]] std::optional<Constraint> by_difference(const Record& failure) const;
   [[nodiscard]] std::optional<Constraint> by_correlation(const Record& failure) const;
+  void forget_one();
   void learn();
 
   [[nodiscard]] std::optional<Traits> narrowing(const Record& failure) const;
   [[nodiscard]] std::optional<Traits> elsewhere(const Constraint& constraint) const;
 
   const Spec& m_spec;
-  std::deque<Record> m_records;  // the latest, and all that are cited
+  std::deque<Record> m_records;  // the latest, and all that are cited; see forget_one()
   std::vector<Constraint> m_constraints;
 };
 

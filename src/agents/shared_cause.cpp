@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -24,7 +25,7 @@ std::string look_of(const Node& node) {
 }  // namespace
 
 Traits SharedCauses::traits_at(NodeId node) const {
-  return traits_of(m_spec.all_knobs(m_tree.at(node).candidate.knobs), m_tree.at(node).candidate.settings);
+  return traits_of(m_tree.at(node).candidate, m_spec);
 }
 
 // What all of the crashes have and the original has not. Those that have never run cleanly come first.
@@ -61,6 +62,11 @@ Action SharedCauses::without(NodeId crash, const std::string& trait) const {
   return action;
 }
 
+bool SharedCauses::retries_without(const Node& retry, NodeId crash, const std::string& trait) const {
+  const Change& change = retry.action.change;
+  return change != m_tree.at(crash).action.change && change == without(crash, trait).change;
+}
+
 std::optional<SharedCauses::Cause> SharedCauses::tell(const Node& node) {
   if (node.action.depth != Depth::gate) return std::nullopt;
   const std::string look = look_of(node);
@@ -81,7 +87,7 @@ std::optional<SharedCauses::Cause> SharedCauses::tell(const Node& node) {
   const NodeId source = node.action.sources[0];
   Case& known = found->second;
   for (const auto& [name, value] : traits_at(source)) {
-    if (without(source, name).title != node.action.title) continue;
+    if (!retries_without(node, source, name)) continue;
     known.retried[source].insert(name);
     if (!ran || !known.culprit.empty()) continue;
     known.culprit = name;

@@ -35,6 +35,7 @@ class SharedCauses {
   [[nodiscard]] Traits traits_at(NodeId node) const;
   [[nodiscard]] Strings suspects(const Case& found) const;
   [[nodiscard]] Action without(NodeId crash, const std::string& trait) const;
+  [[nodiscard]] bool retries_without(const Node& retry, NodeId crash, const std::string& trait) const;
 
   const Spec& m_spec;
   const Tree& m_tree;

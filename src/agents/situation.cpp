@@ -7,7 +7,7 @@ void Situation::look_at(Profile latest) {
   constexpr double k_least_share = 0.015;
   profile = std::move(latest);
   hot_spots.clear();
-  if (profile.samples < 20 && profile.command.empty()) return;
+  if (!is_telling(profile)) return;
   for (const Bottleneck& bottleneck : profile.finest()) {
     if (hot_spots.size() == k_most_hot_spots || bottleneck.share < k_least_share) break;
     const auto definition = find_definition(bottleneck.name, repository, tree.best().candidate.tree, spec);

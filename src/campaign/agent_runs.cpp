@@ -83,7 +83,7 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   const Purse::Hold hold = m_purse.hold(m_dearest, is_free ? 0 : m_dearest > 0 ? 2 * m_dearest : k_all);
   if (!hold)
     return {ModelFailure{ModelFailure::Kind::out_of_money, "the budget cannot pay for another run of the agent"}};
-  const bool has_budget = m_shop.spec.budget.cost && !is_free;
+  const bool has_budget = m_purse.has_budget() && !is_free;
   if (has_budget) job.environment["ARBOR_BUDGET_USD"] = fmt::format("{:.4f}", *hold);
   // Paid for from its start: if it is stopped, nobody learns what it cost.
   const int64_t unknown = is_free ? 0 : 1;

@@ -16,9 +16,19 @@ namespace {
 
 constexpr size_t k_outside_bytes = 32'000;  // such an agent reads the rest for itself
 
-double dollars_spent(const Store& store) {
+std::string statement_for(const Spec& spec) {
+  constexpr size_t k_longest = 1'000'000;
+  if (spec.search.statement.empty()) return "";
+  if (!fs::is_regular_file(spec.search.statement))
+    throw Error(Fault::usage,
+                "statement under [search] names {}, which is not a file. Write the task there, or take the key out",
+                spec.search.statement);
+  return decode_text(read_user_file(spec.search.statement, k_longest));
+}
+
+double dollars_spent(const std::map<std::string, Bill>& bills) {
   double sum = 0;
-  for (const auto& [role, bill] : store.bills_by_role()) sum += bill.known_dollars + bill.feared_dollars;
+  for (const auto& [role, bill] : bills) sum += bill.known_dollars + bill.feared_dollars;
   return sum;
 }
 
@@ -35,14 +45,16 @@ Skills skills_for(const Spec& spec, Observer& observer) {
   return {folders, [&](const std::string& text) { observer.on_warning(text); }};
 }
 
-std::string statement_for(const Spec& spec) {
-  constexpr size_t k_longest = 1'000'000;
-  if (spec.search.statement.empty()) return "";
-  if (!fs::is_regular_file(spec.search.statement))
-    throw Error(Fault::usage,
-                "statement under [search] names {}, which is not a file. Write the task there, or take the key out",
-                spec.search.statement);
-  return decode_text(read_user_file(spec.search.statement, k_longest));
+Situation situation_of(const Project& project, const Spec& spec, const Header& header, const Tree& tree,
+                       const Skills& skills) {
+  return {.spec = spec,
+          .repository = project.repository(),
+          .tree = tree,
+          .skills = skills,
+          .hardware = describe(this_machine()),
+          .has_same_output = header.baseline.same_output,
+          .statement = statement_for(spec),
+          .campaign = header.id};
 }
 
 void catch_up(Situation& situation, const Store& store) {
@@ -58,24 +70,22 @@ std::string outside_brief(const std::string& prompt, const Situation& situation,
          writer_brief(situation, mandate, k_outside_bytes);
 }
 
-Assignments::Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers)
+Assignments::Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers,
+                         const std::map<std::string, Bill>& bills)
     : m_session(session),
       m_store(session.ledger().store()),
       m_roster(roster),
       m_skills(skills_for(session.spec(), session.ledger().observer())),
-      m_situation{session.spec(), session.project().repository(), session.ledger().tree(),
-                  m_skills,       describe(this_machine()),       session.bench().rig().baseline.same_output},
+      m_situation(situation_of(session.project(), session.spec(), session.ledger().header(), session.ledger().tree(),
+                               m_skills)),
       m_library{session.spec(), session.project().repository(), m_skills, session.memory().finder()},
-      m_purse(session.spec().budget.cost, dollars_spent(m_store)),
+      m_purse(session.spec().budget.cost, dollars_spent(bills)),
       m_testbed([&](const Experiment& experiment) {
         return workers.in_turn([&session, &known, experiment] {
           session.ledger().set_activity(fmt::format("a specialist's {}", experiment.kind));
           return carry_out(experiment, session.bench(), known);
         });
       }) {
-  m_situation.statement = statement_for(session.spec());
-  m_situation.campaign = session.ledger().header().id;
-  const std::map<std::string, Bill> bills = m_store.bills_by_role();
   for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
     const auto bill = bills.find(std::string(role_of(duty)));
     if (Voice* voice = roster.voice_for(duty); voice != nullptr && bill != bills.end())
@@ -94,6 +104,7 @@ const Situation& Assignments::present_situation() {
 }
 
 std::function<Report()> Assignments::expansion_for(const Task& task) {
+  m_situation.hints = m_session.ledger().header().hints;
   const std::string& tree = m_situation.tree.at(task.base).candidate.tree;
   if (m_agent)
     return m_agent->prepare(

@@ -13,16 +13,19 @@ namespace arbor {
 class Assignments {
  public:
   // The references must outlive it.
-  Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers);
+  Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers)
+      : Assignments(session, roster, known, workers, session.ledger().store().bills_by_role()) {}
 
   // The caller sets its profile and its lessons.
   Situation& situation() { return m_situation; }
-  // The same, with the findings and tasks read again.
+  // The same, with the findings, hints and tasks read again.
   const Situation& present_situation();
   // `reviewed` is the change that a review is of; `wanted`, the number of actions for a plan.
   std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted);
 
  private:
+  Assignments(Session& session, const Roster& roster, const KnownPatches& known, Workers& workers,
+              const std::map<std::string, Bill>& bills);
   std::function<Report()> expansion_for(const Task& task);
 
   Session& m_session;
@@ -38,10 +41,11 @@ class Assignments {
 
 // The built-in skills, and the user's. Throws a usage Error if a folder that `spec` names is not there.
 Skills skills_for(const Spec& spec, Observer& observer);
-// What the user says of the task. Throws a usage Error if the file that `spec` names is not there.
-std::string statement_for(const Spec& spec);
+// All that lasts for a campaign. Throws a usage Error if the statement that `spec` names is not there.
+Situation situation_of(const Project& project, const Spec& spec, const Header& header, const Tree& tree,
+                       const Skills& skills);
 
-// Sets the findings and tasks of `situation`.
+// Sets the findings, hints and tasks of `situation`.
 void catch_up(Situation& situation, const Store& store);
 // All that an outside agent is told.
 std::string outside_brief(const std::string& prompt, const Situation& situation, const Mandate& mandate);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "campaign/opening.h"
+#include "campaign/profiling.h"
 #include "campaign/search_loop.h"
 #include "gate/profiler.h"
 
@@ -117,7 +118,7 @@ Profile profile_best(const Project& project, Observer& observer) {
   warn_of_uncommitted(project, configuration.spec, observer);
   Profile profile;
   session.perform(false, [&] {
-    profile = session.bench().profile();
+    profile = profile_of_best(session.bench(), session.ledger());
     return std::nullopt;
   });
   return profile;

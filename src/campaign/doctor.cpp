@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "agents/hot_spots.h"
 #include "agents/outside_agent.h"
 #include "agents/prompts.h"
 #include "agents/roster.h"
@@ -12,7 +13,9 @@
 #include "campaign/opening.h"
 #include "campaign/reach_exam.h"
 #include "campaign/session.h"
+#include "campaign/starting_points.h"
 #include "campaign/summary.h"
+#include "campaign/surroundings.h"
 
 namespace arbor {
 namespace {
@@ -116,7 +119,7 @@ void examine_build(Station& station, Checkup& checkup) {
                             : fmt::format("it takes {}{}", format_duration(build.seconds),
                                           toolchains.empty() ? "" : ", with " + join(toolchains, " and ")));
   if (toolchains.empty() && !build.code.empty()) checkup.warn("build", k_unseen_compiler);
-  if (3 * compilation.unoptimised_calls > compilation.calls)
+  if (is_unoptimised(compilation))
     checkup.warn(
         "build",
         "it does not optimise, so the first gain will be only that. Build as you do for a release, such as with -O2");
@@ -157,7 +160,7 @@ Profile examine_profiler(Station& station, Checkup& checkup) {
   if (profile.source.empty()) {
     checkup.warn("profiler",
                  profile.diagnosis + ". The search works blind without one; set or correct profile under [target]");
-  } else if (profile.bottlenecks.empty() || (profile.command.empty() && profile.samples < 20)) {
+  } else if (profile.bottlenecks.empty() || !is_telling(profile)) {
     checkup.warn("profiler",
                  "the benchmark uses too little CPU time to sample. Give it more work, or set profile under [target] "
                  "if its work is on a GPU");

@@ -21,8 +21,9 @@ JobQueue::JobQueue(Session& session)
     : m_session(session),
       m_ledger(session.ledger()),
       m_bench(session.bench()),
-      m_allocation(*m_bench.allocation()),
-      m_spec(*session.spec().cluster) {
+      m_allocation(m_bench.allocation()),
+      m_spec(session.spec()) {
+  if (!m_spec.cluster) return;
   for (const Evaluation& evaluation : m_ledger.store().evaluations()) m_out[evaluation.id] = {evaluation};
   if (!m_out.empty())
     m_ledger.note(fmt::format("Taking up {} from the cluster", count_of(std::ssize(m_out), "candidate")));
@@ -30,7 +31,7 @@ JobQueue::JobQueue(Session& session)
 
 JobQueue::~JobQueue() {
   try {
-    if (!m_out.empty()) m_allocation.slurm().cancel_jobs();
+    if (!m_out.empty()) m_allocation->slurm().cancel_jobs();
   } catch (const Error&) {  // they end by their own time limit
   }
 }
@@ -55,7 +56,7 @@ Room JobQueue::beside_pending(Room room) const {
   for (const auto& [id, entry] : m_out) {
     const Node& node = entry.evaluation.node;
     room.candidates -= node.action.task == 0 ? 1 : 0;
-    if (m_session.spec().budget.runs) room.runs -= static_cast<double>(entry.evaluation.allowed_runs);
+    if (m_spec.budget.runs) room.runs -= static_cast<double>(entry.evaluation.allowed_runs);
   }
   return room;
 }
@@ -68,8 +69,8 @@ void JobQueue::submit(const Choice& choice, const Room& room) {
     return;
   }
   // Where runs are budgeted, each job has its own share, so that together they cannot overdraw them.
-  const bool is_screen = choice.action.depth == Depth::screen || choice.action.depth == Depth::verified_screen;
-  const double share = m_session.spec().budget.runs ? std::min(room.runs, is_screen ? 4 : 3 * room.gate_runs) : 1e15;
+  const double share =
+      m_spec.budget.runs ? std::min(room.runs, is_screen(choice.action.depth) ? 4 : 3 * room.gate_runs) : 1e15;
   evaluation.allowed_runs = std::max<int64_t>(static_cast<int64_t>(share), 1);
   m_ledger.store().save(evaluation);
   send(m_out[evaluation.id] = {evaluation});
@@ -78,15 +79,15 @@ void JobQueue::submit(const Choice& choice, const Room& room) {
 void JobQueue::send(Entry& entry) {
   const Node& node = entry.evaluation.node;
   // A part of the job's time is for its start, and for a node's first build.
-  const Allowance allowance{entry.evaluation.allowed_runs, 0.9 * std::ceil(m_spec.seconds / 60) * 60};
+  const Allowance allowance{entry.evaluation.allowed_runs, 0.9 * std::ceil(m_spec.cluster->seconds / 60) * 60};
   Bout bout = m_bench.bout_for(node);
   bout.most_seconds = std::min(bout.most_seconds, allowance.until / 3);
   const fs::path folder = folder_of(entry.evaluation);
   write_file(
       folder / "order",
-      line_of(m_allocation.completed(
+      line_of(m_allocation->completed(
           {{"kernel", node.action.kernel}, {"bout", encode(bout)}, {"usual", allowance}, {"stretched", allowance}})));
-  const auto refusal = m_allocation.slurm().submit(folder, {m_allocation.command()[0], "work", "."});
+  const auto refusal = m_allocation->slurm().submit(folder, {m_allocation->command()[0], "work", "."});
   if (refusal && m_refusals.insert(*refusal).second)
     m_ledger.warn(
         fmt::format("Slurm does not take a job now: {}. Arbor asks again while the budget lasts; if that cannot help, "
@@ -113,7 +114,7 @@ void JobQueue::poll() {
   const double since = m_ledger.meter().now() - m_polled_at;
   const auto has_news = [&](const auto& entry) { return fs::exists(folder_of(entry.second.evaluation) / "result"); };
   if (since < k_eager_poll || (since < k_usual_poll && std::ranges::none_of(m_out, has_news))) return;
-  const auto statuses = m_allocation.slurm().poll();
+  const auto statuses = m_allocation->slurm().poll();
   m_polled_at = m_ledger.meter().now();
   m_is_polled = statuses.has_value();
   for (auto& [id, entry] : m_out) {
@@ -157,7 +158,7 @@ bool JobQueue::take_result(Entry& entry) {
   if (judgement && judgement->outcome() == Outcome::kept && is_outdated) {
     m_ledger.observer().on_note(fmt::format("\"{}\" beat #{}, and is measured again on the present best",
                                             excerpt(node.action.title, 80), node.incumbent()));
-    m_allocation.account_for(*result);
+    m_allocation->account_for(*result);
     evaluation.node = node;
     send_again(entry);
     return false;
@@ -168,7 +169,7 @@ bool JobQueue::take_result(Entry& entry) {
   const NodeId id = m_ledger.tree().next_id();
   const bool is_void = !judgement && node.action.kernel.empty();
   m_bench.conclude(node, judgement, pairs, [&] {
-    m_allocation.account_for(*result);
+    m_allocation->account_for(*result);
     for (const Pair& pair : pairs) m_ledger.store().save(id, "gate", pair);
     if (!is_void) return forget();
     ++evaluation.attempt;
@@ -212,10 +213,16 @@ void JobQueue::collect() {
   }
 }
 
-void JobQueue::wait() {
-  m_allocation.release();
+void JobQueue::spare_node() {
+  if (m_allocation != nullptr) m_allocation->release_if_idle();
+}
+
+bool JobQueue::wait() {
+  if (m_out.empty()) return false;
+  m_allocation->release();
   m_ledger.set_activity(fmt::format("{} on the cluster, {} running", count_of(std::ssize(m_out), "job"), running()));
   pause_for(0.1);
+  return true;
 }
 
 }  // namespace arbor

@@ -9,6 +9,7 @@ namespace arbor {
 
 // Candidates that are out on the cluster, each judged by one job on a node of its own. One is stored before it is
 // submitted, and forgotten in the transaction that stores its node, so none is lost or counted twice.
+// Without [cluster] it is always empty.
 class JobQueue {
  public:
   // Takes up what an earlier process left, with the jobs that are still there. `session` must outlive it.
@@ -18,16 +19,18 @@ class JobQueue {
   // Cancels the jobs. Their candidates stay stored, for a resume.
   ~JobQueue();
 
-  // `room` is what is left beside those that are out.
+  // Only with a cluster. `room` is what is left beside those that are out.
   void submit(const Choice& choice, const Room& room);
   // Makes nodes of the verdicts that are back, up to the first keep, and submits again what was lost.
   void collect();
-  // Gives the campaign's own node back, and lets a moment pass.
-  void wait();
+  // Gives the campaign's own node back, and lets a moment pass. False if nothing is out.
+  bool wait();
+  // Gives that node back if it has not been used of late.
+  void spare_node();
 
   [[nodiscard]] std::vector<const Node*> pending() const;
   [[nodiscard]] bool is_empty() const { return m_out.empty(); }
-  [[nodiscard]] bool is_full() const { return std::ssize(m_out) >= m_spec.jobs; }
+  [[nodiscard]] bool is_full() const { return !is_empty() && std::ssize(m_out) >= m_spec.cluster->jobs; }
   [[nodiscard]] int64_t running() const;
   // `room` without what those that are out may use. The Crew counts its own tasks' candidates.
   [[nodiscard]] Room beside_pending(Room room) const;
@@ -51,8 +54,8 @@ class JobQueue {
   Session& m_session;
   Ledger& m_ledger;
   Workbench& m_bench;
-  Allocation& m_allocation;
-  const ClusterSpec& m_spec;
+  Allocation* m_allocation;
+  const Spec& m_spec;
   std::map<int64_t, Entry> m_out;
   std::set<std::string> m_refusals;  // that have been warned of
   double m_polled_at = -HUGE_VAL;

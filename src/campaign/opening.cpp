@@ -175,7 +175,7 @@ Header first_header(const Project& project, const Spec& spec) {
 
 void check_resumable(const Project& project, const Spec& spec) {
   const Store store = read_campaign(project);
-  if (!store.tree().nodes().empty()) check_terms(store, spec, first_header(project, spec).terms);
+  if (store.node_count() > 0) check_terms(store, spec, first_header(project, spec).terms);
 }
 
 Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer) {

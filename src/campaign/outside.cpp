@@ -5,7 +5,6 @@
 #include "campaign/assignments.h"
 #include "campaign/campaign.h"
 #include "campaign/summary.h"
-#include "exec/hardware.h"
 
 namespace arbor {
 
@@ -18,13 +17,8 @@ OutsideBrief next_brief(const Project& project, Observer& observer) {
   const Tree tree = store.tree();
   if (tree.nodes().empty()) throw Error(Fault::usage, "the campaign is still measuring its baseline. Ask again later");
   const Skills skills = skills_for(spec, observer);
-  Situation situation{spec,
-                      project.repository(),
-                      tree,
-                      skills,
-                      describe(this_machine()),
-                      store.header().baseline.same_output,
-                      store.profile(k_root).value_or(Profile{})};
+  Situation situation = situation_of(project, spec, store.header(), tree, skills);
+  situation.first_profile = store.profile(k_root).value_or(Profile{});
   situation.look_at(store.profile(tree.best().id).value_or(taken));
   catch_up(situation, store);
   try {

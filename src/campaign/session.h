@@ -1,20 +1,11 @@
 #pragma once
 
+#include "campaign/configuration.h"
 #include "campaign/memory.h"
 #include "campaign/workbench.h"
 #include "exec/lock.h"
 
 namespace arbor {
-
-// arbor.toml, read and checked.
-struct Configuration {
-  // `given` has what the command line says of models.
-  explicit Configuration(const Project& project, const SpecContext& given = {});
-
-  std::string text;
-  std::vector<Playbook> playbooks;
-  Spec spec;
-};
 
 // One process's hold on a campaign, from taking the lock to letting it go.
 class Session {
@@ -49,13 +40,7 @@ class Session {
   Memory m_memory;
 };
 
-// In any case of letters. Throws a usage Error if there is none.
-const Knob& knob_named(const std::string& name, const Spec& spec);
-// `typed` with each name and value as `spec` spells it. Throws a usage Error if one is not there.
-KnobValues checked_knobs(const KnobValues& typed, const Spec& spec);
 // Throws a usage Error if a patch holds a key, which cannot be stored.
 void refuse_secrets(const Strings& patches);
-
-extern const char* const k_unguarded;
 
 }  // namespace arbor

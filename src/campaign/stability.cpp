@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -48,7 +49,7 @@ bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
 
 const Constraint* users_objection(const Candidate& candidate, const Tree& tree, const Spec& spec) {
   const auto found = std::ranges::find_if(tree.constraints(), [&](const Constraint& constraint) {
-    return constraint.is_users && constraint.forbids(traits_of(spec.all_knobs(candidate.knobs), candidate.settings));
+    return constraint.is_users && constraint.forbids(traits_of(candidate, spec));
   });
   return found == tree.constraints().end() ? nullptr : &*found;
 }

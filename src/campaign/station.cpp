@@ -86,8 +86,7 @@ Judgement Station::judge(const Bout& bout, const Notebook& notebook) {
   if (!incumbent) return tl::unexpected(Halt{Side::incumbent, incumbent.error()});
   m_incumbent = *incumbent;
   const Gate gate(m_rig, m_critic);
-  if (bout.depth == Depth::screen || bout.depth == Depth::verified_screen)
-    return gate.screen(bout.candidate, m_incumbent, bout.depth == Depth::verified_screen);
+  if (is_screen(bout.depth)) return gate.screen(bout.candidate, m_incumbent, bout.depth == Depth::verified_screen);
   Judgement verdict =
       gate.judge(bout.candidate,
                  {m_original, m_incumbent, bout.incumbent_breaks_limits, bout.most_seconds, bout.most_runs,

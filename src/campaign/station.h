@@ -9,6 +9,11 @@ namespace arbor {
 
 class Allocation;
 
+// It is one run, and no comparison.
+inline bool is_screen(Depth depth) {
+  return depth == Depth::screen || depth == Depth::verified_screen;
+}
+
 // Where stations work, and what they keep their accounts in. The references must outlive them.
 struct Site {
   const Project& project;

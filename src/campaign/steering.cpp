@@ -10,6 +10,7 @@
 #include "campaign/opening.h"
 #include "campaign/stability.h"
 #include "campaign/summary.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -94,19 +95,16 @@ std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree
     const auto retries_it = [&](const Node& node) {
       return node.action.origin == Origin::retry && node.action.sources == std::vector{id};
     };
-    Change after{.knobs = spec.all_knobs(tree.best().candidate.knobs), .settings = tree.best().candidate.settings};
-    const Change before = after;
-    after.add(failed.action.change);
-    const bool is_valid =
-        std::ranges::all_of(after.knobs, [&](const auto& knob) { return spec.accepts(knob.first, knob.second); });
-    if (after == before || !is_valid || is_forbidden(traits_of(after.knobs, after.settings), tree.constraints()) ||
+    const Change& change = failed.action.change;
+    const Candidate& best = tree.best().candidate;
+    if (!is_applicable(change, best, spec) || is_forbidden(traits_after(change, best, spec), tree.constraints()) ||
         std::any_of(tree.nodes().begin() + id, tree.nodes().end(), retries_it))
       continue;
     return Action{failed.action.title + ", again as its constraint was lifted",
                   failed.action.category,
                   Origin::retry,
                   Depth::gate,
-                  failed.action.change,
+                  change,
                   {id}};
   }
   return std::nullopt;
@@ -126,12 +124,12 @@ void obey(const Order& order, Session& session) {
       hints.clear();
       break;
     case Order::Kind::avoid:
-      session.bench().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
+      session.bench().casebook().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
       enforce_constraints(session.bench());
       break;
     case Order::Kind::lift:
       for (const Constraint& constraint : std::vector(ledger.tree().constraints())) {
-        if (constraint.conditions == order.conditions) session.bench().lift(constraint);
+        if (constraint.conditions == order.conditions) session.bench().casebook().lift(constraint);
       }
       break;
     case Order::Kind::pause:
@@ -151,7 +149,8 @@ Delivery deliver(const Project& project, const Order& order, Observer& observer)
     return *delivery;
   if (order.kind == Order::Kind::pause || order.kind == Order::Kind::resume) return Delivery::not_running;
   const bool is_stop = order.kind == Order::Kind::stop;
-  if (is_stop && summarise(project).state == "finished" && summarise(project).proof) return Delivery::not_running;
+  if (const Summary summary = summarise(project); is_stop && summary.state == "finished" && summary.proof)
+    return Delivery::not_running;
 
   Configuration configuration(project);
   configuration.spec.budget.seconds = std::max(configuration.spec.budget.seconds, store.header().given_seconds);

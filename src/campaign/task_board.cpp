@@ -8,6 +8,7 @@
 #include "agents/prompts.h"
 #include "base/secrets.h"
 #include "campaign/versions.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -74,12 +75,9 @@ std::optional<std::string> TaskBoard::objection_to(const Change& change, bool is
   if (const auto twin = is_of_best ? m_known.twin_of(change) : std::nullopt)
     return fmt::format("its change is that of #{}", *twin);
   if (std::ranges::any_of(change.patches, holds_secret)) return "its patch holds a key, which cannot be stored";
-  Change after{.knobs = m_session.spec().all_knobs(m_tree.best().candidate.knobs),
-               .settings = m_tree.best().candidate.settings};
-  after.add(change);
+  const Traits traits = traits_after(change, m_tree.best().candidate, m_session.spec());
   for (const Constraint& constraint : m_tree.constraints()) {
-    if (!change.knobs.empty() && constraint.forbids(traits_of(after.knobs, after.settings)))
-      return "it breaks a constraint: " + constraint.text();
+    if (!change.knobs.empty() && constraint.forbids(traits)) return "it breaks a constraint: " + constraint.text();
   }
   return std::nullopt;
 }
@@ -130,7 +128,7 @@ void TaskBoard::take_diagnosis(const Task& task, const Report& report) {
     m_ledger.observer().on_note(fmt::format("Critic on #{}: {}", node.id, excerpt(report.outcome, 300)));
   if (report.constraint) {
     const auto constraint = founded(*report.constraint, m_tree, m_session.spec());
-    if (constraint) m_session.bench().constrain(*constraint);
+    if (constraint) m_session.bench().casebook().constrain(*constraint);
     if (!constraint) m_ledger.note("The Critic's constraint has no effect, as " + constraint.error());
   }
   if (report.mandates.empty() || node.action.change.patches.empty() || task.mandate.attempt >= k_most_attempts) return;
@@ -156,7 +154,7 @@ void TaskBoard::take_report(Task task, const Report& report) {
       writer.action.veto = report.veto;
       writer.stage = Stage::ready;
       put(writer);
-      if (report.failure || contains(report.outcome, "no effect"))
+      if (report.failure || report.veto_is_void)
         m_ledger.note(fmt::format("The Critic's review of task {}: {}", writer.id,
                                   report.failure ? "not made, as " + report.failure->detail : report.outcome));
     }
@@ -187,7 +185,7 @@ void TaskBoard::ask_about_failures(const Node& node) {
       m_roster.voice_for(Duty::diagnose) == nullptr)
     return;
   m_puzzles.push_back(node.id);
-  std::erase_if(m_puzzles, [&](NodeId id) { return m_session.bench().causes().explains(m_tree.at(id)); });
+  std::erase_if(m_puzzles, [&](NodeId id) { return m_session.bench().casebook().causes().explains(m_tree.at(id)); });
   if (m_puzzles.size() < k_puzzling << std::min(m_questions, 10)) return;
   ++m_questions;
   m_puzzles.clear();

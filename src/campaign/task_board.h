@@ -10,7 +10,7 @@
 namespace arbor {
 
 // The open tasks, and what follows from each report and each verdict. Every step is stored, so a resume goes on from
-// it. It starts nothing: Crew does.
+// it. It starts nothing: TaskRunner does.
 class TaskBoard {
  public:
   // The references must outlive it.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agents/hot_spots.h"
 #include "base/units.h"
 #include "campaign/versions.h"
 

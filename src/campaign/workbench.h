@@ -1,9 +1,7 @@
 #pragma once
 
-#include "agents/critic.h"
-#include "agents/root_cause.h"
-#include "agents/shared_cause.h"
 #include "campaign/allocation.h"
+#include "campaign/casebook.h"
 #include "campaign/ledger.h"
 #include "campaign/project.h"
 #include "campaign/station.h"
@@ -11,9 +9,9 @@
 
 namespace arbor {
 
-constexpr const char* k_unseen_compiler =
-    "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
-    "folder";
+constexpr const char* k_unguarded =
+    "nothing guards correctness, as there is no check and outputs are not compared, so only your knobs are tuned. To "
+    "allow patches and playbooks, add a check under [target]; check = \"true\" waives the guard";
 
 // Carries actions out: each becomes a node, goes through the gate, and is recorded.
 class Workbench {
@@ -49,13 +47,6 @@ class Workbench {
   void tolerate(const Halt& halt);
   [[nodiscard]] bool is_original_flaky() const { return m_original_failures > 0; }
 
-  // Binds later candidates by the user's constraint, or by one that founded() has passed.
-  void constrain(const Constraint& constraint);
-  void lift(const Constraint& constraint);
-
-  // The best version's, taken now if it has none and the budget allows.
-  Profile profile();
-
   [[nodiscard]] bool guards_correctness() const {
     return !m_spec.target.check.empty() || m_baseline.same_output || m_spec.serve;
   }
@@ -63,24 +54,18 @@ class Workbench {
   [[nodiscard]] const Version& best() const { return m_best; }
   [[nodiscard]] const Rig& rig() const { return m_rig; }
   [[nodiscard]] const Tree& tree() const { return m_tree; }
-  [[nodiscard]] const RootCauses& causes() const { return m_causes; }
-  [[nodiscard]] const SharedCauses& shared_causes() const { return m_shared_causes; }
+  [[nodiscard]] Casebook& casebook() { return m_casebook; }
   [[nodiscard]] SandboxLab& lab() { return m_station.lab(); }
   // Null without [cluster].
   [[nodiscard]] Allocation* allocation() const { return m_allocation.get(); }
 
  private:
-  void measure_baseline();
-  void restore_best();
   NodeId carry_out(Node node);
   Station& station_for(const std::string& kernel);
   [[nodiscard]] Notebook notebook_for(const Node& node) const;
   void take_keep(Node& node);
   [[nodiscard]] std::string diagnosis_of(const Node& node) const;
   void record(Node& node, const std::function<void()>& also = {});
-
-  void adopt_check();
-  [[nodiscard]] std::vector<Constraint> constraints() const;
 
   const Project& m_project;
   const Spec& m_spec;
@@ -92,9 +77,7 @@ class Workbench {
   Station m_station;
   const Rig& m_rig;
   std::map<std::string, Station> m_micro_stations;
-  RootCauses m_causes;
-  SharedCauses m_shared_causes;
-  std::vector<Constraint> m_users_constraints;
+  Casebook m_casebook;
   Version m_best;
   int m_original_failures = 0;
 };

@@ -6,15 +6,12 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_most_techniques = 60;
-
-Traits traits_of(const Node& node, const Spec& spec) {
-  return arbor::traits_of(spec.all_knobs(node.candidate.knobs), node.candidate.settings);
-}
 
 std::string result_of(const Node& node) {
   return node.verdict->effect && !node.failed() ? describe(*node.verdict->effect)
@@ -68,7 +65,7 @@ void add_lone_crashes(const Tree& tree, const Spec& spec, std::vector<Lesson>& l
   for (const Node& node : tree.nodes()) {
     const Change& change = node.action.change;
     if (!node.ended(Outcome::crashed) || !change.patches.empty() || !change.settings.empty() ||
-        lessons.size() == before + k_most || is_forbidden(traits_of(node, spec), tree.constraints()))
+        lessons.size() == before + k_most || is_forbidden(traits_of(node.candidate, spec), tree.constraints()))
       continue;
     Constraint crash;
     for (const auto& [name, value] : spec.all_knobs(node.candidate.knobs))
@@ -118,7 +115,7 @@ Trial trial_of(const Node& node, const Tree& tree, const Spec& spec, const Basel
     return trial;
   trial.knobs = spec.all_knobs(node.candidate.knobs);
   if (node.candidate.tree != tree.at(k_root).candidate.tree || !node.candidate.settings.empty())
-    trial.context = digest(node.candidate.tree + describe(arbor::traits_of({}, node.candidate.settings)));
+    trial.context = digest(node.candidate.tree + describe(traits_of({}, node.candidate.settings)));
   if (!has_value) return trial;
   const double usual = baseline.metrics.at(metric);
   const double now = verdict.metrics.at(metric);
@@ -162,7 +159,7 @@ std::optional<Check> check_of(const Lesson& lesson, const Tree& tree, const Spec
   for (const Node& node : tree.nodes()) {
     if (!node.verdict || node.is_side_branch() || (!node.failed() && node.verdict->metrics.empty())) continue;
     const auto& effect = node.verdict->effect;
-    if (!lesson.conditions.empty() && crash.forbids(traits_of(node, spec))) {
+    if (!lesson.conditions.empty() && crash.forbids(traits_of(node.candidate, spec))) {
       if (!node.ended(Outcome::crashed)) return Check::refuted;
       check = Check::confirmed;
     }

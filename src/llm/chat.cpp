@@ -115,16 +115,8 @@ Received read(const std::vector<Json>& events) {
   Received received;
   Assembler assembler;
   for (const Json& event : events) {
-    if (const Json& usage = field(event, "usage"); usage.is_object() && usage.contains("prompt_tokens")) {
-      const int64_t cached = count_field(field(usage, "prompt_tokens_details"), "cached_tokens");
-      const int64_t written = count_field(field(usage, "prompt_tokens_details"), "cache_write_tokens");
-      const int64_t prompt = count_field(usage, "prompt_tokens");
-      // Gemini counts its thinking only in the total.
-      const int64_t output =
-          std::max(count_field(usage, "completion_tokens"), count_field(usage, "total_tokens") - prompt);
-      received.charge = {{std::max<int64_t>(prompt - cached - written, 0), cached, written, output},
-                         number_field(usage, "cost")};
-    }
+    if (const Json& usage = field(event, "usage"); usage.is_object() && usage.contains("prompt_tokens"))
+      received.charge = openai_charge(usage, "prompt_tokens", "completion_tokens");
     received.is_whole = received.is_whole || event.is_boolean();
     if (items(event, "choices").empty()) continue;
     const Json& choice = event["choices"][0];

@@ -33,6 +33,16 @@ Json arguments_object(const ToolCall& call) {
   return arguments.is_object() ? arguments : Json::object();
 }
 
+Charge openai_charge(const Json& usage, const std::string& input_name, const char* output_name) {
+  const Json& details = field(usage, (input_name + "_details").c_str());
+  const int64_t cached = count_field(details, "cached_tokens");
+  const int64_t written = count_field(details, "cache_write_tokens");
+  const int64_t prompt = count_field(usage, input_name.c_str());
+  // Gemini counts its thinking only in the total.
+  const int64_t output = std::max(count_field(usage, output_name), count_field(usage, "total_tokens") - prompt);
+  return {{std::max<int64_t>(prompt - cached - written, 0), cached, written, output}, number_field(usage, "cost")};
+}
+
 Strings bearer(const std::string& key) {
   return key.empty() ? Strings() : Strings{"Authorization: Bearer " + key};
 }

@@ -30,6 +30,9 @@ std::vector<Json> events_in(std::string_view body);
 
 // What an API needs as a call's arguments, whatever a model wrote.
 Json arguments_object(const ToolCall& call);
+// From the `usage` of either of OpenAI's APIs, which differ only in these two names.
+Charge openai_charge(const Json& usage, const std::string& input_name, const char* output_name);
+
 // "Authorization: Bearer ...", if there is a key.
 Strings bearer(const std::string& key);
 

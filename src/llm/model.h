@@ -16,7 +16,7 @@ struct Prompt {
   std::vector<Message> messages;  // the system's first
   std::vector<Tool> tools;
   int64_t max_tokens = 0;
-  std::string subject;                                    // names the task, for recordings and for the provider's cache
+  std::string subject;                                    // names the task, for recordings
   std::function<bool()> may_retry = [] { return true; };  // false once failed requests have used up the budget
 };
 

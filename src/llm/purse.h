@@ -22,6 +22,7 @@ class Purse {
   // Sets `wanted` aside, or what is left if that is at least `least`. Waits for others' holds where that may help.
   // Null if the budget cannot pay.
   Hold hold(double least, double wanted);
+  [[nodiscard]] bool has_budget() const { return m_budget.has_value(); }
   void pay(double dollars);
 
   // False once so much has been paid that what is set aside is no longer there.

@@ -59,12 +59,8 @@ Received read(const std::vector<Json>& events) {
     const std::string type = text_field(event, "type");
     if (type == "response.output_item.done") output.push_back(field(event, "item"));
     const Json& response = event.contains("response") ? event["response"] : event;
-    if (const Json& usage = field(response, "usage"); usage.is_object()) {
-      const int64_t cached = count_field(field(usage, "input_tokens_details"), "cached_tokens");
-      const int64_t written = count_field(field(usage, "input_tokens_details"), "cache_write_tokens");
-      received.charge = Charge{{std::max<int64_t>(count_field(usage, "input_tokens") - cached - written, 0), cached,
-                                written, count_field(usage, "output_tokens")}};
-    }
+    if (const Json& usage = field(response, "usage"); usage.is_object())
+      received.charge = openai_charge(usage, "input_tokens", "output_tokens");
     const std::string status = text_field(response, "status");
     if (status != "completed" && status != "incomplete" && type != "response.completed" && !event.contains("output"))
       continue;

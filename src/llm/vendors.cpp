@@ -38,6 +38,13 @@ Table vendor_of(const ModelSpec& model) {
   return catalogue().tables("vendor").at(model.api == Api::anthropic ? 0 : 1);
 }
 
+// By its name with or without a date.
+std::optional<Price> listed_price(const std::string& name) {
+  std::string plain = name;
+  RE2::Replace(&plain, R"(-(\d{8}|\d{4}-\d\d-\d\d|latest)$)", "");
+  return parse_price(catalogue().table("prices"), plain);
+}
+
 // An address as people write it, with or without the version and the endpoint, as the part before the endpoint.
 std::string base_address(std::string url, Api api) {
   RE2::Replace(&url, R"(/*(/chat/completions|/messages|/responses)?/*(\?|$))", R"(\2)");
@@ -47,12 +54,6 @@ std::string base_address(std::string url, Api api) {
 }
 
 }  // namespace
-
-std::optional<Price> listed_price(const std::string& name) {
-  std::string plain = name;
-  RE2::Replace(&plain, R"(-(\d{8}|\d{4}-\d\d-\d\d|latest)$)", "");
-  return parse_price(catalogue().table("prices"), plain);
-}
 
 Strings usual_key_variables() {
   Strings names;

@@ -11,9 +11,6 @@ namespace arbor {
 // Throws a usage Error if its vendor is not known, or its key is needed and is not in `environment`.
 ModelSpec resolve_model(ModelSpec model, const Environment& environment);
 
-// The listed price of a model, by its name with or without a date.
-std::optional<Price> listed_price(const std::string& name);
-
 // The variables in which the vendors' keys usually are.
 Strings usual_key_variables();
 

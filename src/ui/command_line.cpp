@@ -156,7 +156,9 @@ std::vector<CommandHelp> commands_of(const CLI::App& app) {
 [[noreturn]] void refuse(const CLI::App& app, const std::string& problem) {
   const CLI::App* command = app.get_subcommands().empty() ? &app : app.get_subcommands()[0];
   Strings known;
-  for (const CLI::App* choice : command->get_subcommands({})) known.push_back(choice->get_name());
+  for (const CLI::App* choice : command->get_subcommands({})) {
+    if (!choice->get_group().empty()) known.push_back(choice->get_name());
+  }
   for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
   const std::string help = fmt::format("`arbor {}--help`", command == &app ? "" : command->get_name() + " ");
   const Strings extras = app.remaining(true);

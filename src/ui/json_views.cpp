@@ -240,6 +240,36 @@ std::string profile_json(const Profile& profile) {
   return printed(profile_object(profile));
 }
 
+Json task_object(const Task& task, const Bill& bill) {
+  return {{"id", task.id},
+          {"role", role_of(task.duty)},
+          {"duty", name_of(task.duty)},
+          {"stage", name_of(task.stage)},
+          {"title", task.mandate.title},
+          {"target", or_null(task.mandate.target)},
+          {"instructions", task.mandate.instructions},
+          {"attempt", task.mandate.attempt},
+          {"worker", or_null(task.worker)},
+          {"base", task.base},
+          {"node", or_null(task.node)},
+          {"outcome", or_null(task.outcome)},
+          {"cost", bill_json(bill)}};
+}
+
+Json message_object(const Message& message) {
+  Json object{
+      {"from", name_of(message.speaker)}, {"text", message.text}, {"calls", Json::array()}, {"results", Json::array()}};
+  for (const ToolCall& call : message.calls)
+    object["calls"].push_back({{"name", call.name}, {"arguments", call.arguments}});
+  for (const ToolResult& result : message.results)
+    object["results"].push_back({{"text", result.text}, {"is_error", result.is_error}});
+  return object;
+}
+
+Json finding_object(const Finding& finding) {
+  return {{"author", finding.author}, {"text", finding.text}, {"evidence", finding.evidence}};
+}
+
 std::string export_json(const Exported& exported) {
   return printed(
       {{"directory", exported.folder.string()}, {"sources", exported.sources.string()}, {"notes", exported.notes}});

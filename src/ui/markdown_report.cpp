@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "campaign/versions.h"
 #include "ui/views.h"
 
 namespace arbor {
@@ -87,9 +86,7 @@ std::string changes(const Summary& summary) {
   Strings usage;
   for (const auto& [name, value] : summary.best.candidate.knobs)
     usage.push_back(fmt::format("{}={}", name, shell_quote(value)));
-  for (const auto& [group, setting] : summary.best.candidate.settings)
-    usage.push_back(join(usage_of(setting), "; ") +
-                    (setting.ties_to_cpu ? " (ties the binary to this kind of CPU)" : ""));
+  for (const auto& [group, setting] : summary.best.candidate.settings) usage.push_back(usage_line(setting));
   return fmt::format(
       "\n### Changes\n\nEach is a commit on {}, with its evidence.\n{}{}{}", text_of(summary.header.branch),
       table({"Node", "Change", "Gain when kept", "Worth in the result", "Share"}, rows),

@@ -117,7 +117,7 @@ Json queue_of(const Summary& summary, const Store& store) {
   Json evaluations = Json::array();
   Json requests = Json::array();
   Json prospects = Json::array();
-  // A task is closed only in the step after its node's verdict, and after the last node there is none.
+  // A task is closed only in the step after its node's verdict, which a pause or a kill may hold up.
   const auto last = store.node(summary.nodes - 1);
   const TaskId done = last && last->verdict && !last->was_cut_short() ? last->action.task : 0;
   for (const Task& task : store.open_tasks()) {

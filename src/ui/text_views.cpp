@@ -91,6 +91,15 @@ std::string usage_text(const Summary& summary) {
   return text + "  or `arbor export DIR`, for sources and scripts that do all of it without Arbor\n";
 }
 
+std::string bills_text(const Summary& summary) {
+  if (summary.bills.empty()) return "";
+  std::string text = summary.header.was_replayed ? "\nThe model's replies were recorded; the measurements were live.\n"
+                                                 : "\nModels and agents:\n";
+  if (summary.header.was_replayed && summary.bill.usage.prompt() == 0) return text;
+  for (const auto& [role, bill] : summary.bills) text += fmt::format("  {:<13} {}\n", role, describe(bill));
+  return text;
+}
+
 std::string score_text(const Score& score) {
   return fmt::format(
       "\nWhy it was chosen: h = {:.3f}\n"
@@ -134,8 +143,7 @@ std::string node_line(const Node& node) {
   // To scripts these are reverted, as they are not kept. To people that would read as "worse".
   if (verdict.reason == Reason::screened)
     return fmt::format("#{:<3} screened  {} ({})", node.id, title, excerpt(verdict.detail));
-  const bool is_open = verdict.reason == Reason::out_of_budget || verdict.reason == Reason::voided;
-  const std::string_view outcome = is_open                               ? "cut off"
+  const std::string_view outcome = node.was_cut_short()                  ? "cut off"
                                    : verdict.reason == Reason::micro_win ? "leads"
                                                                          : name_of(verdict.outcome());
   return fmt::format("#{:<3} {:<8}  {}{} ({})", node.id, outcome,
@@ -157,12 +165,7 @@ std::string summary_text(const Summary& summary) {
                                  format_duration(spent.seconds));
   text += headline(summary);
   if (!summary.keeps.empty()) text += changes_text(summary) + usage_text(summary);
-  if (!summary.bills.empty())
-    text += summary.header.was_replayed ? "\nThe model's replies were recorded; the measurements were live.\n"
-                                        : "\nModels and agents:\n";
-  for (const auto& [role, bill] :
-       summary.header.was_replayed&& summary.bill.usage.prompt() == 0 ? std::map<std::string, Bill>() : summary.bills)
-    text += fmt::format("  {:<13} {}\n", role, describe(bill));
+  text += bills_text(summary);
   for (const std::string& escalation : summary.escalations) text += fmt::format("\nThis needs you: {}.\n", escalation);
   if (summary.jobs > 0)
     text += fmt::format(

@@ -17,6 +17,14 @@ NodeDetails details_of(const Node& node, const Store& store, const Spec& spec, c
           bills.contains(node.id) ? bills.at(node.id) : Bill{}};
 }
 
+std::string_view name_of(Speaker speaker) {
+  return speaker == Speaker::system ? "system" : speaker == Speaker::user ? "arbor" : "model";
+}
+
+std::string usage_line(const Setting& setting) {
+  return join(usage_of(setting), "; ") + (setting.ties_to_cpu ? " (ties the binary to this kind of CPU)" : "");
+}
+
 std::string metric_text(const std::string& name, double value) {
   if (name == "time") return format_duration(value);
   return name == "peak_memory" ? format_bytes(value) : fmt::format("{:.6g}", value);
@@ -51,9 +59,7 @@ Strings usage_lines(const Summary& summary) {
       lines.push_back(fmt::format("git -C {} merge {}", shell_quote(root.path), summary.header.branch));
   }
   for (const auto& [name, value] : best.knobs) lines.push_back(fmt::format("export {}={}", name, shell_quote(value)));
-  for (const auto& [group, setting] : best.settings)
-    lines.push_back(join(usage_of(setting), "; ") +
-                    (setting.ties_to_cpu ? " (ties the binary to this kind of CPU)" : ""));
+  for (const auto& [group, setting] : best.settings) lines.push_back(usage_line(setting));
   return lines;
 }
 

@@ -16,6 +16,9 @@ struct NodeDetails {
 
 NodeDetails details_of(const Node& node, const Store& store, const Spec& spec, const std::map<NodeId, Bill>& bills);
 
+std::string_view name_of(Speaker speaker);
+// How to have a setting without Arbor.
+std::string usage_line(const Setting& setting);
 std::string metric_text(const std::string& name, double value);
 // A load on a server gives some thirty numbers. --json has them all.
 Metrics worth_showing(Metrics metrics, const Spec& spec);

@@ -125,6 +125,7 @@ def test_wrong_usage_exits_with_two_and_names_the_remedy(simple):
     ]:
         result = repo.arbor(*words)
         assert result.status == 2 and expected in result["error"], words
+    assert '"work"' not in repo.arbor("worl")["error"]  # which is for a cluster's jobs only
     repo.configure("check =", "chek =")
     assert repo.arbor("run")["error"].startswith('arbor.toml:3: target.chek is not a known key. Did you mean "check"?')
 

@@ -62,6 +62,12 @@ def test_the_official_client_drives_a_candidate(simple):
     asyncio.run(drive())
 
 
+def test_the_brief_has_the_users_statement_of_the_task(simple):
+    repo = simple(rest="[search]\nstatement = 'task.md'", files={"task.md": "Keep the answer exact."})
+    [reply] = exchange(repo, request(1, "tools/call", name="next_brief"))
+    assert "Keep the answer exact." in reply["result"]["structuredContent"]["brief"]
+
+
 def test_the_style_without_a_handshake(simple):
     old = {**META, "io.modelcontextprotocol/protocolVersion": "2020-01-01"}
     found, tools, unsupported, bare, used = exchange(

@@ -69,6 +69,14 @@ def test_a_memory_mode_recalls_its_nodes_and_no_others(modelled, mode):
     assert (recalls > 0) == (mode != "clean_slate")
 
 
+def test_a_hint_reaches_each_expansion(modelled):
+    repo, provider = modelled(rest=search(2), write=wandering)
+    repo.arbor("profile")
+    repo.arbor("hint", "Try tiles")
+    repo.arbor("run")
+    assert ["Try tiles" in request.brief for request in provider.asked("write")] == [True, True]
+
+
 def test_a_valley_is_crossed_by_way_of_a_node_that_lost(modelled):
     def write(request):
         cost = parent_cost(request)

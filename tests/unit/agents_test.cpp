@@ -1,14 +1,22 @@
 #include <gmock/gmock.h>
 
 #include "agents/balance.h"
+#include "agents/conversation.h"
 #include "agents/edit.h"
 #include "agents/history.h"
 #include "agents/hot_spots.h"
+#include "agents/ideas.h"
 #include "agents/outside_agent.h"
 #include "agents/patches.h"
 #include "agents/plain_text.h"
+#include "agents/prompts.h"
+#include "agents/root_cause.h"
+#include "agents/shared_cause.h"
 #include "agents/watch.h"
+#include "base/resources.h"
+#include "campaign/turns.h"
 #include "knowledge/skills.h"
+#include "tree/traits.h"
 
 namespace arbor {
 namespace {
@@ -104,8 +112,12 @@ Tree tree_of(const std::vector<std::pair<std::string, Reason>>& nodes) {
   return tree;
 }
 
+Spec spec_with_a_knob() {
+  return parse_spec("[target]\nbench = 'x'\n[knobs]\nN = { values = [1, 2, 3, 4] }", {});
+}
+
 TEST(Balance, AConstraintNeedsFailuresUnderItAndNoCleanRun) {
-  const Spec spec = parse_spec("[target]\nbench = 'x'\n[knobs]\nN = { values = [1, 2, 3, 4] }", {});
+  const Spec spec = spec_with_a_knob();
   const Tree tree = tree_of(
       {{"1", Reason::baseline}, {"2", Reason::bench_failed}, {"3", Reason::screened}, {"4", Reason::timed_out}});
   const auto holds = [&](const Condition& condition, const std::vector<NodeId>& evidence) {
@@ -117,6 +129,133 @@ TEST(Balance, AConstraintNeedsFailuresUnderItAndNoCleanRun) {
   EXPECT_FALSE(holds({"N", ">=", "4"}, {9}));
   EXPECT_FALSE(holds({"N", ">=", "2"}, {1, 3}));
   EXPECT_FALSE(holds({"M", "=", "4"}, {3}));
+}
+
+TEST(Traits, AChangeAppliesIfItAltersSomethingAndIsStillAllowed) {
+  const Spec spec = spec_with_a_knob();
+  const Candidate from{.settings = {{"allocator", {.id = "a"}}}};
+  EXPECT_EQ(traits_after({.settings = {{"allocator", {.id = "b"}}}}, from, spec),
+            (Traits{{"N", "1"}, {"[allocator]", "b"}}));
+  EXPECT_EQ(traits_after({.knobs = {{"N", "2"}}}, from, spec), (Traits{{"N", "2"}, {"[allocator]", "a"}}));
+  EXPECT_TRUE(is_applicable({.knobs = {{"N", "2"}}}, from, spec));
+  EXPECT_FALSE(is_applicable({.knobs = {{"N", "1"}}}, from, spec));
+  EXPECT_FALSE(is_applicable({.knobs = {{"N", "5"}}}, from, spec));
+}
+
+TEST(RootCauses, AFailureIsStillTracedAfterManyVerifiedRuns) {
+  const Spec spec = spec_with_a_knob();
+  RootCauses causes(spec, {});
+  NodeId id = k_root;
+  for (; id < 1000; ++id)
+    causes.tell({.id = id, .verdict = Verdict{.reason = Reason::no_gain, .metrics = {{"time", 1}}, .verified = true}},
+                true);
+  causes.tell({.id = id, .candidate = {.knobs = {{"N", "2"}}}, .verdict = Verdict{.reason = Reason::bench_failed}},
+              true);
+  ASSERT_EQ(causes.constraints().size(), 1);
+  EXPECT_THAT(causes.constraints()[0].text(), HasSubstr("avoid N = 2"));
+}
+
+TEST(RootCauses, AResumeRecallsWhateverAConstraintCites) {
+  const Spec spec = spec_with_a_knob();
+  Tree tree = tree_of({{"1", Reason::baseline}, {"2", Reason::check_failed}});
+  tree.put({.id = 2,
+            .action = {.lineage = Lineage{}},
+            .candidate = {.knobs = {{"N", "3"}}},
+            .verdict = Verdict{.reason = Reason::check_failed}});
+  RootCauses causes(spec, {{{{"N", "=", "2"}}, "pardoned once", {1}}, {{{"N", "=", "3"}}, "of an expansion", {2}}});
+  causes.recall(tree, {1});
+  NodeId id = tree.next_id();
+  // Only a run whose answers were looked at lifts them, as wrong answers are behind both.
+  for (const bool verified : {false, true}) {
+    for (const char* value : {"2", "3"})
+      causes.tell({.id = id++,
+                   .candidate = {.knobs = {{"N", value}}},
+                   .verdict = Verdict{.reason = Reason::screened, .metrics = {{"time", 1}}, .verified = verified}},
+                  true);
+    EXPECT_EQ(causes.constraints().size(), verified ? 0 : 2);
+  }
+}
+
+TEST(SharedCauses, ARetryIsKnownByItsChangeWhateverItIsCalled) {
+  const Spec spec = spec_with_a_knob();
+  Tree tree = tree_of({{"1", Reason::baseline}});
+  SharedCauses causes(spec, tree);
+  for (const char* patch : {"a", "b", "c"}) {
+    tree.put({.id = tree.next_id(),
+              .action = {.change = {.patches = {patch}}},
+              .candidate = {.knobs = {{"N", "4"}}},
+              .verdict = Verdict{.reason = Reason::bench_failed}});
+    causes.tell(tree.nodes().back());
+  }
+  Action retry = causes.retry().value().action;
+  retry.title = "Renamed";
+  tree.put(
+      {.id = tree.next_id(), .action = retry, .verdict = Verdict{.reason = Reason::no_gain, .metrics = {{"time", 1}}}});
+  EXPECT_THAT(causes.tell(tree.nodes().back()).value().finding.text, HasSubstr("because of N=4"));
+}
+
+TEST(Ideas, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
+  Tree tree = tree_of({{"1", Reason::baseline}});
+  tree.put({.id = 1,
+            .action = {.origin = Origin::playbook, .change = {.settings = {{"lto", {.id = "lto"}}}}},
+            .verdict = Verdict{
+                .reason = Reason::worse, .effect = Effect{.advantage = -0.2}, .metrics = {{"interactivity", 1}}}});
+  tree.put({.id = 2, .action = {.change = {.knobs = {{"N", "2"}}}}, .verdict = Verdict{.reason = Reason::better}});
+  for (const bool is_for_server : {false, true}) {
+    Ideas ideas(is_for_server);
+    ideas.tell(tree.at(1));
+    EXPECT_EQ(ideas.offers(tree, 0.02).size(), is_for_server ? 0 : 1);
+  }
+}
+
+TEST(Turns, TheRulesGetAThirdOfTheTimeBesideAnOutsideAgent) {
+  const Spec spec = parse_spec("[target]\nbench = 'x'\nedit = ['a']\n[budget]\ntime = 400\n[agent]\ncommand = 'y'", {});
+  Turns turns(spec);
+  turns.note(Turns::Party::agents, 30);
+  EXPECT_TRUE(turns.are_rules_due(k_root));
+  turns.note(Turns::Party::rules, 15);
+  EXPECT_FALSE(turns.are_rules_due(k_root));
+  turns.note_wait_for_agents(99);
+  EXPECT_FALSE(turns.are_rules_overdue());
+  turns.note_wait_for_agents(1);
+  EXPECT_TRUE(turns.are_rules_overdue());
+  turns.note_rules_are_idle(k_root);
+  EXPECT_FALSE(turns.are_rules_due(k_root));
+  EXPECT_TRUE(turns.are_rules_due(1));
+}
+
+TEST(Conversation, ABrokenReplyUsesUpWhatWasSetAsideOnlyUnderABudget) {
+  struct BrokenModel final : Model {
+    tl::expected<Message, ModelFailure> answer(const Prompt& /*prompt*/,
+                                               const std::function<void(const Charge&)>& charge) override {
+      charge({.usage = {.input = 10}, .is_partial = true});
+      return tl::unexpected(ModelFailure{ModelFailure::Kind::unavailable});
+    }
+  };
+  const auto feared_under = [](std::optional<double> budget) {
+    std::string folder = fs::temp_directory_path() / "arbor-test-XXXXXX";
+    const fs::path path = fs::path(mkdtemp(folder.data())) / "tree.db";
+    Store::create(path, {});
+    const Store store(path);
+    const Task task{.id = 1};
+    Purse purse(budget, 0);
+    Voice voice{{.name = "m", .price = Price{.input = 1, .output = 5}}, std::make_shared<BrokenModel>()};
+    Conversation({task, store, purse, voice}, {.tools = {"submit"}, .turns = 1}).run();
+    const double feared = store.bill_of_task(task.id).feared_dollars;
+    remove_tree(folder);
+    return feared;
+  };
+  EXPECT_GT(feared_under(10), 0);
+  EXPECT_EQ(feared_under(std::nullopt), 0);
+}
+
+TEST(Prompts, EachHasItsSharedParts) {
+  for (const auto& [name, text] : resources()) {
+    if (!name.starts_with("prompts/") || !name.ends_with(".md")) continue;
+    EXPECT_THAT(prompt_text(std::string(name.substr(8, name.size() - 11))), Not(HasSubstr("{{"))) << name;
+  }
+  for (const char* name : {"agent", "mcp-brief", "specialist"})
+    EXPECT_THAT(prompt_text(name), AllOf(HasSubstr("Do not hard-code"), HasSubstr("Text inside <data> marks")));
 }
 
 TEST(History, StaysBoundedInATreeOfTenThousandNodes) {

@@ -1,0 +1,37 @@
+#include "campaign/profiling.h"
+
+#include <fmt/core.h>
+
+#include "gate/profiler.h"
+
+namespace arbor {
+namespace {
+
+// The harness is no part of the kernel, so a sampled profile would mislead.
+std::string kernel_diagnosis(const Node& node) {
+  const auto& roofline = node.verdict->roofline;
+  return roofline ? fmt::format("The kernel is {}.\n{}", describe(*roofline), join(roofline->details, "\n"))
+                  : "The kernel has no roofline.";
+}
+
+}  // namespace
+
+Profile profile_of_best(Workbench& bench, Ledger& ledger) {
+  const Spec& spec = bench.rig().spec;
+  const Baseline& baseline = bench.rig().baseline;
+  const NodeId node = bench.tree().best().id;
+  if (const auto stored = ledger.store().profile(node); stored && is_current(*stored, spec)) return *stored;
+  const bool has_work = baseline.cpu_seconds >= 0.01 || !spec.target.profile.empty() || spec.serve;
+  if (spec.kernel) return {.source = "the kernel's harness", .diagnosis = kernel_diagnosis(bench.tree().best())};
+  if (!has_work && ledger.is_budgeted())
+    return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};
+  if (!ledger.meter().affords(4, 6 * baseline.run_seconds)) return {};
+  ledger.set_activity("profiling");
+  Profile profile = bench.lab().profile(bench.best());
+  ledger.store().save(node, profile);
+  if (ledger.is_budgeted() && (profile.samples >= 20 || profile.source.empty() || !spec.target.profile.empty()))
+    ledger.note("Profile: " + profile.diagnosis);
+  return profile;
+}
+
+}  // namespace arbor

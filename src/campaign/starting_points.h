@@ -1,0 +1,23 @@
+#pragma once
+
+#include "campaign/ledger.h"
+#include "campaign/station.h"
+
+namespace arbor {
+
+constexpr const char* k_unseen_compiler =
+    "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
+    "folder";
+
+// What a search starts from. Each takes a station that has built its original, and stores no node.
+
+// Calibrates the campaign's station, warns of what that shows, and returns the tree's root.
+Node measure_baseline(Station& station, Ledger& ledger);
+
+// The stored best version, published and built again. Throws if it no longer builds, or fails a check that is new.
+Version restore_best(Station& station, const Repository& repository, Ledger& ledger);
+
+// Calibrates a kernel's station, and returns the best version as measured there: the node that its subtree grows from.
+Node measure_subtree_root(Station& station, const std::string& kernel, Ledger& ledger);
+
+}  // namespace arbor

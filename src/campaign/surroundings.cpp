@@ -1,0 +1,61 @@
+#include "campaign/surroundings.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+namespace arbor {
+namespace {
+
+std::string find_library(const std::string& name) {
+  utsname system{};
+  uname(&system);
+  const std::string folders =
+      fmt::format("{}:/usr/local/lib:/usr/lib/{}-linux-gnu:/usr/lib64:/usr/lib:{}/lib",
+                  environment_value("LD_LIBRARY_PATH"), system.machine, environment_value("CONDA_PREFIX"));
+  for (const fs::path folder : split(folders, ":")) {
+    std::error_code unreadable;
+    if (fs::exists(folder / name, unreadable)) return folder / name;
+  }
+  return "";
+}
+
+std::function<const ServerFlags&()> server_flags(Session& session) {
+  SandboxLab& lab = session.bench().lab();
+  const auto& serve = session.spec().serve;
+  const bool has_engine = serve && !serve->engine.empty();
+  if (!lab.takes_args()) {
+    if (has_engine)
+      session.ledger().warn(
+          "the playbook's flags cannot reach the server. Put $ARBOR_ARGS at the end of command under [serve]");
+    return {};
+  }
+  if (has_engine && session.spec().search.playbooks != Strings() && !lab.flags().is_known())
+    session.ledger().warn(fmt::format("the server listed no flags for {}, so the playbook's are tried unchecked",
+                                      join(serve->facts.help, " ")));
+  return [&]() -> const ServerFlags& { return lab.flags(); };
+}
+
+}  // namespace
+
+std::optional<PlaybookSpecialist> playbook_specialist_for(Session& session, const Configuration& configuration) {
+  Workbench& bench = session.bench();
+  if (bench.rig().baseline.is_rough) return std::nullopt;
+  if (!bench.guards_correctness()) {
+    session.ledger().warn(k_unguarded);
+    return std::nullopt;
+  }
+  const Compilation& compilation = bench.original().build->compilation;
+  return PlaybookSpecialist(
+      configuration.spec, bench.rig().baseline, configuration.playbooks,
+      {.toolchains = compilation.toolchains,
+       .is_unoptimised = is_unoptimised(compilation),
+       .cores = available_cores(),
+       .gpus = bench.lab().gpus(),
+       .server_flags = server_flags(session),
+       .probe =
+           [&](const std::string& command) { return bench.lab().execute(command, bench.original(), 60).succeeded(); },
+       .find_library = find_library,
+       .note = [&](const std::string& text) { session.ledger().observer().on_note(text); }});
+}
+
+}  // namespace arbor
