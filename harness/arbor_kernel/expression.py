@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ast
+import math
 import operator
 from collections.abc import Callable, Collection, Mapping
 
 Shape = Mapping[str, float]
+
+MAX_LENGTH = 500  # which also bounds the nesting
 
 
 def _divide(left: float, right: float) -> float:
@@ -28,9 +31,11 @@ class Expression:
     def __init__(self, text: str, known: Collection[str]) -> None:
         self.text = text.strip()
         self.names: set[str] = set()
+        if len(self.text) > MAX_LENGTH:
+            raise ValueError(f'"{self.text[:40]}..." is over {MAX_LENGTH} characters: write a shorter expression')
         try:
             self._root = ast.parse(self.text, mode="eval").body
-        except SyntaxError:
+        except (SyntaxError, MemoryError):  # the second is the parser's own limit on nesting
             raise self._unreadable() from None
         self._admit(self._root)
         for name in sorted(self.names.difference(known)):
@@ -38,9 +43,14 @@ class Expression:
 
     def __call__(self, shape: Shape) -> float:
         try:
-            return _evaluate(self._root, shape)
+            value = _evaluate(self._root, shape)
+            if math.isfinite(value):
+                return value
         except ZeroDivisionError:
             raise ValueError(f'"{self.text}" divides by zero: change it or the shape') from None
+        except OverflowError:
+            pass
+        raise ValueError(f'"{self.text}" is too large: change it or the shape')
 
     def _admit(self, node: ast.expr) -> None:
         if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:

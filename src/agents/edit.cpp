@@ -69,7 +69,7 @@ std::vector<Span> matches(std::string_view content, std::string_view text, size_
   if (found.empty()) found = loose_matches(content, text, from);
   // A part of a line, from a format in which every passage ends with a line end.
   if (found.empty() && text.size() > 1 && text.ends_with('\n'))
-    found = exact_matches(content, text.substr(0, text.size() - 1), from);
+    found = exact_matches(content, text.substr(0, text.size() - (text.ends_with("\r\n") ? 2 : 1)), from);
   return found;
 }
 

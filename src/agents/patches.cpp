@@ -10,7 +10,7 @@ std::string without_comments(std::string line, const std::string& path, bool& is
   static const RE2 like_c(
       R"(\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inl|inc|ipp|tcc|metal|S|cu|cuh|hip|cl|rs|go|java|js|ts|kt|swift|cs|zig)$)");
   // Each pattern skips strings, in which a comment's mark means nothing.
-  static const RE2 to_slashes(R"(^((?:[^"'/]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|/[^/*])*)(//|/\*)(.*)$)");
+  static const RE2 to_slashes(R"(^((?:[^"'/]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|/[^/*])*)(//|/\*))");
   static const RE2 to_hash(R"(^((?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s"']#)*\s|)#.*$)");
   if (!RE2::PartialMatch(path, like_c)) {
     if (RE2::PartialMatch(path, R"((\.(py|pyx|sh|bash|rb|pl|r|jl|toml|ya?ml|cmake|mk)|Makefile|CMakeLists\.txt)$)"))
@@ -18,11 +18,12 @@ std::string without_comments(std::string line, const std::string& path, bool& is
     return line;
   }
   std::string code;
-  for (std::string before, mark, rest; true; line = rest) {
-    if (is_open && !contains(line, "*/")) return code;
-    if (is_open) line.erase(0, line.find("*/") + 2);
-    is_open = false;
-    if (!RE2::FullMatch(line, to_slashes, &before, &mark, &rest)) return code + line;
+  re2::StringPiece rest(line);
+  for (std::string before, mark; true;) {
+    const size_t close = is_open ? rest.find("*/") : 0;
+    if (close == re2::StringPiece::npos) return code;
+    if (std::exchange(is_open, false)) rest.remove_prefix(close + 2);
+    if (!RE2::Consume(&rest, to_slashes, &before, &mark)) return code.append(rest.data(), rest.size());
     code += before;
     if (mark == "//") return code;
     is_open = true;

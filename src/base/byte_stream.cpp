@@ -56,11 +56,14 @@ bool ByteStream::unpack_to(std::string& text) {
   state.avail_in = static_cast<uInt>(m_raw.size());
   state.next_out = reinterpret_cast<Bytef*>(text.data() + before);
   state.avail_out = 4 * k_piece;
-  const int result = inflate(&state, Z_NO_FLUSH);
+  int result = Z_OK;
+  do {  // a file may have many short members
+    result = inflate(&state, Z_NO_FLUSH);
+    if (result == Z_STREAM_END) inflateReset(&state);
+  } while (result == Z_STREAM_END && state.avail_in > 0 && state.avail_out > 0);
   text.resize(text.size() - state.avail_out);
   m_raw.erase(0, m_raw.size() - state.avail_in);
   m_gzip->is_between_members = result == Z_STREAM_END;
-  if (result == Z_STREAM_END) inflateReset(&state);
   if (result != Z_OK && result != Z_STREAM_END)
     m_fault = result == Z_BUF_ERROR ? "it is cut off; expected the rest of a gzip file"
                                     : "it is damaged; expected a gzip file";

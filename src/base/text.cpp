@@ -40,11 +40,11 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
   std::string text;
   for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
     uint32_t code = unit(i);
-    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size()) {
+    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size() && (unit(i + 2) & 0xFC00) == 0xDC00) {
       i += 2;
       code = 0x10000 + ((code & 0x3FF) << 10 | (unit(i) & 0x3FF));
     }
-    append_character(text, code);
+    append_character(text, code >= 0xD800 && code < 0xE000 ? 0xFFFD : code);  // half a pair is no character
   }
   return text;
 }

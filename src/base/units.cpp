@@ -155,7 +155,7 @@ tl::expected<Quantity, std::string> take_quantity(std::string_view& text) {
     std::string_view tail = rest.starts_with(' ') ? rest.substr(1) : rest;
     const auto smaller = digit_at(tail, 0) && tail.size() < 200 ? take_quantity(tail) : Quantity{};
     if (const auto seconds = smaller ? convert(*smaller, "s") : std::nullopt) {
-      quantity = {quantity.value * unit->scale + *seconds, "s"};
+      quantity = {quantity.value * unit->scale + (negative ? -*seconds : *seconds), "s"};
       rest = tail;
     }
   }
@@ -177,7 +177,8 @@ std::optional<double> convert(const Quantity& quantity, std::string_view unit) {
   const auto from = find_unit(own.substr(0, own.find('/')));
   const auto to = find_unit(unit.substr(0, unit.find('/')));
   if (!from || !to || from->dimension != to->dimension || per(own) != per(unit)) return std::nullopt;
-  return quantity.value * from->scale / to->scale;
+  const double value = quantity.value * from->scale / to->scale;
+  return std::isfinite(value) || !std::isfinite(quantity.value) ? std::optional(value) : std::nullopt;
 }
 
 std::optional<double> parse_duration(std::string_view text) {

@@ -18,9 +18,9 @@ namespace {
 constexpr size_t k_most_hints = 8;
 constexpr int k_polls_for_an_answer = 20;
 
-Condition step_condition(const std::string& id, const Configuration& configuration) {
+Condition step_condition(const std::string& id, const std::vector<Playbook>& playbooks) {
   Strings ids;
-  for (const Playbook& playbook : configuration.playbooks) {
+  for (const Playbook& playbook : playbooks) {
     for (const Step& step : playbook.steps) {
       if (step.setting.id == id) return {"[" + step.group + "]", "=", id};
       ids.push_back(step.setting.id);
@@ -32,12 +32,11 @@ Condition step_condition(const std::string& id, const Configuration& configurati
       excerpt(id), nearest(id, ids));
 }
 
-Condition condition_from(const std::string& typed, const Configuration& configuration) {
+Condition condition_from(const std::string& typed, const Spec& spec, const std::vector<Playbook>& playbooks) {
   Condition condition;
   if (!RE2::FullMatch(typed, R"((\w+)\s*(==?|!=|[<>]=?)\s*(.*))", &condition.name, &condition.relation,
                       &condition.value))
-    return step_condition(typed, configuration);
-  const Spec& spec = configuration.spec;
+    return step_condition(typed, playbooks);
   if (condition.relation == "==") condition.relation = "=";
   if (condition.relation == "=" || condition.relation == "!=") {
     const auto [name, value] = *checked_knobs({{condition.name, condition.value}}, spec).begin();
@@ -74,14 +73,15 @@ std::optional<Delivery> post(const Project& project, const Store& store, const O
 
 }  // namespace
 
-std::vector<Condition> conditions_from(const std::string& typed, const Configuration& configuration) {
+std::vector<Condition> conditions_from(const std::string& typed, const Spec& spec,
+                                       const std::vector<Playbook>& playbooks) {
   std::string parts = typed;
   RE2::GlobalReplace(&parts, R"((?i)\s+(and|with)\s+|&&)", "\n");
   std::vector<Condition> conditions;
   for (const auto part : split(parts, "\n"))
-    conditions.push_back(condition_from(std::string(trim(part)), configuration));
+    conditions.push_back(condition_from(std::string(trim(part)), spec, playbooks));
   if (conditions.empty()) throw Error(Fault::usage, R"(say what to avoid, such as "BATCH >= 64")");
-  if (Constraint{.conditions = conditions, .is_users = true}.forbids(configuration.spec.all_knobs({})))
+  if (Constraint{.conditions = conditions, .is_users = true}.forbids(spec.all_knobs({})))
     throw Error(
         Fault::usage,
         R"(avoiding "{}" would rule out the original. State what must not be used, or change the knob's default and use `arbor run --fresh`)",

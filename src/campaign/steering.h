@@ -8,7 +8,8 @@ namespace arbor {
 
 // "BATCH >= 64 with THREADS = 1", or a playbook step's id. Throws a usage Error if it names nothing in the
 // configuration, or would rule out the original.
-std::vector<Condition> conditions_from(const std::string& typed, const Configuration& configuration);
+std::vector<Condition> conditions_from(const std::string& typed, const Spec& spec,
+                                       const std::vector<Playbook>& playbooks);
 
 // For the holder of the lock. An order to stop is the search loop's own business.
 void obey(const Order& order, Session& session);

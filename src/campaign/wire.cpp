@@ -6,7 +6,9 @@
 namespace arbor {
 namespace {
 
-constexpr std::string_view k_mark = "arbor:";
+std::string head_for(std::string_view content) {
+  return "arbor:" + digest(content);
+}
 
 }  // namespace
 
@@ -20,16 +22,18 @@ ARBOR_FIELDS(Finished, ending, code, wall, out, err)
 ARBOR_FIELDS(Gpu, device, index, id, name, memory, used, capability, architecture)
 // NOLINTEND
 
-// CBOR, as output need not be Unicode.
+// CBOR, as output need not be Unicode. Its reader has no limits, so a digest keeps damaged lines from it.
 std::string line_of(const Packet& packet) {
   std::string bytes;
   Packet::to_cbor(packet, bytes);
-  return std::string(k_mark) + replace_all(replace_all(std::move(bytes), "\\", "\\b"), "\n", "\\n");
+  const std::string escaped = replace_all(replace_all(std::move(bytes), "\\", "\\b"), "\n", "\\n");
+  return head_for(escaped) + escaped;
 }
 
 std::optional<Packet> packet_in(std::string_view line) {
-  if (!line.starts_with(k_mark)) return std::nullopt;
-  const std::string bytes = replace_all(replace_all(std::string(line.substr(k_mark.size())), "\\n", "\n"), "\\b", "\\");
+  const std::string escaped(line.substr(std::min(head_for("").size(), line.size())));
+  if (!line.starts_with(head_for(escaped))) return std::nullopt;
+  const std::string bytes = replace_all(replace_all(escaped, "\\n", "\n"), "\\b", "\\");
   Packet packet = Packet::from_cbor(bytes, true, false);
   return packet.is_object() ? std::optional(std::move(packet)) : std::nullopt;
 }

@@ -5,6 +5,7 @@
 
 #include "detect/cmake_reader.h"
 #include "detect/ecosystem.h"
+#include "detect/manifests.h"
 
 namespace arbor {
 namespace {
@@ -55,6 +56,7 @@ std::optional<Ecosystem> detect_cmake(const Survey& survey, const Invocation& gi
 
   Ecosystem ecosystem{.name = "CMake", .program = "cmake", .sources = k_native_sources};
   ecosystem.env = variables_among(survey, {"CMAKE_TOOLCHAIN_FILE", "VCPKG_ROOT", "CUDACXX", "CUDAARCHS", "BOOST_ROOT"});
+  if (facts.is_partial) ecosystem.notes.push_back(note_on_partial_reading("CMakeLists.txt"));
   ecosystem.steps = [folder, reader](const Strings& needs) {
     // What only the tests fetch is not fetched without them.
     Strings left_off(reader->read().switches.begin(), reader->read().switches.end());

@@ -10,7 +10,9 @@ namespace {
 
 // Bounds for a script that would take too long to follow.
 constexpr int k_deepest = 60;
-constexpr int k_most_steps = 100'000;
+constexpr size_t k_work_of_a_step = 200;
+constexpr size_t k_most_work = 100'000 * k_work_of_a_step;  // of one reading
+constexpr size_t k_most_work_in_all = 10 * k_most_work;
 
 constexpr const char* k_sources = "/@source";
 constexpr const char* k_products = "/@build";
@@ -39,24 +41,36 @@ std::string list_of(const Strings& words, size_t first) {
 
 const CMakeFacts& CMakeReader::read(const Strings& left_off) {
   if (const auto known = m_read.find(left_off); known != m_read.end()) return known->second;
+  // With no targets, each switch counts as needed.
+  if (m_earlier_work > k_most_work_in_all)
+    return m_read[left_off] = {
+               .fetches = read().fetches, .fetches_in_build = read().fetches_in_build, .is_partial = true};
   m_left_off = left_off;
   m_facts = {};
   m_functions.clear();
-  m_steps = 0;
+  m_work = 0;
   m_variables = {{"CMAKE_SOURCE_DIR", k_sources}, {"CMAKE_BINARY_DIR", k_products}, {"CMAKE_BUILD_TYPE", "Release"},
                  {"CMAKE_SYSTEM_NAME", "Linux"},  {"PROJECT_IS_TOP_LEVEL", "ON"},   {"UNIX", "ON"}};
   for (const char* platform : {"WIN32", "MSVC", "MINGW", "CYGWIN", "APPLE", "IOS", "ANDROID", "EMSCRIPTEN"})
     m_variables[platform] = "OFF";
   enter("", false);
+  m_earlier_work += m_work;
   return m_read[left_off] = m_facts;
 }
 
+bool CMakeReader::affords(size_t work) {
+  m_facts.is_partial = (m_work += work) > k_most_work;
+  return !m_facts.is_partial;
+}
+
 std::optional<std::string> CMakeReader::lookup(const std::string& variable) {
-  if (const auto known = m_variables.find(variable); known != m_variables.end()) return known->second;
+  if (const auto known = m_variables.find(variable); known != m_variables.end() && affords(known->second.size()))
+    return known->second;
   return std::nullopt;
 }
 
 Strings CMakeReader::arguments_of(const CMakeCall& call) {
+  for (const CMakeCall::Argument& argument : call.arguments) affords(argument.text.size() + 1);
   return expand_cmake_arguments(call, [this](const std::string& variable) { return lookup(variable); });
 }
 
@@ -73,6 +87,7 @@ void CMakeReader::set_folder(const std::string& folder) {
 
 void CMakeReader::enter(const std::string& folder, bool is_left_out) {
   if (is_aside(folder + "/") && !finds(folder, "(?i)example|sample|demo")) return;
+  for (const auto& [name, value] : m_variables) affords(name.size() + value.size() / 16);
   const auto outer_variables = m_variables;
   const std::string outer_folder = m_folder;
   const bool was_left_out = std::exchange(m_is_left_out, m_is_left_out || is_left_out);
@@ -93,7 +108,7 @@ void CMakeReader::run_file(const std::string& path) {
 bool CMakeReader::run(Calls calls) {
   bool goes_on = true;
   ++m_depth;
-  while (goes_on && !calls.empty() && m_depth < k_deepest && ++m_steps < k_most_steps) {
+  while (goes_on && !calls.empty() && m_depth < k_deepest && affords(k_work_of_a_step)) {
     const std::string& name = calls[0].name;
     const Strings words = arguments_of(calls[0]);
     const Calls block =
@@ -113,6 +128,7 @@ bool CMakeReader::run(Calls calls) {
       take_targets(name, words);
       take_files(name, words);
     }
+    affords(block.size());
     calls = calls.subspan(block.size());
   }
   --m_depth;
@@ -152,6 +168,7 @@ void CMakeReader::run_foreach(Calls block) {
     }
     const std::string items = names_lists ? lookup(words[i]).value_or("") : words[i];
     for (const std::string_view item : split(items, ";")) {
+      if (!affords(k_work_of_a_step)) return;
       m_variables[words[0]] = item;
       run(block.subspan(1));
     }

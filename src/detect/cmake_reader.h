@@ -21,6 +21,7 @@ struct CMakeFacts {
   bool fetches = false;            // while it configures
   bool fetches_in_build = false;   // with ExternalProject
   std::set<std::string> switches;  // options for tests and benchmarks that are not on by default
+  bool is_partial = false;         // the script would have taken too long to follow
 };
 
 // Follows CMakeLists.txt as far as that can be done without running anything: variables, options, conditions,
@@ -40,6 +41,8 @@ class CMakeReader {
     Calls body;
   };
 
+  // Counts `work`, in about the time that copying a byte takes. False once there has been too much.
+  bool affords(size_t work);
   std::optional<std::string> lookup(const std::string& variable);
   Strings arguments_of(const CMakeCall& call);
   [[nodiscard]] std::string source_path(const std::string& typed) const;
@@ -69,7 +72,8 @@ class CMakeReader {
   std::set<std::string> m_running;  // files and functions, which are not entered again
   std::string m_folder;
   bool m_is_left_out = false;
-  int m_depth = 0, m_steps = 0;
+  int m_depth = 0;
+  size_t m_work = 0, m_earlier_work = 0;  // of this reading, and of all before it
 };
 
 }  // namespace arbor

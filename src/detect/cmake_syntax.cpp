@@ -102,8 +102,9 @@ std::string expanded(std::string text, const CMakeLookup& lookup) {
   // From the last to the first, so that `${A_${B}}` works and a value is not read again.
   for (size_t start = text.rfind("${"); start != std::string::npos;) {
     const size_t end = text.find('}', start);
-    if (end == std::string::npos || text.size() > k_longest_value) return std::string(k_unknown_value);
+    if (end == std::string::npos) return std::string(k_unknown_value);
     const auto value = lookup(text.substr(start + 2, end - start - 2));
+    if (text.size() + (value ? value->size() : 0) > k_longest_value) return std::string(k_unknown_value);
     text.replace(start, end - start + 1, value.value_or(std::string(k_unknown_value)));
     start = start == 0 ? std::string::npos : text.rfind("${", start - 1);
   }

@@ -4,6 +4,7 @@
 
 #include "detect/ecosystem.h"
 #include "detect/makefile.h"
+#include "detect/manifests.h"
 #include "detect/patterns.h"
 
 namespace arbor {
@@ -191,6 +192,7 @@ std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& giv
       (!programs.empty() || finds(text, R"(\b(CC|CXX|CFLAGS|CXXFLAGS|MAKE|gcc|clang|include)\b|\.o\b)"));
 
   Ecosystem ecosystem{.name = "Make", .program = "make", .sources = compiles ? k_native_sources : ""};
+  if (makefile.is_partial()) ecosystem.notes.push_back(note_on_partial_reading(paths[0]));
   const bool has_no_use = fits(makefile.default_goal(), "help|usage|clean|install|run|test|check|bench.*") &&
                           project.product(makefile.default_goal()).empty();
   const std::string goal = has_no_use ? first_target(makefile, {"all", "build", "release"}) : makefile.default_goal();

@@ -8,6 +8,8 @@ namespace {
 
 constexpr int k_deepest = 6;
 constexpr size_t k_longest_value = 20'000;
+constexpr size_t k_work_of_a_step = 100;
+constexpr size_t k_most_work = 200'000 * k_work_of_a_step;
 
 Strings words_of(const std::string& text) {
   Strings words;
@@ -23,6 +25,8 @@ Strings words_of(const std::string& text) {
 Makefile::Makefile(const Survey& survey, const std::string& path) {
   read(survey, path, 0);
   if (m_variables.contains(".DEFAULT_GOAL")) m_default_goal = expanded(m_variables[".DEFAULT_GOAL"]);
+  m_is_partial = m_work > k_most_work;
+  m_work = 0;  // the recipes that were read still get their values
   for (const std::string& target : Strings(rule(".PHONY").prerequisites)) m_rules[target].is_phony = true;
   for (auto& [target, entry] : m_rules) {
     for (std::string& line : entry.recipe) line = replace_all(expanded(line), "$@", target);
@@ -36,9 +40,11 @@ const Makefile::Rule& Makefile::rule(const std::string& target) const {
 }
 
 void Makefile::read(const Survey& survey, const std::string& path, int depth) {
+  if (!m_files.insert(path).second) return;
   Strings targets;
   bool is_in_define = false;
   for (const std::string& whole : shell_lines(survey.text(path))) {
+    if ((m_work += (targets.size() + 1) * (k_work_of_a_step + whole.size())) > k_most_work) return;
     if (whole.starts_with('\t') && !targets.empty()) {
       for (const std::string& target : targets) m_rules[target].recipe.push_back(rewritten(whole, R"(^[\s@+-]+)", ""));
       continue;
@@ -72,15 +78,17 @@ Strings Makefile::take_rule(const std::string& line) {
     if (m_default_goal.empty() && !finds(target, R"(^\.[^/]*$|%)")) m_default_goal = target;
     targets.push_back(target);
     Rule& entry = m_rules[target];
-    for (const std::string_view needed : split(sides.size() > 1 ? sides.back() : "", "\n"))
+    for (const std::string_view needed : split(sides.size() > 1 ? sides.back() : "", "\n")) {
+      if ((m_work += k_work_of_a_step + entry.prerequisites.size()) > k_most_work) return {};
       add_once(entry.prerequisites, joined("", std::string(needed)));
+    }
     if (semicolon != std::string::npos)
       entry.recipe.push_back(rewritten(line.substr(semicolon + 1), R"(^[\s@+-]+)", ""));
   }
   return targets;
 }
 
-std::string Makefile::expanded(const std::string& text, int depth) const {
+std::string Makefile::expanded(const std::string& text, int depth) {
   std::string result;
   std::string_view rest = text;
   for (size_t start = rest.find('$'); start != std::string_view::npos; start = rest.find('$')) {
@@ -89,11 +97,13 @@ std::string Makefile::expanded(const std::string& text, int depth) const {
     const std::string name = capture(rest, R"(^\$[({]([\w.-]+)[)}])");
     const size_t length = name.empty() ? std::min<size_t>(2, rest.size()) : name.size() + 3;
     const auto known = m_variables.find(name);
-    if (name.empty() || depth > k_deepest || result.size() > k_longest_value) {
+    if (name.empty() || depth > k_deepest || result.size() > k_longest_value || m_work > k_most_work) {
       result += rest.substr(0, length);
     } else if (known != m_variables.end()) {
+      m_work += known->second.size();
       result += expanded(known->second, depth + 1);
     }
+    m_work += k_work_of_a_step;
     rest.remove_prefix(length);
   }
   return result + std::string(rest);

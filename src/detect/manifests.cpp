@@ -1,9 +1,8 @@
 #include "detect/manifests.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include "base/error.h"
 #include "detect/patterns.h"
+#include "spec/yaml.h"
 
 namespace arbor {
 
@@ -15,21 +14,26 @@ toml::table toml_manifest(const Survey& survey, const std::string& path) try {
 
 Strings notes_on_broken_manifests(const Survey& survey) {
   Strings notes;
-  const auto note = [&](const std::string& path, const std::string& line) {
-    notes.push_back(fmt::format("{} was not read, as its line {} is not valid. Mend it, and run `arbor init --force`",
-                                excerpt(path), line));
+  const auto note = [&](const std::string& path, const std::string& line, const std::string& problem) {
+    notes.push_back(fmt::format("{} was not read, as its line {} {}. Mend it, and run `arbor init --force`",
+                                excerpt(path), line, problem));
   };
-  for (const std::string& path : survey.paths(R"((Cargo|pyproject)\.toml|[^/]*compose[^/]*\.ya?ml)")) {
+  for (const std::string& path : survey.paths(R"((Cargo|pyproject)\.toml)")) {
     try {
-      if (path.ends_with(".toml")) parse_toml(survey.text(path), path);
-      if (!path.ends_with(".toml")) YAML::Load(survey.text(path));
+      parse_toml(survey.text(path), path);
     } catch (const Error& error) {
-      note(path, capture(error.what(), R"(:(\d+):)"));
-    } catch (const YAML::Exception& error) {
-      note(path, std::to_string(error.mark.line + 1));
+      note(path, capture(error.what(), R"(:(\d+):)"), "is not valid");
     }
   }
+  for (const std::string& path : survey.paths(R"([^/]*compose[^/]*\.ya?ml)")) {
+    if (const auto file = parse_yaml(survey.text(path)); !file)
+      note(path, std::to_string(file.error().line), file.error().problem);
+  }
   return notes;
+}
+
+std::string note_on_partial_reading(const std::string& path) {
+  return fmt::format("{} was read only in part, as it is too much to follow. Check build, check and bench", path);
 }
 
 }  // namespace arbor

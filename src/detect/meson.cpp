@@ -14,7 +14,8 @@ constexpr const char* k_arguments = R"(\s*\(((?:'[^'\n]*'|[^()']|\((?:'[^'\n]*'|
 struct MesonFacts {
   std::vector<Program> programs;  // with paths within the build folder
   bool has_tests = false;
-  Strings benchmarks;  // the arguments of each benchmark()
+  Strings benchmarks;             // the arguments of each benchmark()
+  std::set<std::string> folders;  // that have been read
 };
 
 std::string without_comments(const std::string& text) {
@@ -35,6 +36,7 @@ Strings options_for(const Survey& survey, const std::string& purpose) {
 }
 
 void read_folder(const Survey& survey, const std::string& folder, MesonFacts& facts) {
+  if (!facts.folders.insert(folder).second) return;
   const std::string text = without_comments(survey.text(joined(folder, "meson.build")));
   const Strings tests = captures(text, std::string(R"((?m)(?:^|[^\w.])test)") + k_arguments);
   const Strings benchmarks = captures(text, std::string(R"((?m)(?:^|[^\w.])benchmark)") + k_arguments);

@@ -1,13 +1,13 @@
 #include "detect/servers.h"
 
 #include <fmt/format.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 
 #include "detect/makefile.h"
 #include "detect/patterns.h"
 #include "detect/shell.h"
+#include "spec/yaml.h"
 
 namespace arbor {
 namespace {
@@ -175,7 +175,7 @@ Strings compose_words(const YAML::Node& node) {
 
 // `compose run` keeps the service's volumes, variables and GPUs, and takes another port and command.
 std::optional<ServerLaunch> launch_in_compose(const Survey& survey, const std::string& path) try {
-  const YAML::Node file = YAML::Load(survey.text(path));
+  const YAML::Node file = parse_yaml(survey.text(path)).value_or(YAML::Node());
   for (const auto& entry : file["services"]) {
     const YAML::Node& service = entry.second;
     Strings words = compose_words(service["command"]);

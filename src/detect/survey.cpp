@@ -13,7 +13,9 @@ bool Survey::has_folder(const std::string& folder) const {
 }
 
 std::string Survey::text(const std::string& path) const {
-  return has(path) ? replace_all(replace_all(decode_text(read(path)), "\r\n", "\n"), "\r", "\n") : "";
+  std::string plain = has(path) ? decode_text(read(path)) : "";
+  std::erase(plain, '\0');  // as a shell does; no command can hold one
+  return replace_all(replace_all(plain, "\r\n", "\n"), "\r", "\n");
 }
 
 Strings Survey::paths(const std::string& pattern) const {

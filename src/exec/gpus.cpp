@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/nesting.h"
 #include "base/units.h"
 #include "exec/process.h"
 
@@ -24,12 +26,13 @@ std::string output_of(const std::string& tool, Strings arguments) {
 }
 
 double number_in(std::string_view text) {
-  return parse_quantity(text).value_or(Quantity{}).value;  // "[N/A]" where a GPU shares the host's memory
+  return std::clamp(parse_quantity(text).value_or(Quantity{}).value, 0.0,
+                    1e9);  // "[N/A]" where a GPU shares the host's memory
 }
 
 // Newer releases put the list under "gpu_data".
 json entries_of(std::string_view text) {
-  json parsed = json::parse(text, nullptr, false);
+  json parsed = is_modest_json(text) ? json::parse(text, nullptr, false) : json();
   if (parsed.is_object()) parsed = parsed.value("gpu_data", json());
   return parsed.is_array() ? parsed : json::array();
 }
@@ -60,7 +63,7 @@ std::vector<Gpu> read_amd_smi(std::string_view facts, std::string_view usage) tr
   std::vector<Gpu> gpus;
   const json usages = entries_of(usage);
   for (const json& entry : entries_of(facts)) {
-    const int index = entry.at("gpu");
+    const int index = static_cast<int>(number_in(entry.at("gpu").dump()));
     const json& chip = entry.at("asic");
     Gpu gpu{.device = "rocm",
             .index = index,

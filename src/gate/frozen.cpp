@@ -43,7 +43,8 @@ bool keeps_to_marked_regions(std::string_view before, std::string_view after) {
 std::string with_regions_of(std::string_view before, std::string_view rewrite) {
   Strings parts = parts_of(before);
   Strings new_parts = parts_of(rewrite);
-  if (new_parts.size() == 1 && parts.size() == 3) new_parts = {"", new_parts[0], ""};
+  if (!contains(rewrite, "EVOLVE-BLOCK-END") && new_parts.size() == 1 && parts.size() == 3)
+    new_parts = {"", new_parts[0], ""};
   if (parts.size() == 1 || parts.size() != new_parts.size()) return std::string(rewrite);
   for (size_t i = 1; i < parts.size(); i += 2) parts[i] = new_parts[i];
   return join(parts, "");

@@ -58,9 +58,10 @@ const fs::path& with_folder(const fs::path& path) {
 }  // namespace
 
 std::string any_word_query(std::string_view text) {
+  static const RE2 any_word(R"(([\pL\pN_]*[\pL\pN][\pL\pN_]*))");  // which takes milliseconds to compile
   std::set<std::string> words;
   re2::StringPiece rest(text.data(), text.size());
-  for (std::string word; words.size() < 64 && RE2::FindAndConsume(&rest, R"(([\pL\pN_]*[\pL\pN][\pL\pN_]*))", &word);)
+  for (std::string word; words.size() < 64 && RE2::FindAndConsume(&rest, any_word, &word);)
     words.insert('"' + lower(word) + '"');
   return join({words.begin(), words.end()}, " OR ");
 }
@@ -77,7 +78,9 @@ KnowledgeBase::KnowledgeBase(const fs::path& path)
 NodeId KnowledgeBase::enrol(const KnownCampaign& campaign) const {
   m_database.run("REPLACE INTO campaigns VALUES (?, strftime('%s'), ?)", {campaign.id, stored(campaign)});
   return std::stoi(
-      m_database.run("SELECT coalesce(max(node) + 1, 0) FROM outcomes WHERE campaign = ?", {campaign.id}).at(0));
+      m_database
+          .run("SELECT coalesce(min(max(node) + 1, 2147483647), 0) FROM outcomes WHERE campaign = ?", {campaign.id})
+          .at(0));
 }
 
 void KnowledgeBase::record(const std::string& campaign, const Trial& trial) const {

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/resources.h"
 #include "spec/table.h"
@@ -86,7 +87,8 @@ Step parse_step(const Table& table, const Playbook& playbook) {
             .is_only_a_remedy = table.flag("remedy_only").value_or(false)};
   if (const toml::node* node = table.find("concurrency")) {
     const toml::array* range = node->as_array();
-    if (range == nullptr || range->size() != 2 || !range->front().is_number() || !range->back().is_number())
+    if (range == nullptr || range->size() != 2 ||
+        !(range->front().value_or(std::nan("")) <= range->back().value_or(std::nan(""))))
       table.fail("concurrency", "must be the least and the most, as in [1, 16]");
     step.least_concurrency = range->front().value_or(0.0);
     step.most_concurrency = range->back().value_or(0.0);

@@ -100,7 +100,9 @@ class Assembler {
                          field(details.back(), "type") == detail["type"] &&
                          field(details.back(), "index") == field(detail, "index");
     if (!goes_on) return details.push_back(detail);
-    details.back()["text"] = text_field(details.back(), "text") + text_field(detail, "text");
+    Json& text = details.back()["text"];
+    if (!text.is_string()) text = "";
+    text.get_ref<std::string&>() += text_field(detail, "text");
     if (!text_field(detail, "signature").empty()) details.back()["signature"] = detail["signature"];
   }
 

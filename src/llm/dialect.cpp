@@ -13,17 +13,21 @@ std::vector<Json> events_in(std::string_view body) {
     return std::vector<Json>(1, whole.is_array() && !whole.empty() ? whole[0] : whole);
   std::vector<Json> events;
   std::string data;
-  while (!body.empty()) {
-    const std::string_view line = take_line(body);
-    if (line.empty()) data.clear();
-    // Some servers put an error in a field of that name.
-    if (line.starts_with("error:")) events.push_back({{"error", parse_json(line.substr(6))}});
-    if (!line.starts_with("data:")) continue;
-    data += trim(line.substr(5));
+  const auto take_event = [&] {
     Json event = data == "[DONE]" ? Json(true) : parse_json(data);
-    if (event.is_null()) continue;  // it may go on in the next line
+    if (event.is_null()) return;
     events.push_back(std::move(event));
     data.clear();
+  };
+  while (!body.empty()) {
+    const std::string_view line = take_line(body);
+    // Some servers put an error in a field of that name.
+    if (line.starts_with("error:")) events.push_back({{"error", parse_json(line.substr(6))}});
+    // Some leave out the empty line after an event. One that goes on past its first line is read at its end.
+    const bool is_first = data.empty() && line.starts_with("data:");
+    if (line.starts_with("data:")) data += trim(line.substr(5));
+    if (!data.empty() && (is_first || line.empty() || body.empty())) take_event();
+    if (line.empty()) data.clear();
   }
   return events;
 }

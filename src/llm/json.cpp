@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/nesting.h"
+
 namespace arbor {
 
 Json parse_json(std::string_view text) {
-  constexpr int k_deepest = 64;
-  bool is_too_deep = false;
-  const auto watch = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    is_too_deep = is_too_deep || depth > k_deepest;
-    return !is_too_deep;
-  };
-  Json value = Json::parse(text, watch, false);
-  return value.is_discarded() || is_too_deep ? Json() : value;
+  Json value = is_modest_json(text) ? Json::parse(text, nullptr, false) : Json();
+  if (value.is_discarded()) value = nullptr;
+  return value;
 }
 
 std::string json_text(const Json& value) {

@@ -9,7 +9,7 @@ namespace arbor {
 
 using Json = nlohmann::ordered_json;
 
-// Null if `text` is not JSON, or is nested more than 64 deep.
+// Null if `text` is not JSON, or is past the limits of base/nesting.h.
 Json parse_json(std::string_view text);
 std::string json_text(const Json& value);
 

@@ -14,7 +14,7 @@ Bill bill_for(const Charge& charge, const std::optional<Price>& price) {
     bill.known_dollars = dollars(usage.input, price->input) + dollars(usage.cached, price->cached) +
                          dollars(usage.cache_write, price->cache_write) + dollars(usage.output, price->output);
   }
-  if (charge.dollars) bill.known_dollars = std::max(*charge.dollars, 0.0);
+  if (charge.dollars) bill.known_dollars = std::clamp(*charge.dollars, 0.0, 1e12);  // so sums stay finite
   return bill;
 }
 

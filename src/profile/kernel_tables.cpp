@@ -97,7 +97,7 @@ class TableReader {
     const auto duration =
         at.duration == std::string::npos && start && number(at.end) ? *number(at.end) - *start : number(at.duration);
     if (!duration) return false;
-    m_kernels.add(name, *duration, static_cast<int64_t>(std::clamp(number(at.launches).value_or(1), 0.0, 1e15)));
+    m_kernels.add(name, *duration, static_cast<int64_t>(std::clamp(number(at.launches).value_or(1), 0.0, 1e10)));
     const std::string device = at.device < row.size() ? row[at.device] : "";
     if (start) m_kernels.add_busy(m_devices.try_emplace(device, m_devices.size()).first->second, *start, *duration);
     return true;

@@ -69,7 +69,7 @@ void Ranking::add(std::string_view function, std::string_view file, double weigh
 }
 
 void Ranking::add_to_group(const std::string& name, const std::string& group, double weight, int64_t launches) {
-  if (!(weight > 0)) return;
+  if (!(weight > 0 && weight < 1e100)) return;  // so that the sum stays finite
   Bottleneck& sum = m_functions.try_emplace(name, Bottleneck{name, group}).first->second;
   sum.share += weight;
   sum.launches += launches;

@@ -15,7 +15,9 @@ Profile rank_samples(std::string_view samples, const std::function<fs::path(cons
     const auto fields = split(line, " ");
     if (fields.size() < 3) continue;
     auto& counts = files[std::string(line.substr(fields[0].size() + fields[1].size() + 2))];
-    if (fields[0] != "0") counts[std::stoull(std::string(fields[1]))] += std::stod(std::string(fields[0]));
+    if (fields[0] != "0")
+      counts[std::strtoull(std::string(fields[1]).c_str(), nullptr, 10)] +=
+          std::strtod(std::string(fields[0]).c_str(), nullptr);
   }
   Ranking ranking;
   Ranking by_source;

@@ -38,7 +38,8 @@ double KnobSpace::value_in_range(size_t knob, double position) const {
   const KnobRange& range = *m_knobs[knob].range;
   double value =
       range.log ? range.low * std::pow(range.high / range.low, position) : std::lerp(range.low, range.high, position);
-  if (const double initial = std::stod(m_knobs[knob].initial); position == this->position(knob, initial))
+  if (const double initial = std::strtod(m_knobs[knob].initial.c_str(), nullptr);
+      position == this->position(knob, initial))
     return initial;
   // Three or four digits are all that a measurement can tell apart, and read better.
   const double digits = range.integer ? 0 : 3 - std::floor(std::log10(range.log ? value : range.high - range.low));
@@ -54,7 +55,8 @@ std::optional<Point> KnobSpace::point_of(const KnobValues& values, double contex
     const auto text = knob.accept(given == values.end() ? knob.initial : given->second);
     if (!text) return std::nullopt;
     const auto level = std::ranges::find(knob.values, *text, &KnobValue::text) - knob.values.begin();
-    point.push_back(position(point.size(), knob.range ? std::stod(*text) : static_cast<double>(level)));
+    point.push_back(
+        position(point.size(), knob.range ? std::strtod(text->c_str(), nullptr) : static_cast<double>(level)));
   }
   point.push_back(context);
   return point;

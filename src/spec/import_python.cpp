@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t k_most_tokens = 5000;  // of one expression
 constexpr size_t k_longest_value = 1'000'000;
+constexpr size_t k_most_work = 20'000'000;  // tokens looked at and bytes made, for all values together
 
 enum class Kind { name, literal, format_string, symbol };
 
@@ -117,6 +118,7 @@ PythonValue evaluate(Tokens tokens, const Values& known) {
       value.is_whole = value.is_whole && named.is_whole;
     }
   }
+  value.is_whole = value.is_whole && size <= k_longest_value;
   return value;
 }
 
@@ -135,9 +137,18 @@ const Token* target_of(Tokens tokens, size_t at) {
 std::map<std::string, PythonValue> python_values(std::string_view source) {
   const std::vector<Token> tokens = tokens_of(replace_all(std::string(source), "\r\n", "\n"));
   Values values;
+  size_t work = 0;
   for (size_t at = 1; at < tokens.size(); ++at) {
-    if (const Token* target = target_of(tokens, at))
-      values.insert_or_assign(target->text, evaluate(expression_at(Tokens(tokens).subspan(at + 1)), values));
+    const Token* target = target_of(tokens, at);
+    if (target == nullptr) continue;
+    PythonValue value{.is_whole = false};
+    if (work < k_most_work) {
+      const Tokens expression = expression_at(Tokens(tokens).subspan(at + 1));
+      value = evaluate(expression, values);
+      work += expression.size();
+      for (const std::string& item : value.items) work += sizeof(std::string) + item.size();
+    }
+    values.insert_or_assign(target->text, std::move(value));
   }
   return values;
 }

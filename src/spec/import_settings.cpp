@@ -1,25 +1,23 @@
 #include "spec/import_settings.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include <deque>
 
 #include "base/units.h"
+#include "spec/yaml.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_largest_text = 4'000'000;
-constexpr size_t k_most_values = 20'000;  // aliases can make a small file endless
 constexpr size_t k_longest_key = 200;
+constexpr double k_highest_limit = 1e9;
 
-YAML::Node parse_yaml(const fs::path& file) {
-  try {
-    return YAML::Load(replace_all(read_task_text(file), "\r\n", "\n"));
-  } catch (const YAML::Exception& error) {
-    throw Error(Fault::usage, "{}:{}: this is not valid YAML ({}). Correct it, or choose another file with --config",
-                file.string(), error.mark.line + 1, excerpt(error.msg));
-  }
+YAML::Node yaml_in(const fs::path& file) {
+  const auto root = parse_yaml(replace_all(read_task_text(file), "\r\n", "\n"));
+  if (!root)
+    throw Error(Fault::usage, "{}:{}: this {}. Correct it, or choose another file with --config", file.string(),
+                root.error().line, root.error().problem);
+  return *root;
 }
 
 std::string key_under(const std::string& table, const std::string& name) {
@@ -33,18 +31,17 @@ std::string read_task_text(const fs::path& file) {
 }
 
 void TaskSettings::read_yaml(const fs::path& file) {
-  const YAML::Node root = parse_yaml(file);
+  const YAML::Node root = yaml_in(file);
   if (!root.IsMap() && !root.IsNull())
     throw Error(Fault::usage, "{} holds no `key: value` lines. Choose the task's configuration with --config",
                 file.string());
   // Breadth first, so that a table's own keys come before those that it merges in with `<<`.
   std::deque<std::pair<std::string, YAML::Node>> pending{{"", root}};
-  for (size_t count = 0; !pending.empty(); pending.pop_front()) {
+  for (; !pending.empty(); pending.pop_front()) {
     const auto& [key, node] = pending.front();
-    if ((count += 1 + node.size()) > k_most_values || key.size() > k_longest_key)
-      throw Error(Fault::usage,
-                  "{} has over {} values, or an alias that holds itself. Remove what the task does not read",
-                  file.string(), k_most_values);
+    if (key.size() > k_longest_key)
+      throw Error(Fault::usage, "{} has a key of over {} bytes: {}. Remove what the task does not read", file.string(),
+                  k_longest_key, excerpt(key, 40));
     Strings items;
     if (node.IsScalar()) items.push_back(node.Scalar());
     for (size_t index = 0; node.IsSequence() && index < node.size(); ++index) {
@@ -86,7 +83,7 @@ std::optional<double> TaskSettings::number(const std::string& key) const {
 
 std::optional<double> TaskSettings::limit(const std::string& key) const {
   const auto value = number(key);
-  return value > 0 ? value : std::nullopt;
+  return value > 0 ? std::optional(std::min(*value, k_highest_limit)) : std::nullopt;
 }
 
 bool TaskSettings::is_off(const std::string& key) const {

@@ -22,7 +22,7 @@ std::string metric_name(std::string_view text) {
     name += c;
     gap = false;
   }
-  while (name.ends_with('.')) name.pop_back();  // "score.....: 3"
+  while (name.ends_with('.') || name.ends_with('_')) name.pop_back();  // "score.....: 3"
   return name;
 }
 
@@ -69,7 +69,8 @@ tl::expected<Limit, std::string> parse_limit(std::string_view text) {
   }
   const bool percent = quantity->unit == "%";
   const bool offset = operation == "+" || operation == "-";
-  if ((!percent && (offset || !quantity->unit.empty())) || (operation == "/" && limit.amount == 0)) return malformed;
+  if ((!percent && (offset || !quantity->unit.empty())) || (operation == "/" && !std::isfinite(1 / limit.amount)))
+    return malformed;
   if (percent) limit.amount /= 100;
   if (offset) limit.amount = operation == "+" ? 1 + limit.amount : 1 - limit.amount;
   if (operation == "/") limit.amount = 1 / limit.amount;

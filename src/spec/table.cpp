@@ -5,22 +5,29 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/nesting.h"
 #include "base/units.h"
 #include "spec/knob.h"
 
 namespace arbor {
 
+namespace {
+
+// A NUL would cut a command, a path or a variable short.
+const std::string& without_nul(const Table& table, std::string_view key, const toml::node& string) {
+  const std::string& text = string.as_string()->get();
+  if (text.find('\0') != std::string::npos) table.fail(key, "holds a NUL character. Remove it");
+  return text;
+}
+
+}  // namespace
+
 toml::table parse_toml(std::string_view bytes, const std::string& file) {
   std::string text = replace_all(replace_all(decode_text(bytes), "\r\n", "\n"), "\r", "\n");
   if (text.ends_with('\x1a')) text.pop_back();  // the end-of-file mark of some Windows tools
-  size_t number = 1;
-  for (std::string_view rest = text; !rest.empty(); ++number) {
-    // The parser recurses once for each part of a dotted key, without a limit.
-    const std::string_view line = take_line(rest);
-    if (std::ranges::count(line.substr(0, line.find('=')), '.') > 2000) {
-      throw Error(Fault::usage, "{}:{}: this key is nested too deeply. Use plain keys", file, number);
-    }
-  }
+  if (const size_t line = too_deep_toml_line(text); line > 0)
+    throw Error(Fault::usage, "{}:{}: this is nested over {} levels deep. Use plain keys and tables", file, line,
+                k_deepest_nesting);
   try {
     return toml::parse(text, file);
   } catch (const toml::parse_error& error) {
@@ -104,20 +111,19 @@ std::string Table::text(std::string_view key) const {
   const toml::node* node = find(key);
   if (node == nullptr) return "";
   if (!node->is_string()) fail(key, "must be text. Put one value in quotes");
-  if (node->as_string()->get().find('\0') != std::string::npos) fail(key, "holds a NUL character. Remove it");
-  return std::string(trim(node->as_string()->get()));
+  return std::string(trim(without_nul(*this, key, *node)));
 }
 
 Strings Table::texts(std::string_view key) const {
   const toml::node* node = find(key);
   if (node == nullptr) return {};
-  if (node->is_string()) return {node->as_string()->get()};
+  if (node->is_string()) return {without_nul(*this, key, *node)};
   const toml::array* list = node->as_array();
   if (list == nullptr || (!list->empty() && !list->is_homogeneous<std::string>())) {
     fail(key, R"(must be a list of texts, as in ["a", "b"])");
   }
   Strings result;
-  for (const toml::node& item : *list) result.push_back(item.as_string()->get());
+  for (const toml::node& item : *list) result.push_back(without_nul(*this, key, item));
   return result;
 }
 
@@ -143,6 +149,7 @@ std::string Table::json(const std::map<std::string, std::string>& texts) const {
 std::optional<std::string> Table::scalar(std::string_view key) const {
   const toml::node* node = find(key);
   if (node == nullptr) return std::nullopt;
+  if (node->is_string()) return without_nul(*this, key, *node);
   auto value = scalar_text(*node);
   if (!value) fail(key, "must be a single value: a number, true, false, or text in quotes");
   return value;

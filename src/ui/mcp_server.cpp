@@ -72,7 +72,10 @@ void McpServer::refuse(const Json& id, int code, const std::string& message, con
 void McpServer::receive(std::string_view line) {
   if (trim(line).empty()) return;
   const Json message = parse_json(line);
-  if (message.is_null()) return refuse(nullptr, k_unparsable, "This line is not JSON, or is nested more than 64 deep.");
+  if (message.is_null())
+    return refuse(
+        nullptr, k_unparsable,
+        "This line is not JSON, or is over 32 MB, 64 levels deep or 10000 keys to an object. Send a smaller one.");
   const Json& id = field(message, "id");
   const bool has_id = id.is_string() || id.is_number_integer();
   if (!message.contains("method") && (message.contains("result") || message.contains("error"))) return;

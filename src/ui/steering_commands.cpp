@@ -45,8 +45,9 @@ Answer constrain_command(const Project& project, const Arguments& arguments) {
   const Store store = read_campaign(project);
   std::optional<Order> order;
   if (arguments.avoid) {
+    const Configuration configuration(project);
     order = {Order::Kind::avoid, arguments.why.empty() ? "no reason was given" : excerpt(arguments.why, 300),
-             conditions_from(*arguments.avoid, Configuration(project))};
+             conditions_from(*arguments.avoid, configuration.spec, configuration.playbooks)};
   } else if (const auto& number = arguments.lift) {
     const std::vector<Constraint> known = store.constraints();
     if (*number < 1 || *number > std::ssize(known))

@@ -29,6 +29,15 @@ bool is_given(const Element& element) {
   return element.error() == simdjson::SUCCESS && !element.is_null();
 }
 
+// Element::at() would walk the list anew for each.
+std::vector<Element> items_of(const Element& list) {
+  std::vector<Element> items;
+  if (simdjson::dom::array array; list.get(array) == simdjson::SUCCESS) {
+    for (auto item : array) items.emplace_back(std::move(item));  // NOLINT: no copy is offered
+  }
+  return items;
+}
+
 // `rivals` is {token: logprob}, or a list of {"token", "logprob"}.
 Token token_of(const Element& text, const Element& logprob, const Element& rivals) {
   Token token{text_in(text)};
@@ -37,8 +46,8 @@ Token token_of(const Element& text, const Element& logprob, const Element& rival
     for (auto [name, value] : named)
       listed.emplace_back(name, number_in(std::move(value)));  // NOLINT: no copy is offered
   }
-  for (size_t i = 0; rivals.is_array() && is_given(rivals.at(i)); ++i)
-    listed.emplace_back(text_in(rivals.at(i)["token"]), number_in(rivals.at(i)["logprob"]));
+  for (const Element& rival : items_of(rivals))
+    listed.emplace_back(text_in(rival["token"]), number_in(rival["logprob"]));
   std::optional<double> own = number_in(logprob);
   for (const auto& [name, value] : listed) {
     if (!own && name == token.text) own = value;
@@ -52,12 +61,13 @@ Token token_of(const Element& text, const Element& logprob, const Element& rival
 // In the form of OpenAI's completions, or of its chat, which llama.cpp uses here too.
 std::vector<Token> tokens_of(const Element& odds, const std::string& text) {
   std::vector<Token> tokens;
-  for (size_t i = 0; is_given(odds["tokens"].at(i)); ++i)
-    tokens.push_back(token_of(odds["tokens"].at(i), odds["token_logprobs"].at(i), odds["top_logprobs"].at(i)));
-  for (size_t i = 0; !is_given(odds["tokens"]) && is_given(odds["content"].at(i)); ++i) {
-    const Element entry = odds["content"].at(i);
+  const std::vector<Element> texts = items_of(odds["tokens"]);
+  std::vector<Element> logprobs = items_of(odds["token_logprobs"]);
+  std::vector<Element> rivals = items_of(odds["top_logprobs"]);
+  for (auto* list : {&logprobs, &rivals}) list->resize(texts.size(), simdjson::NO_SUCH_FIELD);
+  for (size_t i = 0; i < texts.size(); ++i) tokens.push_back(token_of(texts[i], logprobs[i], rivals[i]));
+  for (const Element& entry : is_given(odds["tokens"]) ? std::vector<Element>() : items_of(odds["content"]))
     tokens.push_back(token_of(entry["token"], entry["logprob"], entry["top_logprobs"]));
-  }
   // A token decoded by itself may lose its space or a part of a character, and a special one is not in the text.
   size_t at = 0;
   for (Token& token : tokens) {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/nesting.h"
 #include "base/text.h"
 #include "spec/limit.h"
 #include "workload/readings.h"
@@ -12,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int k_deepest = 64;
+constexpr size_t k_longest_name = 1000;
 constexpr char k_serial_mark = '#';
 
 // Copies one balanced value from the start of `text` as strict JSON, and returns its length, or 0.
@@ -35,7 +36,7 @@ size_t make_strict(std::string_view text, std::string& strict) {
       strict += text[at];
       depth += text[at] == '{' || text[at] == '[' ? 1 : text[at] == '}' || text[at] == ']' ? -1 : 0;
       if (depth == 0) return end;
-      if (depth > k_deepest) return 0;
+      if (std::cmp_greater(depth, k_deepest_nesting)) return 0;
     }
     at = end;
   }
@@ -74,6 +75,7 @@ std::string case_name(const json& item, size_t index) {
 }
 
 void flatten(const json& value, const std::string& name, const Listener& listener) {
+  if (name.size() > k_longest_name) return;  // which each of its fields would repeat
   const std::string prefix = name.empty() ? "" : name + "/";
   if (value.is_object()) {
     for (const auto& [key, field] : value.items()) {

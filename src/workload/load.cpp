@@ -35,7 +35,7 @@ void add_latency(Metrics& metrics, const std::string& name, Values values, const
   for (const std::string& metric : wanted) {
     if (metric == "std" + ending) metrics[metric] = deviation(values) * std::sqrt((count - 1) / count);
     if (metric.starts_with('p') && metric.ends_with(ending))
-      metrics[metric] = percentile(values, std::stod(metric.substr(1)));
+      metrics[metric] = percentile(values, std::strtod(metric.c_str() + 1, nullptr));
   }
 }
 

@@ -96,7 +96,8 @@ class Collector {
  private:
   static Attempt<void> take(const Found& found, const std::string& name, const Units& units, Reported& reported) {
     if (!found.reading.quantity) return bad_metric(name, "cannot be read: " + found.reading.quantity.error());
-    const Quantity& quantity = *found.reading.quantity;
+    // The unit as it is stored, so that one in Latin-1 equals the baseline's.
+    const Quantity quantity{found.reading.quantity->value, printable(found.reading.quantity->unit)};
     if (!std::isfinite(quantity.value)) return bad_metric(name, std::isnan(quantity.value) ? "is NaN" : "is infinite");
     if (found.rival) {
       return bad_metric(
@@ -111,7 +112,7 @@ class Collector {
                                           excerpt(quantity.unit), excerpt(unit)));
     }
     reported.metrics[name] = *value;
-    reported.units[name] = printable(unit);
+    reported.units[name] = unit;
     reported.form += fmt::format("{}:{} ", name, static_cast<int>(found.reading.clarity));
     return {};
   }

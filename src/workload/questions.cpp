@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/nesting.h"
 #include "base/resources.h"
 #include "base/units.h"
 
@@ -14,7 +15,6 @@ namespace arbor {
 namespace {
 
 constexpr size_t k_largest_dataset = 256'000'000;
-constexpr size_t k_deepest = 64;
 constexpr int64_t k_words_in_a_mark = 4;
 
 // Each is one token in the usual vocabularies.
@@ -27,13 +27,10 @@ std::string random_words(int64_t count, std::mt19937_64& random) {
 
 tl::expected<Question, std::string> read_question(std::string_view line) {
   using nlohmann::json;
-  bool is_too_deep = false;
-  const auto within_depth = [&](int depth, json::parse_event_t /*event*/, json& /*value*/) {
-    is_too_deep = is_too_deep || static_cast<size_t>(depth) > k_deepest;
-    return !is_too_deep;
-  };
-  const json entry = json::parse(line, within_depth, false);
-  if (is_too_deep) return tl::unexpected(fmt::format("is nested over {} levels deep", k_deepest));
+  if (!is_modest_json(line))
+    return tl::unexpected(
+        fmt::format("is nested over {} levels deep, or has over {} keys", k_deepest_nesting, k_most_json_keys));
+  const json entry = json::parse(line, nullptr, false);
   if (entry.is_discarded()) return tl::unexpected<std::string>("is not JSON");
   Question question{entry.is_string() ? entry.get<std::string>() : ""};
   for (const char* key : {"input", "text", "prompt"}) {

@@ -14,6 +14,10 @@ namespace {
 
 constexpr size_t k_longest_label = 120;
 
+std::string_view unindented(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+}
+
 void report(std::string_view label, Reading reading, const Listener& listener) {
   reading.name = metric_name(label);
   if (std::ranges::none_of(reading.name, [](unsigned char c) { return c >= 'a'; })) return;  // a clock or a date
@@ -75,14 +79,18 @@ void read_output(std::string_view output, const Listener& listener) {
   if (contains(output, "\x1b")) output = plain = strip_colours(output);
   ToolLines tools;
   int false_starts = 0;  // each may scan to the end, so there is a limit
-  while (!output.empty()) {
-    const std::string_view line = output.substr(0, output.find_first_of("\r\n"));  // progress bars end lines with CR
-    const size_t start = trim(line) == "[" || trim(line).starts_with("[{") ? line.find('[') : line.find('{');
-    const std::string_view inner = start == std::string_view::npos ? "-" : trim(line.substr(start + 1));
+  for (std::string_view line; !output.empty();) {
+    if (line.empty()) line = output.substr(0, output.find_first_of("\r\n"));  // progress bars end lines with CR
+    const bool opens_list =
+        unindented(line).starts_with("[{") || (unindented(line).starts_with('[') && trim(line) == "[");
+    const size_t start = line.find(opens_list ? '[' : '{');
+    const std::string_view inner = start == std::string_view::npos ? "-" : unindented(line.substr(start + 1));
     if (false_starts < 50 && (inner.empty() || inner.starts_with('"') || inner.starts_with('{'))) {
       if (const size_t length = read_json(output.substr(start), listener); length > 0) {
         read_line(line.substr(0, start), listener);
         output.remove_prefix(start + length);
+        line.remove_prefix(
+            std::min(start + length, line.size()));  // its end is sought once, however many objects it has
         continue;
       }
       ++false_starts;
@@ -91,6 +99,7 @@ void read_output(std::string_view output, const Listener& listener) {
     }
     if (!tools.take(line)) read_line(line, listener);
     output.remove_prefix(std::min(line.size() + 1, output.size()));
+    line = {};
   }
   tools.report_to(listener);
 }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..errors import KernelError
 from ..expression import Expression, Shape
 from ..memory import round_up
-from .signature import Signature
+from .signature import MAX_LENGTH, Signature
 
 MAX_LAUNCHES = 8  # as in c/driver.h
 _FORM = "// launch: KERNEL global(X, Y, Z) local(X, Y, Z), with one to three sizes; local is optional"
@@ -40,6 +40,8 @@ def parse_launches(source: str, signature: Signature) -> list[Launch]:
 
 
 def _launch(line: str, signature: Signature) -> Launch:
+    if len(line) > MAX_LENGTH:
+        raise KernelError(f"a launch line is over {MAX_LENGTH} characters: write {_FORM}")
     match = re.fullmatch(r"(\w{1,63})\s+global\s*\((.+?)\)(?:\s*local\s*\((.+)\))?", line, re.ASCII)
     work, group = (match[2].split(","), match[3].split(",") if match[3] else []) if match else ([], [])
     if not match or len(work) > 3 or len(group) not in (0, len(work)):

@@ -11,6 +11,7 @@ from ..expression import Expression, Shape
 from .elements import ELEMENTS, Element
 
 MAX_PARAMETERS = 31  # with the return value, MAX_ARGUMENTS of c/driver.h
+MAX_LENGTH = 2000  # of a prototype or a launch line, as the patterns backtrack
 RESULT = "the return value"
 _EXAMPLE = "void scale(int N, const float x[N], float y[N])"
 
@@ -57,6 +58,9 @@ class Signature:
 def parse_signature(text: object) -> Signature:
     if not isinstance(text, str):
         raise PlanError("signature", f'no prototype is given: write one such as "{_EXAMPLE}"')
+    text = " ".join(text.split())
+    if len(text) > MAX_LENGTH:
+        raise PlanError("signature", f"it is over {MAX_LENGTH} characters: use shorter names and extents")
     match = re.fullmatch(r"\s*([\w\s]+?)\s+(\w+)\s*\((.*)\)\s*;?\s*", text, re.DOTALL)
     if not match or not match[3].strip():
         raise PlanError("signature", f'cannot read "{text}": write a prototype such as "{_EXAMPLE}"')
