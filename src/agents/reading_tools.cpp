@@ -18,7 +18,7 @@ ToolText consult(const std::string& tool, const Json& arguments, const Draft& dr
   return found.empty() ? "Nothing is known of that." : found;
 }
 
-std::optional<ModelFailure> deliberate(const Desk& desk, const Library& library, const Question& question,
+std::optional<ModelFailure> deliberate(const Desk& desk, const Library& library, const Inquiry& question,
                                        const std::function<ToolText(const Json&)>& take_answer) {
   const Draft sources(library.repository, library.spec, question.tree);
   const size_t bytes = desk.voice.brief_bytes();

@@ -19,13 +19,13 @@ ToolText consult(const std::string& tool, const Json& arguments, const Draft& dr
                  size_t most_bytes);
 
 // A question for a role that reads the sources of `tree`, changes nothing, and ends with one tool.
-struct Question {
+struct Inquiry {
   std::string prompt, role, tree, brief;
   std::string answer_tool;
   int64_t turns = 0;  // at most
 };
 // Nothing if `take_answer` accepted an answer.
-std::optional<ModelFailure> deliberate(const Desk& desk, const Library& library, const Question& question,
+std::optional<ModelFailure> deliberate(const Desk& desk, const Library& library, const Inquiry& question,
                                        const std::function<ToolText(const Json&)>& take_answer);
 
 // A role's prompt, with the skills for it that fit.

@@ -53,7 +53,7 @@ WebReply route(const WebRequest& request, const Project& project) {
   static const RE2 node_path(R"(/api/nodes/(\d+))");
   static const RE2 task_path(R"(/api/tasks/(\d+))");
   if (request.path == "/") {
-    const Page page = live_page();
+    const HtmlPage page = live_page();
     return {200, page.html, "text/html; charset=utf-8", page.policy};
   }
   if (request.path == "/api/state") return state(request, project);

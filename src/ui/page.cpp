@@ -32,11 +32,11 @@ std::string data_element(const std::string& name, const std::string& json) {
   return element + "</script>\n";
 }
 
-Page assemble(const std::map<std::string, std::string>& data, std::string_view connections) {
+HtmlPage assemble(const std::map<std::string, std::string>& data, std::string_view connections) {
   static const RE2 script(R"re(\s*<script src="(.+)"></script>)re");
   static const RE2 style(R"re(\s*<link rel="stylesheet" href="(.+)">)re");
   const std::string nonce = new_nonce();
-  Page page{.policy = policy_with(nonce, connections)};
+  HtmlPage page{.policy = policy_with(nonce, connections)};
   for (const std::string_view line : lines_of(resources().at("web/index.html"))) {
     std::string file;
     if (const bool is_script = RE2::FullMatch(line, script, &file); is_script || RE2::FullMatch(line, style, &file)) {
@@ -55,11 +55,11 @@ Page assemble(const std::map<std::string, std::string>& data, std::string_view c
 
 }  // namespace
 
-Page live_page() {
+HtmlPage live_page() {
   return assemble({}, "'self'");
 }
 
-Page offline_page(const std::map<std::string, std::string>& data) {
+HtmlPage offline_page(const std::map<std::string, std::string>& data) {
   return assemble(data, "'none'");
 }
 

@@ -6,15 +6,15 @@
 namespace arbor {
 
 // web/index.html with its styles and scripts inside.
-struct Page {
+struct HtmlPage {
   std::string html;
   std::string policy;  // its Content-Security-Policy, which the page also carries itself
 };
 
 // It asks the server that it came from for its data.
-Page live_page();
+HtmlPage live_page();
 
 // It holds `data`, JSON texts by name, and may ask for nothing.
-Page offline_page(const std::map<std::string, std::string>& data);
+HtmlPage offline_page(const std::map<std::string, std::string>& data);
 
 }  // namespace arbor

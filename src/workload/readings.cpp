@@ -89,8 +89,8 @@ void read_output(std::string_view output, const Listener& listener) {
       if (const size_t length = read_json(output.substr(start), listener); length > 0) {
         read_line(line.substr(0, start), listener);
         output.remove_prefix(start + length);
-        line.remove_prefix(
-            std::min(start + length, line.size()));  // its end is sought once, however many objects it has
+        // The line's end is sought once, however many objects it has.
+        line.remove_prefix(std::min(start + length, line.size()));
         continue;
       }
       ++false_starts;
