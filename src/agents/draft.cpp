@@ -22,11 +22,11 @@ Draft::Draft(const Repository& repository, const Spec& spec, std::string tree)
 }
 
 ToolText Draft::name_for(const std::string& typed) const {
+  static const RE2 leads_out(R"((?i)(^|/)(\.\.|\.git|git~1)[. ]*(/|$)|[\x00-\x1f\\])");
   fs::path path = fs::path(trim(typed)).lexically_normal();
   if (path.is_absolute() && is_within(path, m_repository.root())) path = path.lexically_relative(m_repository.root());
   std::string name = path.has_filename() ? path.string() : path.parent_path().string();
-  if (path.is_absolute() || name.size() > 1000 ||
-      RE2::PartialMatch(name, R"((?i)(^|/)(\.\.|\.git|git~1)[. ]*(/|$)|[\x00-\x1f\\])"))
+  if (path.is_absolute() || name.size() > 1000 || RE2::PartialMatch(name, leads_out))
     return tl::unexpected(fmt::format("{} is outside the repository. Give a path from its root.", excerpt(typed)));
   return name == "." ? "" : name;
 }

@@ -11,10 +11,10 @@ std::string without_comments(std::string line, const std::string& path, bool& is
       R"(\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inl|inc|ipp|tcc|metal|S|cu|cuh|hip|cl|rs|go|java|js|ts|kt|swift|cs|zig)$)");
   // Each pattern skips strings, in which a comment's mark means nothing.
   static const RE2 to_slashes(R"(^((?:[^"'/]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|/[^/*])*)(//|/\*))");
+  static const RE2 like_sh(R"((\.(py|pyx|sh|bash|rb|pl|r|jl|toml|ya?ml|cmake|mk)|Makefile|CMakeLists\.txt)$)");
   static const RE2 to_hash(R"(^((?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s"']#)*\s|)#.*$)");
   if (!RE2::PartialMatch(path, like_c)) {
-    if (RE2::PartialMatch(path, R"((\.(py|pyx|sh|bash|rb|pl|r|jl|toml|ya?ml|cmake|mk)|Makefile|CMakeLists\.txt)$)"))
-      RE2::Replace(&line, to_hash, R"(\1)");
+    if (RE2::PartialMatch(path, like_sh)) RE2::Replace(&line, to_hash, R"(\1)");
     return line;
   }
   std::string code;

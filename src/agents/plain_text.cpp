@@ -91,10 +91,12 @@ std::vector<ToolCall> requests_in(const Lines& lines) {
     std::string subject;
     std::string first;
     std::string last;
-    if (RE2::FullMatch(line, R"(READ:? +(.+?)(?:[: ](\d+)-(\d+))?)", &subject, &first, &last))
+    static const RE2 reads(R"(READ:? +(.+?)(?:[: ](\d+)-(\d+))?)");
+    static const RE2 searches("GREP:? +(.+)");
+    if (RE2::FullMatch(line, reads, &subject, &first, &last))
       calls.push_back(
           {.name = "read", .arguments = json_text({{"path", subject}, {"first_line", first}, {"last_line", last}})});
-    if (RE2::FullMatch(line, "GREP:? +(.+)", &subject))
+    if (RE2::FullMatch(line, searches, &subject))
       calls.push_back({.name = "search", .arguments = json_text({{"pattern", subject}})});
   }
   return calls;

@@ -3,13 +3,18 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 
 #include "base/error.h"
 #include "exec/git_command.h"
+#include "exec/mirror.h"
+#include "exec/object_store.h"
 
 namespace arbor {
 namespace {
+
+constexpr size_t k_few_files = 4;
 
 Strings fields(std::string_view output) {
   const auto parts = split(output, std::string_view("\0", 1));
@@ -56,6 +61,7 @@ Repository::Repository(const fs::path& folder, const Repository* owner)
   m_git_folder = lines[1];
   m_common_folder = lines[2];
   m_objects = m_common_folder / "objects";
+  m_store = std::make_shared<ObjectStore>(m_objects);
 }
 
 Finished Repository::attempt(const Strings& arguments, const std::string& input, const Environment& extra) const {
@@ -84,6 +90,7 @@ Environment Repository::private_index(const std::string& tree) const {
 }
 
 std::optional<std::string> Repository::resolve(const std::string& revision) const {
+  if (auto id = m_store->find(revision)) return id;
   const Finished found = attempt({"rev-parse", "--verify", "--quiet", "--end-of-options", revision});
   return found.succeeded() ? std::optional(line_of(found.out)) : std::nullopt;
 }
@@ -101,6 +108,7 @@ bool Repository::is_ancestor(const std::string& older, const std::string& newer)
 }
 
 std::string Repository::blob(const std::string& id) const {
+  if (auto content = m_store->blob(id)) return std::move(*content);
   return git({"cat-file", "blob", id});
 }
 
@@ -128,12 +136,14 @@ std::string Repository::empty_tree() const {
 }
 
 std::vector<FileChange> Repository::files(const std::string& tree) const {
+  if (auto all = m_store->changes("", tree)) return std::move(*all);
   return changes(empty_tree(), tree);
 }
 
 std::vector<FileChange> Repository::changes(const std::string& from, const std::string& to) const {
   std::vector<FileChange> changed;
   if (from == to) return changed;
+  if (auto found = m_store->changes(from, to)) return std::move(*found);
   const Strings parts = fields(git({"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to}));
   for (size_t i = 0; i + 1 < parts.size(); i += 2) {
     const auto facts = split(parts[i], " ");  // :OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS
@@ -144,7 +154,9 @@ std::vector<FileChange> Repository::changes(const std::string& from, const std::
 }
 
 std::string Repository::diff(const std::string& from, const std::string& to) const {
-  return from == to ? "" : git({"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", from, to});
+  if (from == to) return "";
+  if (auto patch = m_store->diff(from, to)) return std::move(*patch);
+  return git({"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", from, to});
 }
 
 Strings Repository::mentions(const std::string& tree, const std::string& word) const {
@@ -175,6 +187,7 @@ tl::expected<std::vector<Match>, std::string> Repository::search(const std::stri
 std::string Repository::with_files(const std::string& tree, const FileContents& files,
                                    const Strings& executables) const {
   if (files.empty()) return tree;
+  if (auto updated = m_store->with_files(tree, files, executables)) return std::move(*updated);
   std::string entries;
   for (const auto& [path, content] : files) {
     const std::string blob = content ? line_of(git({"hash-object", "-w", "--no-filters", "--stdin"}, *content))
@@ -207,6 +220,7 @@ void Repository::take(const Repository& from, const std::string& tree, const std
 
 tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch,
                                                          const std::string& folder) const {
+  if (auto known = folder.empty() ? m_store->apply(tree, patch) : std::nullopt) return std::move(*known);
   std::string first_complaint;
   for (const Strings& leniency :
        std::vector<Strings>{{}, {"--3way"}, {"-p0"}, {"--recount", "--ignore-whitespace"}, {"--unidiff-zero"}}) {
@@ -248,9 +262,32 @@ std::string Repository::snapshot(const fs::path& folder, const std::string& tree
   return line_of(git({"write-tree"}, "", index));
 }
 
+bool Repository::is_verbatim(const std::string& tree, const std::string& path) const {
+  for (fs::path folder = path; !folder.empty();) {
+    folder = folder.parent_path();
+    if (m_store->find(tree + ":" + (folder / ".gitattributes").string())) return false;
+  }
+  return m_store->remembered(path, [&] {
+    const Finished attributes = attempt({"check-attr", "--all", "--", path});
+    return attributes.succeeded() && attributes.out.empty() &&
+           attempt({"config", "--type=bool-or-str", "core.autocrlf"}).out != "true\n";
+  });
+}
+
+// False if it is left to git.
+bool Repository::overwrite(const std::string& tree, const std::string& path, const fs::path& folder) const {
+  const fs::path file = path_inside(folder, path);
+  const auto mode = m_store->file_mode(tree, path);
+  if (!mode || file.empty() || !fs::is_regular_file(fs::symlink_status(file)) || !is_verbatim(tree, path)) return false;
+  write_file(file, blob(tree + ":" + path), *mode == "100755");
+  return true;
+}
+
 void Repository::check_out(const std::string& tree, const Strings& paths, const fs::path& folder) const {
   fs::create_directories(folder);
-  if (paths.empty()) return;
+  if (paths.size() <= k_few_files &&
+      std::ranges::all_of(paths, [&](const std::string& path) { return overwrite(tree, path, folder); }))
+    return;
   Environment index = private_index(tree);
   index["GIT_WORK_TREE"] = folder;
   git({"-C", folder, "checkout-index", "--force", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)), index);

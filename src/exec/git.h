@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <tl/expected.hpp>
@@ -8,6 +9,8 @@
 #include "spec/spec.h"
 
 namespace arbor {
+
+class ObjectStore;
 
 struct FileChange {
   std::string path;
@@ -90,11 +93,15 @@ class Repository {
   [[nodiscard]] Finished attempt(const Strings& arguments, const std::string& input = "",
                                  const Environment& extra = {}) const;
   std::string git(const Strings& arguments, const std::string& input = "", const Environment& extra = {}) const;
+  // Whether no attribute or setting makes the file in a checkout differ from its blob.
+  [[nodiscard]] bool is_verbatim(const std::string& tree, const std::string& path) const;
+  [[nodiscard]] bool overwrite(const std::string& tree, const std::string& path, const fs::path& folder) const;
   // Variables that give git an index of Arbor's own, which holds `tree`.
   [[nodiscard]] Environment private_index(const std::string& tree) const;
 
   fs::path m_root, m_owner_root, m_git_folder, m_common_folder, m_objects;
   Environment m_environment;
+  std::shared_ptr<ObjectStore> m_store;
 };
 
 // Makes the folder for Arbor's state, which ignores itself, and returns it.

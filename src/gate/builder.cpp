@@ -31,9 +31,10 @@ std::string programs_digest(const fs::path& sources, const std::set<std::string>
 
 // Make does not notice that its own rules have changed, nor a header unless it is told of it.
 bool may_go_unnoticed(const std::vector<FileChange>& changes, const Compilation& compilation) {
+  static const RE2 makefile(R"((?i)makefile$|\.mk$)");
   return std::ranges::any_of(changes, [&](const FileChange& change) {
     const bool is_header = is_c_family(change.path) && !compilation.sources.contains(change.path);
-    return (is_header && !compilation.tracks_headers) || RE2::PartialMatch(change.path, R"((?i)makefile$|\.mk$)");
+    return (is_header && !compilation.tracks_headers) || RE2::PartialMatch(change.path, makefile);
   });
 }
 

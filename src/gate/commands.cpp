@@ -13,6 +13,8 @@ Commands::Commands(const Spec& spec, Checkouts& checkouts, const Meter& meter, c
     : m_spec(spec), m_checkouts(checkouts), m_meter(meter), m_baseline(baseline) {}
 
 Seed Commands::draw_seed() {
+  constexpr size_t k_most_remembered = 4096;  // far more than one comparison draws
+  if (m_drawn.size() >= k_most_remembered) m_drawn.clear();
   Seed seed = 0;
   while (seed == 0 || !m_drawn.insert(seed).second) {
     if (getrandom(&seed, sizeof seed, 0) != sizeof seed) throw system_error("draw a seed");

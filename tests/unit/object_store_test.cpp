@@ -1,0 +1,110 @@
+#include "exec/object_store.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "exec/git_command.h"
+#include "exec/new_repository.h"
+
+namespace arbor {
+namespace {
+
+// Each answer is held against git's own.
+class Objects : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::string pattern = fs::temp_directory_path() / "arbor-test-XXXXXX";
+    folder = fs::canonical(mkdtemp(pattern.data()));
+    for (const char* path : {"a.c", "a/b.c", "a-b", "deep/er/c.py", "with space"})
+      write_file(folder / "r" / path, random_text());
+    write_file(folder / "r/run.sh", "true\n", true);
+    commit_paths(folder / "r", {"a.c", "a/b.c", "a-b", "deep/er/c.py", "with space", "run.sh"}, "Start");
+    repository.emplace(folder / "r");
+    store.emplace(repository->objects());
+    start = repository->resolve("HEAD^{tree}").value();
+  }
+  void TearDown() override { remove_tree(folder); }
+
+  std::string git(const Strings& arguments) {
+    return run_git(folder / "r", arguments, "", environment_for_another_repository()).out;
+  }
+
+  std::string random_text() {
+    const Strings lines{"int f() {\n", "  one;\n", "  two;\n", "}\n", "\n", "dos\r\n", "-- x\n", "\xc3\xa9\xff\n"};
+    std::string text;
+    for (size_t count = random() % 30; count > 0; --count) text += lines[random() % lines.size()];
+    return random() % 4 == 0 ? text + "no end" : text;
+  }
+
+  fs::path folder;
+  std::mt19937_64 random{1};
+  std::optional<Repository> repository;
+  std::optional<ObjectStore> store;
+  std::string start;
+};
+
+TEST_F(Objects, PatchesAreThoseOfGit) {
+  std::string from = start;
+  for (int round = 0; round < 40; ++round) {
+    const FileContents files{{"a.c", random_text()}, {"deep/er/c.py", random_text()}, {"run.sh", random_text()}};
+    const std::string to = store->with_files(from, files, {"run.sh"}).value();
+    ASSERT_EQ(git({"cat-file", "blob", to + ":deep/er/c.py"}), files.at("deep/er/c.py"));
+    const std::string patch = store->diff(from, to).value();
+    ASSERT_EQ(patch, git({"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", from, to}));
+    EXPECT_EQ(store->apply(from, patch), to);
+    EXPECT_EQ(store->apply(to, patch), std::nullopt);
+    from = to;
+  }
+}
+
+TEST_F(Objects, ChangesComeInGitsOrderWhereAFileBecomesAFolder) {
+  const std::string bare = repository->with_files(start, {{"a-b", std::nullopt}, {"a/b.c", std::nullopt}}, {});
+  const std::string to = repository->with_files(bare, {{"a", "1"}, {"a-b/c", "2"}, {"a.c", "3"}}, {"a.c"});
+  std::string listed;
+  const std::vector<FileChange> changes = store->changes(start, to).value();
+  for (const FileChange& change : changes) listed += change.path + "\n";
+  EXPECT_EQ(listed, git({"diff-tree", "-r", "--name-only", "--no-renames", start, to}));
+  EXPECT_THAT(changes, testing::Contains(testing::FieldsAre("a/b.c", "000000", std::string(40, '0'),
+                                                            repository->resolve("HEAD:a/b.c"))));
+  EXPECT_THAT(changes, testing::Contains(testing::FieldsAre("a.c", "100755", testing::_, testing::Ne(""))));
+}
+
+TEST_F(Objects, WhatIsNotPlainIsLeftToGit) {
+  for (const FileContents& files : {FileContents{{"with space", "x"}},
+                                    {{"a.c", std::string("\0", 1)}},
+                                    {{"new", "x"}},
+                                    {{"a.c", std::nullopt}},
+                                    {{"run.sh", "no longer a program"}}}) {
+    const std::string to = repository->with_files(start, files, {});
+    EXPECT_EQ(store->diff(start, to), std::nullopt);
+    EXPECT_EQ(repository->apply(start, repository->diff(start, to)), to);
+  }
+  EXPECT_EQ(store->blob(std::string(64, 'a')), std::nullopt);
+  EXPECT_EQ(store->changes(start, std::string(40, 'a')), std::nullopt);
+}
+
+TEST_F(Objects, PackedObjectsAreFound) {
+  const std::string content = store->blob(start + ":a.c").value();
+  git({"gc", "--quiet"});
+  EXPECT_EQ(store->blob(start + ":a.c"), content);
+}
+
+TEST_F(Objects, ACheckoutHeedsAttributesAndSettings) {
+  const auto checked_out = [&](const FileContents& files) {
+    const Repository fresh(folder / "r");
+    write_file(folder / "out/a/b.c", "old");
+    fresh.check_out(fresh.with_files(start, files, {}), {"a/b.c"}, folder / "out");
+    return read_file(folder / "out/a/b.c");
+  };
+  EXPECT_EQ(checked_out({{"a/b.c", "1\n"}}), "1\n");
+  EXPECT_EQ(checked_out({{"a/b.c", "1\n"}, {".gitattributes", "*.c eol=crlf\n"}}), "1\r\n");
+  write_file(folder / "r/.git/info/attributes", "*.c eol=crlf\n");
+  EXPECT_EQ(checked_out({{"a/b.c", "2\n"}}), "2\r\n");
+  fs::remove(folder / "r/.git/info/attributes");
+  git({"config", "core.autocrlf", "yes"});
+  EXPECT_EQ(checked_out({{"a/b.c", "3\n"}}), "3\r\n");
+}
+
+}  // namespace
+}  // namespace arbor
