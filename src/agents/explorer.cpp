@@ -6,6 +6,13 @@
 #include "agents/patches.h"
 
 namespace arbor {
+namespace {
+
+size_t hash_of(const std::string& code) {
+  return std::hash<std::string>()(code);
+}
+
+}  // namespace
 
 Explorer::Explorer(const Spec& spec, const Baseline& baseline, const Tree& tree, const Repository& repository,
                    NodeId root, uint64_t seed)
@@ -14,8 +21,8 @@ Explorer::Explorer(const Spec& spec, const Baseline& baseline, const Tree& tree,
       m_root(tree.at(root)),
       m_objective(root == k_root ? spec.objective : micro_objective()),
       m_compares_values(baseline.is_difference || baseline.spread == 0),
-      m_codes{{digest(""), fmt::format("#{}", root)}},
-      m_nodes{{0, root}},
+      m_codes{{hash_of(digest("")), 0}},
+      m_nodes{root},
       m_search(spec.search, root, merit_of(m_root), seed),
       m_unseen(root + 1) {
   m_levels[root] = merit_of(m_root).level.value();
@@ -46,16 +53,21 @@ TreeSearch& Explorer::search() {
     const bool is_own = lineage && lineage->root == m_root.id && !node.was_cut_short();
     if (!is_own && !(m_root.id == k_root && node.ended(Outcome::kept))) continue;
     const Merit merit = merit_of(node);
-    if (merit.level) m_levels[node.id] = *merit.level;
+    if (merit.level && (node.ended(Outcome::kept) || node.ended(Reason::micro_win))) m_levels[node.id] = *merit.level;
     if (!is_own) {
       m_search.adopt(node.id, *node.parent, merit);
       continue;
     }
     m_search.tell(node.id, *lineage, merit);
-    m_codes[lineage->code] = fmt::format("#{}", node.id);
-    m_nodes[lineage->number] = node.id;
+    m_codes[hash_of(lineage->code)] = lineage->number;
+    m_nodes.resize(std::max(m_nodes.size(), static_cast<size_t>(lineage->number) + 1));
+    m_nodes[static_cast<size_t>(lineage->number)] = node.id;
   }
   return m_search;
+}
+
+std::optional<NodeId> Explorer::node_of(int number) const {
+  return number < std::ssize(m_nodes) ? m_nodes.at(static_cast<size_t>(number)) : std::nullopt;
 }
 
 std::string Explorer::prefix_of(int number) const {
@@ -86,21 +98,21 @@ std::optional<Mandate> Explorer::next_in(const Strings& subjects) {
   int mate = 0;
   RE2::PartialMatch(*subject, R"(: \w+ of (\d+))", &parent);
   RE2::PartialMatch(*subject, R"( and (\d+)$)", &mate);
-  const bool are_there = m_nodes.contains(parent) && m_nodes.contains(mate);
+  const bool are_there = node_of(parent) && node_of(mate);
   if (!are_there && m_search.under_way() > 0) return std::nullopt;
   Move move = Move::draft;
   for (const Move other : {Move::mutation, Move::crossover, Move::repair}) {
     if (are_there && contains(*subject, prefix + name_of(other))) move = other;
   }
-  Mandate mandate = mandate_for(m_search.ask(move, m_nodes.at(are_there ? parent : 0),
-                                             move == Move::crossover ? std::optional(m_nodes.at(mate)) : std::nullopt));
+  Mandate mandate = mandate_for(m_search.ask(move, node_of(are_there ? parent : 0).value(),
+                                             move == Move::crossover ? node_of(mate) : std::nullopt));
   mandate.title = subject->substr(subject->find(prefix));
   return mandate;
 }
 
 void Explorer::resume(const Lineage& lineage) {
   search().resume(lineage);
-  if (!lineage.code.empty()) m_codes.try_emplace(lineage.code, fmt::format("expansion {}", lineage.number));
+  if (!lineage.code.empty()) m_codes.try_emplace(hash_of(lineage.code), lineage.number);
 }
 
 std::string Explorer::digest_of(const std::string& sources) const {
@@ -116,9 +128,11 @@ std::string Explorer::digest_of(const std::string& sources) const {
 tl::expected<Lineage, std::string> Explorer::admit(Lineage lineage, const std::string& sources) {
   search();
   lineage.code = digest_of(sources);
-  const auto [first, is_new] = m_codes.try_emplace(lineage.code, fmt::format("expansion {}", lineage.number));
-  if (!is_new) return tl::unexpected("but for comments, its code is that of " + first->second);
-  return lineage;
+  const auto [first, is_new] = m_codes.try_emplace(hash_of(lineage.code), lineage.number);
+  if (is_new) return lineage;
+  const auto twin = node_of(first->second);
+  return tl::unexpected("but for comments, its code is that of " +
+                        (twin ? fmt::format("#{}", *twin) : fmt::format("expansion {}", first->second)));
 }
 
 }  // namespace arbor

@@ -35,6 +35,7 @@ class Explorer {
   [[nodiscard]] Merit merit_of(const Node& node) const;
   [[nodiscard]] std::string digest_of(const std::string& sources) const;
   [[nodiscard]] std::string prefix_of(int number) const;
+  [[nodiscard]] std::optional<NodeId> node_of(int number) const;
   [[nodiscard]] Mandate mandate_for(const Lineage& lineage) const;
 
   const Tree& m_tree;
@@ -42,9 +43,9 @@ class Explorer {
   const Node& m_root;
   Objective m_objective;
   bool m_compares_values;  // and not ratios against the incumbent of the time, which take out a machine's drift
-  std::unordered_map<NodeId, double> m_levels;
-  std::unordered_map<std::string, std::string> m_codes;  // digest -> who had it first
-  std::unordered_map<int, NodeId> m_nodes;               // by the expansion's number
+  std::unordered_map<NodeId, double> m_levels;  // of those that have been incumbents
+  std::unordered_map<size_t, int> m_codes;      // by its hash, the expansion that had it first
+  std::deque<std::optional<NodeId>> m_nodes;    // by the expansion's number
   TreeSearch m_search;
   NodeId m_unseen;
 };

@@ -11,7 +11,7 @@ Ledger::Ledger(Store store, const BudgetSpec& budget, const Clock& clock, Observ
       m_budget(budget),
       m_observer(observer),
       m_header(m_store.header()),
-      m_tree(m_store.tree()),
+      m_tree(m_store.tree([this](NodeId id) { return m_store.node(id).value(); })),
       m_spent(m_store.spent()),
       m_meter(clock, [this] { on_run(); }),
       m_counted_until(clock.now()) {}

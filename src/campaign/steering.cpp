@@ -98,7 +98,7 @@ std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree
     const Change& change = failed.action.change;
     const Candidate& best = tree.best().candidate;
     if (!is_applicable(change, best, spec) || is_forbidden(traits_after(change, best, spec), tree.constraints()) ||
-        std::any_of(tree.nodes().begin() + id, tree.nodes().end(), retries_it))
+        std::ranges::any_of(tree.nodes(), retries_it))
       continue;
     return Action{failed.action.title + ", again as its constraint was lifted",
                   failed.action.category,

@@ -52,7 +52,7 @@ bool TreeSearches::may_grow(const Room& room) {
 }
 
 bool TreeSearches::has_had_its_verdict(NodeId leader) const {
-  return std::any_of(m_tree.nodes().begin() + leader, m_tree.nodes().end(), [&](const Node& node) {
+  return std::ranges::any_of(m_tree.nodes(), [&](const Node& node) {
     return !node.action.lineage && node.action.sources == std::vector{leader};
   });
 }

@@ -69,9 +69,11 @@ Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, c
 
 void revive(const Node& node, const Tree& tree, const Repository& repository, const Spec& spec) {
   if (!node.parent || repository.resolve(node.candidate.tree + "^{tree}")) return;
-  const Node& before = tree.at(node.ended(Outcome::kept) ? node.incumbent() : *node.parent);
+  // Copies, as a long line of ancestors may put both back on the tree's shelf.
+  const Change change = node.action.change;
+  const Node before = tree.at(node.ended(Outcome::kept) ? node.incumbent() : *node.parent);
   revive(before, tree, repository, spec);
-  std::ignore = changed(before.candidate, node.action.change, repository, spec);
+  std::ignore = changed(before.candidate, change, repository, spec);
 }
 
 void publish(const Tree& tree, const Repository& repository, const Spec& spec, Header& header, Observer& observer) {

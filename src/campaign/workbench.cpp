@@ -112,7 +112,9 @@ Notebook Workbench::notebook_for(const Node& node) const {
   const Store& store = m_ledger.store();
   Notebook notebook{[&store, id = node.id](const Pair& pair) { store.save(id, "gate", pair); }};
   if (is_screen(node.action.depth)) return notebook;
-  for (NodeId id = node.incumbent() + 1; id <= node.id; ++id) {
+  // What was cut short is tried again at once, so it is among the latest.
+  constexpr NodeId k_latest = 50;
+  for (NodeId id = std::max(node.incumbent() + 1, node.id - k_latest); id <= node.id; ++id) {
     const Node& earlier = m_tree.at(id);
     if (earlier.action.depth != node.action.depth || earlier.incumbent() != node.incumbent() ||
         earlier.candidate != node.candidate)

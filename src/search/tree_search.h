@@ -75,7 +75,7 @@ class TreeSearch {
   [[nodiscard]] std::vector<NodeId> children_of(int branch) const;
 
   const SearchSpec& m_spec;
-  std::vector<Branch> m_branches;
+  std::deque<Branch> m_branches;
   std::unordered_map<NodeId, int> m_indices;
   std::vector<int> m_population;  // the best, best first
   std::deque<int> m_broken;       // and not yet repaired

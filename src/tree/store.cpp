@@ -76,11 +76,15 @@ Spent Store::spent() const {
   return get<Spent>(m_database, "spent");
 }
 
-Tree Store::tree() const {
-  Tree tree;
+Tree Store::tree(Tree::Shelf shelf) const {
+  Tree tree(std::move(shelf));
   // Constraints first: any node that they cite is then already stored.
   tree.set_constraints(constraints());
-  for (const std::string& row : m_database.run("SELECT body FROM nodes ORDER BY id")) tree.put(decode<Node>(row));
+  for (Strings rows;
+       !(rows = m_database.run("SELECT body FROM nodes WHERE id >= ? ORDER BY id LIMIT 200", {tree.next_id()}))
+            .empty();) {
+    for (const std::string& row : rows) tree.put(decode<Node>(row));
+  }
   return tree;
 }
 

@@ -17,13 +17,35 @@ Change take_overlap(Change& change, const Change& other) {
 }  // namespace
 
 void Tree::put(Node node) {
-  const auto index = static_cast<size_t>(node.id);
-  if (index == m_nodes.size()) m_nodes.emplace_back();
-  m_nodes.at(index) = std::move(node);
-  if (m_nodes[index].ended(Reason::micro_win)) m_leaders[m_nodes[index].action.lineage->root] = m_nodes[index].id;
-  if (!m_nodes[index].ended(Outcome::kept)) return;
-  m_best = m_nodes[index].id;
-  m_keeps = keeps_after(std::move(m_keeps), m_nodes[index]);
+  if (node.id == next_id()) m_places.push_back(&m_nodes.emplace_back());
+  const Node& placed = *m_places.at(static_cast<size_t>(node.id)) = std::move(node);
+  if (placed.ended(Reason::micro_win)) {
+    m_leaders[placed.action.lineage->root] = placed.id;
+  } else if (placed.ended(Outcome::kept)) {
+    m_best = placed.id;
+    m_keeps = keeps_after(std::move(m_keeps), placed);
+  } else if (m_shelf && placed.verdict && placed.action.lineage && &placed == &m_nodes.back()) {
+    m_losers.push_back(std::prev(m_nodes.end()));
+  }
+  if (m_losers.size() <= k_recalled) return;
+  m_places.at(static_cast<size_t>(m_losers.front()->id)) = nullptr;
+  make_room();
+  m_recalled.splice(m_recalled.end(), m_nodes, m_losers.front());
+  m_losers.pop_front();
+}
+
+void Tree::make_room() const {
+  if (m_recalled.size() > k_recalled) m_recalled.pop_front();
+}
+
+const Node& Tree::at(NodeId id) const {
+  if (const Node* node = m_places.at(static_cast<size_t>(id))) return *node;
+  if (const auto recalled = std::ranges::find(m_recalled, id, &Node::id); recalled != m_recalled.end()) {
+    m_recalled.splice(m_recalled.end(), m_recalled, recalled);
+    return *recalled;
+  }
+  make_room();
+  return m_recalled.emplace_back(m_shelf(id));
 }
 
 std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Node& kept) {

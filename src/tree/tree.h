@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <list>
 #include <memory>
 
 #include "tree/constraint.h"
@@ -23,16 +25,28 @@ struct Withdrawal {
   bool restores = false;  // what the keep replaced comes back, and not the defaults
 };
 
-// The shared working memory, as the search reads it. Ids count up from k_root, and references stay valid.
+// The shared working memory, as the search reads it. Ids count up from k_root.
+//
+// A tree search's expansions that won nothing are most of a long campaign, and are seldom needed again. With a shelf,
+// the tree forgets all but the latest, and reads them back on demand. A reference to one then lasts until k_recalled
+// others have been used since; any other lasts for ever. For one thread only.
 class Tree {
  public:
+  using Shelf = std::function<Node(NodeId)>;
+  static constexpr size_t k_recalled = 200;
+
+  explicit Tree(Shelf shelf = {}) : m_shelf(std::move(shelf)) {}
+  Tree(Tree&&) = default;
+  Tree& operator=(Tree&&) = default;
+
   // Adds a node with the next id, or replaces one that has no verdict yet.
   void put(Node node);
   void set_constraints(std::vector<Constraint> constraints) { m_constraints = std::move(constraints); }
 
-  [[nodiscard]] const std::deque<Node>& nodes() const { return m_nodes; }
-  [[nodiscard]] NodeId next_id() const { return static_cast<NodeId>(m_nodes.size()); }
-  [[nodiscard]] const Node& at(NodeId id) const { return m_nodes.at(static_cast<size_t>(id)); }
+  // In order, without those on the shelf.
+  [[nodiscard]] const std::list<Node>& nodes() const { return m_nodes; }
+  [[nodiscard]] NodeId next_id() const { return static_cast<NodeId>(m_places.size()); }
+  [[nodiscard]] const Node& at(NodeId id) const;
   [[nodiscard]] const Node& best() const { return at(m_best); }
   // The best on its micro-benchmark in the subtree that starts at `root`.
   [[nodiscard]] const Node& leader(NodeId root) const {
@@ -46,7 +60,15 @@ class Tree {
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
 
  private:
-  std::deque<Node> m_nodes;
+  using Place = std::list<Node>::iterator;
+
+  void make_room() const;
+
+  Shelf m_shelf;
+  std::list<Node> m_nodes;
+  std::deque<Node*> m_places;          // by id; null for a node on the shelf
+  std::deque<Place> m_losers;          // those that are not on it yet
+  mutable std::list<Node> m_recalled;  // the latest used last
   std::vector<Keep> m_keeps;
   std::vector<Constraint> m_constraints;
   NodeId m_best = k_root;

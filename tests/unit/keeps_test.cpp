@@ -27,5 +27,27 @@ TEST(Keeps, ALongHistoryOfTakeOversCanBeWithdrawnStepByStep) {
   }
 }
 
+TEST(Tree, ForgetsOnlyOldExpansionsThatLostAndReadsThemBack) {
+  std::vector<Node> stored;
+  int reads = 0;
+  Tree tree([&](NodeId id) { return ++reads, stored.at(static_cast<size_t>(id)); });
+  for (NodeId id = 0; id < 2000; ++id) {
+    Node& node = stored.emplace_back(Node{.id = id, .action = {.title = std::to_string(id)}});
+    if (id % 500 != 0) node.action.lineage = Lineage{};
+    tree.put(node);
+    node.verdict = Verdict{.reason = id == 7 ? Reason::better : Reason::screened};
+    tree.put(node);
+  }
+  EXPECT_EQ(tree.nodes().size(), Tree::k_recalled + 5);
+  EXPECT_EQ(tree.best().id, 7);
+  EXPECT_EQ(reads, 0);
+  const Node* in_use = &tree.at(1);
+  for (NodeId id = 0; id < tree.next_id(); ++id) {
+    ASSERT_EQ(tree.at(id).action.title, std::to_string(id));
+    ASSERT_EQ(&tree.at(1), in_use);
+  }
+  EXPECT_GT(reads, 1500);
+}
+
 }  // namespace
 }  // namespace arbor
