@@ -12,10 +12,13 @@ void MemoryBandit::tell(MemoryMode mode, bool has_improved) {
 }
 
 MemoryMode MemoryBandit::draw(std::mt19937_64& random) const {
+  // A short search ends before it has learnt much, so it starts from what did best in the ablation benchmark: by mode,
+  // the wins in ten expansions.
+  constexpr std::array<double, 4> k_usual_wins{3, 2, 4, 2};
   std::array<double, 4> chances{};
-  std::ranges::transform(m_arms, chances.begin(), [&](const Arm& arm) {
-    const double won = std::gamma_distribution(1 + arm.wins)(random);
-    return won / (won + std::gamma_distribution(1 + arm.losses)(random));
+  std::ranges::transform(m_arms, k_usual_wins, chances.begin(), [&](const Arm& arm, double usual) {
+    const double won = std::gamma_distribution(usual + arm.wins)(random);
+    return won / (won + std::gamma_distribution(10 - usual + arm.losses)(random));
   });
   return static_cast<MemoryMode>(std::ranges::max_element(chances) - chances.begin());
 }
