@@ -54,7 +54,8 @@ void Orchestrator::catch_up() {
     if (!node.action.lineage) m_scorer.tell(node);
     m_probes += node.action.category == "diagnosis" ? 1 : 0;
     for (const NodeId source : node.action.sources) m_cures.erase(source);
-    if (m_specialist && node.ended(Outcome::crashed)) m_cures[node.id] = m_specialist->cures(node);
+    if (!m_specialist || !node.ended(Outcome::crashed)) continue;
+    if (auto cures = m_specialist->cures(node); !cures.empty()) m_cures[node.id] = std::move(cures);
   }
 }
 
@@ -97,7 +98,8 @@ std::optional<Choice> Orchestrator::choose(const Room& room, double gap, const s
   if (std::ranges::any_of(offers, fits)) std::erase_if(offers, std::not_fn(fits));
   // Another gate must not use up the room that a winner among the knobs needs.
   Room after_another = room;
-  after_another.runs -= 2 * (room.gate_runs + m_baseline.build_seconds / m_baseline.run_seconds);
+  for (double* runs : {&after_another.runs, &after_another.screens})
+    *runs -= 2 * (room.gate_runs + m_baseline.build_seconds / m_baseline.run_seconds);
   auto knobs = m_knobs.ask(m_tree, offers.empty() ? room : after_another);
   if (!offers.empty() && knobs && after_another.runs < room.gate_runs) {
     if (knobs->action.depth == Depth::gate) knobs = m_knobs.ask(m_tree, room);

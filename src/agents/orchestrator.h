@@ -27,6 +27,9 @@ class Orchestrator {
   // Scores actions that go to specialists, on the same record.
   std::optional<Choice> choose_among(const std::vector<Offer>& offers, double gap);
 
+  // See KnobSearch::promise().
+  [[nodiscard]] double promise() const { return m_knobs.promise(); }
+
  private:
   void catch_up();
   [[nodiscard]] bool is_open(const Offer& offer, bool heeds_constraints = true) const;

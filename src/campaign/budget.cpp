@@ -47,9 +47,9 @@ int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& b
   return std::max(least_headline_pairs(advantage, baseline), static_cast<int>(std::min(cheap, for_two_percent)));
 }
 
-Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline) {
+Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double promise) {
   const auto keeps = static_cast<double>(tree.keeps().size());
-  const double advantage = tree.keeps().empty() ? 0.15 : std::max(provisional_advantage(tree), 0.02);
+  const double advantage = tree.keeps().empty() ? std::max(promise, 0.15) : std::max(provisional_advantage(tree), 0.02);
   const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + 1.0);
   const double shares = keeps == 0 ? 0 : (keeps + 1) * (baseline.spread == 0 ? 6 : 20);
   const bool rebuilds = std::ranges::any_of(tree.keeps(), [](const Keep& keep) { return keep.change.knobs.empty(); });
@@ -96,6 +96,7 @@ Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& l
                          12 * std::min(baseline.check_seconds, 2.5) - 0.3;
   Room room{.runs = std::min(left.runs, seconds / (1.3 * baseline.run_seconds + 0.003)),
             .gate_runs = k_runs_to_keep * (baseline.spread > 0.08 ? 1.5 : 1)};
+  room.is_counted = room.runs == left.runs;
   if (budget.candidates) room.candidates = static_cast<double>(*budget.candidates - tally.candidates);
   if (budget.stall) room.candidates = std::min(room.candidates, static_cast<double>(*budget.stall - tally.since_keep));
   if (spec.objective.target) room.wanted = std::log1p(*spec.objective.target) - provisional_advantage(tree);

@@ -34,8 +34,9 @@ int least_headline_pairs(double advantage, const Baseline& baseline);
 // Those, or more for a narrow interval where that is cheap.
 int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
 
-// What the search must leave for the closing proof, allowing for one more keep.
-Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline);
+// What the search must leave for the closing proof, allowing for one more keep. `promise` is an advantage that the
+// first keep is all but sure to have.
+Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double promise);
 
 // The part of the reserve that a likely winner may use up.
 Amount overdraft(const Amount& reserve);

@@ -14,15 +14,22 @@ Pacing::Pacing(const Spec& spec, Ledger& ledger, const JobQueue& jobs)
       m_jobs(jobs),
       m_tally(m_tree) {}
 
-std::optional<Stop> Pacing::catch_up() {
+std::optional<Stop> Pacing::catch_up(double promise) {
+  m_promise = promise;
   m_tally.catch_up(m_tree);
   return stop_short_of({1, m_baseline.run_seconds});
 }
 
 Room Pacing::room() const {
-  Amount left = stretched();
-  left.seconds *= static_cast<double>(std::max<int64_t>(m_jobs.running(), 1));
-  return m_jobs.beside_pending(room_for_search(m_spec, m_baseline, left, m_tally, m_tree));
+  const auto room_in = [&](Amount left) {
+    left.seconds *= static_cast<double>(std::max<int64_t>(m_jobs.running(), 1));
+    return m_jobs.beside_pending(room_for_search(m_spec, m_baseline, left, m_tally, m_tree));
+  };
+  const Amount left = stretched();
+  const Amount extra = overdraft(reserve());
+  Room all = room_in(left);
+  all.screens = room_in({left.runs - extra.runs, left.seconds - extra.seconds}).runs;
+  return all;
 }
 
 bool Pacing::has_place() const {

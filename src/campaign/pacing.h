@@ -11,8 +11,8 @@ class Pacing {
   // The references must outlive it.
   Pacing(const Spec& spec, Ledger& ledger, const JobQueue& jobs);
 
-  // Counts the verdicts that are new, and says whether a limit ends the search.
-  std::optional<Stop> catch_up();
+  // Counts the verdicts that are new, and says whether a limit ends the search. `promise` is the knob model's.
+  std::optional<Stop> catch_up(double promise);
   // Lets the meter run until only the closing proof's reserve is left.
   void reserve_for_proof() { m_ledger.allow_all_but(reserve()); }
   void warn_of_a_small_budget();
@@ -31,7 +31,7 @@ class Pacing {
   [[nodiscard]] Stop nothing_left(bool has_writers) const;
 
  private:
-  [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline); }
+  [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline, m_promise); }
   [[nodiscard]] Amount stretched() const;
   [[nodiscard]] std::optional<Stop> stop_short_of(const Amount& next) const;
   [[nodiscard]] Amount least_for(const Action& action) const;
@@ -43,6 +43,7 @@ class Pacing {
   const Baseline& m_baseline;
   const JobQueue& m_jobs;
   Tally m_tally;
+  double m_promise = 0;
 };
 
 }  // namespace arbor

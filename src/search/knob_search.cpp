@@ -1,7 +1,6 @@
 #include "search/knob_search.h"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 
@@ -9,8 +8,8 @@ namespace arbor {
 namespace {
 
 constexpr double k_small_space = 600;  // every setting of such a space is weighed each time
-constexpr double k_safe = 0.97;        // the chance of meeting the limits that is worth a trip to the gate
-constexpr int k_most_screens_each = 6;
+constexpr double k_plenty = 20;        // of room, in trips to the gate
+
 constexpr int k_valley_period = 5;  // one screen in so many goes to values that have never met
 
 }  // namespace
@@ -56,21 +55,27 @@ void KnobSearch::expect(const std::vector<const Node*>& pending) {
 std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
-  const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) ||
-                           room.runs < 2 + (m_screens < 10 ? k_runs_to_keep : 1.15 * room.gate_runs);
+  const bool gates_once = room.is_counted && room.runs + m_screens < k_plenty * room.gate_runs && tree.keeps().empty();
+  // A winner that breaks a noisy limit shows it only at the end of its comparison, so the runner-up needs room too.
+  const double last_gates = gates_once && m_model.has_noisy_limit() && m_screens > 3 * room.gate_runs ? 2.15 : 1.15;
+  const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 ||
+                           room.runs < 2 + (m_screens < 10 ? k_runs_to_keep : last_gates * room.gate_runs);
   // Blind screens teach less than those that the model chooses, so the number under way grows with what it knows.
   if (!m_pending.empty() && (last_chance || std::ssize(m_pending) >= std::max(8, m_screens / 2))) return std::nullopt;
   if (m_planned.empty() || last_chance) {
     // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.
     const double patience =
-        std::min(room.runs > 20 * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs),
+        std::min(room.runs > k_plenty * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs),
                  std::max(room.candidates, 4.0));
     const bool has_nothing_yet = tree.keeps().empty() && room.runs > 5 * room.gate_runs && room.candidates > 5 &&
                                  m_screens_since_gate >= (2 * static_cast<int>(m_space.knob_count()) + 10) /
                                                              (m_model.follows_precedent() ? 2 : 1);
-    const bool is_due = last_chance || has_nothing_yet || m_screens_since_gate >= patience;
-    const auto winner =
-        is_due || std::isfinite(room.wanted) ? promotion(tree, last_chance ? 0.3 : 0.8, false) : std::nullopt;
+    // A second gate would also have to prove a small step, where a single one proves the whole gain.
+    const bool waits = gates_once && room.candidates > room.runs;
+    const bool is_due = last_chance || (!waits && (has_nothing_yet || m_screens_since_gate >= patience));
+    const auto winner = is_due || std::isfinite(room.wanted)
+                            ? promotion(tree, last_chance ? 0.3 : 0.8, is_due ? Basis::model : Basis::model_of_screened)
+                            : std::nullopt;
     if (winner && !m_awaits_gate && (is_due || winner->merit > room.wanted)) {
       Offer promoted = offer(*winner, Depth::gate, room);
       promoted.urgent = last_chance;
@@ -84,7 +89,7 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (const auto point = last_chance ? std::nullopt : contender(tree)) {
     return offer({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
   }
-  if (const auto winner = promotion(tree, 0.2, true)) return offer(*winner, Depth::gate, room);
+  if (const auto winner = promotion(tree, 0.2, Basis::own_runs)) return offer(*winner, Depth::gate, room);
   // With nothing gained anywhere else, the crashes of other campaigns are worth measuring again.
   if (m_known_crashes.empty() || !tree.keeps().empty() || last_chance) return std::nullopt;
   m_known_crashes.clear();
@@ -181,6 +186,8 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
   }
   refit();
   const std::vector<Point> best = leaders(5, k_safe);
+  for (const Belief& belief : m_model.objective().above(best, m_incumbent))
+    m_promise = std::max(m_promise, belief.mean - 2 * belief.deviation);
   std::vector<Point> starts = best.empty() ? std::vector<Point>{m_incumbent} : best;
   std::vector<Prospect> prospects;
   std::set<Point> weighed;
@@ -216,48 +223,6 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
   }
 }
 
-bool KnobSearch::may_gate(const Point& point, const Tree& tree) const {
-  const auto known = m_model.experiences().find(point);
-  const Experience experience = known == m_model.experiences().end() ? Experience{} : known->second;
-  return point != m_incumbent && m_model.meets_limits(experience) && experience.gatings < 2 &&
-         experience.gated_against != tree.best().id && is_allowed(point, tree);
-}
-
-// Going by that setting's own runs, without the model.
-Belief KnobSearch::seen_advantage(const Point& point) const {
-  const Experience& own = m_model.experiences().at(point);
-  const Experience& incumbent = m_model.experiences().at(m_incumbent);
-  return {own.value - incumbent.value,
-          m_model.run_noise() * std::sqrt(1 / own.weight + 1 / std::max(incumbent.weight, 1.0))};
-}
-
-std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, double least_chance, bool trust_runs) {
-  refit();
-  std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : k_safe);
-  if (m_model.follows_precedent() && !points.empty() && m_baseline.spread > 0 && !trust_runs)
-    points.push_back(climbed(points[0], tree));
-  std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
-
-  std::vector<Belief> beliefs = m_model.objective().above(points, m_incumbent);
-  const bool rescues = !m_baseline.broken_limits.empty() && tree.keeps().empty();
-  const double needed = rescues ? -HUGE_VAL : std::max(std::log1p(m_spec.objective.min_gain) - 1e-12, 1e-12);
-  std::optional<Prospect> winner;
-  double best_bid = -HUGE_VAL;
-  for (size_t i = 0; i < points.size(); ++i) {
-    const Belief belief = trust_runs || m_baseline.spread == 0 ? seen_advantage(points[i]) : beliefs[i];
-    // Of equals, the one that changes least.
-    const auto moved = std::inner_product(points[i].begin(), points[i].end(), m_incumbent.begin(), 0, std::plus(),
-                                          std::not_equal_to());
-    const double bid = belief.mean - belief.deviation / 2 - 1e-10 * moved;
-    if (belief.chance_above(needed) < least_chance || bid <= best_bid) continue;
-    best_bid = bid;
-    winner = {points[i], rescues ? std::max(belief.mean, 1.0) : belief.mean};
-  }
-  if (winner && m_baseline.spread > 0 && !rescues && !m_model.follows_precedent())
-    winner->point = simplified(winner->point, tree);
-  return winner;
-}
-
 // Under noise, small steps cannot show how the optimum has moved since the earlier campaign. Large ones in every knob
 // at once can, as the trend accounts for most of what they cost.
 std::optional<Point> KnobSearch::shaken(const Point& from, const Tree& tree) {
@@ -267,60 +232,6 @@ std::optional<Point> KnobSearch::shaken(const Point& from, const Tree& tree) {
     if (is_fresh(point, tree) && m_model.viability({point})[0] > 0.7) return point;
   }
   return std::nullopt;
-}
-
-// The top of the model near `point`. With an earlier campaign behind it, that is a better bet than any single run.
-Point KnobSearch::climbed(Point point, const Tree& tree) {
-  for (int round = 0; round < 8; ++round) {
-    std::vector<Point> points{point};
-    for (int i = 0; i < 32; ++i) points.push_back(m_space.vary(point, 1, true));
-    const std::vector<Belief> beliefs = m_model.objective().at(points);
-    const Values viability = m_model.viability(points);
-    size_t best = 0;
-    for (size_t i = 1; i < points.size(); ++i) {
-      if (beliefs[i].mean > beliefs[best].mean && viability[i] >= std::min(viability[0], k_safe) - 0.05 &&
-          may_gate(points[i], tree))
-        best = i;
-    }
-    point = points[best];
-  }
-  return point;
-}
-
-// Puts back each knob that the model says is only along for the ride.
-Point KnobSearch::simplified(Point point, const Tree& tree) const {
-  const Point whole = point;
-  for (size_t knob = 0; knob < m_space.knob_count(); ++knob) {
-    Point plainer = point;
-    plainer[knob] = m_incumbent[knob];
-    if (plainer == point || !may_gate(plainer, tree) || m_model.viability({plainer})[0] < k_safe) continue;
-    const Belief worth = m_model.objective().above({point}, plainer)[0];
-    const double lost = m_model.objective().above({whole}, plainer)[0].mean;
-    if (lost < 0.75 * m_spec.objective.min_gain && worth.chance_above(0) < 0.9) point = plainer;
-  }
-  return point;
-}
-
-// With nothing new to try, more single runs of the doubtful settings are cheaper than gating each.
-std::optional<Point> KnobSearch::contender(const Tree& tree) const {
-  std::optional<Point> best;
-  double best_hope = -HUGE_VAL;
-  double sure_level = std::log1p(m_spec.objective.min_gain);
-  for (const auto& [point, experience] : m_model.experiences()) {
-    if (point.back() != m_incumbent.back() || experience.weight == 0) continue;
-    const Belief belief = seen_advantage(point);
-    // One spike can break a limit.
-    const bool broke_limit_once =
-        experience.excess > 0 && experience.screens == 1 && !experience.failed && m_model.has_noisy_limit();
-    if (broke_limit_once && belief.mean > m_spec.objective.min_gain && is_allowed(point, tree)) return point;
-    if (m_baseline.spread == 0 || !may_gate(point, tree)) continue;
-    sure_level = std::max(sure_level, belief.mean - belief.deviation / 2);
-    const double hope = belief.mean + 2 * belief.deviation;
-    if (experience.screens >= k_most_screens_each || hope <= best_hope) continue;
-    best_hope = hope;
-    best = point;
-  }
-  return best_hope > sure_level ? best : std::nullopt;
 }
 
 Offer KnobSearch::offer(const Prospect& prospect, Depth depth, const Room& room) const {

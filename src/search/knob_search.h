@@ -17,6 +17,8 @@ struct Room {
   double candidates = 1e18;           // before the candidates or stall budget ends it
   double gate_runs = k_runs_to_keep;  // that a keep is expected to take
   double wanted = INFINITY;           // the advantage that would reach the target
+  bool is_counted = false;            // `runs` is the budget's own number, and no estimate from the time
+  double screens = 1e18;  // those of `runs` that a screen may use; the rest are lent only to a likely winner
 };
 
 // Tunes the user's knobs. Single runs screen settings and feed a model; now and then the best goes to the gate.
@@ -33,7 +35,15 @@ class KnobSearch {
   // The nodes that are out on a cluster. Their settings are not asked for again, and ask() may wait for their verdicts.
   void expect(const std::vector<const Node*>& pending);
 
+  // An advantage over the incumbent that some setting has been all but sure to have.
+  [[nodiscard]] double promise() const { return m_promise; }
+
  private:
+  static constexpr double k_safe = 0.97;  // the chance of meeting the limits that is worth a trip to the gate
+
+  // What a winner is chosen from, and by.
+  enum class Basis { own_runs, model_of_screened, model };
+
   struct Prospect {
     Point point;
     double merit = 0;
@@ -42,20 +52,22 @@ class KnobSearch {
   [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree) const;
   [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
   void refit();
+  [[nodiscard]] Offer offer(const Prospect& prospect, Depth depth, const Room& room) const;
   [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance) const;
 
   void plan_screens(const Tree& tree, const Room& room);
   [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;
   std::optional<Point> cover_pairs(const Point& from, size_t knobs, const Tree& tree);
 
+  std::optional<Point> shaken(const Point& from, const Tree& tree);
+
+  // In knob_winner.cpp.
   [[nodiscard]] bool may_gate(const Point& point, const Tree& tree) const;
   [[nodiscard]] Belief seen_advantage(const Point& point) const;
-  std::optional<Prospect> promotion(const Tree& tree, double least_chance, bool trust_runs);
-  std::optional<Point> shaken(const Point& from, const Tree& tree);
+  std::optional<Prospect> promotion(const Tree& tree, double least_chance, Basis basis);
   Point climbed(Point point, const Tree& tree);
   [[nodiscard]] Point simplified(Point point, const Tree& tree) const;
   [[nodiscard]] std::optional<Point> contender(const Tree& tree) const;
-  [[nodiscard]] Offer offer(const Prospect& prospect, Depth depth, const Room& room) const;
 
   const Spec& m_spec;
   const Baseline& m_baseline;
@@ -68,6 +80,7 @@ class KnobSearch {
   std::optional<Point> m_earlier_best;
   std::vector<Constraint> m_known_crashes;
   bool m_is_fitted = false;
+  double m_promise = 0;
   int m_screens = 0;
   int m_screens_since_gate = 0;
 };

@@ -38,8 +38,7 @@ double KnobSpace::value_in_range(size_t knob, double position) const {
   const KnobRange& range = *m_knobs[knob].range;
   double value =
       range.log ? range.low * std::pow(range.high / range.low, position) : std::lerp(range.low, range.high, position);
-  if (const double initial = std::strtod(m_knobs[knob].initial.c_str(), nullptr);
-      position == this->position(knob, initial))
+  if (const double initial = KnobValue{m_knobs[knob].initial}.number(); position == this->position(knob, initial))
     return initial;
   // Three or four digits are all that a measurement can tell apart, and read better.
   const double digits = range.integer ? 0 : 3 - std::floor(std::log10(range.log ? value : range.high - range.low));
@@ -55,8 +54,7 @@ std::optional<Point> KnobSpace::point_of(const KnobValues& values, double contex
     const auto text = knob.accept(given == values.end() ? knob.initial : given->second);
     if (!text) return std::nullopt;
     const auto level = std::ranges::find(knob.values, *text, &KnobValue::text) - knob.values.begin();
-    point.push_back(
-        position(point.size(), knob.range ? std::strtod(text->c_str(), nullptr) : static_cast<double>(level)));
+    point.push_back(position(point.size(), knob.range ? KnobValue{*text}.number() : static_cast<double>(level)));
   }
   point.push_back(context);
   return point;
@@ -66,10 +64,8 @@ std::optional<Point> KnobSpace::nearest_point(KnobValues values, double context)
   for (const Knob& knob : m_knobs) {
     const auto given = values.find(knob.name);
     if (given == values.end() || knob.accept(given->second) || !knob.is_ordered()) continue;
-    const double wanted = std::strtod(given->second.c_str(), nullptr);
-    const auto distance = [&](const KnobValue& value) {
-      return std::abs(std::strtod(value.text.c_str(), nullptr) - wanted);
-    };
+    const double wanted = KnobValue{given->second}.number();
+    const auto distance = [&](const KnobValue& value) { return std::abs(value.number() - wanted); };
     given->second = knob.range ? real_text(std::clamp(knob.range->integer ? std::round(wanted) : wanted,
                                                       knob.range->low, knob.range->high))
                                : std::ranges::min(knob.values, {}, distance).text;

@@ -14,9 +14,12 @@ using Eigen::ArrayXXd;
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
+using Couple = std::pair<Index, Index>;  // of axes
 
-constexpr size_t k_most_observations = 200;
-constexpr double k_quirk = 0.1;  // the share of a step's effect that its neighbours do not have
+constexpr size_t k_most_observations = 250;
+constexpr size_t k_most_couples = 6;
+constexpr Index k_most_coupled_axes = 40;  // choosing among more takes too much memory
+constexpr double k_quirk = 0.1;            // the share of a step's effect that its neighbours do not have
 
 MatrixXd matrix_of(const std::vector<Point>& points) {
   MatrixXd matrix(points.size(), points.empty() ? 0 : points[0].size());
@@ -54,25 +57,38 @@ std::vector<Observation> most_useful(const std::vector<Observation>& all) {
 
 struct Surrogate::Model {
   // The settings, all on unbounded scales: for each axis its main effect, its part in interactions and its length;
-  // then the size of the interactions and the noise.
+  // then the size of the interactions, the noise, and the size of each couple.
   enum Part { main_effect, interaction, length };
   [[nodiscard]] Index count() const { return static_cast<Index>(axes.size()); }
   [[nodiscard]] Index place(Part part, Index axis) const { return part * count() + axis; }
   [[nodiscard]] Index joint_place() const { return 3 * count(); }
   [[nodiscard]] Index noise_place() const { return 3 * count() + 1; }
+  [[nodiscard]] Index couple_place(size_t couple) const { return 3 * count() + 2 + static_cast<Index>(couple); }
   [[nodiscard]] double size_of(Index at) const { return std::exp(settings[at]); }
   [[nodiscard]] double share_of(Index axis) const { return 1 / (1 + std::exp(-settings[place(interaction, axis)])); }
 
   [[nodiscard]] ArrayXXd likeness(const MatrixXd& a, const MatrixXd& b, Index axis) const {
     const Axis kind = axes[static_cast<size_t>(axis)];
-    const double quirk = kind == Axis::category ? 1 : kind == Axis::steps ? k_quirk : 0;
+
     const double stretch = 1 / size_of(place(length, axis));
     ArrayXXd result(a.rows(), b.rows());
     for (Index column = 0; column < b.rows(); ++column) {
       const auto distance = ((a.col(axis).array() - b(column, axis)) * stretch).square();
-      result.col(column) = (1 - quirk) / (1 + distance) + quirk * (1 - (distance * 1e12).min(1));
+      const auto same = 1 - (distance * 1e12).min(1);
+      if (kind == Axis::category) {
+        result.col(column) = same;
+      } else if (kind == Axis::range) {
+        result.col(column) = (1 + distance).inverse();
+      } else {
+        result.col(column) = (1 - k_quirk) / (1 + distance) + k_quirk * same;
+      }
     }
     return result;
+  }
+
+  // How the log of a likeness grows with the log of its axis's length.
+  [[nodiscard]] ArrayXXd stretchiness(const ArrayXXd& alike, Index axis) const {
+    return 2 * (1 - alike / (axes[static_cast<size_t>(axis)] == Axis::range ? 1 : 1 - k_quirk)).max(0);
   }
 
   // The covariance, and its part for interactions.
@@ -84,6 +100,8 @@ struct Surrogate::Model {
       sum += size_of(place(main_effect, axis)) * alike;
       product *= 1 + share_of(axis) * (alike - 1);
     }
+    for (size_t i = 0; i < couples.size(); ++i)
+      sum += size_of(couple_place(i)) * likeness(a, b, couples[i].first) * likeness(a, b, couples[i].second);
     return {(sum + product).matrix(), product};
   }
 
@@ -95,11 +113,58 @@ struct Surrogate::Model {
     return product;
   }
 
+  [[nodiscard]] MatrixXd inverse() const { return factor.solve(MatrixXd::Identity(points.rows(), points.rows())); }
+
+  // Gives a term of its own to each of the pairs of axes along which most is left unexplained. Couples that have proved
+  // their worth stay.
+  void choose_couples() {
+    factorise();
+    Eigen::MatrixXf alike(points.rows() * points.rows(), count());
+    for (Index axis = 0; axis < count(); ++axis)
+      alike.col(axis) = likeness(points, points, axis).reshaped().cast<float>();
+    const auto by_pair = [&](const MatrixXd& weight) -> Eigen::MatrixXf {
+      const Eigen::VectorXf flat = weight.reshaped().cast<float>();
+      Eigen::MatrixXf sums(count(), count());
+      for (Index axis = 0; axis < count(); ++axis)
+        sums.col(axis) = alike.transpose() * flat.cwiseProduct(alike.col(axis));
+      return sums;
+    };
+    const Eigen::MatrixXf seen = by_pair(solved * solved.transpose());
+    const Eigen::MatrixXf expected = by_pair(inverse());
+
+    struct Bid {
+      double merit;
+      Couple couple;
+      double setting;
+    };
+    std::vector<Bid> bids;
+    for (Index first = 0; first < count(); ++first) {
+      for (Index second = 0; second < first; ++second) {
+        const auto known = std::ranges::find(couples, Couple(first, second));
+        const double ratio = seen(first, second) / std::max(expected(first, second), 1e-3F);
+        const double setting =
+            known == couples.end() ? -HUGE_VAL : settings[couple_place(static_cast<size_t>(known - couples.begin()))];
+        if (setting > usual_couple() + 0.5)
+          bids.push_back({1e3 + setting, {first, second}, setting});
+        else if (ratio > 1)
+          bids.push_back({ratio, {first, second}, usual_couple()});
+      }
+    }
+    std::ranges::sort(bids, std::greater(), &Bid::merit);
+    couples.resize(std::min(bids.size(), k_most_couples));
+    settings.conservativeResize(couple_place(couples.size()));
+    for (size_t i = 0; i < couples.size(); ++i) {
+      couples[i] = bids[i].couple;
+      settings[couple_place(i)] = bids[i].setting;
+    }
+  }
+
+  [[nodiscard]] double usual_couple() const { return std::log(0.3 / static_cast<double>(count())); }
+
   // Of the log marginal likelihood (Rasmussen and Williams, equation 5.9).
   ArrayXd gradient() {
     const ArrayXXd product = factorise();
-    const ArrayXXd surprise =
-        (solved * solved.transpose() - factor.solve(MatrixXd::Identity(points.rows(), points.rows()))).array() / 2;
+    const ArrayXXd surprise = (solved * solved.transpose() - inverse()).array() / 2;
     ArrayXd slope(settings.size());
     for (Index axis = 0; axis < count(); ++axis) {
       const ArrayXXd alike = likeness(points, points, axis);
@@ -108,9 +173,16 @@ struct Surrogate::Model {
       const ArrayXXd others = product / (1 + share * (alike - 1));
       slope[place(main_effect, axis)] = effect * (surprise * alike).sum();
       slope[place(interaction, axis)] = share * (1 - share) * (surprise * others * (alike - 1)).sum();
-      const double smooth = axes[static_cast<size_t>(axis)] == Axis::range ? 1 : 1 - k_quirk;
-      slope[place(length, axis)] =
-          (surprise * (effect + share * others) * 2 * alike * (1 - alike / smooth).max(0)).sum();
+      slope[place(length, axis)] = (surprise * (effect + share * others) * alike * stretchiness(alike, axis)).sum();
+    }
+    for (size_t i = 0; i < couples.size(); ++i) {
+      const auto [first, second] = couples[i];
+      const ArrayXXd a = likeness(points, points, first);
+      const ArrayXXd b = likeness(points, points, second);
+      const ArrayXXd pull = size_of(couple_place(i)) * surprise * a * b;
+      slope[couple_place(i)] = pull.sum();
+      slope[place(length, first)] += (pull * stretchiness(a, first)).sum();
+      slope[place(length, second)] += (pull * stretchiness(b, second)).sum();
     }
     slope[joint_place()] = (surprise * product).sum();
     slope[noise_place()] = size_of(noise_place()) * (surprise.matrix().diagonal().array() / weights).sum();
@@ -119,13 +191,15 @@ struct Surrogate::Model {
 
   // Climbs the posterior by resilient propagation, which needs no step size.
   void tune(double noise, int rounds) {
-    ArrayXd usual(3 * count() + 2);
+    ArrayXd usual(couple_place(couples.size()));
+    const auto coupled = static_cast<Index>(couples.size());
     ArrayXd freedom(usual.size());
     const auto axes_count = static_cast<double>(count());
     usual << ArrayXd::Constant(count(), std::log(1 / axes_count)), ArrayXd::Constant(count(), 1 - std::log(axes_count)),
-        ArrayXd::Constant(count(), std::log(0.5)), std::log(0.5), 2 * std::log(std::max(noise / scale, 1e-3));
+        ArrayXd::Constant(count(), std::log(0.5)), std::log(0.5), 2 * std::log(std::max(noise / scale, 1e-3)),
+        ArrayXd::Constant(coupled, usual_couple());
     freedom << ArrayXd::Constant(count(), 2), ArrayXd::Constant(count(), 2), ArrayXd::Constant(count(), 0.6), 1.2,
-        noise > 0 ? 0.9 : 1.5;
+        noise > 0 ? 0.9 : 1.5, ArrayXd::Constant(coupled, 2);
     if (settings.size() == 0) settings = usual;
     ArrayXd steps = ArrayXd::Constant(usual.size(), 0.3);
     ArrayXd previous = ArrayXd::Zero(usual.size());
@@ -148,7 +222,8 @@ struct Surrogate::Model {
   }
 
   [[nodiscard]] double prior_variance() const {
-    return 1 + settings.segment(place(main_effect, 0), count()).exp().sum() + size_of(joint_place());
+    return 1 + settings.segment(place(main_effect, 0), count()).exp().sum() + size_of(joint_place()) +
+           settings.tail(static_cast<Index>(couples.size())).exp().sum();
   }
 
   [[nodiscard]] Values trend_at(const std::vector<Point>& places) const {
@@ -159,6 +234,7 @@ struct Surrogate::Model {
   double least_scale = 0.02;  // with nothing but equal values to go by, a knob may still be worth a few percent
   std::vector<Axis> axes;
   ArrayXd settings;
+  std::vector<Couple> couples;
   size_t next_tuning = 0;  // in observations
   MatrixXd points;
   VectorXd values;  // less `centre`, over `scale`
@@ -202,7 +278,11 @@ void Surrogate::fit(const std::vector<Observation>& observations, double noise, 
   model.values = (ArrayXd::Map(values.data(), model.points.rows()) - model.centre) / model.scale;
   model.weights = ArrayXd::Map(weights.data(), model.points.rows());
   if (observations.size() >= model.next_tuning) {
-    model.tune(noise, thorough ? 30 : model.points.rows() < 80 ? 16 : 8);
+    const bool may_couple =
+        model.count() > 3 && model.count() <= k_most_coupled_axes && model.points.rows() > 3 * model.count();
+    if (may_couple && model.settings.size() == 0) model.tune(noise, 16);
+    if (may_couple) model.choose_couples();
+    model.tune(noise, thorough ? 30 : model.points.rows() < 80 ? 16 : 12);
     model.next_tuning = observations.size() + 1 + observations.size() / 5;
   }
   model.factorise();

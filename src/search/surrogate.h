@@ -32,13 +32,14 @@ struct Belief {
 };
 
 // A Gaussian process. Its kernel is a sum with one term for each axis, which learns main effects from few runs, plus a
-// product over the axes for their interactions. Which axes matter is learnt by maximising the likelihood.
+// product over the axes for their interactions, and one term for each of a few pairs of axes that interact most. Which
+// axes matter is learnt by maximising the likelihood.
 class Surrogate {
  public:
   explicit Surrogate(std::vector<Axis> axes);
   ~Surrogate();
 
-  // `noise` is a first guess at the deviation of one run; 0 if runs repeat exactly. Past 200 observations it keeps the
+  // `noise` is a first guess at the deviation of one run; 0 if runs repeat exactly. Past 250 observations it keeps the
   // best, the surest and the latest, so that its cost does not grow.
   // `thorough` is for a model that is fitted only once, and so has to tune for longer.
   void fit(const std::vector<Observation>& observations, double noise, bool thorough = false);

@@ -24,10 +24,10 @@ class Landscape {
             .verdict = Verdict{.metrics = m_baseline.metrics, .plain_runs = 6, .verified = true}});
   }
 
-  // Returns the true score of the best version.
-  double search(double runs) {
+  // Returns the true score of the best version. `lent` more runs are there for a comparison that has begun.
+  double search(double runs, bool is_counted = false, double lent = 0) {
     while (runs > 0) {
-      const auto choice = m_orchestrator.choose({.runs = runs}, 0);
+      const auto choice = m_orchestrator.choose({.runs = runs + lent, .is_counted = is_counted, .screens = runs}, 0);
       if (!choice) break;
       Node node{tree.next_id(), tree.best().id, {}, choice->action, tree.best().candidate, choice->score};
       for (const auto& [name, value] : node.action.change.knobs) node.candidate.knobs[name] = value;
@@ -108,6 +108,18 @@ TEST(KnobSearch, ClimbsEightNoisyKnobsInFewRuns) {
     reached.push_back(landscape.search(250));
   }
   EXPECT_GT(mean(reached), 94);
+}
+
+TEST(KnobSearch, WithFewRunsGoesToTheGateOnceAndBeforeTheyEnd) {
+  for (const double lent : {0, 60}) {
+    Landscape landscape(
+        "A = { range = [0.0, 1.0] }\nB = { range = [0.0, 1.0] }",
+        [](auto knobs) { return 100 + 50 * knobs["A"] + 50 * knobs["B"]; }, 1, 0.05);
+    EXPECT_GT(landscape.search(120, true, lent), 190);
+    EXPECT_EQ(landscape.tree.keeps().size(), 1);
+    EXPECT_EQ(landscape.count(Outcome::kept), 2);  // with the root
+    EXPECT_GT(landscape.tree.best().id, 80);
+  }
 }
 
 TEST(KnobSearch, CrossesAValleyWhereTwoLossesMakeAGain) {
