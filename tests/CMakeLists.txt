@@ -25,3 +25,7 @@ foreach(name noise selection)
   add_executable(arbor-bench-${name} ${PROJECT_SOURCE_DIR}/bench/${name}.cpp)
   target_link_libraries(arbor-bench-${name} PRIVATE arbor_fakes)
 endforeach()
+
+file(GLOB ablation_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/ablation/*.cpp)
+add_executable(arbor-bench-ablation ${ablation_sources})
+target_link_libraries(arbor-bench-ablation PRIVATE arbor_fakes)
