@@ -55,7 +55,8 @@ void KnobSearch::expect(const std::vector<const Node*>& pending) {
 std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
-  const bool gates_once = room.is_counted && room.runs + m_screens < k_plenty * room.gate_runs && tree.keeps().empty();
+  const bool gates_once = m_baseline.spread > 0 && room.is_counted &&
+                          room.runs + m_screens < k_plenty * room.gate_runs && tree.keeps().empty();
   // A winner that breaks a noisy limit shows it only at the end of its comparison, so the runner-up needs room too.
   const double last_gates = gates_once && m_model.has_noisy_limit() && m_screens > 3 * room.gate_runs ? 2.15 : 1.15;
   const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 ||
