@@ -1,7 +1,7 @@
 """Arbor against Optuna and random search, with the same number of runs, by the true value of what each returns.
 
-Arguments are the first and the last seed, and then the tuners. The peers' results are seeded, and are kept in
-build/tuning, as Optuna's Gaussian process takes hours.
+Arguments are the first and the last seed, and then the tuners. Optuna's Gaussian process takes minutes for each landscape,
+so its seeded results are recorded in optuna-gp.jsonl. Remove that file to have them made again.
 """
 
 import json
@@ -21,6 +21,7 @@ from harness import ROOT, Json, Repo
 RUNS = 300
 PEERS = ("random", "tpe", "multivariate", "gp")
 PYTHON = ROOT / ".tools/torch/bin/python"
+RECORD = ROOT / "bench/optuna-gp.jsonl"
 
 
 def by_arbor(family: str, seed: int) -> Json:
@@ -32,12 +33,16 @@ def by_arbor(family: str, seed: int) -> Json:
 
 
 def by_peer(name: str, family: str, seed: int) -> Json:
-    kept = ROOT / "build/tuning" / f"{name}-{family}-{seed}.json"
-    if not kept.exists():
-        kept.parent.mkdir(exist_ok=True)
-        words = [str(PYTHON), str(ROOT / "bench/tuning_peers.py"), name, family, str(seed), str(RUNS)]
-        kept.write_text(subprocess.check_output(words, text=True, env={**os.environ, "OMP_NUM_THREADS": "1"}))
-    return dict(json.loads(kept.read_text()))
+    for line in RECORD.read_text().splitlines() if name == "gp" and RECORD.exists() else []:
+        recorded: Json = json.loads(line)
+        if (recorded["family"], recorded["seed"]) == (family, seed):
+            return recorded
+    words = [str(PYTHON), str(ROOT / "bench/tuning_peers.py"), name, family, str(seed), str(RUNS)]
+    result: Json = json.loads(subprocess.check_output(words, env={**os.environ, "OMP_NUM_THREADS": "1"}))
+    if name == "gp":
+        with open(RECORD, "a") as record:
+            record.write(json.dumps({"family": family, "seed": seed, **result}) + "\n")
+    return result
 
 
 def measure(tuner: str, family: str, seeds: range) -> list[tuple[Json, float, float]]:
@@ -66,7 +71,7 @@ def report(tuner: str, seeds: range) -> None:
 def main() -> None:
     first, last = map(int, sys.argv[1:3] or (1, 10))
     subprocess.run([ROOT / "scripts/setup-torch"], check=True)
-    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "optuna==5.1.0", "scipy==1.18.1"], check=True)
+    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "optuna==5.1.0", "scipy==1.18.1", "greenlet"], check=True)
     print("The share of the best possible gain, on a log scale, with its standard error")
     print(
         f"{'':<13}" + "".join(f"{family:>15}" for family in FAMILIES) + "   overclaim  intervals that cover the truth"
