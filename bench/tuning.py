@@ -1,7 +1,7 @@
 """Arbor against Optuna and random search, with the same number of runs, by the true value of what each returns.
 
-Arguments are the first and the last seed, and then the tuners. Optuna's Gaussian process takes minutes for each landscape,
-so its seeded results are recorded in optuna-gp.jsonl. Remove that file to have them made again.
+Arguments are the first and the last seed, and then the tuners. Optuna's Gaussian process takes minutes for each
+landscape, so its seeded results are recorded in optuna-gp.jsonl. Remove that file to have them made again.
 """
 
 import json

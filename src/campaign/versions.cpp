@@ -72,7 +72,7 @@ void revive(const Node& node, const Tree& tree, const Repository& repository, co
   // Copies, as a long line of ancestors may put both back on the tree's shelf.
   const Change change = node.action.change;
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
-const Node before = tree.at(node.ended(Outcome::kept) ? node.incumbent() : *node.parent);
+  const Node before = tree.at(node.ended(Outcome::kept) ? node.incumbent() : *node.parent);
   revive(before, tree, repository, spec);
   std::ignore = changed(before.candidate, change, repository, spec);
 }
