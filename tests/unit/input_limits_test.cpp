@@ -133,6 +133,7 @@ TEST(InputLimits, AModelsObjectHasAtMostTenThousandKeys) {
 }
 
 TEST(InputLimits, AGzipBombIsNotUnpackedToItsEnd) {
+  // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be large
   const std::string bomb = times(1000, gzipped(std::string(10'000'000, 'a')));
   EXPECT_THAT(read_metrics(bomb, {"a"}, {}).error().detail, HasSubstr("over 256 MB"));
   EXPECT_THAT(read_profile(gzipped("[{\"name\": \"") + bomb).error(), HasSubstr("an event of over 64 MB"));
