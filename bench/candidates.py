@@ -8,13 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from evolving import imported, install_openevolve, model_table, run_arbor, run_openevolve, write_task
+from evolving import imported, install_openevolve, native, run_arbor, run_openevolve, write_task
 from footprint import Footprint
 from scripted_model import ScriptedModel
 
-from harness import Repo
-
-ROWS = ("arbor:1000", "arbor:3000", "openevolve:3000", "arbor:10000", "imported:1000")
+ROWS = ("arbor:1000", "arbor:3000", "openevolve:3000", "arbor:10000", "imported:200")
 PROGRAM = "value=1000000\n"  # in Python and in sh
 EVALUATOR = """
 import runpy
@@ -24,31 +22,11 @@ def evaluate(path):
 """
 
 
-def native(folder: Path, candidates: int, url: str) -> Repo:
-    config = f"""
-        [target]
-        bench = '. ./program.sh; echo "score: $value"'
-        check = "true"
-        edit = ["program.sh"]
-        [objective]
-        metric = "score"
-        goal = "max"
-        [budget]
-        candidates = {candidates}
-        [search]
-        policy = "mcts"
-        """
-    repo = Repo(folder, {"arbor.toml": config, "program.sh": PROGRAM})
-    with open(repo.path / "arbor.toml", "a") as file:
-        file.write(model_table(url))
-    return repo
-
-
 def measure(tool: str, candidates: int, folder: Path) -> Footprint:
     """Now and then a version is a little better than all before it, as in a real search."""
     chance = random.Random(1)
 
-    def answer(_: str) -> str:
+    def answer() -> str:
         return f"Another value.\n```python\nvalue={round(8e6 * chance.lognormvariate(0, 0.3))}\n```\n"
 
     with ScriptedModel(answer) as model:
@@ -57,7 +35,7 @@ def measure(tool: str, candidates: int, folder: Path) -> Footprint:
             install_openevolve()
             return run_openevolve(task)[0]
         footprint, result = run_arbor(
-            imported(task, model.url) if tool == "imported" else native(folder, candidates, model.url)
+            imported(task, model.url) if tool == "imported" else native(folder, PROGRAM, candidates, model.url)
         )
         if result.get("stop_code") != "candidates" or not result["proven"]:
             raise RuntimeError(f"Arbor ended otherwise than it should: {result}")

@@ -18,27 +18,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from evolving import model_table
+from evolving import native
 from footprint import megabytes_of
 from scripted_model import ScriptedModel
 
-from harness import Json, Repo, wait_until
+from harness import Json, wait_until
 
 DISK_BYTES = 2**30
-CONFIG = """
-[target]
-bench = '. ./program.sh; echo "score: $value"'
-check = "true"
-edit = ["program.sh"]
-timeout = "1s"
-[objective]
-metric = "score"
-goal = "max"
-[search]
-policy = "mcts"
-[budget]
-time = "10h"
-"""
 # With the share of versions that has each.
 FLAWS = {
     "kill -SEGV $$\n": 0.05,
@@ -54,7 +40,7 @@ class Writer:
         self.down_until = 0.0
         self.outages = 0
 
-    def answer(self, _: str) -> str | None:
+    def answer(self) -> str | None:
         if self.chance.random() < 0.002:
             self.down_until = time.monotonic() + self.chance.uniform(0.1, 3)
             self.outages += 1
@@ -70,8 +56,7 @@ def megabytes_in(folder: Path) -> float:
 
 class Ordeal:
     def __init__(self, folder: Path, candidates: int, url: str) -> None:
-        config = f"{CONFIG}candidates = {candidates}\n{model_table(url)}"
-        self.repo = Repo(folder, {"arbor.toml": config, "program.sh": "value=100000000\n"})
+        self.repo = native(folder, "value=100000000\n", candidates, url, timeout="1s")
         self.database = self.repo.path / ".arbor/campaigns/best/tree.db"
         self.problems: list[str] = []
         self.finished, self.digest = 0, hashlib.sha256().hexdigest()
@@ -132,11 +117,8 @@ class Ordeal:
         self.inspect("a full disk")
 
     def report_size(self) -> None:
-        state, stored = (
-            megabytes_in(self.repo.path / ".arbor"),
-            megabytes_in(self.database.parent)
-            - sum(megabytes_in(part) for part in self.database.parent.iterdir() if part.is_dir()),
-        )
+        state = megabytes_in(self.repo.path / ".arbor")
+        stored = sum(path.stat().st_blocks for path in self.database.parent.glob("tree.db*")) * 512 / 1e6
         objects, lessons = megabytes_in(self.repo.path / ".git"), megabytes_in(self.repo.home)
         print(
             f"{self.nodes():>7}{self.peak:>9.0f}{stored:>10.1f}{state - stored:>12.1f}{objects:>8.1f}{lessons:>11.1f}",

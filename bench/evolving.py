@@ -1,4 +1,4 @@
-"""Runs one OpenEvolve task under OpenEvolve itself, or imported into Arbor, with a scripted model."""
+"""Runs a small task with a scripted model: under OpenEvolve, imported into Arbor, or in Arbor's own form."""
 
 import json
 import subprocess
@@ -44,6 +44,26 @@ def run_openevolve(task: Path) -> tuple[Footprint, Json]:
 
 def model_table(url: str) -> str:
     return f"\n[model]\napi = 'openai'\nname = 'scripted'\nurl = '{url}'\n"
+
+
+def native(folder: Path, program: str, candidates: int, url: str, timeout: str = "5m") -> Repo:
+    """A tree search for the highest `value` that a shell script sets."""
+    config = f"""
+[target]
+bench = '. ./program.sh; echo "score: $value"'
+check = "true"
+edit = ["program.sh"]
+timeout = "{timeout}"
+[objective]
+metric = "score"
+goal = "max"
+[search]
+policy = "mcts"
+[budget]
+time = "10h"
+candidates = {candidates}
+"""
+    return Repo(folder, {"arbor.toml": config + model_table(url), "program.sh": program})
 
 
 def imported(task: Path, url: str) -> Repo:

@@ -3,22 +3,12 @@
 #include "base/error.h"
 #include "exec/compilers.h"
 #include "exec/mirror.h"
+#include "support/in_folder.h"
 #include "tree/store.h"
 #include "workload/questions.h"
 
 namespace arbor {
 namespace {
-
-class InFolder : public testing::Test {
- protected:
-  void SetUp() override {
-    std::string pattern = fs::temp_directory_path() / "arbor-test-XXXXXX";
-    folder = fs::canonical(mkdtemp(pattern.data()));
-  }
-  void TearDown() override { remove_tree(folder); }
-
-  fs::path folder;
-};
 
 TEST_F(InFolder, MirrorUndoesAnEditThatKeptSizeAndTime) {
   write_file(folder / "a/x/kept", "one");

@@ -6,16 +6,16 @@
 
 #include "exec/git_command.h"
 #include "exec/new_repository.h"
+#include "support/in_folder.h"
 
 namespace arbor {
 namespace {
 
 // Each answer is held against git's own.
-class Objects : public testing::Test {
+class Objects : public InFolder {
  protected:
   void SetUp() override {
-    std::string pattern = fs::temp_directory_path() / "arbor-test-XXXXXX";
-    folder = fs::canonical(mkdtemp(pattern.data()));
+    InFolder::SetUp();
     for (const char* path : {"a.c", "a/b.c", "a-b", "deep/er/c.py", "with space"})
       write_file(folder / "r" / path, random_text());
     write_file(folder / "r/run.sh", "true\n", true);
@@ -24,7 +24,6 @@ class Objects : public testing::Test {
     store.emplace(repository->objects());
     start = repository->resolve("HEAD^{tree}").value();
   }
-  void TearDown() override { remove_tree(folder); }
 
   std::string git(const Strings& arguments) {
     return run_git(folder / "r", arguments, "", environment_for_another_repository()).out;
@@ -37,7 +36,6 @@ class Objects : public testing::Test {
     return random() % 4 == 0 ? text + "no end" : text;
   }
 
-  fs::path folder;
   std::mt19937_64 random{1};
   std::optional<Repository> repository;
   std::optional<ObjectStore> store;
