@@ -20,7 +20,7 @@ int main() {
     }
   }
   fmt::print("\nServers, by the luck of a start: kept (median pairs of starts) at 0%, +20% and +100%\n");
-  for (const std::string kind : {"recorded", "gaussian", "spikes", "two modes"}) {
+  for (const std::string& kind : arbor::start_noise_kinds()) {
     for (const double start_seconds : {2, 60}) {
       fmt::print("{:<9} starts of {:>2} s", kind, start_seconds);
       for (const double speedup : {1.0, 1.2, 2.0}) {

@@ -3,22 +3,21 @@
 #include "detect/config_text.h"
 #include "parsers/targets.h"
 #include "spec/spec.h"
+#include "support/survey.h"
 
 namespace arbor::parsers {
 namespace {
 
 std::string config_for(const Strings& names, const Strings& texts) {
-  std::map<std::string, std::string> files{{"src/main.c", "int main() {}\n"},
-                                           {"src/sum.c", ""},
-                                           {"src/main.rs", ""},
-                                           {"src/sum.py", ""},
-                                           {"benches/speed.rs", "criterion"},
-                                           {"tests/test_sum.c", "int main() {}\n"},
-                                           {"tests/test_sum.py", "def test_sum(): ...\n"}};
+  Files files{{"src/main.c", "int main() {}\n"},
+              {"src/sum.c", ""},
+              {"src/main.rs", ""},
+              {"src/sum.py", ""},
+              {"benches/speed.rs", "criterion"},
+              {"tests/test_sum.c", "int main() {}\n"},
+              {"tests/test_sum.py", "def test_sum(): ...\n"}};
   for (size_t i = 0; i < names.size(); ++i) files[names[i]] = texts[i];
-  Survey survey{.read = [&](const std::string& path) { return files.at(path); }};
-  for (const auto& [path, text] : files) survey.files[path] = {.is_executable = text.starts_with("#!")};
-  Proposal proposal = propose(survey, {});
+  Proposal proposal = propose(survey_of(files), {});
   if (proposal.bench.command.empty()) proposal.bench.command = "none-found";
   return config_text(proposal);
 }

@@ -5,20 +5,9 @@
 
 #include <algorithm>
 
+#include "support/temporary_folder.h"
+
 namespace arbor::parsers {
-namespace {
-
-struct ScratchFolder {
-  ScratchFolder() {
-    if (mkdtemp(path.data()) == nullptr) throw BrokenProperty("cannot make " + path);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ~ScratchFolder() { remove_tree(path); }
-
-  std::string path = fs::temp_directory_path() / "arbor-parsers-XXXXXX";
-};
-
-}  // namespace
 
 const ParserTargets& all_targets() {
   static const ParserTargets all = [] {
@@ -55,8 +44,8 @@ Strings fields_of(std::string_view input, size_t count) {
 }
 
 fs::path scratch_file(const std::string& name, std::string_view bytes) {
-  static const ScratchFolder folder;
-  fs::path path = fs::path(folder.path) / name;
+  static const TemporaryFolder folder;
+  fs::path path = folder.path() / name;
   fs::remove(path);  // some file systems flush a file that replaces another
   write_file(path, bytes);
   return path;

@@ -2,20 +2,17 @@
 
 #include <gtest/gtest.h>
 
-#include "base/files.h"
+#include "support/temporary_folder.h"
 
 namespace arbor {
 
 // Gives each test an empty folder, and removes it afterwards.
 class InFolder : public testing::Test {
- protected:
-  void SetUp() override {
-    std::string pattern = fs::temp_directory_path() / "arbor-test-XXXXXX";
-    folder = fs::canonical(mkdtemp(pattern.data()));
-  }
-  void TearDown() override { remove_tree(folder); }
+ private:
+  TemporaryFolder m_folder;
 
-  fs::path folder;
+ protected:
+  const fs::path& folder = m_folder.path();
 };
 
 }  // namespace arbor

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <stdexcept>
 
 #include "support/fake_servers.h"
 
@@ -42,6 +43,11 @@ const std::vector<std::string>& noise_kinds() {
   return kinds;
 }
 
+const std::vector<std::string>& start_noise_kinds() {
+  static const std::vector<std::string> kinds{"recorded", "gaussian", "spikes", "two modes"};
+  return kinds;
+}
+
 Noise make_noise(const std::string& kind, uint64_t seed) {
   std::mt19937_64 random(seed ^ 0x5DEECE66D);
   if (kind == "recorded") return [at = random()]() mutable { return recording()[at++ % recording().size()]; };
@@ -53,6 +59,7 @@ Noise make_noise(const std::string& kind, uint64_t seed) {
       return spike * std::exp(0.05 * normal(random));
     };
   }
+  if (kind != "drift") throw std::invalid_argument("there is no noise called " + kind);
   // A random walk of 3% a run, on a machine that also slows by 0.5% a run.
   return [random, level = 0.0]() mutable {
     level += 0.005 + 0.03 * normal(random);

@@ -11,6 +11,9 @@ using Noise = std::function<double()>;
 
 // "recorded", "gaussian", "spikes" and "drift".
 const std::vector<std::string>& noise_kinds();
+// For the luck of a server's start: "two modes" in place of "drift".
+const std::vector<std::string>& start_noise_kinds();
+// `kind` is from either list.
 Noise make_noise(const std::string& kind, uint64_t seed);
 
 struct GateTrials {
@@ -23,7 +26,7 @@ struct GateTrials {
 // Each has a campaign of its own, with the noise estimated from its own baseline.
 GateTrials run_gate_trials(const std::string& kind, double speedup, int count);
 
-// The same for servers whose runs differ by 2%, while each start has a luck of one of those kinds, or "two modes".
+// The same for servers whose runs differ by 2%, while each start has a luck of that kind.
 // A start takes `start_seconds`, and a run 10.
 GateTrials run_server_trials(const std::string& kind, double speedup, double start_seconds, int count);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "detect/config_text.h"
 #include "spec/spec.h"
+#include "support/survey.h"
 #include "workload/metrics.h"
 
 namespace arbor {
@@ -16,24 +17,22 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-using Files = std::map<std::string, std::string>;
-
 constexpr const char* k_main = "int main() {}\n";
 
-Survey survey_of(const Files& files) {
-  Survey survey{.read = [files](const std::string& path) { return files.at(path); },
-                .python_packages = {"pip"},
-                .programs = {looked_for_programs().begin(), looked_for_programs().end()}};
-  for (const auto& [path, text] : files) survey.files[path] = {.is_executable = text.starts_with("#!")};
+// On a machine that has pip and every build tool.
+Survey equipped(const Files& files) {
+  Survey survey = survey_of(files);
+  survey.python_packages = {"pip"};
+  survey.programs = {looked_for_programs().begin(), looked_for_programs().end()};
   return survey;
 }
 
 Proposal found(const Files& files, const Answers& answers = {}) {
-  return propose(survey_of(files), answers);
+  return propose(equipped(files), answers);
 }
 
 Proposal assumed(const Files& files, const std::string& bench) {
-  return propose(survey_of(files), {.bench = bench}, Guessing::carefully);
+  return propose(equipped(files), {.bench = bench}, Guessing::carefully);
 }
 
 Spec spec_of(Proposal proposal) {
@@ -106,7 +105,7 @@ TEST(DetectCMake, FollowsOptionsFunctionsAndSubfoldersToAGoogleBenchmark) {
 
 TEST(DetectCMake, BuildsWhereTheGivenCommandLooksAndOnlyWhatItNeeds) {
   const Proposal proposal =
-      propose(survey_of(cmake_project()), {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
+      propose(equipped(cmake_project()), {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
   EXPECT_EQ(proposal.setup, "");
   EXPECT_EQ(proposal.build,
             "cmake -B out/fast -DCMAKE_BUILD_TYPE=Release -DSORTER_BENCHMARKS=ON && cmake --build out/fast -j$(nproc)");
@@ -306,7 +305,7 @@ Files python_project() {
 }
 
 TEST(DetectPython, MakesAnEnvironmentOnlyWhereSomethingIsLacking) {
-  Survey survey = survey_of(python_project());
+  Survey survey = equipped(python_project());
   const Proposal fresh = propose(survey, {});
   EXPECT_THAT(fresh.setup,
               EndsWith(".venv && .venv/bin/python -m pip install -q -e . pytest pytest-benchmark 'pytest>=8'"));

@@ -15,6 +15,7 @@
 #include "spec/import_folder.h"
 #include "spec/import_python.h"
 #include "spec/import_settings.h"
+#include "support/survey.h"
 #include "workload/completion.h"
 #include "workload/metrics.h"
 #include "workload/questions.h"
@@ -163,11 +164,9 @@ TEST(InputLimits, AGlobDoesNotBacktrackForEver) {
   EXPECT_FALSE(glob_matches(times(100, "*a") + "b", times(250, "a")));
 }
 
-Proposal proposal_for(const std::map<std::string, std::string>& files) {
-  Survey survey{.read = [&](const std::string& path) { return path == "a.c" ? "" : files.at(path); }};
-  survey.files["a.c"] = {};
-  for (const auto& [path, text] : files) survey.files[path] = {};
-  return propose(survey, {});
+Proposal proposal_for(Files files) {
+  files["a.c"] = "";
+  return propose(survey_of(files), {});
 }
 
 TEST(InputLimits, CMakeIsFollowedOnlySoFarAndANoteSaysSo) {
@@ -198,7 +197,7 @@ TEST(InputLimits, MakeIsFollowedOnlySoFarAndANoteSaysSo) {
 }
 
 TEST(InputLimits, AMesonFolderIsReadOnce) {
-  std::map<std::string, std::string> files;
+  Files files;
   for (size_t depth = 0; depth < 8; ++depth) files[times(depth, "a/") + "meson.build"] = times(50, "subdir('a')\n");
   files["a/a/meson.build"] += "executable('bench', '../../a.c')";
   EXPECT_EQ(proposal_for(files).bench.command, "build-release/a/a/bench");

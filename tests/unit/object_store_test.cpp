@@ -15,7 +15,6 @@ namespace {
 class Objects : public InFolder {
  protected:
   void SetUp() override {
-    InFolder::SetUp();
     for (const char* path : {"a.c", "a/b.c", "a-b", "deep/er/c.py", "with space"})
       write_file(folder / "r" / path, random_text());
     write_file(folder / "r/run.sh", "true\n", true);
@@ -85,6 +84,7 @@ TEST_F(Objects, WhatIsNotPlainIsLeftToGit) {
 TEST_F(Objects, PackedObjectsAreFound) {
   const std::string content = store->blob(start + ":a.c").value();
   git({"gc", "--quiet"});
+  ASSERT_THAT(git({"count-objects"}), testing::StartsWith("0 objects"));
   EXPECT_EQ(store->blob(start + ":a.c"), content);
 }
 

@@ -5,23 +5,17 @@
 #include <thread>
 
 #include "exec/sandbox.h"
+#include "support/in_folder.h"
 
 namespace arbor {
 namespace {
 
 using namespace std::chrono_literals;
 
-class InSandbox : public testing::Test {
+class InSandbox : public InFolder {
  protected:
-  void SetUp() override {
-    std::string pattern = fs::temp_directory_path() / "arbor-test-XXXXXX";
-    folder = fs::canonical(mkdtemp(pattern.data()));
-    sandbox.emplace(SandboxSpec{.writable = {folder / "shared"}}, folder / "scratch");
-  }
-  void TearDown() override { remove_tree(folder); }
-
   [[nodiscard]] Job job(const std::string& command) const {
-    Job made = sandbox->job(command, {});
+    Job made = sandbox.job(command, {});
     made.folder = folder / "shared";
     return made;
   }
@@ -29,8 +23,7 @@ class InSandbox : public testing::Test {
     return fs::exists(folder / "shared/ticks") ? fs::file_size(folder / "shared/ticks") : 0;
   }
 
-  fs::path folder;
-  std::optional<Sandbox> sandbox;
+  Sandbox sandbox{SandboxSpec{.writable = {folder / "shared"}}, folder / "scratch"};
 };
 
 TEST_F(InSandbox, AStopReachesAChildInANewSession) {

@@ -1,12 +1,16 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "base/files.h"
+#include "parsers/targets.h"
 #include "profile/ranking.h"
 #include "profile/readers.h"
+#include "profile/roofline.h"
+#include "support/samples.h"
 
 namespace arbor {
 namespace {
 
+using parsers::gzipped;
 using testing::HasSubstr;
 
 Metrics shares(const std::string& text) {
@@ -35,10 +39,8 @@ TEST(Profile, PerfScriptIsWeighedByPeriod) {
       (Metrics{{"g(int)", 0.25}, {"h", 0.75}}));
 }
 
-TEST(Profile, ReadsARealPerfScript) {
-  const fs::path path = ARBOR_SOURCE_DIR "/../shared/samples/perf-script/simple_with_header.txt";
-  if (!fs::exists(path)) GTEST_SKIP() << "the public samples are not beside the repository";
-  const Metrics found = shares(read_file(path));
+TEST_F(Samples, OfPerfScript) {
+  const Metrics found = shares(sample("perf-script/simple_with_header.txt"));
   EXPECT_GT(found.at("beta()"), 0.2);
   EXPECT_GT(found.at("alpha()"), 0.2);
   EXPECT_FALSE(found.contains("__libc_start_main"));
@@ -58,6 +60,117 @@ TEST(Profile, NamesFunctionsAsTheirAuthorsDo) {
 
 TEST(Profile, AnIndentedLineIsNoHeadOfAPerfSample) {
   EXPECT_THAT(read_profile("\tapp 123 1.5: cycles:\n").error(), HasSubstr("line 1 is"));
+}
+
+std::string complaint(const std::string& bytes) {
+  const auto profile = read_profile(bytes);
+  return profile ? "accepted" : profile.error();
+}
+
+std::string event(const std::string& kind, const std::string& name, int start, int duration, int thread = 1) {
+  return fmt::format(
+      R"({{"ph": "X", "cat": "{}", "name": "{}", "pid": 0, "tid": {}, "ts": {}, "dur": {}, "args": {{"a": [1]}}}})",
+      kind, name, thread, start, duration);
+}
+
+std::string trace(const Strings& events) {
+  return R"({"deviceProperties": [{"name": "traceEvents"}], "traceEvents": [)" + join(events, ",\n") +
+         R"(], "more": 1})";
+}
+
+TEST(Trace, CountsOnlyGpuWorkWithItsIdleTimeAndLaunches) {
+  const auto profile =
+      read_profile(trace({event("cpu_op", "aten::mm", 0, 900), event("kernel", "sm90_gemm", 0, 30),
+                          event("kernel", "ncclAllReduce", 20, 20, 2), event("gpu_user_annotation", "step", 0, 100),
+                          R"({"ph": "X", "dur": inf})", event("kernel", "sm90_gemm", 70, 30)}));
+  ASSERT_EQ(profile->bottlenecks.size(), 2);
+  EXPECT_EQ(profile->bottlenecks[0].launches, 2);
+  EXPECT_EQ(profile->groups, (Metrics{{"gemm", 0.75}, {"communication", 0.25}}));
+  EXPECT_NEAR(*profile->idle, 0.3, 1e-12);
+}
+
+TEST(Trace, WithoutGpuWorkRanksTheHostBySelfTime) {
+  const auto profile =
+      read_profile(trace({event("cpu_op", "aten::addmm", 10, 70), event("cpu_op", "aten::linear", 0, 100),
+                          event("python_function", "wait", 0, 999, 2)}));
+  ASSERT_EQ(profile->bottlenecks.size(), 2);
+  EXPECT_EQ(profile->bottlenecks[0].name, "aten::addmm");
+  EXPECT_DOUBLE_EQ(profile->bottlenecks[0].share, 0.7);
+}
+
+TEST(Trace, IsReadAcrossPiecesAndGzipMembers) {
+  Strings events;
+  for (int i = 0; i < 30'000; ++i) events.push_back(event("kernel", R"(k\"}\\)" + std::string(i % 7, '['), i, 1));
+  const std::string text = trace(events);
+  for (const std::string& bytes : {text, "\xEF\xBB\xBF" + text, gzipped(text.substr(0, 50)) + gzipped(text.substr(50))})
+    EXPECT_EQ(read_profile(bytes)->launches, 30'000);
+  EXPECT_THAT(complaint(text.substr(0, text.size() / 2)), HasSubstr("cut off; expected the rest of a PyTorch"));
+  EXPECT_THAT(complaint(gzipped(text).substr(0, 5000)), HasSubstr("cut off; expected the rest of a gzip"));
+  EXPECT_THAT(complaint(R"({"other": []})"), HasSubstr("traceEvents"));
+  EXPECT_THAT(complaint(trace({})), HasSubstr("no timed event"));
+}
+
+TEST(KernelTables, AreFoundByTheirHeaders) {
+  const std::string nsys =
+      "Processing [x.sqlite]...\r\nTime (%),Total Time (ns),Instances,Name\r\n75,300,3,\"flash_fwd<a, "
+      "\"\"b\"\">\"\r\n25,100,5,fused_moe\r\n\r\nmore";
+  EXPECT_EQ(read_profile(nsys)->bottlenecks[0].name, "flash_fwd<a, \"b\">");
+  EXPECT_EQ(read_profile(gzipped(nsys))->groups, (Metrics{{"attention", 0.75}, {"moe", 0.25}}));
+  EXPECT_THAT(complaint(nsys.substr(0, nsys.find("<a"))),
+              HasSubstr("row 3 is cut off or damaged; expected the CSV of nsys"));
+  EXPECT_EQ(
+      read_profile("\"Kernel_Name\",\"Start_Timestamp\",\"End_Timestamp\"\nCijk_Alik,0,10\nCijk_Alik,30,40\n")->idle,
+      0.5);
+  const auto ncu = read_profile(
+      "==PROF== Connected\n\"ID\",\"Kernel Name\",\"Metric Name\",\"Metric Unit\",\"Metric Value\",\"Rule Name\"\n"
+      "0,a,Duration,usecond,\"1,000\"\n0,a,Memory Throughput,%,85\n0,a,Memory "
+      "Throughput,Gbyte/s,9\n1,b,Duration,ms,0.25\n");
+  EXPECT_DOUBLE_EQ(ncu->bottlenecks[0].share, 0.8);
+  EXPECT_THAT(ncu->diagnosis, HasSubstr("bound by memory"));
+  EXPECT_THAT(complaint("a,b\n1,2\n"), HasSubstr("nsys, ncu or rocprof"));
+  EXPECT_THAT(complaint(std::string("SQLite format 3\0", 16)), HasSubstr("--format csv"));
+  EXPECT_THAT(complaint(std::string("\x89PNG\r\n\x1a\n\0\0", 10)), HasSubstr("Arbor reads"));
+}
+
+TEST_F(Samples, OfProfiles) {
+  const auto kineto = read_profile(sample("kineto/h100_bert_small.json.gz"));
+  EXPECT_EQ(kineto->launches, 61);
+  EXPECT_GT(kineto->groups.at("gemm"), 0.1);
+  const auto nsys = read_profile(sample("nsys/decode_cuda_gpu_kern_sum.csv"));
+  EXPECT_NEAR(nsys->bottlenecks[0].share, 0.344, 0.001);
+  EXPECT_EQ(nsys->bottlenecks[0].group, "gemm");
+  EXPECT_THAT(read_profile(sample("ncu/gemv_speed_of_light.csv"))->diagnosis, HasSubstr("bound by"));
+  EXPECT_EQ(read_profile(sample("ncu/kernel2_details.csv"))->launches, 1);
+  EXPECT_NEAR(read_profile(sample("rocprofv3/hip_api_stats.csv"))->bottlenecks[0].share, 0.8515, 0.0001);
+  EXPECT_THAT(read_profile(sample("pprof/go_simple.prof"))->bottlenecks[0].name, HasSubstr("main."));
+}
+
+Metrics floors(double compute, double memory, double launch = 0) {
+  return {{"a/flops", 1e9},
+          {"a/bytes", 1e6},
+          {"a/compute_seconds", compute},
+          {"a/memory_seconds", memory},
+          {"a/launch_seconds", launch}};
+}
+
+TEST(Roofline, NamesWhatHoldsAKernelBack) {
+  const Metrics second{{"a/seconds", 1}, {"seconds", 1}};
+  EXPECT_EQ(describe(roofline_of(second, floors(0.8, 0.1)).value()),
+            "compute-bound, at 80% of the roofline (from measured peaks)");
+  EXPECT_EQ(roofline_of(second, floors(0.1, 0.6))->bound, Bound::memory);
+  EXPECT_EQ(roofline_of(second, floors(0.02, 0.01))->bound, Bound::latency);
+  EXPECT_EQ(roofline_of(second, floors(0.3, 0.1, 0.6))->bound, Bound::latency);
+  EXPECT_FALSE(roofline_of(second, {}));
+
+  EXPECT_EQ(roofline_of(Counters{85, 30, 20}).bound, Bound::compute);
+  EXPECT_EQ(roofline_of(Counters{10, 90, 80}).bound, Bound::memory);
+  EXPECT_EQ(roofline_of(Counters{20, 30, 12}).bound, Bound::occupancy);
+  EXPECT_EQ(roofline_of(Counters{20, 30, 80}).bound, Bound::latency);
+}
+
+TEST(Roofline, FlagsOnlyWhatIsFarBeyondTheHardware) {
+  EXPECT_FALSE(beyond_hardware({{"a/seconds", 1}}, floors(1.5, 0.1)));
+  EXPECT_THAT(beyond_hardware({{"a/seconds", 1}}, floors(0.1, 9)).value(), HasSubstr("move its data"));
 }
 
 }  // namespace

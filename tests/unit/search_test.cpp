@@ -9,11 +9,11 @@ namespace {
 using testing::HasSubstr;
 
 // The Orchestrator and the Critic on a function of the knobs, with a gate that knows the truth.
-class Landscape {
+class KnobLandscape {
  public:
   using Function = std::function<Attempt<double>(const std::map<std::string, double>&)>;
 
-  Landscape(const std::string& knobs, Function function, uint64_t seed = 1, double noise = 0)
+  KnobLandscape(const std::string& knobs, Function function, uint64_t seed = 1, double noise = 0)
       : m_spec(parse_spec("[target]\nbench = 'x'\n[objective]\nmetric = 'score'\ngoal = 'max'\n[knobs]\n" + knobs, {})),
         m_function(std::move(function)),
         m_noise([noise, source = make_noise("gaussian", seed)] { return std::pow(source(), noise / 0.12); }),
@@ -81,15 +81,15 @@ class Landscape {
   Orchestrator m_orchestrator;
 };
 
-std::string lists(const std::string& names, const std::string& values) {
+std::string knobs_among(const std::string& names, const std::string& values) {
   std::string text;
   for (const char name : names) text += std::string(1, name) + " = { values = " + values + " }\n";
   return text;
 }
 
 TEST(KnobSearch, FindsTheOptimumOfASmallSpaceAndThenStops) {
-  Landscape landscape(lists("AB", "[1, 2, 3, 4]"),
-                      [](auto knobs) { return 100 - std::pow(knobs["A"] - 3, 2) * 5 + knobs["B"] * 5; });
+  KnobLandscape landscape(knobs_among("AB", "[1, 2, 3, 4]"),
+                          [](auto knobs) { return 100 - std::pow(knobs["A"] - 3, 2) * 5 + knobs["B"] * 5; });
   EXPECT_EQ(landscape.search(10000), 120);
   EXPECT_LE(landscape.tree.nodes().size(), 18);
 }
@@ -97,8 +97,8 @@ TEST(KnobSearch, FindsTheOptimumOfASmallSpaceAndThenStops) {
 TEST(KnobSearch, ClimbsEightNoisyKnobsInFewRuns) {
   Values reached;
   for (int seed = 0; seed < 5; ++seed) {
-    Landscape landscape(
-        lists("ABCDEF", "[0, 1, 2, 3, 4]") + "G = { range = [1, 512], log = true }\nH = { range = [0.0, 1.0] }",
+    KnobLandscape landscape(
+        knobs_among("ABCDEF", "[0, 1, 2, 3, 4]") + "G = { range = [1, 512], log = true }\nH = { range = [0.0, 1.0] }",
         [](auto knobs) {
           return 100 * std::exp(-0.03 * std::pow(knobs["A"] - 3, 2) - 0.02 * std::pow(knobs["B"] - knobs["C"] - 2, 2) +
                                 0.05 * (knobs["D"] - 4) - 0.03 * std::pow(std::log(knobs["G"] / 60), 2) -
@@ -112,7 +112,7 @@ TEST(KnobSearch, ClimbsEightNoisyKnobsInFewRuns) {
 
 TEST(KnobSearch, WithFewRunsGoesToTheGateOnceAndBeforeTheyEnd) {
   for (const double lent : {0, 60}) {
-    Landscape landscape(
+    KnobLandscape landscape(
         "A = { range = [0.0, 1.0] }\nB = { range = [0.0, 1.0] }",
         [](auto knobs) { return 100 + 50 * knobs["A"] + 50 * knobs["B"]; }, 1, 0.05);
     EXPECT_GT(landscape.search(120, true, lent), 190);
@@ -125,8 +125,8 @@ TEST(KnobSearch, WithFewRunsGoesToTheGateOnceAndBeforeTheyEnd) {
 TEST(KnobSearch, CrossesAValleyWhereTwoLossesMakeAGain) {
   int crossed = 0;
   for (int seed = 0; seed < 10; ++seed) {
-    Landscape landscape(
-        lists("ABCDEF", "[0, 1, 2, 3]"),
+    KnobLandscape landscape(
+        knobs_among("ABCDEF", "[0, 1, 2, 3]"),
         [](auto knobs) {
           return (knobs["A"] == 2 && knobs["B"] == 3 ? 160 : 100 - 4 * knobs["A"] - 4 * knobs["B"]) + 3 * knobs["C"] -
                  knobs["D"];
@@ -139,8 +139,8 @@ TEST(KnobSearch, CrossesAValleyWhereTwoLossesMakeAGain) {
 
 TEST(RootCauses, RunningOutOfMemoryBindsLaterCandidates) {
   for (int seed = 0; seed < 10; ++seed) {
-    Landscape landscape(
-        lists("AB", "[1, 2, 3]") + "N = { values = [8, 16, 32, 64, 128] }",
+    KnobLandscape landscape(
+        knobs_among("AB", "[1, 2, 3]") + "N = { values = [8, 16, 32, 64, 128] }",
         [](auto knobs) -> Attempt<double> {
           if (knobs["N"] >= 64) return tl::unexpected(Failure{Reason::out_of_memory});
           return knobs["N"] + 5 * knobs["A"] + 5 * knobs["B"];
@@ -157,8 +157,8 @@ TEST(RootCauses, RunningOutOfMemoryBindsLaterCandidates) {
 
 TEST(RootCauses, ACrashOfTwoValuesTogetherForbidsNeitherAlone) {
   for (int seed = 0; seed < 10; ++seed) {
-    Landscape landscape(
-        lists("AB", "[0, 1]") + lists("CD", "[0, 1, 2]"),
+    KnobLandscape landscape(
+        knobs_among("AB", "[0, 1]") + knobs_among("CD", "[0, 1, 2]"),
         [](auto knobs) -> Attempt<double> {
           if (knobs["A"] == 1 && knobs["B"] == 0) return tl::unexpected(Failure{Reason::bench_failed});
           return 100 + 50 * knobs["A"] - 5 * knobs["B"] + 5 * knobs["C"];
@@ -171,8 +171,8 @@ TEST(RootCauses, ACrashOfTwoValuesTogetherForbidsNeitherAlone) {
 
 TEST(RootCauses, AFastSettingWithWrongAnswersIsFoundOutAndLeftBehind) {
   for (int seed = 0; seed < 10; ++seed) {
-    Landscape landscape(
-        lists("S", "[0, 1]") + lists("AB", "[0, 1, 2, 3]"),
+    KnobLandscape landscape(
+        knobs_among("S", "[0, 1]") + knobs_among("AB", "[0, 1, 2, 3]"),
         [](auto knobs) -> Attempt<double> {
           if (knobs["S"] == 1) return tl::unexpected(Failure{Reason::check_failed});
           return 100 + 10 * knobs["A"] + 10 * knobs["B"];
@@ -185,7 +185,7 @@ TEST(RootCauses, AFastSettingWithWrongAnswersIsFoundOutAndLeftBehind) {
 
 TEST(RootCauses, OneBadValueDoesNotForbidAllOfARangeBeyondIt) {
   for (int seed = 0; seed < 10; ++seed) {
-    Landscape landscape(
+    KnobLandscape landscape(
         "N = { range = [1, 40] }",
         [](auto knobs) -> Attempt<double> {
           if (knobs["N"] > 1 && knobs["N"] < 30) return tl::unexpected(Failure{Reason::bench_failed});
@@ -194,14 +194,6 @@ TEST(RootCauses, OneBadValueDoesNotForbidAllOfARangeBeyondIt) {
         seed);
     EXPECT_EQ(landscape.search(300), 40) << seed;
   }
-}
-
-TEST(Constraint, WithNoEvidenceItBindsNothing) {
-  Constraint constraint{{{"N", ">=", "64"}}};
-  EXPECT_FALSE(constraint.forbids({{"N", "128"}}));
-  constraint.evidence = {3};
-  EXPECT_TRUE(constraint.forbids({{"N", "128"}}));
-  EXPECT_FALSE(constraint.forbids({{"N", "8"}}));
 }
 
 TEST(Scorer, FollowsTheFormula) {

@@ -10,7 +10,7 @@ using testing::Contains;
 using testing::HasSubstr;
 
 TEST(ServerGate, ALuckyStartIsNoGain) {
-  for (const std::string kind : {"recorded", "gaussian", "spikes", "two modes"}) {
+  for (const std::string& kind : start_noise_kinds()) {
     for (const double start_seconds : {2, 60})
       EXPECT_LE(run_server_trials(kind, 1, start_seconds, 1000).kept, 10) << kind << " " << start_seconds;
   }

@@ -10,6 +10,7 @@ namespace arbor {
 namespace {
 
 using testing::AllOf;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 Spec parse(const std::string& rest) {
@@ -177,6 +178,35 @@ TEST(Spec, OnlyAnImportedTaskIsJudgedByItsBenchmark) {
   const Spec spec = parse_spec(replace_all(config, "combined_score", "radius"), {.root = "/repo"});
   EXPECT_TRUE(is_judged_by_its_benchmark(spec));
   EXPECT_THAT(spec.target.bench, HasSubstr(shell_quote(task.evaluator)));
+}
+
+Spec parse_served(const std::string& rest) {
+  return parse_spec("[serve]\ncommand = 'x'\n" + rest,
+                    {.root = "/repo", .home = "/home/u", .engines = {{"llama.cpp", {.caches = {"~/.c"}}}}});
+}
+
+TEST(ServingSpec, HasTheContractsDefaults) {
+  const Spec spec = parse_served("engine = 'Llama-CPP'\n[load]\nsweep = [16, 1, 4]\ngoodput = { ttft = '2s' }");
+  EXPECT_EQ(
+      std::tuple(spec.objective.metric, spec.objective.goal, spec.serve->health, spec.objective.limits.at(0).text),
+      std::tuple("output_throughput_per_gpu", Goal::max, "/health", "accuracy >= 0.99"));
+  EXPECT_THAT(spec.load.sweep, ElementsAre(1, 4, 16));
+  EXPECT_EQ(spec.load.goodput.at("ttft"), 2000);
+  EXPECT_THAT(spec.sandbox.caches, ElementsAre("/home/u/.c"));
+  EXPECT_EQ(parse_served("[objective]\nlimits = ['accuracy >= 0.9']").objective.limits.size(), 1);
+}
+
+TEST(ServingSpec, MistakesNameTheirRemedy) {
+  for (const auto& [rest, remedy] :
+       std::map<std::string, std::string>{{"engine = 'lama.cpp'", "Did you mean \"llama.cpp\""},
+                                          {"[target]\nbench = 'x'", "has no use beside [serve]"},
+                                          {"[load]\nconcurrency = 0", "must be from 1 to 10000"},
+                                          {"[load]\nrequests = 100000\ninput_tokens = 100000", "Ask for fewer"},
+                                          {"[objective]\nmetric = 'p99_ttft'", "Did you mean \"p99_ttft_ms\""},
+                                          {"[objective]\nmetric = 'request_goodput'", "add goodput"}}) {
+    const auto parse = [text = rest] { parse_served(text); };
+    EXPECT_THAT(parse, testing::ThrowsMessage<Error>(HasSubstr(remedy)));
+  }
 }
 
 }  // namespace

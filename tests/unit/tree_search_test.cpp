@@ -2,15 +2,10 @@
 
 #include <span>
 
-#include "exec/slurm.h"
-#include "gate/frozen.h"
-#include "profile/roofline.h"
 #include "support/landscape.h"
 
 namespace arbor {
 namespace {
-
-using testing::HasSubstr;
 
 int64_t count_with(const Landscape& landscape, const std::function<bool(const Lineage&)>& is_it) {
   return std::ranges::count_if(landscape.asked, is_it);
@@ -105,57 +100,6 @@ TEST(TreeSearch, RecallsTheBestAndTheLatestOfManySiblings) {
   Landscape landscape({.memory = MemoryMode::compare, .drafts = 10});
   landscape.grow(10, [](const Lineage& lineage, double) { return -lineage.number; });
   EXPECT_THAT(landscape.search.ask(Move::mutation, k_root, {}).siblings, testing::ElementsAre(1, 2, 3, 8, 9, 10));
-}
-
-Metrics floors(double compute, double memory, double launch = 0) {
-  return {{"a/flops", 1e9},
-          {"a/bytes", 1e6},
-          {"a/compute_seconds", compute},
-          {"a/memory_seconds", memory},
-          {"a/launch_seconds", launch}};
-}
-
-TEST(Roofline, NamesWhatHoldsAKernelBack) {
-  const Metrics second{{"a/seconds", 1}, {"seconds", 1}};
-  EXPECT_EQ(describe(roofline_of(second, floors(0.8, 0.1)).value()),
-            "compute-bound, at 80% of the roofline (from measured peaks)");
-  EXPECT_EQ(roofline_of(second, floors(0.1, 0.6))->bound, Bound::memory);
-  EXPECT_EQ(roofline_of(second, floors(0.02, 0.01))->bound, Bound::latency);
-  EXPECT_EQ(roofline_of(second, floors(0.3, 0.1, 0.6))->bound, Bound::latency);
-  EXPECT_FALSE(roofline_of(second, {}));
-
-  EXPECT_EQ(roofline_of(Counters{85, 30, 20}).bound, Bound::compute);
-  EXPECT_EQ(roofline_of(Counters{10, 90, 80}).bound, Bound::memory);
-  EXPECT_EQ(roofline_of(Counters{20, 30, 12}).bound, Bound::occupancy);
-  EXPECT_EQ(roofline_of(Counters{20, 30, 80}).bound, Bound::latency);
-}
-
-TEST(Roofline, FlagsOnlyWhatIsFarBeyondTheHardware) {
-  EXPECT_FALSE(beyond_hardware({{"a/seconds", 1}}, floors(1.5, 0.1)));
-  EXPECT_THAT(beyond_hardware({{"a/seconds", 1}}, floors(0.1, 9)).value(), HasSubstr("move its data"));
-}
-
-TEST(Marks, NestedRegionsCountAsOneAndARewriteChangesOnlyRegions) {
-  const auto file = [](const std::string& head, const std::string& inner) {
-    return head + "\n# EVOLVE-BLOCK-START\n# EVOLVE-BLOCK-START\nx\n# EVOLVE-BLOCK-END\n" + inner +
-           "\n# EVOLVE-BLOCK-END\nend\n";
-  };
-  EXPECT_TRUE(keeps_to_marked_regions(file("a", "b"), file("a", "c")));
-  EXPECT_FALSE(keeps_to_marked_regions(file("a", "b"), file("z", "b")));
-  EXPECT_FALSE(keeps_to_marked_regions(file("a", "b"), "a\n# EVOLVE-BLOCK-START\nend\n"));
-  EXPECT_EQ(with_regions_of(file("a", "b"), file("z", "c")), file("a", "c"));
-  EXPECT_EQ(with_regions_of("plain\n", "new\n"), "new\n");
-}
-
-TEST(Slurm, TellsALostJobFromOneThatFailedOrGoesOn) {
-  const JobStatuses statuses = read_squeue(
-      "PENDING /my project/jobs/1-1\nCOMPLETING /x/2-1\nPREEMPTED /x/3-1\nNODE_FAIL /x/4-2\n"
-      "TIMEOUT /x/5-1\nCOMPLETED /x/6-1\nCANCELLED /x/7-1\nRUNNING /x/7-1\nSOMETHING_NEW /x/8-1\nCLUSTER: other\n");
-  std::vector<JobState> states;
-  for (const auto& [name, status] : statuses) states.push_back(status.state);
-  using enum JobState;
-  EXPECT_THAT(states, testing::ElementsAre(waiting, running, lost, lost, failed, completed, running, running));
-  EXPECT_TRUE(statuses.contains("4-2"));
 }
 
 }  // namespace

@@ -1,17 +1,16 @@
-#include "workload/load.h"
-
+// What measures a server: its streams, the load and its metrics, the agreement of its answers, and its flags.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "base/error.h"
-#include "exec/gpus.h"
-#include "spec/spec.h"
+#include "support/in_folder.h"
 #include "workload/agreement.h"
+#include "workload/load.h"
+#include "workload/questions.h"
 #include "workload/server_flags.h"
 
 namespace arbor {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 Completion read_stream(const std::string& bytes, size_t piece = SIZE_MAX, long status = 200) {
@@ -74,6 +73,14 @@ TEST(Questions, AreFreshForEachSeedAndArriveAsAPoissonProcess) {
   EXPECT_NEAR(long_gaps / 4000, std::exp(-1), 0.03);
 }
 
+TEST_F(InFolder, ADatasetIsReadAgainOnceItHasChanged) {
+  const LoadSpec load{.requests = 1, .dataset = folder / "prompts.jsonl"};
+  for (const char* prompt : {"one", "two", "two", "one"}) {
+    write_file(load.dataset, fmt::format(R"({{"prompt": "{}"}})", prompt));
+    EXPECT_THAT(QuestionMaker(load).make(load, 1).at(0).prompt, testing::EndsWith(prompt));
+  }
+}
+
 Completion saying(const Strings& tokens) {
   Completion answer;
   for (const std::string& token : tokens) answer.chunks.push_back({answer.text.append(token).size()});
@@ -120,50 +127,6 @@ TEST(ServerFlags, KnowsOnlyWhatHelpListsAsAnOption) {
   EXPECT_EQ(flags.given("--threads"), "\"$T\"");
   EXPECT_EQ(flags.program(), "\"$BIN/my serve\"");
   EXPECT_EQ(ServerFlags("Segmentation fault", "").spell({"--a|--b"}), Strings{"--a"});
-}
-
-TEST(Gpus, AreReadFromBothVendorsTools) {
-  const auto nvidia =
-      read_nvidia_smi("0, GPU-1, 81559, 4, 9.0, NVIDIA H100 80GB HBM3\n1, GPU-2, [N/A], [N/A], 12.1, GB10\n");
-  ASSERT_EQ(nvidia.size(), 2);
-  EXPECT_EQ(std::tuple(nvidia[0].memory, nvidia[0].architecture, nvidia[1].memory),
-            std::tuple(81559.0 * 1048576, "sm_90", 0));
-  EXPECT_TRUE(read_nvidia_smi("NVIDIA-SMI has failed, as, it, could, not, communicate").empty());
-  const auto amd =
-      read_amd_smi(R"({"gpu_data":[{"gpu":1,"asic":{"market_name":"MI300X","target_graphics_version":"gfx942"}}]})",
-                   R"([{"gpu":1,"mem_usage":{"total_vram":{"value":2,"unit":"MB"},"used_vram":"1 MB"}}])");
-  ASSERT_EQ(amd.size(), 1);
-  EXPECT_EQ(std::tuple(amd[0].index, amd[0].architecture, amd[0].memory, amd[0].used),
-            std::tuple(1, "gfx942", 2097152, 1048576));
-}
-
-Spec parse_served(const std::string& rest) {
-  return parse_spec("[serve]\ncommand = 'x'\n" + rest,
-                    {.root = "/repo", .home = "/home/u", .engines = {{"llama.cpp", {.caches = {"~/.c"}}}}});
-}
-
-TEST(ServingSpec, HasTheContractsDefaults) {
-  const Spec spec = parse_served("engine = 'Llama-CPP'\n[load]\nsweep = [16, 1, 4]\ngoodput = { ttft = '2s' }");
-  EXPECT_EQ(
-      std::tuple(spec.objective.metric, spec.objective.goal, spec.serve->health, spec.objective.limits.at(0).text),
-      std::tuple("output_throughput_per_gpu", Goal::max, "/health", "accuracy >= 0.99"));
-  EXPECT_THAT(spec.load.sweep, ElementsAre(1, 4, 16));
-  EXPECT_EQ(spec.load.goodput.at("ttft"), 2000);
-  EXPECT_THAT(spec.sandbox.caches, ElementsAre("/home/u/.c"));
-  EXPECT_EQ(parse_served("[objective]\nlimits = ['accuracy >= 0.9']").objective.limits.size(), 1);
-}
-
-TEST(ServingSpec, MistakesNameTheirRemedy) {
-  for (const auto& [rest, remedy] :
-       std::map<std::string, std::string>{{"engine = 'lama.cpp'", "Did you mean \"llama.cpp\""},
-                                          {"[target]\nbench = 'x'", "has no use beside [serve]"},
-                                          {"[load]\nconcurrency = 0", "must be from 1 to 10000"},
-                                          {"[load]\nrequests = 100000\ninput_tokens = 100000", "Ask for fewer"},
-                                          {"[objective]\nmetric = 'p99_ttft'", "Did you mean \"p99_ttft_ms\""},
-                                          {"[objective]\nmetric = 'request_goodput'", "add goodput"}}) {
-    const auto parse = [text = rest] { parse_served(text); };
-    EXPECT_THAT(parse, testing::ThrowsMessage<Error>(HasSubstr(remedy)));
-  }
 }
 
 }  // namespace

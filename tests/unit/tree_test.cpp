@@ -1,6 +1,10 @@
+#include "tree/tree.h"
+
 #include <gmock/gmock.h>
 
-#include "tree/tree.h"
+#include "base/error.h"
+#include "support/in_folder.h"
+#include "tree/store.h"
 
 namespace arbor {
 namespace {
@@ -47,6 +51,27 @@ TEST(Tree, ForgetsOnlyOldExpansionsThatLostAndReadsThemBack) {
     ASSERT_EQ(&tree.at(1), in_use);
   }
   EXPECT_GT(reads, 1500);
+}
+
+TEST(Constraint, WithNoEvidenceItBindsNothing) {
+  Constraint constraint{{{"N", ">=", "64"}}};
+  EXPECT_FALSE(constraint.forbids({{"N", "128"}}));
+  constraint.evidence = {3};
+  EXPECT_TRUE(constraint.forbids({{"N", "128"}}));
+  EXPECT_FALSE(constraint.forbids({{"N", "8"}}));
+}
+
+TEST_F(InFolder, StoreKeepsAPatchInAnyEncoding) {
+  Store::create(folder / "tree.db", {});
+  const Node node{.action = {.change = {.patches = {std::string("caf\xE9 \0 caf\xC3\xA9", 12)}}}};
+  Store(folder / "tree.db").save(node);
+  EXPECT_EQ(Store(folder / "tree.db").node(k_root)->action.change, node.action.change);
+}
+
+TEST_F(InFolder, StoreRefusesANewerFormat) {
+  Store::create(folder / "tree.db", {});
+  Database(folder / "tree.db", Database::IfMissing::fail).run("PRAGMA user_version = 99");
+  EXPECT_THAT([&] { Store(folder / "tree.db"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("newer Arbor")));
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
+// Mirroring a folder, and reading what the machine's own tools print.
 #include <gmock/gmock.h>
 
-#include "base/error.h"
 #include "exec/compilers.h"
+#include "exec/gpus.h"
 #include "exec/mirror.h"
+#include "exec/slurm.h"
 #include "support/in_folder.h"
-#include "tree/store.h"
-#include "workload/questions.h"
 
 namespace arbor {
 namespace {
@@ -34,27 +34,6 @@ TEST_F(InFolder, ALinkThatABuildPlantedIsNeverFollowed) {
   EXPECT_EQ(read_file(folder / "outside/file"), "precious");
 }
 
-TEST_F(InFolder, StoreKeepsAPatchInAnyEncoding) {
-  Store::create(folder / "tree.db", {});
-  const Node node{.action = {.change = {.patches = {std::string("caf\xE9 \0 caf\xC3\xA9", 12)}}}};
-  Store(folder / "tree.db").save(node);
-  EXPECT_EQ(Store(folder / "tree.db").node(k_root)->action.change, node.action.change);
-}
-
-TEST_F(InFolder, StoreRefusesANewerFormat) {
-  Store::create(folder / "tree.db", {});
-  Database(folder / "tree.db", Database::IfMissing::fail).run("PRAGMA user_version = 99");
-  EXPECT_THAT([&] { Store(folder / "tree.db"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("newer Arbor")));
-}
-
-TEST_F(InFolder, ADatasetIsReadAgainOnceItHasChanged) {
-  const LoadSpec load{.requests = 1, .dataset = folder / "prompts.jsonl"};
-  for (const char* prompt : {"one", "two", "two", "one"}) {
-    write_file(load.dataset, fmt::format(R"({{"prompt": "{}"}})", prompt));
-    EXPECT_THAT(QuestionMaker(load).make(load, 1).at(0).prompt, testing::EndsWith(prompt));
-  }
-}
-
 TEST(Compilers, TheLogGivesSourcesAndProductsWithoutConfigureTrials) {
   const Compilation seen = read_compiler_log(
       replace_all(replace_all("gcc|/r/b|-c|../a.c|-o|a.o|;gcc|/r|-c|x/b.cpp|;gcc|/r/b|a.o|-oapp|;clang|/r|--version|;"
@@ -67,6 +46,32 @@ TEST(Compilers, TheLogGivesSourcesAndProductsWithoutConfigureTrials) {
   EXPECT_EQ(seen.sources, (Set{"a.c", "x/b.cpp"}));
   EXPECT_EQ(seen.objects, (Set{"b/a.o", "b.o"}));
   EXPECT_EQ(seen.programs, Set{"b/app"});
+}
+
+TEST(Gpus, AreReadFromBothVendorsTools) {
+  const auto nvidia =
+      read_nvidia_smi("0, GPU-1, 81559, 4, 9.0, NVIDIA H100 80GB HBM3\n1, GPU-2, [N/A], [N/A], 12.1, GB10\n");
+  ASSERT_EQ(nvidia.size(), 2);
+  EXPECT_EQ(std::tuple(nvidia[0].memory, nvidia[0].architecture, nvidia[1].memory),
+            std::tuple(81559.0 * 1048576, "sm_90", 0));
+  EXPECT_TRUE(read_nvidia_smi("NVIDIA-SMI has failed, as, it, could, not, communicate").empty());
+  const auto amd =
+      read_amd_smi(R"({"gpu_data":[{"gpu":1,"asic":{"market_name":"MI300X","target_graphics_version":"gfx942"}}]})",
+                   R"([{"gpu":1,"mem_usage":{"total_vram":{"value":2,"unit":"MB"},"used_vram":"1 MB"}}])");
+  ASSERT_EQ(amd.size(), 1);
+  EXPECT_EQ(std::tuple(amd[0].index, amd[0].architecture, amd[0].memory, amd[0].used),
+            std::tuple(1, "gfx942", 2097152, 1048576));
+}
+
+TEST(Slurm, TellsALostJobFromOneThatFailedOrGoesOn) {
+  const JobStatuses statuses = read_squeue(
+      "PENDING /my project/jobs/1-1\nCOMPLETING /x/2-1\nPREEMPTED /x/3-1\nNODE_FAIL /x/4-2\n"
+      "TIMEOUT /x/5-1\nCOMPLETED /x/6-1\nCANCELLED /x/7-1\nRUNNING /x/7-1\nSOMETHING_NEW /x/8-1\nCLUSTER: other\n");
+  std::vector<JobState> states;
+  for (const auto& [name, status] : statuses) states.push_back(status.state);
+  using enum JobState;
+  EXPECT_THAT(states, testing::ElementsAre(waiting, running, lost, lost, failed, completed, running, running));
+  EXPECT_TRUE(statuses.contains("4-2"));
 }
 
 }  // namespace
