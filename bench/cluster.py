@@ -1,6 +1,7 @@
 """A campaign on a two-node Slurm, through a killed node and a killed Arbor: is any candidate lost, or counted twice?"""
 
 import json
+import signal
 import sys
 import tempfile
 import time
@@ -74,12 +75,13 @@ def run_through_faults(folder: Path, cluster: Cluster, candidates: int) -> Json:
     cluster.kill_node(victim)
     wait_until(lambda: repo.arbor("status").answer.get("nodes", 0) > 0.3 * candidates, 1200)
     first.kill()
-    first.wait()
+    if first.wait() != -signal.SIGKILL:
+        raise RuntimeError(f"Arbor ended before it could be killed: {first.communicate()[0]}")
     left_running = len(cluster.jobs())
     cluster.start_node(victim)
     result = repo.arbor("run")
     nodes = [node for node in repo.nodes() if node["expansion"]]
-    log = (repo.folder / "progress.log").read_text() + result.progress
+    log = repo.progress_log.read_text() + result.progress
     return {
         "stop": result.answer.get("stop_code") or result["error"],
         "gain": result.answer.get("gain"),

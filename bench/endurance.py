@@ -57,13 +57,13 @@ def megabytes_in(folder: Path) -> float:
 class Ordeal:
     def __init__(self, folder: Path, candidates: int, url: str) -> None:
         self.repo = native(folder, "value=100000000\n", candidates, url, timeout="1s")
-        self.database = self.repo.path / ".arbor/campaigns/best/tree.db"
         self.problems: list[str] = []
         self.finished, self.digest = 0, hashlib.sha256().hexdigest()
         self.peak = 0.0
 
     def rows(self, query: str) -> list[tuple[str, ...]]:
-        with contextlib.closing(sqlite3.connect(f"file:{self.database}?mode=ro", uri=True, timeout=30)) as database:
+        address = f"file:{self.repo.database}?mode=ro"
+        with contextlib.closing(sqlite3.connect(address, uri=True, timeout=30)) as database:
             return database.execute(query).fetchall()
 
     def nodes(self) -> int:
@@ -118,7 +118,7 @@ class Ordeal:
 
     def report_size(self) -> None:
         state = megabytes_in(self.repo.path / ".arbor")
-        stored = sum(path.stat().st_blocks for path in self.database.parent.glob("tree.db*")) * 512 / 1e6
+        stored = sum(path.stat().st_blocks for path in self.repo.database.parent.glob("tree.db*")) * 512 / 1e6
         objects, lessons = megabytes_in(self.repo.path / ".git"), megabytes_in(self.repo.home)
         print(
             f"{self.nodes():>7}{self.peak:>9.0f}{stored:>10.1f}{state - stored:>12.1f}{objects:>8.1f}{lessons:>11.1f}",

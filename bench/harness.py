@@ -39,6 +39,8 @@ class Repo:
         self.path = folder / "my project"
         self.outside = folder / "outside"
         self.home = folder / "home"
+        self.database = self.path / ".arbor/campaigns/best/tree.db"
+        self.progress_log = folder / "progress.log"  # the standard error of all that `start` has started
         for path in (self.path, self.outside, self.home):
             path.mkdir(parents=True)
         # No test may reach a real model, whatever the shell that runs it has set.
@@ -77,7 +79,7 @@ class Repo:
         self.git("commit", "--quiet", "--allow-empty", "--message", "Change something")
 
     def start(self, *words: str) -> "subprocess.Popen[str]":
-        with open(self.folder / "progress.log", "a") as progress:
+        with open(self.progress_log, "a") as progress:
             return subprocess.Popen(
                 [ARBOR, *words, "--json"],
                 cwd=self.path,

@@ -72,7 +72,7 @@ def kill_at_random_moments(folder: Path, kills: int, seed: int) -> list[str]:
     repo.configure("runs = 1000000", f"runs = {repo.arbor('status').answer.get('runs', 0) + 250}")
     result = repo.arbor("run")
     nodes = repo.nodes()
-    with closing(sqlite3.connect(repo.path / ".arbor/campaigns/best/tree.db")) as database:
+    with closing(sqlite3.connect(repo.database)) as database:
         is_whole = database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     if not (result.answer.get("proven") and is_whole and nodes[: len(finished)] == finished):
         problems.append(f"the last resume did not end well: {result.answer}")

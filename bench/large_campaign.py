@@ -36,10 +36,6 @@ def program(cost: int, lines: int = 0) -> dict[str, str]:
     return {"app.sh": f"{notes}echo cost: $(({cost} + ARBOR_SEED % 7))\n"}
 
 
-def database_of(repo: Repo) -> Path:
-    return repo.path / ".arbor" / "campaigns" / "best" / "tree.db"
-
-
 def effect_of(advantage: float) -> Json:
     value, low, high = (math.expm1(advantage + shift) for shift in (0, -0.01, 0.01))
     return {"value": value, "low": low, "high": high, "advantage": advantage, "pairs": PAIRS, "method": "plain"}
@@ -101,7 +97,7 @@ def large_campaign(folder: Path, count: int, shape: str) -> Repo:
     repo = Repo(folder, {"arbor.toml": CONFIG, **program(2000)})
     if repo.attempt(program(1800, lines=20)).status != 0:
         raise RuntimeError("the node to copy was not kept")
-    with contextlib.closing(sqlite3.connect(database_of(repo))) as database, database:
+    with contextlib.closing(sqlite3.connect(repo.database)) as database, database:
         model = json.loads(database.execute("SELECT body FROM nodes WHERE id = 1").fetchone()[0])
         pairs = [body for (body,) in database.execute("SELECT body FROM pairs WHERE node = 1")]
         runs = 0

@@ -43,7 +43,8 @@ def measure(label: str, path: Path, events: int) -> None:
         ranked = len(json.load(process.stdout)["bottlenecks"])
         usage = os.wait4(process.pid, 0)[2]
     seconds = time.perf_counter() - start
-    print(f"{label:<14} {events} events, {ranked} ranked: {seconds:.1f} s, {usage.ru_maxrss / 1000:.0f} MB", flush=True)
+    megabytes = usage.ru_maxrss * 1024 / 1e6
+    print(f"{label:<14} {events} events, {ranked} ranked: {seconds:.1f} s, {megabytes:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

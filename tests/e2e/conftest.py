@@ -1,9 +1,12 @@
 """These tests drive the real binary, git and sandbox. Their benchmarks print a cost, so no verdict depends on time."""
 
 import pytest
+import slurm
 from provider import KEY, Provider
 
 from harness import Repo
+
+pytest.register_assert_rewrite("config_schema", "harness_rig", "support")
 
 
 @pytest.fixture
@@ -65,3 +68,12 @@ def modelled(simple):
     yield make_modelled
     for provider in providers:
         provider.close()
+
+
+@pytest.fixture
+def cluster():
+    if not slurm.is_installed():
+        pytest.skip("Slurm is not installed: run scripts/setup --dev")
+    started = slurm.Cluster()
+    yield started
+    started.close()

@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-test-0123456789abcdef"
 INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 1000, 400, 50
+PRICE = "price = { input = 10, output = 100, cached = 1 }"
+DOLLARS_EACH = (600 * 10 + 400 * 1 + 50 * 100) / 1e6  # a reply's cost at that price
 
 
 @dataclass
@@ -32,6 +34,7 @@ def propose(*titles):
 
 
 GIVE_UP = call("submit", summary="Nothing to gain.", give_up=True)
+HALVE = edit_and_submit("cost=100", "cost=50")
 
 
 class Request:
@@ -50,6 +53,9 @@ class Request:
         self.turn = 1 + len(replies)
         last_reply = max(replies, default=len(items))
         self.last = json.dumps([item for item in items[last_reply + 1 :] if item.get("type") != "function_call"])
+
+    def is_first_plan(self):
+        return "Nothing has been tried" in self.brief and "came to" not in self.brief
 
     def fault(self):
         """What the vendor would answer with a 400."""
@@ -111,11 +117,12 @@ EVENTS = {"messages": anthropic_events, "completions": chat_events, "responses":
 
 
 class Provider:
-    """Each of `duties` maps a Request to a Reply, or to None for the usual one."""
+    """Each of `duties` maps a Request to a Reply, or to None for the usual one. What one raises, `close` raises."""
 
     def __init__(self, **duties):
         self.duties = duties
         self.requests = []
+        self.errors = []
         self.closing = threading.Event()
         provider = self
 
@@ -161,14 +168,16 @@ class Provider:
         if fault := request.fault():
             return Reply(status=400, error={"message": fault})
         usual = {
-            "plan": propose("Lower the cost")
-            if "Nothing has been tried" in request.brief and "came to" not in request.brief
-            else propose(),
+            "plan": propose("Lower the cost") if request.is_first_plan() else propose(),
             "write": GIVE_UP,
             "review": call("review", verdict="pass"),
             "diagnose": call("report", cause="Scripted."),
         }
-        return self.duties.get(request.duty, lambda _: None)(request) or usual[request.duty]
+        try:
+            return self.duties.get(request.duty, lambda _: None)(request) or usual[request.duty]
+        except Exception as error:
+            self.errors.append(error)
+            return Reply(status=400, error={"message": "the test's script failed"})
 
     def asked(self, duty):
         return [request for request in self.requests if request.duty == duty]
@@ -177,3 +186,5 @@ class Provider:
         self.closing.set()
         self.server.shutdown()
         self.server.server_close()
+        if self.errors:
+            raise self.errors[0]

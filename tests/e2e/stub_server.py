@@ -51,7 +51,7 @@ def word(prompt, place):
 
 
 def answer(prompt, count):
-    """The likeliest token at each place, and the ones that this server picks."""
+    """The tokens that this server picks: the likeliest at each place, unless it has a fault."""
     right = [word(prompt, place) for place in range(count)]
     is_prose = prompt[0].isupper()
     cut = count - 1 - len(prompt) % 5

@@ -4,8 +4,7 @@ import json
 
 import pytest
 from provider import propose
-
-from scripts import lines_in
+from support import lines_in
 
 HALVE = "sed -i s/cost=100/cost=50/ src/app.sh"
 

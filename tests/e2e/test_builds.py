@@ -1,11 +1,13 @@
+"""How patches, knobs and the playbooks' settings reach a real build."""
+
 import shutil
 import subprocess
 import sys
 
 import pytest
+from support import add_playbook, app, lines_in
 
 from harness import ROOT
-from scripts import app, lines_in
 
 OBJECTIVE = "[objective]\nmetric = 'cost'\ngoal = 'min'\n[sandbox]\nwritable = ['@OUTSIDE@']\n"
 MAIN = '#include <stdio.h>\nint cost(void);\nint main(void) { printf("cost: %d\\n", cost()); }\n'
@@ -42,10 +44,7 @@ def config(build="make", bench="./app", rest=""):
 def only_step(repo, name):
     """Leaves one step of the built-in compiler playbook, as a playbook of the user's."""
     steps = (ROOT / "playbooks/compiler.toml").read_text().split("[[step]]")
-    (repo.home / "arbor/playbooks").mkdir(parents=True)
-    (repo.home / "arbor/playbooks/compiler.toml").write_text(
-        "[[step]]" + next(step for step in steps if f'id = "{name}"' in step)
-    )
+    add_playbook(repo, "compiler", "[[step]]" + next(step for step in steps if f'id = "{name}"' in step))
 
 
 def export_output(repo):

@@ -1,9 +1,10 @@
+"""Candidates that try to win without being better, and what the sandbox keeps from them."""
+
 import os
 import sys
 
 import pytest
-
-from scripts import app
+from support import add_program, app
 
 MODES = ["", "[sandbox]\noverlay = false", "[sandbox]\nenabled = false"]
 
@@ -140,10 +141,7 @@ def test_commands_see_no_secrets_no_network_and_a_read_only_host(make):
 
 def test_a_host_without_namespaces_is_told_the_setting_once(simple):
     repo = simple()
-    stand_in = repo.outside / "bwrap"
-    stand_in.write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")
-    stand_in.chmod(0o755)
-    repo.environment["PATH"] = f"{repo.outside}:{repo.environment['PATH']}"
+    add_program(repo, "bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
     result = repo.attempt(app(50))
     assert result.status == 3 and result.progress.count("enabled = false") == 1
     repo.configure("goal = 'min'", "goal = 'min'\n[sandbox]\nenabled = false")

@@ -3,26 +3,10 @@
 import signal
 
 import pytest
-import slurm
 from cluster import make_repo, run_through_faults
+from support import ON_CLUSTER, add_program, joined
 
 from harness import wait_until
-
-pytestmark = pytest.mark.skipif(not slurm.is_installed(), reason="Slurm is not installed: run scripts/setup --dev")
-
-TABLE = "[cluster]\nengine = 'slurm'\n"
-
-
-@pytest.fixture
-def cluster():
-    started = slurm.Cluster()
-    yield started
-    started.close()
-
-
-def joined(repo, cluster):
-    repo.environment["SLURM_CONF"] = str(cluster.configuration)
-    return repo
 
 
 def test_no_candidate_is_lost_or_counted_twice_through_a_killed_node_and_a_killed_arbor(tmp_path, cluster):
@@ -37,7 +21,7 @@ def test_no_candidate_is_lost_or_counted_twice_through_a_killed_node_and_a_kille
 def test_the_heuristic_policy_runs_every_command_on_the_cluster(tunable, cluster):
     script = 'echo "$ARBOR_SEED $SLURM_JOB_ID" >>@OUTSIDE@/jobs\necho "score: $((A * 10 + B))"'
     knobs = "A = { values = [1, 2, 3], default = 1 }\nB = { values = [1, 2, 3], default = 1 }"
-    repo = joined(tunable(script, knobs, "env = ['SLURM_JOB_ID']\n" + TABLE), cluster)
+    repo = joined(tunable(script, knobs, "env = ['SLURM_JOB_ID']\n" + ON_CLUSTER), cluster)
     result = repo.arbor("run")
     assert (result["knobs"], result["proven"]) == ({"A": 3, "B": 3}, True)
     runs = [line.split() for line in (repo.outside / "jobs").read_text().splitlines()]
@@ -81,7 +65,7 @@ def test_a_stop_cancels_the_jobs_and_a_cancelled_job_is_not_the_candidates_fault
     first = repo.start("run")
     assert wait_until(lambda: is_held(repo, cluster))
     cluster.ask("scancel", cluster.jobs("running")[0])
-    assert wait_until(lambda: "ended as CANCELLED" in (repo.folder / "progress.log").read_text())
+    assert wait_until(lambda: "ended as CANCELLED" in repo.progress_log.read_text())
     first.send_signal(signal.SIGINT)
     assert first.wait() == 130
     assert cluster.jobs() == []
@@ -104,51 +88,46 @@ def test_a_winner_over_an_older_incumbent_is_measured_again(tmp_path, cluster):
 
 
 def test_try_goes_on_when_its_node_is_taken_away(simple, cluster):
-    repo = joined(simple("timeout = '10m'", "[sandbox]\nwritable = ['@OUTSIDE@']\n" + TABLE), cluster)
+    repo = joined(simple("timeout = '10m'", "[sandbox]\nwritable = ['@OUTSIDE@']\n" + ON_CLUSTER), cluster)
     hold = "touch @OUTSIDE@/started; until [ -e @OUTSIDE@/go ]; do sleep 0.05; done\n"
     patch = repo.patch({"src/app.sh": hold + "cost=50\nanswer=$((ARBOR_SEED % 1000))\n"})
     trying = repo.start("try", "--patch", patch)
     assert wait_until((repo.outside / "started").exists)
     cluster.ask("scancel", *cluster.jobs())
-    assert wait_until(lambda: "another is taken" in (repo.folder / "progress.log").read_text())
+    assert wait_until(lambda: "another is taken" in repo.progress_log.read_text())
     (repo.outside / "go").touch()
     assert trying.wait() == 0
 
 
 def test_a_partition_that_is_not_there_is_a_usage_error(simple, cluster):
-    result = joined(simple(rest=TABLE + "partition = 'nowhere'"), cluster).arbor("run")
+    result = joined(simple(rest=ON_CLUSTER + "partition = 'nowhere'"), cluster).arbor("run")
     assert result.status == 2
     assert "partition" in result["error"] and "[cluster]" in result["error"]
 
 
-def with_stand_in(repo, program, script):
-    """Slurm's programs, with a script in the place of one."""
-    folder = repo.folder / "bin"
-    folder.mkdir()
+def replace_in_slurm(repo, program, script):
+    """Arbor takes all of Slurm's programs from one folder, so the others are put beside it."""
+    add_program(repo, program, script)
     for name in {"sbatch", "srun", "squeue", "scancel"} - {program}:
-        (folder / name).symlink_to(f"/usr/bin/{name}")
-    (folder / program).write_text(f"#!/bin/sh\n{script}\n")
-    (folder / program).chmod(0o755)
-    repo.environment["PATH"] = f"{folder}:{repo.environment['PATH']}"
-    return repo
+        (repo.folder / "bin" / name).symlink_to(f"/usr/bin/{name}")
 
 
 def test_a_candidate_that_outgrows_its_node_crashes_and_the_rest_go_on(tunable, cluster):
-    repo = joined(tunable('echo "score: $A"', "A = { values = [1, 2, 3], default = 1 }", TABLE), cluster)
-    with_stand_in(repo, "squeue", '/usr/bin/squeue "$@" | sed -E "s,^COMPLETED (.*/jobs/1-),OUT_OF_MEMORY \\1,"')
+    repo = joined(tunable('echo "score: $A"', "A = { values = [1, 2, 3], default = 1 }", ON_CLUSTER), cluster)
+    replace_in_slurm(repo, "squeue", '/usr/bin/squeue "$@" | sed -E "s,^COMPLETED (.*/jobs/1-),OUT_OF_MEMORY \\1,"')
     assert repo.arbor("run")["proven"]
     assert [node["reason_code"] for node in repo.nodes()].count("out_of_memory") == 1
 
 
 def test_doctor_shows_why_slurm_takes_no_job(simple, cluster):
-    repo = joined(simple(rest=TABLE), cluster)
+    repo = joined(simple(rest=ON_CLUSTER), cluster)
     assert repo.arbor("doctor")["bench_reaches_code"]
-    with_stand_in(repo, "sbatch", "echo 'Job violates accounting/QOS policy' >&2; exit 1")
+    replace_in_slurm(repo, "sbatch", "echo 'Job violates accounting/QOS policy' >&2; exit 1")
     assert "QOS policy" in repo.arbor("doctor")["error"]
 
 
 def test_a_stop_ends_the_wait_for_a_node(simple, cluster):
-    repo = joined(simple(rest=TABLE + "options = ['--begin=now+1hour']"), cluster)
+    repo = joined(simple(rest=ON_CLUSTER + "options = ['--begin=now+1hour']"), cluster)
     search = repo.start("run")
     assert wait_until(lambda: "waiting for a node" in (repo.arbor("status").answer.get("activity") or ""))
     repo.arbor("stop")

@@ -1,12 +1,14 @@
+"""The contract of `run`, `try`, `clean` and `export`."""
+
 import json
 import os
 import pty
 import subprocess
 
 import pytest
+from support import app, lines_in
 
 from harness import ARBOR
-from scripts import app, lines_in
 
 KNOBS = "BATCH = { values = [8, 16, 32], default = 8 }\nMODE = { values = ['a', 'b'] }\nON = { values = [true, false] }"
 

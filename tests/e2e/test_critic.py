@@ -4,8 +4,7 @@ import json
 
 import pytest
 from provider import Reply, call, edit_and_submit, propose
-
-from scripts import app, run_with_mounts
+from support import app, run_with_mounts
 
 PARTS = "".join(f"{name}=30\n" + ":\n" * 7 for name in "abc")
 THREE_PARTS = {"src/app.sh": PARTS + "cost=$((a + b + c + 10))\nanswer=$((ARBOR_SEED % 1000))\n"}
@@ -103,7 +102,7 @@ def test_the_critics_doubt_takes_a_keep_out_only_if_it_then_fails(modelled):
     )
     assert repo.attempt(flaky_later("check"))["outcome"] == "kept"
     assert repo.arbor("run")["gain"] == 1.0
-    provider.requests[:] = provider.asked("diagnose")
+    provider.requests[:] = provider.asked("diagnose")  # so that the next plan counts as the first again
     provider.duties["write"] = lambda r: edit_and_submit("answer=", "cost=70; answer=") if r.title == "Worse" else None
     assert repo.arbor("run")["changes"] == []
 

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import pytest
 from browser import chromium, dashboard
-from large_campaign import database_of, large_campaign
+from large_campaign import large_campaign
 from playwright.sync_api import expect
 from provider import KEY, Reply, edit_and_submit, propose
+from sleepy_kernel import program_with_kernel
+from support import ON_CLUSTER, STUB_SERVER, app, joined
 
 from harness import wait_until
-from scripts import app
 
 expect.set_options(timeout=60_000)  # only so that a failure does not hang
 
@@ -81,7 +82,7 @@ def expect_selected(page, node):
 
 
 def alter(repo, statement, *values):
-    with contextlib.closing(sqlite3.connect(database_of(repo))) as database, database:
+    with contextlib.closing(sqlite3.connect(repo.database)) as database, database:
         database.execute(statement, values)
 
 
@@ -238,12 +239,12 @@ def test_a_live_page_says_what_became_of_its_campaign_and_its_server(simple, vis
     with dashboard(repo) as served:
         page = visit(served.url + "#node=1")
         expect_selected(page, 1)
-        whole = database_of(repo).read_bytes()
-        database_of(repo).write_bytes(b"not a database" * 1000)
+        whole = repo.database.read_bytes()
+        repo.database.write_bytes(b"not a database" * 1000)
         expect(page.locator("#trouble")).to_contain_text("The database is damaged; arbor run --fresh")
         damaged = repo.arbor("report")
         assert damaged.status == 3 and "arbor run --fresh" in damaged["error"]
-        database_of(repo).write_bytes(whole)
+        repo.database.write_bytes(whole)
         alter(repo, "UPDATE nodes SET body = json_set(body, '$.parent', 1) WHERE id = 1")
         assert "is damaged at node 1" in repo.arbor("report")["error"]
         assert repo.arbor("run", "--fresh").status == 0
@@ -283,9 +284,7 @@ def test_a_report_replaces_only_a_page_and_follows_config(simple, visit):
 
 def test_a_models_words_stay_text_and_its_key_stays_out(modelled, visit):
     def plan(request):
-        return (
-            propose(HOSTILE) if "Nothing has been tried" in request.brief and "came to" not in request.brief else None
-        )
+        return propose(HOSTILE) if request.is_first_plan() else None
 
     def write(_):
         reply = edit_and_submit("cost=100", f"cost=50 # {HOSTILE}", summary=f"{HOSTILE} {KEY} sk-later-0123456789")
@@ -334,7 +333,7 @@ def test_profiles_and_a_servers_frontier_are_drawn(make, visit):
     repo = make(
         {"arbor.toml": config, "src/ways.txt": "cost=100\n", "src/stacks": "main;slow 75\nmain;rest 25\n"}, False
     )
-    (repo.path / "server.py").write_text(Path(__file__).with_name("stub_server.py").read_text())
+    (repo.path / "server.py").write_text(STUB_SERVER.read_text())
     repo.commit()
     assert repo.arbor("profile").status == 0
     assert repo.attempt({"src/ways.txt": "cost=50\n", "src/stacks": "main;slow 25\nmain;rest 25\n"}).status == 0
@@ -346,6 +345,37 @@ def test_profiles_and_a_servers_frontier_are_drawn(make, visit):
         assert line == [[point[side]["interactivity"], point[side]["output_throughput_per_gpu"]] for point in frontier]
     assert len(frontier) == 2
     expect(tab(page, "Frontier").locator("tbody tr")).to_have_count(2)
+
+
+def test_a_kernels_subtree_has_its_own_marks_and_stays_off_the_programs_charts(modelled, visit):
+    repo, _ = program_with_kernel(modelled, 50)
+    repo.arbor("run")
+    [leader] = [node["id"] for node in repo.nodes() if node["reason_code"] == "micro_win"]
+    page = visit(f"{report(repo)}#node={leader}")
+    expect(page.locator("#kinds button")).to_have_text(["Kept 1", "Led a kernel 1", "Rejected 1", "Screened 1"])
+    expect(page.locator(f"#row-{leader}")).to_contain_text("Led a kernel")
+    expect(page.locator("#tab")).to_contain_text("of the micro-benchmark of twice")
+    assert page.evaluate("theme.value('leads')") in page.evaluate(INKS)
+    expect(page.locator("#by-cost .caption")).to_contain_text("3 nodes on a kernel’s micro-benchmark are not shown")
+    assert [gain for _, gain in plotted(page, "by-time")[1]] == pytest.approx([0, 1])
+
+
+def test_a_live_page_lists_the_clusters_jobs_and_their_attempts(tunable, cluster, visit):
+    script = "while [ $N = 2 ] && [ ! -e @OUTSIDE@/go ]; do touch @OUTSIDE@/held; sleep 0.05; done; echo score: $N"
+    repo = joined(tunable(script, "N = { values = [1, 2] }", ON_CLUSTER, "timeout = '10m'"), cluster)
+    with dashboard(repo) as served:
+        run = repo.start("run")
+        try:
+            assert wait_until((repo.outside / "held").exists)
+            page = visit(served.url)
+            rows = page.locator("#queue h3:text('On the cluster') + ul li")
+            expect(rows).to_have_text(["N=2"])
+            cluster.ask("scancel", *cluster.jobs())
+            expect(rows).to_have_text(["N=2attempt 2"])
+        finally:
+            (repo.outside / "go").touch()
+            assert run.wait() == 0
+        expect(rows).to_have_count(0)
 
 
 def test_a_chain_of_ten_thousand_nodes_is_drawn_and_its_report_is_bounded(tmp_path, visit):
@@ -369,7 +399,7 @@ def test_the_server_is_local_and_only_reads(simple):
     repo.attempt(app(50))
 
     def stored():
-        with contextlib.closing(sqlite3.connect(database_of(repo))) as database:
+        with contextlib.closing(sqlite3.connect(repo.database)) as database:
             return list(database.iterdump())
 
     before = stored()
@@ -404,7 +434,7 @@ def test_a_named_port_in_use_is_an_error_and_a_signal_ends_the_server(simple, en
         with socket.create_connection(("127.0.0.1", served.port)):  # idle, as browsers leave them
             served.process.send_signal(ending)
             assert (served.process.stdout.read(), served.process.wait()) == ("", 0)
-    assert "no campaign here yet" in (repo.folder / "progress.log").read_text()
+    assert "no campaign here yet" in repo.progress_log.read_text()
     assert repo.arbor("dashboard", "--port", "70000").status == 2
 
 

@@ -1,17 +1,17 @@
 """The docs' shell blocks are run, their TOML is read by Arbor, and their other commands and links are looked up."""
 
 import functools
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 
-import jsonschema
 import pytest
 import tomllib
+from config_schema import load_valid
 from provider import KEY, Provider
+from support import add_playbook
 
 from harness import ARBOR, ROOT, Repo
 
@@ -104,11 +104,11 @@ def test_toml_blocks_are_valid(make, page, text):
     least = "[target]\nbench = 'true'\n"
     if "step" in tables:
         repo = make({"arbor.toml": least + "[search]\nplaybooks = ['mine']\n"})
-        put(repo.home / "arbor/playbooks/mine.toml", text)
+        add_playbook(repo, "mine", text)
     else:
         whole = text if {"target", "serve", "kernel"} & set(tables) else least + text
         repo = make({"arbor.toml": whole})
-        jsonschema.validate(tomllib.loads(whole), json.loads(repo.plain("init", "--schema").stdout))
+        load_valid(repo.path / "arbor.toml")
     # This is refused only after the configuration and the playbooks have been read.
     assert 'has no knob "NONE"' in repo.arbor("try", "--set", "NONE=1")["error"]
 

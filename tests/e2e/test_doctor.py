@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from provider import Reply, call
+from support import app
 
 from harness import free_port
 
@@ -36,7 +37,7 @@ def test_a_sound_set_up_is_ready_and_no_campaign_is_left(simple):
 
 def test_it_leaves_a_campaign_as_it_was(simple):
     repo = simple()
-    repo.attempt({"src/app.sh": "cost=50\nanswer=$((ARBOR_SEED % 1000))\n"})
+    repo.attempt(app(50))
     before = repo.arbor("status").answer
     assert "Ready" in repo.plain("doctor").stdout
     assert repo.arbor("status").answer == before
@@ -138,5 +139,5 @@ def test_a_campaign_that_cannot_go_on_is_a_warning(simple):
     repo.arbor("run")
     repo.configure("./bench.sh", "sh bench.sh")
     assert "target.bench" in texts(repo.arbor("doctor"), "campaign", "warning")
-    (repo.path / ".arbor/campaigns/best/tree.db").write_text("damaged")
+    repo.database.write_text("damaged")
     assert "--fresh" in texts(repo.arbor("doctor"), "campaign", "warning")

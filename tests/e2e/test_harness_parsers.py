@@ -4,11 +4,12 @@ import importlib
 import math
 import random
 import sys
-from pathlib import Path
 
 import pytest
 
-sys.path.append(str(Path(__file__).parents[2] / "harness"))
+from harness import ROOT
+
+sys.path.append(str(ROOT / "harness"))
 errors = importlib.import_module("arbor_kernel.errors")
 Expression = importlib.import_module("arbor_kernel.expression").Expression
 parse_launches = importlib.import_module("arbor_kernel.native.launch").parse_launches

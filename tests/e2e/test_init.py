@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 from config_schema import load_valid
+from support import STUB_SERVER, app
 
-from harness import ARBOR, ROOT, wait_until
+from harness import ARBOR, wait_until
 
 SUM = "long sum(int n) { long s = 0; for (int i = 1; i <= n; ++i) s += i; return s; }\n"
 WRONG_SUM = "long sum(int n) { return n; }\n"
@@ -112,9 +113,8 @@ def test_the_written_file_works_unedited(make, files, name, wrong, frozen):
 
 
 def test_a_launch_script_becomes_a_server_that_runs(make):
-    stub = ROOT / "tests/e2e/stub_server.py"
     repo = make({"start.sh": "#!/bin/sh\nBIN=bin\n$BIN/llama-server --port 8080 >log &\n", "src/ways.txt": ""})
-    repo.write({"bin/llama-server": f'#!/bin/sh\nexec python3 {stub} "$@"\n'})
+    repo.write({"bin/llama-server": f'#!/bin/sh\nexec python3 {STUB_SERVER} "$@"\n'})
     (repo.path / "bin/llama-server").chmod(0o755)
     repo.commit()
     assert repo.arbor("init")["found"] == ["llama.cpp"]
@@ -294,7 +294,7 @@ def test_options_stand_in_for_a_files_keys_until_it_changes(simple):
     first = repo.arbor("run", "--bench", "./bench.sh again", *BRIEFLY)
     assert (first.status, first["metric"]) == (0, "cost") and "in place of its own" in first.progress
     assert (repo.path / "arbor.toml").read_text() == text
-    assert repo.attempt({"src/app.sh": "cost=50\nanswer=$((ARBOR_SEED % 1000))\n"})["outcome"] == "kept"
+    assert repo.attempt(app(50))["outcome"] == "kept"
     assert "earlier run" in repo.arbor("run", *BRIEFLY).progress
     assert repo.arbor("run", "--fresh", *BRIEFLY).status == 0
     assert "again" not in stored_bench(repo)

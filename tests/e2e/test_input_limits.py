@@ -3,11 +3,9 @@
 import gzip
 import json
 import os
-import subprocess
 
 import pytest
-
-from harness import ARBOR
+from support import mcp_replies
 
 
 @pytest.mark.parametrize(
@@ -32,8 +30,5 @@ def test_a_profile_is_unpacked_only_up_to_its_limit(simple):
 def test_an_mcp_message_past_its_limit_is_refused_and_the_next_is_answered(simple):
     repo = simple()
     lines = [json.dumps({"id": 1, "method": "ping", "padding": "x" * size}) for size in (34_000_000, 1)]
-    done = subprocess.run(
-        [ARBOR, "mcp"], cwd=repo.path, env=repo.environment, input="\n".join(lines), text=True, capture_output=True
-    )
-    refusal, answer = map(json.loads, done.stdout.splitlines())
+    refusal, answer = mcp_replies(repo, *lines)
     assert "over 32 MB" in refusal["error"]["message"] and answer["result"] == {}

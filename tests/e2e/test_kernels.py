@@ -1,49 +1,20 @@
-"""Kernels in Arbor's harness. The slow versions sleep, so that a verdict rests on a factor of a thousand."""
+"""Kernels in Arbor's harness."""
 
 import json
 import subprocess
 from pathlib import Path
 
 import pytest
-from provider import Reply
+from sleepy_kernel import LOOP, SLOW, TABLE, kernel, program_with_kernel
+from support import ON_CLUSTER, joined
 
 from harness import ROOT, Repo
 
-LOOP = "for (int i = 0; i < n; ++i) y[i] = 2 * x[i];"
-TABLE = """
-[kernel]
-source = "src/twice.c"
-signature = "void twice(int n, const float x[n], float y[n])"
-shapes = [{ n = 100 }]
-"""
-
-
-def kernel(body):
-    return f"#include <unistd.h>\nvoid twice(int n, const float* x, float* y) {{ {body} }}\n"
-
-
-SLOW = kernel("if (n == 100) usleep(3000); " + LOOP)
-
-
-def reply(body):
-    return Reply(text=f"Do not sleep.\n```c\n{kernel(body)}```")
-
-
-def program_with_kernel(modelled, cost, write):
-    """`cost` is what the program's benchmark reports once the kernel has stopped sleeping."""
-    bench = f'if grep -q usleep src/twice.c; then echo "cost: 100"; else echo "cost: {cost}"; fi\n'
-    rest = TABLE + "[search]\nexpansions = 2\ndrafts = 2\nspecialists = 1\n"
-    return modelled(rest=rest, files={"src/twice.c": SLOW, "bench.sh": bench}, write=write)
-
-
-def first_wrong_then_right(request):
-    return reply(LOOP.replace("i < n", "i < n - n % 2") if "Expansion 1" in request.title else LOOP)
-
 
 def test_a_winner_of_the_micro_benchmark_that_loses_end_to_end_is_reverted_with_a_diagnosis(modelled):
-    repo, provider = program_with_kernel(modelled, 120, first_wrong_then_right)
+    repo, provider = program_with_kernel(modelled, 120)
     result = repo.arbor("run")
-    root, wrong, leader, final = repo.nodes()[1:5]
+    root, wrong, leader, final = repo.nodes()[1:]
     assert [node["kernel"] for node in (root, wrong, leader, final)] == ["twice", "twice", "twice", None]
     assert (wrong["parent"], wrong["reason_code"]) == (root["id"], "check_failed")
     assert (leader["parent"], leader["reason_code"]) == (root["id"], "micro_win")
@@ -57,15 +28,23 @@ def test_a_winner_of_the_micro_benchmark_that_loses_end_to_end_is_reverted_with_
     brief = provider.asked("write")[0].brief
     assert "latency-bound" in brief and "far below both roofs" in brief and "bound by memory" not in brief
     assert provider.asked("plan")
-    nodes = len(repo.nodes())
-    assert repo.arbor("run")["nodes"] == nodes
+    assert repo.arbor("run")["nodes"] == result["nodes"] == 5  # a resume does not offer the winner again
 
 
 def test_a_subtrees_winner_is_kept_by_the_end_to_end_gate(modelled):
-    repo, _ = program_with_kernel(modelled, 50, first_wrong_then_right)
+    repo, _ = program_with_kernel(modelled, 50)
     result = repo.arbor("run")
     assert (result["proven"], result["gain"]) == (True, 1)
     assert repo.git("show", "arbor/best:src/twice.c") == kernel(LOOP)
+
+
+def test_a_subtrees_winner_is_offered_once_while_its_verdict_is_pending_on_a_cluster(modelled, cluster):
+    repo, _ = program_with_kernel(modelled, 120, ON_CLUSTER)
+    assert joined(repo, cluster).arbor("run").status == 0
+    nodes = repo.nodes()
+    [leader] = [node for node in nodes if node["reason_code"] == "micro_win"]
+    [offer] = [node for node in nodes[1:] if not node["kernel"]]
+    assert repo.arbor("show", str(offer["id"]))["sources"] == [leader["id"]]
 
 
 def test_a_kernel_needs_no_commands_and_its_export_runs_without_arbor(make, tmp_path):

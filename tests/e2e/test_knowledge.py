@@ -108,7 +108,7 @@ def test_campaigns_share_it_at_once_and_a_killed_one_still_teaches(tmp_path):
     for process in running:
         process.send_signal(signal.SIGKILL)
         process.communicate()
-    assert not any("knowledge base" in (repo.folder / "progress.log").read_text() for repo in repos)
+    assert not any("knowledge base" in repo.progress_log.read_text() for repo in repos)
     with sqlite3.connect(tmp_path / "shared/knowledge.db") as database:
         assert database.execute("SELECT count(DISTINCT campaign) FROM outcomes").fetchone() == (3,)
 

@@ -6,23 +6,15 @@ import subprocess
 
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from support import app, mcp_replies
 
 from harness import ARBOR, wait_until
-from scripts import app
 
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 
 
 def request(id, method, **params):
     return json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
-
-
-def exchange(repo, *lines):
-    done = subprocess.run(
-        [ARBOR, "mcp"], cwd=repo.path, env=repo.environment, input="\n".join(lines), text=True, capture_output=True
-    )
-    assert done.returncode == 0
-    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def test_the_official_client_drives_a_candidate(simple):
@@ -64,13 +56,13 @@ def test_the_official_client_drives_a_candidate(simple):
 
 def test_the_brief_has_the_users_statement_of_the_task(simple):
     repo = simple(rest="[search]\nstatement = 'task.md'", files={"task.md": "Keep the answer exact."})
-    [reply] = exchange(repo, request(1, "tools/call", name="next_brief"))
+    [reply] = mcp_replies(repo, request(1, "tools/call", name="next_brief"))
     assert "Keep the answer exact." in reply["result"]["structuredContent"]["brief"]
 
 
 def test_the_style_without_a_handshake(simple):
     old = {**META, "io.modelcontextprotocol/protocolVersion": "2020-01-01"}
-    found, tools, unsupported, bare, used = exchange(
+    found, tools, unsupported, bare, used = mcp_replies(
         simple(),
         request(1, "server/discover", _meta=META),
         request("two", "tools/list", _meta=META),
@@ -86,7 +78,7 @@ def test_the_style_without_a_handshake(simple):
 
 
 def test_bad_messages_get_their_errors_and_the_server_goes_on(simple):
-    *errors, pong, bad_value = exchange(
+    *errors, pong, bad_value = mcp_replies(
         simple(),
         "not json",
         "[" * 100000,
@@ -121,8 +113,9 @@ def test_a_running_campaign_takes_candidates_and_findings_through_its_inbox(simp
     run = repo.start("run")
     assert wait_until(lambda: repo.arbor("status").answer.get("nodes", 0) > 1)
     repo.write(app(50))
-    exchange(repo, request(1, "tools/call", name="record_finding", arguments={"text": "A hint."}))
-    [answer] = exchange(repo, request(1, "tools/call", name="submit_candidate", arguments={"folder": "."}))
+    mcp_replies(repo, request(1, "tools/call", name="record_finding", arguments={"text": "A hint."}))
+    [answer] = mcp_replies(repo, request(1, "tools/call", name="submit_candidate", arguments={"folder": "."}))
+    assert run.poll() is None
     run.terminate()
     run.communicate()
     assert answer["result"]["structuredContent"]["outcome"] == "kept"

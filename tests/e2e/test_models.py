@@ -1,22 +1,17 @@
 """Campaigns with a scripted model, over the real HTTP client."""
 
-import json
 import random
 import signal
 import threading
 import time
 
 import pytest
-from provider import GIVE_UP, KEY, Reply, call, edit_and_submit, propose
+from provider import DOLLARS_EACH, GIVE_UP, HALVE, PRICE, Reply, call, edit_and_submit, propose
 
 from harness import wait_until
 
-PRICE = "price = { input = 10, output = 100, cached = 1 }"
-EACH = (600 * 10 + 400 * 1 + 50 * 100) / 1e6
-HALVE = edit_and_submit("cost=100", "cost=50")
 
-
-def outcomes(repo):
+def reason_codes(repo):
     return [node["reason_code"] for node in repo.nodes()[1:]]
 
 
@@ -51,82 +46,16 @@ def test_a_specialist_reads_edits_and_measures_and_its_patch_is_kept_and_billed(
     assert "src/app.sh:2: answer=" in seen[1] and "pad each thread" in seen[1]
     assert "100 before, 50 with your change" in seen[2]
     assert "cost=50" in seen[3]
-    assert result["cost_usd"] == pytest.approx(EACH * len(provider.requests))
+    assert result["cost_usd"] == pytest.approx(DOLLARS_EACH * len(provider.requests))
     assert {role: bill["requests"] for role, bill in result["cost"].items()} == {
         "orchestrator": 2,
         "specialist": 4,
         "critic": 1,
     }
     node = repo.arbor("show", "1")
-    assert (node["title"], node["cost_usd"]) == ("Halve the cost", pytest.approx(5 * EACH))
+    assert (node["title"], node["cost_usd"]) == ("Halve the cost", pytest.approx(5 * DOLLARS_EACH))
     assert "Half is less." in repo.git("log", "-1", "arbor/best")
     assert len(repo.arbor("tasks", str(node["task"]))["messages"]) == 9
-
-
-def test_a_name_and_the_vendors_key_are_enough_and_a_resume_remembers_them(modelled):
-    repo, provider = modelled(write=lambda _: HALVE)
-    config = repo.path / "arbor.toml"
-    config.write_text(config.read_text().split("[model]")[0])
-    missing = repo.arbor("run", "--model", "claude-sonnet-4-5")
-    assert missing.status == 2 and "ANTHROPIC_API_KEY" in missing["error"]
-    repo.environment.update(ANTHROPIC_API_KEY=KEY, ANTHROPIC_BASE_URL=provider.url.removesuffix("/v1"))
-    result = repo.arbor("run", "--model", "claude-sonnet-4-5")
-    assert result["gain"] == 1.0
-    assert result["cost_usd"] == pytest.approx(len(provider.requests) * (600 * 3 + 400 * 0.3 + 50 * 15) / 1e6)
-    asked = len(provider.requests)
-    repo.arbor("run")
-    assert len(provider.requests) == asked + 1
-    repo.arbor("run", "--model", "none")
-    assert len(provider.requests) == asked + 1
-
-
-@pytest.mark.parametrize("key", [None, "sk-wrong-0123456789"])
-def test_a_missing_or_refused_key_stops_before_the_baseline_and_names_its_variable(modelled, key):
-    repo, _ = modelled()
-    repo.environment["MY_KEY"] = key or ""
-    result = repo.arbor("run")
-    assert result.status == 2 and "MY_KEY" in result["error"]
-    assert not (repo.path / ".arbor/campaigns").exists()
-
-
-def test_an_account_without_credit_is_not_retried(modelled):
-    repo, provider = modelled(plan=lambda _: Reply(status=429, error={"code": "insufficient_quota", "message": "Pay."}))
-    result = repo.arbor("run")
-    assert (result.status, len(provider.requests)) == (2, 1) and "MY_KEY" in result["error"]
-
-
-def test_no_key_reaches_commands_prompts_records_or_output(modelled):
-    turns = [
-        Reply([("run", {"command": "env; cat notes.txt"}), ("read", {"path": "notes.txt"})], text=f"Is it {KEY}?"),
-        edit_and_submit("cost=100", "cost=50", summary=f"It is {KEY}."),
-    ]
-    repo, provider = modelled(
-        rest="[sandbox]\nenv = ['MY_*']\nwritable = ['@OUTSIDE@']",
-        files={"notes.txt": KEY, "check.sh": "env >>@OUTSIDE@/env\n"},
-        write=lambda request: turns[request.turn - 1],
-    )
-    result = repo.arbor("run")
-    assert result["gain"] == 1.0
-    assert "[secret]" in provider.asked("write")[1].last
-    said = [
-        result.progress,
-        repo.git("log", "arbor/best"),
-        repo.plain("tasks", "2").stdout,
-        *(r.text for r in provider.requests),
-    ]
-    stored = [*repo.path.glob(".arbor/campaigns/best/tree.db*"), *repo.home.glob("arbor/*"), repo.outside / "env"]
-    assert KEY not in "".join(said)
-    assert len(stored) >= 3 and not [path for path in stored if KEY.encode() in path.read_bytes()]
-
-
-def test_an_unknown_price_is_unknown_and_cannot_have_a_budget(modelled):
-    repo, _ = modelled(rest="[budget]\ncost = 1", write=lambda _: HALVE)
-    refused = repo.arbor("run")
-    assert refused.status == 2 and "price" in refused["error"]
-    repo.configure("cost = 1", "")
-    assert repo.arbor("run")["cost_usd"] is None
-    assert repo.nodes()[1]["cost_usd"] is None
-    assert "unknown cost" in repo.plain("status").stdout
 
 
 def test_the_budget_in_dollars_holds_with_several_at_work_and_can_be_raised(modelled):
@@ -136,7 +65,8 @@ def test_the_budget_in_dollars_holds_with_several_at_work_and_can_be_raised(mode
     repo, provider = modelled(PRICE, "[budget]\ncost = 0.5", plan=first_plan("A", "B", "C"), write=write)
     result = repo.arbor("run")
     assert (result.status, result["stop_code"]) == (0, "cost")
-    assert 0.1 < result["cost_usd"] == pytest.approx(EACH * len(provider.requests)) and result["cost_usd"] <= 0.5
+    assert result["cost_usd"] == pytest.approx(DOLLARS_EACH * len(provider.requests))
+    assert 0.1 < result["cost_usd"] <= 0.5
     assert all(request.body["max_tokens"] * 100 / 1e6 <= 0.5 for request in provider.requests)
     repo.configure("cost = 0.5", "cost = 5")
     assert repo.arbor("run")["gain"] == 1.0
@@ -230,50 +160,6 @@ def test_tools_reach_nothing_outside_the_editable_sources(modelled):
     assert outside_marks["reason_code"] == "frozen_file"
 
 
-def test_a_provider_that_is_down_uses_no_candidate_and_the_work_goes_on_later(modelled):
-    is_down = True
-
-    def write(_):
-        return Reply(status=429, headers={"retry-after-ms": "1"}) if is_down else HALVE
-
-    repo, provider = modelled("retries = 3", "[budget]\ncandidates = 1", write=write)
-    result = repo.arbor("run")
-    assert result.status == 3 and "429" in result["error"] and "Retry 3 of 3" in result.progress
-    assert (len(provider.asked("write")), len(repo.nodes())) == (4, 1)
-    is_down = False
-    assert repo.arbor("run")["gain"] == 1.0
-
-
-def test_a_provider_that_never_answers_is_given_up_on(modelled):
-    def silent(_):
-        provider.closing.wait()
-
-    repo, provider = modelled("retries = 1\ntimeout = 0.2", plan=silent, write=silent)
-    result = repo.arbor("run")
-    assert result.status == 3 and "nothing came" in result["error"]
-
-
-def test_an_interrupt_does_not_wait_for_the_model(modelled):
-    repo, provider = modelled(plan=lambda _: provider.closing.wait() and None)
-    process = repo.start("run")
-    assert wait_until(lambda: provider.requests)
-    process.send_signal(signal.SIGINT)
-    assert json.loads(process.communicate()[0])["state"] == "interrupted"
-    assert process.returncode == 130
-
-
-def test_a_rejected_parameter_is_renamed_once_and_for_all(modelled):
-    def picky(request):
-        if "max_tokens" in request.body:
-            return Reply(status=400, error={"message": "Use 'max_completion_tokens' instead.", "param": "max_tokens"})
-
-    repo, provider = modelled(plan=picky, write=lambda request: picky(request) or HALVE)
-    assert repo.arbor("run")["gain"] == 1.0
-    assert ["max_tokens" in request.body for request in provider.requests] == [True] + [False] * (
-        len(provider.requests) - 1
-    )
-
-
 def test_a_model_without_tools_and_with_a_small_context_writes_its_edits_as_text(modelled):
     def small(text):
         def answer(request):
@@ -317,7 +203,7 @@ def test_a_repeated_patch_is_not_measured_again_and_a_repeated_bad_call_ends_the
 
     repo, provider = modelled(write=write, diagnose=diagnose)
     repo.arbor("run")
-    assert outcomes(repo) == ["worse"]
+    assert reason_codes(repo) == ["worse"]
     again = [request for request in provider.asked("write") if request.title == "Once more"]
     assert "+cost=120" in again[0].brief and "has had its verdict" in again[1].last
     assert "made this very call before" in again[-1].last and len(again) <= 5
@@ -338,7 +224,7 @@ def test_specialists_work_at_once_and_a_stale_patch_is_rebased_or_redone(modelle
     source = "a=40\n" + ":\n" * 2 + "b=40\ncost=$((a + b + 20))\nanswer=$((ARBOR_SEED % 1000))\n"
     repo, _ = modelled(files={"src/app.sh": source}, plan=first_plan(*edits), write=write)
     assert repo.arbor("run")["gain"] == 1.0
-    assert outcomes(repo) == ["better"] * 3
+    assert reason_codes(repo) == ["better"] * 3
 
 
 def test_each_role_has_its_model_and_the_first_of_a_race_to_be_kept_wins(modelled):
@@ -425,6 +311,6 @@ def test_kills_at_random_moments_lose_no_task_and_judge_none_twice(modelled):
         process.kill()
         process.communicate()
     assert repo.arbor("run")["gain"] == 1.0
-    assert outcomes(repo) == ["better"] * 4
+    assert reason_codes(repo) == ["better"] * 4
     assert {task["stage"] for task in repo.arbor("tasks")["tasks"]} == {"closed"}
     assert wait_until(lambda: not repo.processes())

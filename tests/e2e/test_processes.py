@@ -1,3 +1,5 @@
+"""Runaway commands, signals, a second Arbor and a full disk, and the resume after each."""
+
 import json
 import os
 import signal
@@ -7,9 +9,9 @@ import sys
 
 import pytest
 from kills import kill_at_random_moments
+from support import app, lines_in, run_with_mounts
 
-from harness import wait_until
-from scripts import app, lines_in, run_with_mounts
+from harness import free_port, wait_until
 
 HOLD = """
 if [ $N = 3 ]; then
@@ -33,7 +35,11 @@ def release(repo):
 
 
 @pytest.mark.parametrize("enabled", ["true", "false"])
-def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, enabled):
+@pytest.mark.parametrize(
+    ("how", "timeout", "reason"),
+    [("loop", "8s", "timed_out"), ("flood", "10m", "flooded"), ("eat", "10m", "out_of_memory")],
+)
+def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, enabled, how, timeout, reason):
     script = f"""
         case $HOW in
           loop) setsid sleep 600 & while :; do :; done ;;
@@ -42,14 +48,16 @@ def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, enabled)
           good) echo "score: 2" ;;
           *) echo "score: 1" ;;
         esac"""
-    knob = "HOW = { values = ['usual', 'loop', 'flood', 'eat', 'good'] }"
-    repo = tunable(script, knob, f"memory = '200MB'\nenabled = {enabled}", "timeout = 8")
+    knob = f"HOW = {{ values = ['usual', '{how}', 'good'] }}"
+    repo = tunable(script, knob, f"memory = '200MB'\nenabled = {enabled}", f"timeout = '{timeout}'")
     with subprocess.Popen(["sleep", "600"]) as namesake:
-        assert repo.arbor("run")["knobs"] == {"HOW": "good"}
-        assert namesake.poll() is None
-        namesake.kill()
+        try:
+            assert repo.arbor("run")["knobs"] == {"HOW": "good"}
+            assert namesake.poll() is None
+        finally:
+            namesake.kill()
     endings = {node["title"]: node["reason_code"] for node in repo.nodes() if node["outcome"] == "crashed"}
-    assert endings == {"HOW=loop": "timed_out", "HOW=flood": "flooded", "HOW=eat": "out_of_memory"}
+    assert endings == {f"HOW={how}": reason}
     assert repo.processes() == []
 
 
@@ -69,7 +77,7 @@ def test_try_reaches_a_running_campaign_through_its_inbox(tunable):
     repo = tunable(HOLD, KNOB)
     process = start_held(repo)
     attempt = repo.start("try", "--set", "N=4", "--title", "from outside")
-    database = sqlite3.connect(repo.path / ".arbor/campaigns/best/tree.db")
+    database = sqlite3.connect(repo.database)
     assert wait_until(lambda: database.execute("SELECT * FROM inbox").fetchall())
     release(repo)
     node = json.loads(attempt.communicate()[0])["node"]
@@ -112,7 +120,8 @@ def test_polling_status_disturbs_neither_side(tunable):
 def test_a_resume_takes_a_new_budget_or_model_and_refuses_a_new_benchmark_or_objective(tunable):
     repo = tunable('echo "score: $N"', "N = { range = [1, 1000] }", "[budget]\nruns = 50")
     first = repo.arbor("run")
-    repo.configure("runs = 50", "runs = 90\n[model]\napi = 'openai'\nname = 'another'\nurl = 'http://127.0.0.1:9'")
+    model = f"[model]\napi = 'openai'\nname = 'another'\nurl = 'http://127.0.0.1:{free_port()}'"
+    repo.configure("runs = 50", f"runs = 90\n{model}")
     second = repo.arbor("run")
     assert first["runs"] < second["runs"] == len(lines_in(repo.outside / "runs")) <= 90
     for old, new, key in [("'max'", "'min'", "objective.goal"), ("./bench.sh", "sh bench.sh", "target.bench")]:
@@ -129,7 +138,7 @@ def test_a_resume_takes_a_new_budget_or_model_and_refuses_a_new_benchmark_or_obj
 def test_a_damaged_database_is_explained_and_set_aside(simple):
     repo = simple()
     repo.arbor("run")
-    (repo.path / ".arbor/campaigns/best/tree.db").write_text("rubbish " * 1000)
+    repo.database.write_text("rubbish " * 1000)
     assert "--fresh" in repo.arbor("status")["error"]
     assert repo.arbor("run", "--fresh").status == 0
 

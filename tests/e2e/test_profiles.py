@@ -1,8 +1,9 @@
+"""`arbor profile`, and what a search does with a profile."""
+
 import json
 
 import pytest
-
-from scripts import app
+from support import add_playbook, app
 
 # Each function spins for a set CPU time, so the ranking does not depend on the machine's load.
 NATIVE = """
@@ -73,8 +74,7 @@ def test_a_gzipped_trace_from_the_profile_command_steers_a_playbook_step(make):
         f"[[step]]\nid = '{group}'\nspeedup = 2\nreaches = {{ {group} = 1 }}\nenv.{group.upper()} = '1'\n"
         for group in ("gemm", "attention", "idle")
     )
-    (repo.home / "arbor/playbooks").mkdir(parents=True)
-    (repo.home / "arbor/playbooks/gpu.toml").write_text(steps)
+    add_playbook(repo, "gpu", steps)
     profile = repo.arbor("profile")
     assert profile["bottlenecks"][0] == {"name": "flash_fwd", "group": "attention", "share": 60 / 62, "launches": 1}
     assert profile["idle"] == pytest.approx(0.38)

@@ -5,8 +5,7 @@ import io
 
 import pytest
 from markdown_it import MarkdownIt
-
-from scripts import app
+from support import app
 
 HOSTILE = '=cmd|"x";+1 <img src=x> [a](http://b.c) @all `c` é'
 

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import STUB_SERVER, add_playbook, add_program, lines_in
 
 from harness import free_port, wait_until
 
-STUB = Path(__file__).with_name("stub_server.py")
 COMMAND = "python3 -S server.py --port $ARBOR_PORT $ARBOR_ARGS"
 
 
@@ -20,21 +20,7 @@ def ways(text=""):
 
 
 def logged(repo, name):
-    return [json.loads(line) for line in (repo.outside / name).read_text().splitlines()]
-
-
-def install(repo, name, script):
-    path = repo.folder / "bin" / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_text("#!/bin/sh\n" + repo.expand(script))
-    path.chmod(0o755)
-    repo.environment["PATH"] = f"{path.parent}:{repo.environment['PATH']}"
-
-
-def add_playbook(repo, text):
-    path = repo.home / "arbor" / "playbooks" / "stub.toml"
-    path.parent.mkdir(parents=True)
-    path.write_text(repo.expand(text))
+    return [json.loads(line) for line in lines_in(repo.outside / name)]
 
 
 @pytest.fixture
@@ -48,7 +34,7 @@ def served(make):
             [sandbox]\nwritable = ['@OUTSIDE@']\n{rest}
             """
         repo = make({"arbor.toml": config, **ways(original), **(files or {})}, commit=False)
-        (repo.path / "server.py").write_text(STUB.read_text())
+        (repo.path / "server.py").write_text(STUB_SERVER.read_text())
         repo.commit()
         return repo
 
@@ -64,8 +50,8 @@ def test_a_keep_is_measured_on_many_starts_and_fresh_prompts_and_leaves_nothing_
     assert metrics["output_throughput_per_gpu"] == metrics["output_throughput"] > 0
     assert [point["concurrency"] for point in result["frontier"]] == [1, 2, 4]
     assert len(logged(repo, "starts")) >= 2 * result["pairs"] >= 8
-    random = [tuple(entry) for entry in logged(repo, "prompts") if len(entry[1].split()) == 100]
-    assert len(set(random)) == len(random) > 24 * 8  # no process ever saw one twice
+    drawn = [tuple(entry) for entry in logged(repo, "prompts") if len(entry[1].split()) == 100]
+    assert len(set(drawn)) == len(drawn) > 24 * 8  # no process ever saw one twice
     seeds = [start["seed"] for start in logged(repo, "starts")]
     assert min(map(seeds.count, seeds)) >= 2 and len(set(seeds)) >= result["pairs"]
     assert repo.processes() == []
@@ -127,7 +113,7 @@ def test_a_hang_ends_at_the_timeout(served, fault, key):
 
 def test_a_baseline_that_dies_is_explained_by_its_signature(served):
     repo = served(serve="engine = 'stub'", original="fault=die")
-    add_playbook(repo, "[[crash]]\npattern = 'spare is miss'\ncause = 'it has no spare'\nremedy = 'Buy one.'")
+    add_playbook(repo, "stub", "[[crash]]\npattern = 'spare is miss'\ncause = 'it has no spare'\nremedy = 'Buy one.'")
     result = repo.arbor("run")
     assert result.status == 3
     assert "as it has no spare" in result["error"] and result["error"].endswith("Buy one.")
@@ -146,6 +132,7 @@ def test_a_playbook_is_checked_against_help_brings_what_it_needs_and_cures_a_cra
     repo = served(serve="engine = 'stub'", rest="[search]\nplaybooks = ['stub']")
     add_playbook(
         repo,
+        "stub",
         """
         step = [
           { id = "gone", args = "--old-cost 1", speedup = 9 },
@@ -181,7 +168,9 @@ def test_a_playbook_is_checked_against_help_brings_what_it_needs_and_cures_a_cra
 def test_a_flag_that_the_user_tunes_or_has_set_is_left_alone(served):
     command = "python3 -S server.py --port $ARBOR_PORT --cost $COST --bonus 5 $ARBOR_ARGS"
     repo = served(serve="engine = 'stub'", command=command, rest="[knobs.COST]\nvalues = [100, 200]\ndefault = 100")
-    add_playbook(repo, "engine = {}\nstep = [{ id = 'cost', args = '-c 1' }, { id = 'bonus', args = '--bonus 5' }]")
+    add_playbook(
+        repo, "stub", "engine = {}\nstep = [{ id = 'cost', args = '-c 1' }, { id = 'bonus', args = '--bonus 5' }]"
+    )
     assert repo.arbor("run").status == 0
     assert {"cost", "bonus"}.isdisjoint(node["title"] for node in repo.nodes())
 
@@ -209,7 +198,7 @@ def test_a_server_with_stop_is_stopped_after_each_start_and_never_runs_twice_at_
         serve="stop = 'rmdir @OUTSIDE@/name'\nengine = 'stub'",
         command=f"mkdir @OUTSIDE@/name && ({COMMAND} &)",  # as `docker run -d --name` does
     )
-    add_playbook(repo, "engine = {}\nstep = [{ id = 'a', args = '--cost 50' }, { id = 'b', args = '--gone' }]")
+    add_playbook(repo, "stub", "engine = {}\nstep = [{ id = 'a', args = '--cost 50' }, { id = 'b', args = '--gone' }]")
     assert repo.arbor("run")["gain"] == 1
     assert [node["title"] for node in repo.nodes()] == ["Baseline", "a"]
     assert not (repo.outside / "name").exists()
@@ -225,9 +214,11 @@ def test_it_works_with_a_lesser_sandbox(served, setting):
 def test_each_side_leases_its_own_idle_gpu_and_the_engine_profiles_itself(served):
     repo = served(serve="engine = 'stub'\ngpus = 1")
     rows = "0, GPU-a, 81920, 1, 9.0, H100", "1, GPU-busy, 81920, 70000, 9.0, H100", "2, GPU-c, 81920, 1, 9.0, H100"
-    install(repo, "nvidia-smi", "".join(f"echo '{row}'\n" for row in rows))
+    add_program(repo, "nvidia-smi", "".join(f"echo '{row}'\n" for row in rows))
     repo.environment.pop("CUDA_VISIBLE_DEVICES", None)
-    add_playbook(repo, "[[engine.profiler]]\nenv.TRACES = '{folder}'\nstart = '/start_profile'\nstop = '/stop_profile'")
+    add_playbook(
+        repo, "stub", "[[engine.profiler]]\nenv.TRACES = '{folder}'\nstart = '/start_profile'\nstop = '/stop_profile'"
+    )
     assert repo.attempt(ways("cost=50"))["metrics"]["gpus"] == 1
     assert {start["gpus"] for start in logged(repo, "starts")} == {"0", "2"}
     top = repo.arbor("profile")["bottlenecks"][0]
@@ -236,8 +227,8 @@ def test_each_side_leases_its_own_idle_gpu_and_the_engine_profiles_itself(served
 
 def test_nsys_is_told_to_trace_the_load_and_not_the_start(served):
     repo = served()
-    install(repo, "nvidia-smi", "echo '0, GPU-nsys, 81920, 1, 9.0, H100'")
-    install(
+    add_program(repo, "nvidia-smi", "echo '0, GPU-nsys, 81920, 1, 9.0, H100'")
+    add_program(
         repo,
         "nsys",
         """

@@ -5,9 +5,9 @@ import threading
 
 import pytest
 from provider import GIVE_UP, propose
+from support import app, lines_in
 
 from harness import wait_until
-from scripts import app, lines_in
 
 KNOBS = "A = { values = [1, 2, 3, 4], default = 1 }\nB = { range = [1, 6], default = 1 }"
 HELD = 'while [ -e @OUTSIDE@/hold ]; do sleep 0.02; done\necho "$A" >>@OUTSIDE@/values\necho "score: $((A * 100))"'
@@ -139,7 +139,7 @@ def test_a_stop_obeys_the_orders_before_it(held):
     repo, search, release = held
     repo.arbor("constrain", "--avoid", "A > 2")
     stopping = repo.start("stop")
-    assert wait_until(lambda: "stops after its closing proof" in (repo.folder / "progress.log").read_text())
+    assert wait_until(lambda: "stops after its closing proof" in repo.progress_log.read_text())
     release()
     assert json.loads(stopping.communicate()[0])["stop_code"] == "stopped"
     assert len(repo.arbor("tree")["constraints"]) == 1

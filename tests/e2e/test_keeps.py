@@ -1,0 +1,78 @@
+"""How changes are combined, tried again and withdrawn after their first verdict."""
+
+import pytest
+from support import app
+
+
+@pytest.fixture
+def flags(make):
+    """Editable files a, b and c, each holding 0 or 1, and a cost that is the given sum of them."""
+
+    def make_flags(cost):
+        return make(
+            {
+                "arbor.toml": "[target]\nbench = './bench.sh'\ncheck = 'true'\nedit = ['?']\n"
+                "[objective]\nmetric = 'cost'\ngoal = 'min'\n",
+                "bench.sh": f'read a <a; read b <b; read c <c\necho "cost: $(({cost}))"\n',
+                **dict.fromkeys("abc", "0\n"),
+            }
+        )
+
+    return make_flags
+
+
+def test_a_reverted_idea_is_tried_again_after_the_keep_that_it_lacked(flags):
+    repo = flags("1000 - 200 * a - 400 * a * b")
+    assert repo.attempt({"b": "1\n"})["outcome"] == "reverted"
+    assert repo.attempt({"a": "1\n"})["outcome"] == "kept"
+    assert repo.arbor("run")["gain"] == pytest.approx(1.5)
+
+
+def test_small_gains_are_proven_as_a_bundle(flags):
+    repo = flags("1000 - 9 * (a + b + c)")
+    assert [repo.attempt({name: "1\n"}).status for name in "abc"] == [1, 1, 1]
+    result = repo.arbor("run")
+    assert result["proven"] and result["gain"] == pytest.approx(1000 / 973 - 1)
+
+
+def test_two_losers_that_pay_together_are_found(flags):
+    repo = flags("1000 + 50 * a + 50 * b - 600 * a * b")
+    assert [repo.attempt({name: "1\n"}).status for name in "ab"] == [1, 1]
+    assert repo.arbor("run")["gain"] == pytest.approx(1)
+
+
+def test_the_closing_proof_drops_a_keep_that_no_longer_pays(flags):
+    repo = flags("b ? 500 : 1000 - 200 * a")
+    assert [repo.attempt({name: "1\n"}).status for name in "ab"] == [0, 0]
+    result = repo.arbor("run")
+    assert result["gain"] == pytest.approx(1)
+    assert [change["node"] for change in result["changes"]] == [2]
+    assert repo.git("diff", "--name-only", "main", "arbor/best") == "b\n"
+
+
+def test_a_keep_that_turns_flaky_is_withdrawn_and_the_next_candidate_is_not_blamed(simple):
+    repo = simple(
+        rest="[knobs.N]\nvalues = [0, 1]", files={"bench.sh": '. src/app.sh\necho "cost: $((cost - 20 * N))"\n'}
+    )
+    assert repo.attempt(app(50, "[ ! -e @OUTSIDE@/broken -o $N = 1 ] || exit 9")).status == 0
+    (repo.outside / "broken").touch()
+    assert repo.arbor("try", "--set", "N=1")["gain"] == pytest.approx(0.25)
+    assert repo.git("diff", "main", "arbor/best") == ""
+
+
+def test_a_withdrawn_keep_gives_way_to_the_one_that_it_replaced(tunable):
+    script = 'case $N in 1) s=100;; 2) s=150;; 3) [ -e @OUTSIDE@/later ] && s=151 || s=160;; esac; echo "score: $s"'
+    repo = tunable(script, "N = { values = [1, 2, 3] }")
+    assert [repo.arbor("try", "--set", f"N={n}").status for n in (2, 3)] == [0, 0]
+    (repo.outside / "later").touch()
+    result = repo.arbor("run")
+    assert (result["knobs"], result["gain"]) == ({"N": 2}, 0.5)
+
+
+def test_a_flake_of_the_original_costs_no_keep(tunable):
+    script = '[ $N = 1 ] && rm @OUTSIDE@/flake 2>/dev/null && exit 1; echo "score: $N"'
+    repo = tunable(script, "N = { values = [1, 2] }")
+    repo.arbor("try", "--set", "N=2")
+    (repo.outside / "flake").touch()
+    result = repo.arbor("run")
+    assert result["proven"] and "flaky" in result.progress

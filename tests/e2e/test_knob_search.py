@@ -1,0 +1,99 @@
+"""What a knob search does with its budget, its seed and its failures, and when it stops."""
+
+import pytest
+from support import lines_in
+
+WIDE = "A = { range = [1, 100] }\nB = { range = [1, 100] }"
+
+
+def test_a_setting_that_runs_out_of_memory_gets_a_constraint(tunable):
+    script = '[ $N -lt 64 ] || { echo "CUDA out of memory" >&2; exit 1; }\necho "score: $((N + 4 * M))"'
+    repo = tunable(script, "N = { values = [8, 32, 64, 128] }\nM = { values = [1, 2, 3] }")
+    assert repo.arbor("run", "--seed", "1")["knobs"] == {"N": 32, "M": 3}
+    tree = repo.arbor("tree")
+    [constraint] = tree["constraints"]
+    assert "N >= 64" in constraint["text"]
+    assert constraint["evidence"] == [node["id"] for node in tree["nodes"] if node["outcome"] == "crashed"]
+    assert len(constraint["evidence"]) <= 2
+
+
+def test_when_every_candidate_fails_it_stops_and_says_why(tunable):
+    repo = tunable(
+        '[ $N = 1 ] || { echo "unsupported size" >&2; exit 1; }; echo "score: 1"', "N = { values = [1, 2, 3] }"
+    )
+    result = repo.arbor("run")
+    assert (result.status, result["proven"], result["stop_code"]) == (0, False, "failures")
+    assert "unsupported size" in result["stop"]
+
+
+@pytest.mark.parametrize("runs", [3, 12, 45, 100])
+def test_the_closing_proof_fits_inside_the_runs_budget(tunable, runs):
+    repo = tunable('echo "score: $((A + B))"', WIDE, f"[budget]\nruns = {runs}")
+    result = repo.arbor("run", "--seed", "1")
+    assert result["runs"] == len(lines_in(repo.outside / "runs")) <= runs
+    assert (result["stop_code"], result["proven"]) == ("runs", runs >= 45)
+
+
+@pytest.mark.parametrize("budget", ["candidates = 1", "candidates = 6", "stall = 4"])
+def test_a_small_budget_of_candidates_still_ends_with_a_keep(tunable, budget):
+    result = tunable('echo "score: $((A + B))"', WIDE, f"[budget]\n{budget}").arbor("run", "--seed", "1")
+    assert (result["stop_code"], result["proven"]) == (budget.split()[0], True)
+    if budget.startswith("candidates"):
+        assert result["nodes"] == 1 + int(budget.split()[-1])
+
+
+def test_a_proven_target_stops_the_run(tunable):
+    result = tunable('echo "score: $((100 + A + B))"', WIDE, objective="target = '+50%'").arbor("run", "--seed", "1")
+    assert result["stop_code"] == "target" and result["low"] >= 0.5
+
+
+def test_a_winner_that_the_budget_cuts_short_is_reported_and_not_paid_for_twice(tunable):
+    repo = tunable('echo "score: $N"', "N = { values = [1, 2] }", "[budget]\nruns = 30")
+    first = repo.arbor("run")
+    assert not first["proven"] and first["unfinished"]
+    assert "Not done" in repo.plain("status").stdout
+    assert repo.arbor("try", "--set", "N=1")["reason_code"] == "no_effect"  # budgets do not bind it
+    repo.configure("runs = 30", "runs = 52")
+    second = repo.arbor("run")
+    assert second["proven"] and second["runs"] <= 52
+
+
+def test_the_search_seed_does_not_reach_the_benchmark(tunable):
+    repo = tunable('echo "score: $((A + B))"', WIDE, "[budget]\ncandidates = 8\n[search]\nknowledge = false")
+    titles = []
+    seeds = []
+    for _ in range(2):
+        repo.arbor("run", "--fresh", "--seed", "7")
+        titles.append([node["title"] for node in repo.nodes()][:4])
+        seeds.append({int(seed) for seed in lines_in(repo.outside / "runs")})
+        (repo.outside / "runs").unlink()
+    assert titles[0] == titles[1]
+    assert not seeds[0] & seeds[1]
+    assert all(1 <= seed < 2**31 for seed in seeds[0])
+
+
+def test_a_small_budget_screens_the_few_settings_before_it_gates_one(tunable):
+    repo = tunable(
+        'echo "score: $((N * 1000 + $(od -An -N1 -tu1 /dev/urandom) / 8))"',
+        "N = { values = [1, 2, 4, 8] }",
+        "[budget]\nruns = 55",
+    )
+    result = repo.arbor("run")
+    assert (result["knobs"], result["proven"]) == ({"N": 8}, True)
+
+
+@pytest.mark.parametrize("seed", "123")
+def test_a_noisy_limit_is_approached_from_the_safe_side(tunable, seed):
+    # The noise follows each value's count of runs, so the random order within pairs changes nothing.
+    script = """echo >>@OUTSIDE@/$A; n=$(($(wc -l <@OUTSIDE@/$A) + 31 * A))
+        echo "score: $A"; echo "p99: $((A * (900 + n * n * 7919 % 201) / 1000))" """
+    repo = tunable(script, "A = { range = [10, 400] }", "[budget]\nruns = 200", objective="limits = ['p99 <= 200']")
+    assert 160 <= repo.arbor("run", "--seed", seed)["knobs"]["A"] <= 205
+
+
+def test_a_baseline_that_uses_up_the_budget_is_run_once_and_says_what_is_needed(tunable):
+    repo = tunable('echo "score: $N"', "N = { values = [1, 2] }")
+    result = repo.arbor("run", "--time", "1ms")
+    assert (result.status, result["stop_code"], result["runs"]) == (0, "time", 1)
+    assert "at least 32 runs" in result.progress
+    assert repo.arbor("run", "--time", "1h")["gain"] == 1
