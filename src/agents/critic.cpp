@@ -13,7 +13,7 @@ namespace arbor {
 std::optional<Failure> Critic::review(const Pairs& pairs) const {
   if (const auto miracle = beyond_hardware(medians_of(pairs, &Pair::candidate), m_baseline.floors))
     return Failure{Reason::implausible, *miracle};
-  if (!m_baseline.follows_clock) return std::nullopt;
+  if (!m_baseline.follows_clock || !m_spec.objective.outer_clock) return std::nullopt;
   const std::string& metric = m_spec.objective.metric;
   Values claimed;
   Values untimed;  // how much more of its run the candidate spends outside what it reports

@@ -85,7 +85,7 @@ std::string recalled_text(const Situation& situation, const std::vector<NodeId>&
 
 std::string notes_for(const KernelSpec& kernel, const std::optional<Roofline>& roofline, const Skills& skills,
                       size_t bytes) {
-  const bool is_for_gpu = is_among(kernel.language(), {"cuda", "hip"});
+  const bool is_for_gpu = is_among(kernel.language(), {"cuda", "hip"}) || (roofline && roofline->source == "ncu");
   Strings audiences{kernel.language() + "-kernel"};
   if (roofline) audiences.push_back((is_for_gpu ? "gpu-" : "cpu-") + name_of(roofline->bound));
   return skills.for_audience(audiences, bytes);

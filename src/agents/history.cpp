@@ -37,10 +37,7 @@ std::string outcome_line(const Node& node) {
 }
 
 std::string history_text(const Tree& tree) {
-  std::map<std::string, std::array<int, 3>> counts;
-  for (const Node& node : tree.nodes()) {
-    if (node.verdict && node.parent) ++counts[node.action.category].at(static_cast<size_t>(node.verdict->outcome()));
-  }
+  const auto& counts = tree.counts().outcomes_by_category;
   if (counts.empty()) return "Nothing has been tried yet.\n";
   Strings records;
   for (const auto& [category, count] : counts) {

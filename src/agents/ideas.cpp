@@ -19,10 +19,29 @@ double advantage_of(const Node& node) {
   return node.verdict->effect ? node.verdict->effect->advantage : 0;
 }
 
-// Whether a later keep has made the same choice, or another one for the same knob or group.
-bool is_settled(const Change& change, const Node& attempt, const Tree& tree) {
-  return std::ranges::any_of(tree.keeps(),
-                             [&](const Keep& keep) { return keep.node > attempt.id && keep.change.overlaps(change); });
+// Wrong answers and crashes get no second chance, which a flaky change might take.
+// Nor does a server's accuracy, which is the limit that is broken before any run.
+bool may_have_lacked_a_keep(const Node& node) {
+  return fell_short(node) || (node.ended(Reason::limit_broken) && node.verdict->plain_runs > 0) ||
+         (node.ended(Reason::build_failed) && !node.action.change.patches.empty());
+}
+
+// Whether a later keep has made the same choice, or another one for the same knob or group. A setting that only came
+// along in a bundle has not shown that it is the better one.
+bool is_settled(const Node& attempt, const Tree& tree) {
+  const Change& change = attempt.action.change;
+  return std::ranges::any_of(tree.keeps(), [&](const Keep& keep) {
+    if (keep.node < attempt.id || !keep.change.overlaps(change)) return false;
+    const auto is_kept = [&](const auto& setting) { return std::ranges::count(keep.change.settings, setting) > 0; };
+    return tree.at(keep.node).action.origin != Origin::bundle || attempt.action.origin == Origin::bundle ||
+           !attempt.ended(Reason::inconclusive) || std::ranges::all_of(change.settings, is_kept);
+  });
+}
+
+size_t hash_of(const Change& change) {
+  std::string text = join(change.patches, "") + describe(change.knobs);
+  for (const auto& [group, setting] : change.settings) text += fmt::format("\n{}={}", group, setting.id);
+  return std::hash<std::string>()(text);
 }
 
 }  // namespace
@@ -33,19 +52,36 @@ void Ideas::tell(const Node& node) {
       (origin == Origin::knob_model && !node.was_cut_short()) || node.action.depth != Depth::gate) {
     return;
   }
-  auto idea =
-      std::ranges::find_if(m_ideas, [&](const Idea& known) { return known.action.change == node.action.change; });
-  if (idea == m_ideas.end()) idea = m_ideas.insert(idea, {node.action});
-  idea->latest = node.id;
+  const Change& change = node.action.change;
+  m_tried.insert(hash_of(change));
+  auto idea = std::ranges::find_if(m_open, [&](const Idea& known) { return known.action.change == change; });
+  if (idea == m_open.end()) idea = m_open.insert(idea, {node.action});
+  idea->latest = node;
   idea->verdicts += node.was_cut_short() ? 0 : 1;
+  if (!node.was_cut_short() && !may_have_lacked_a_keep(node)) m_open.erase(idea);
+  if (m_open.size() <= k_most_open) return;
+  m_open.erase(std::ranges::min_element(m_open, {}, [](const Idea& open) {
+    return std::pair(open.action.change.patches.empty() || open.latest.was_cut_short(), advantage_of(open.latest));
+  }));
+}
+
+void Ideas::give_up(const Change& change) {
+  m_tried.insert(hash_of(change));
+  std::erase_if(m_open, [&](const Idea& idea) { return idea.action.change == change; });
 }
 
 bool Ideas::was_tried(const Change& change) const {
-  return std::ranges::any_of(m_ideas, [&](const Idea& idea) { return idea.action.change == change; });
+  return m_tried.contains(hash_of(change));
 }
 
 std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min_gain) const {
-  const Node& last = tree.at(idea.latest);
+  const Node& last = idea.latest;
+  const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
+  // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
+  const bool is_spent = idea.action.origin == Origin::playbook && m_is_for_server && advantage_of(last) < -min_gain;
+  if (!last.was_cut_short() &&
+      (is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts || idea.action.origin == Origin::bundle))
+    return std::nullopt;
   Offer offer{idea.action};
   offer.action.origin = Origin::retry;
   offer.action.sources = {last.id};
@@ -54,30 +90,19 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
     offer.urgent = last.incumbent() == tree.best().id;  // its pairs so far still count
     return offer;
   }
-  // Wrong answers and crashes get no second chance, which a flaky change might take.
-  // Nor does a server's accuracy, which is the limit that is broken before any run.
-  const bool may_have_lacked = fell_short(last) || (last.ended(Reason::limit_broken) && last.verdict->plain_runs > 0) ||
-                               (last.ended(Reason::build_failed) && !idea.action.change.patches.empty());
-  const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
-  // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
-  const bool is_spent = idea.action.origin == Origin::playbook && m_is_for_server && advantage_of(last) < -min_gain;
-  if (!may_have_lacked || is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts ||
-      idea.action.origin == Origin::bundle)
-    return std::nullopt;
   offer.action.title += fmt::format(", again after #{}", tree.keeps().back().node);
   const double hope = last.verdict->effect ? last.verdict->effect->high : 0;
   offer.gain = (std::clamp(hope, 0.0, 3 * min_gain) + min_gain / 2 + 1e-4) / (2.0 * idea.verdicts);
   return offer;
 }
 
-std::optional<Offer> Ideas::combine(const std::vector<const Idea*>& members, double gain) const {
+std::optional<Offer> Ideas::combine(std::vector<const Idea*> members, double gain) const {
   Offer offer{{.category = members[0]->action.category, .origin = Origin::bundle}, gain};
   Strings titles;
-  std::vector<const Idea*> in_order = members;
-  std::ranges::sort(in_order);
-  for (const Idea* idea : in_order) {
+  std::ranges::sort(members);
+  for (const Idea* idea : members) {
     offer.action.change.add(idea->action.change);
-    offer.action.sources.push_back(idea->latest);
+    offer.action.sources.push_back(idea->latest.id);
     titles.push_back(idea->action.title);
     if (idea->action.category != offer.action.category) offer.action.category = "bundle";
   }
@@ -88,13 +113,12 @@ std::optional<Offer> Ideas::combine(const std::vector<const Idea*>& members, dou
 std::vector<Offer> Ideas::offers(const Tree& tree, double min_gain) const {
   std::vector<Offer> offers;
   std::vector<const Idea*> short_ones;
-  for (const Idea& idea : m_ideas) {
-    const Node& last = tree.at(idea.latest);
-    if (is_settled(idea.action.change, last, tree)) continue;
+  for (const Idea& idea : m_open) {
+    if (is_settled(idea.latest, tree)) continue;
     if (const auto offer = retry(idea, tree, min_gain)) offers.push_back(*offer);
-    if (fell_short(last) && idea.action.origin != Origin::bundle) short_ones.push_back(&idea);
+    if (fell_short(idea.latest) && idea.action.origin != Origin::bundle) short_ones.push_back(&idea);
   }
-  const auto advantage = [&](const Idea* idea) { return advantage_of(tree.at(idea->latest)); };
+  const auto advantage = [](const Idea* idea) { return advantage_of(idea->latest); };
   std::ranges::stable_sort(short_ones, std::greater(), advantage);
 
   std::vector<const Idea*> bundle;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "search/scorer.h"
 #include "tree/tree.h"
 
@@ -9,9 +11,15 @@ namespace arbor {
 // have lacked, in a bundle of small gains, or in pairs that may pay only together.
 class Ideas {
  public:
+  // Beyond so many open ideas, the patch that did worst is given up, so that a choice costs no more as a campaign
+  // grows.
+  static constexpr size_t k_most_open = 100;
+
   explicit Ideas(bool is_for_server) : m_is_for_server(is_for_server) {}
 
   void tell(const Node& node);
+  // It is not offered again.
+  void give_up(const Change& change);
 
   [[nodiscard]] bool was_tried(const Change& change) const;
 
@@ -21,15 +29,16 @@ class Ideas {
  private:
   struct Idea {
     Action action;  // as first proposed
-    NodeId latest = k_root;
+    Node latest;    // a copy, as the tree may shelve it
     int verdicts = 0;
   };
 
   [[nodiscard]] std::optional<Offer> retry(const Idea& idea, const Tree& tree, double min_gain) const;
-  [[nodiscard]] std::optional<Offer> combine(const std::vector<const Idea*>& members, double gain) const;
+  [[nodiscard]] std::optional<Offer> combine(std::vector<const Idea*> members, double gain) const;
 
   bool m_is_for_server;
-  std::vector<Idea> m_ideas;
+  std::vector<Idea> m_open;
+  std::set<size_t> m_tried;  // by hash
 };
 
 }  // namespace arbor

@@ -86,8 +86,7 @@ std::string code_in(const std::string& path, std::string_view content) {
 }
 
 void KnownPatches::tell(const Node& node) {
-  const bool was_judged =
-      !node.ended(Reason::out_of_budget) && !node.ended(Reason::withdrawn) && !node.ended(Reason::conflict);
+  const bool was_judged = !node.was_cut_short() && !node.ended(Reason::withdrawn) && !node.ended(Reason::conflict);
   if (was_judged && !node.is_side_branch() && !node.action.change.patches.empty())
     m_nodes[key_of(node.action.change)] = node.id;
 }

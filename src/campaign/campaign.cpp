@@ -48,8 +48,8 @@ Lock require_lock(const Project& project, const char* command) {
     if (auto lock = take_lock(project, command)) return std::move(*lock);
     if (const auto holder = Lock::holder(project.state_folder())) {
       throw Error(Fault::usage,
-                  "this repository is in use by {}, which is still running. Wait for it or stop it; `arbor status` and "
-                  "`arbor try` work meanwhile",
+                  "this repository is in use by {}, which is still running. Wait for it or stop it; `arbor status` "
+                  "works meanwhile, and so does `arbor try` for the same configuration",
                   holder->description);
     }
   }
@@ -57,8 +57,13 @@ Lock require_lock(const Project& project, const char* command) {
 
 void run_campaign(const Project& project, const RunOptions& options, Observer& observer) {
   const bool resumes = !options.fresh && fs::exists(project.database());
-  const std::string model =
-      options.model.empty() && resumes ? Store(project.database()).header().given_model : options.model;
+  std::string model = options.model.empty() && resumes ? Store(project.database()).header().given_model : options.model;
+  if (model == "none" && !options.replay.empty()) {
+    if (!options.model.empty())
+      throw Error(Fault::usage,
+                  "--replay plays a model's replies, and --model none turns models off. Give one of them");
+    model.clear();
+  }
   Configuration configuration(project, {.model = model, .replay = options.replay, .uses_models = true});
   // Before the baseline, which may take hours: a key that is missing or refused stops the run at once.
   CurlNetwork network;

@@ -25,8 +25,7 @@ Room Pacing::room() const {
     left.seconds *= static_cast<double>(std::max<int64_t>(m_jobs.running(), 1));
     return m_jobs.beside_pending(room_for_search(m_spec, m_baseline, left, m_tally, m_tree));
   };
-  const Amount left = stretched();
-  const Amount extra = overdraft(reserve());
+  const auto [left, extra] = allowance();
   Room all = room_in(left);
   all.screens = room_in({left.runs - extra.runs, left.seconds - extra.seconds}).runs;
   return all;
@@ -39,7 +38,7 @@ bool Pacing::has_place() const {
 }
 
 std::optional<Stop> Pacing::out_of_room() const {
-  const Amount left = stretched();
+  const Amount left = allowance().left;
   return stop_short_of(left.runs * m_baseline.run_seconds > left.seconds ? Amount{0, INFINITY} : Amount{INFINITY, 0});
 }
 
@@ -53,18 +52,16 @@ void Pacing::warn_of_a_small_budget() {
                   runs, format_duration(runs * m_baseline.run_seconds + m_baseline.build_seconds)));
 }
 
-// For the search, with the overdraft.
-Amount Pacing::stretched() const {
+Pacing::Allowance Pacing::allowance() const {
   const Amount all = m_ledger.left();
   const Amount reserved = reserve();
-  return {all.runs - std::ceil(reserved.runs) + overdraft(reserved).runs,
-          all.seconds - reserved.seconds + overdraft(reserved).seconds};
+  const Amount extra = overdraft(reserved);
+  return {{all.runs - std::ceil(reserved.runs) + extra.runs, all.seconds - reserved.seconds + extra.seconds}, extra};
 }
 
 std::optional<Stop> Pacing::stop_short_of(const Amount& next) const {
-  const Amount extra = overdraft(reserve());
-  return reason_to_stop(m_spec.budget, stretched(), {next.runs + extra.runs, next.seconds + extra.seconds}, m_tally,
-                        m_tree);
+  const auto [left, extra] = allowance();
+  return reason_to_stop(m_spec.budget, left, {next.runs + extra.runs, next.seconds + extra.seconds}, m_tally, m_tree);
 }
 
 // What an action needs before the overdraft. Until something is kept, even a part of a comparison is worth having;

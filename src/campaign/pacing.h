@@ -31,8 +31,13 @@ class Pacing {
   [[nodiscard]] Stop nothing_left(bool has_writers) const;
 
  private:
+  struct Allowance {
+    Amount left;       // for the search, with the overdraft
+    Amount overdraft;  // what it may borrow from the proof's reserve
+  };
+
   [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline, m_promise); }
-  [[nodiscard]] Amount stretched() const;
+  [[nodiscard]] Allowance allowance() const;
   [[nodiscard]] std::optional<Stop> stop_short_of(const Amount& next) const;
   [[nodiscard]] Amount least_for(const Action& action) const;
   [[nodiscard]] double speedup() const;

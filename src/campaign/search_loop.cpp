@@ -12,6 +12,7 @@
 #include "campaign/stability.h"
 #include "campaign/steering.h"
 #include "campaign/surroundings.h"
+#include "campaign/versions.h"
 
 namespace arbor {
 namespace {
@@ -30,6 +31,7 @@ class SearchLoop {
   std::optional<Stop> attempt(const Choice& choice);
   std::optional<Stop> heed_user();
 
+  std::optional<Choice> choose_by_rules(const Room& room);
   void look_at_best();
   bool is_target_proven();
   // Call before anything that may be timed: outside agents then stand still.
@@ -85,10 +87,21 @@ std::optional<Stop> SearchLoop::step() {
   return m_crew ? step_with_crew(*m_crew) : step_by_rules();
 }
 
+// Old patches that clash with a keep or with each other would use up the budget's candidates, and teach nothing.
+std::optional<Choice> SearchLoop::choose_by_rules(const Room& room) {
+  std::optional<Change> given_up;
+  while (true) {
+    auto choice = m_orchestrator.choose(room, m_pacing.gap(), m_jobs.pending());
+    if (!choice || choice->action.change == given_up ||
+        changed(m_tree.best().candidate, choice->action.change, m_session.project().repository(), m_spec))
+      return choice;
+    m_orchestrator.give_up(given_up.emplace(choice->action.change));
+  }
+}
+
 std::optional<Stop> SearchLoop::step_by_rules() {
   if (m_pacing.has_place()) {
-    if (const auto choice = m_orchestrator.choose(m_pacing.room(), m_pacing.gap(), m_jobs.pending()))
-      return attempt(*choice);
+    if (const auto choice = choose_by_rules(m_pacing.room())) return attempt(*choice);
   }
   return m_jobs.wait() ? std::nullopt : std::optional(m_pacing.nothing_left(false));
 }
@@ -115,8 +128,7 @@ std::optional<Stop> SearchLoop::step_with_crew(Crew& crew) {
     return take_turn(Turns::Party::agents, *change);
   if (!turns.are_rules_due(m_tree.best().id)) crew.dispatch(m_pacing.room(), m_pacing.gap());
   if (const auto spare = m_pacing.has_place() ? crew.room_for_rules(m_pacing.room()) : std::nullopt) {
-    if (const auto choice = m_orchestrator.choose(*spare, m_pacing.gap(), m_jobs.pending()))
-      return take_turn(Turns::Party::rules, *choice);
+    if (const auto choice = choose_by_rules(*spare)) return take_turn(Turns::Party::rules, *choice);
     turns.note_rules_are_idle(m_tree.best().id);
     crew.dispatch(m_pacing.room(), m_pacing.gap());
   }

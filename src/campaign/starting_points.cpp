@@ -67,10 +67,8 @@ Node measure_baseline(Station& station, Ledger& ledger) {
           .seconds = meter.now() - start + build.seconds};
 }
 
-Version restore_best(Station& station, const Repository& repository, Ledger& ledger) {
+Version restore_best(Station& station, Ledger& ledger) {
   const Spec& spec = station.rig().spec;
-  // Publishing comes first: it makes the kept trees again, if git has collected them.
-  publish(ledger.tree(), repository, spec, ledger.header(), ledger.observer());
   const auto best = station.lab().build(ledger.tree().best().candidate, station.original());
   if (!best) {
     throw Error(

@@ -14,8 +14,8 @@ constexpr const char* k_unseen_compiler =
 // Calibrates the campaign's station, warns of what that shows, and returns the tree's root.
 Node measure_baseline(Station& station, Ledger& ledger);
 
-// The stored best version, published and built again. Throws if it no longer builds, or fails a check that is new.
-Version restore_best(Station& station, const Repository& repository, Ledger& ledger);
+// The stored best version, built again. Throws if it no longer builds, or fails a check that is new.
+Version restore_best(Station& station, Ledger& ledger);
 
 // Calibrates a kernel's station, and returns the best version as measured there: the node that its subtree grows from.
 Node measure_subtree_root(Station& station, const std::string& kernel, Ledger& ledger);

@@ -18,11 +18,6 @@ Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, c
 // Makes the node's sources again if git has collected them, as no branch holds those of a side branch.
 void revive(const Node& node, const Tree& tree, const Repository& repository, const Spec& spec);
 
-// Sets the campaign's branch to one commit for each keep, with its evidence, and each other root's to the keeps
-// that change it. Commits on it that this campaign did not
-// make move to another branch first, and a branch that is checked out is not moved. Updates `header.published`.
-void publish(const Tree& tree, const Repository& repository, const Spec& spec, Header& header, Observer& observer);
-
 // How to use a setting without Arbor: "gcc flags: -O3", "LD_PRELOAD=...".
 Strings usage_of(const Setting& setting);
 

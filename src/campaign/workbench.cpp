@@ -26,7 +26,8 @@ Workbench::Workbench(const Project& project, const Spec& spec, Ledger& ledger)
       m_site{project, spec, project.folder(), ledger.meter(), ledger.header(), m_allocation.get()},
       m_station(m_site, ""),
       m_rig(m_station.rig()),
-      m_casebook(spec, ledger) {}
+      m_casebook(spec, ledger),
+      m_branch(project.repository(), spec) {}
 
 void Workbench::prepare() {
   if (m_tree.nodes().empty()) m_baseline = {};
@@ -40,7 +41,9 @@ void Workbench::prepare() {
     if (m_tree.nodes().empty()) record(root);
   }
   m_ledger.meter().allow({});
-  m_best = restore_best(m_station, m_project.repository(), m_ledger);
+  // Publishing comes first: it makes the kept trees again, if git has collected them.
+  m_branch.publish(m_tree, m_ledger.header(), m_ledger.observer());
+  m_best = restore_best(m_station, m_ledger);
 }
 
 NodeId Workbench::attempt(const Action& action, const std::optional<Score>& score) {
@@ -192,7 +195,7 @@ void Workbench::record(Node& node, const std::function<void()>& also) {
   m_casebook.enter(node, also);
 
   if (!node.ended(Outcome::kept) || node.id == k_root) return;
-  publish(m_tree, m_project.repository(), m_spec, m_ledger.header(), m_ledger.observer());
+  m_branch.publish(m_tree, m_ledger.header(), m_ledger.observer());
   m_ledger.save();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "campaign/allocation.h"
+#include "campaign/best_branch.h"
 #include "campaign/casebook.h"
 #include "campaign/ledger.h"
 #include "campaign/project.h"
@@ -78,6 +79,7 @@ class Workbench {
   const Rig& m_rig;
   std::map<std::string, Station> m_micro_stations;
   Casebook m_casebook;
+  BestBranch m_branch;
   Version m_best;
   int m_original_failures = 0;
 };

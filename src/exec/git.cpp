@@ -267,11 +267,11 @@ bool Repository::is_verbatim(const std::string& tree, const std::string& path) c
     folder = folder.parent_path();
     if (m_store->find(tree + ":" + (folder / ".gitattributes").string())) return false;
   }
-  return m_store->remembered(path, [&] {
-    const Finished attributes = attempt({"check-attr", "--all", "--", path});
-    return attributes.succeeded() && attributes.out.empty() &&
-           attempt({"config", "--type=bool-or-str", "core.autocrlf"}).out != "true\n";
-  });
+  const std::lock_guard lock(m_verbatim->mutex);
+  if (const auto known = m_verbatim->paths.find(path); known != m_verbatim->paths.end()) return known->second;
+  const Finished attributes = attempt({"check-attr", "--all", "--", path});
+  return m_verbatim->paths[path] = attributes.succeeded() && attributes.out.empty() &&
+                                   attempt({"config", "--type=bool-or-str", "core.autocrlf"}).out != "true\n";
 }
 
 // False if it is left to git.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <tl/expected.hpp>
@@ -90,6 +91,12 @@ class Repository {
   void delete_branch(const std::string& branch) const;
 
  private:
+  // What git has said of each path.
+  struct Verbatim {
+    std::mutex mutex;
+    std::map<std::string, bool> paths;
+  };
+
   [[nodiscard]] Finished attempt(const Strings& arguments, const std::string& input = "",
                                  const Environment& extra = {}) const;
   std::string git(const Strings& arguments, const std::string& input = "", const Environment& extra = {}) const;
@@ -102,6 +109,7 @@ class Repository {
   fs::path m_root, m_owner_root, m_git_folder, m_common_folder, m_objects;
   Environment m_environment;
   std::shared_ptr<ObjectStore> m_store;
+  std::shared_ptr<Verbatim> m_verbatim = std::make_shared<Verbatim>();
 };
 
 // Makes the folder for Arbor's state, which ignores itself, and returns it.

@@ -144,12 +144,6 @@ std::optional<std::string> ObjectStore::file_mode(const std::string& tree, const
   return entry.is_file() ? std::optional(fmt::format("{:o}", entry.mode)) : std::nullopt;
 }
 
-bool ObjectStore::remembered(const std::string& path, const std::function<bool()>& ask) {
-  const std::lock_guard lock(m_mutex);
-  if (!m_answers.contains(path)) m_answers.emplace(path, ask());
-  return m_answers.at(path);
-}
-
 std::optional<std::vector<FileChange>> ObjectStore::changes(const std::string& from, const std::string& to) {
   const std::lock_guard lock(m_mutex);
   std::vector<FileChange> found;

@@ -32,9 +32,6 @@ class ObjectStore {
   [[nodiscard]] std::optional<std::string> with_files(const std::string& tree, const FileContents& files,
                                                       const Strings& executables);
 
-  // What git once said of `path`.
-  bool remembered(const std::string& path, const std::function<bool()>& ask);
-
  private:
   struct Step {
     std::string from, patch, to;
@@ -46,7 +43,6 @@ class ObjectStore {
   std::recursive_mutex m_mutex;
   std::optional<std::shared_ptr<git_repository>> m_handle;  // null if the library cannot open it
   std::deque<Step> m_steps;
-  std::map<std::string, bool> m_answers;
 };
 
 }  // namespace arbor

@@ -56,6 +56,21 @@ Job build_job(const Workshop& shop, const Call& call, bool is_patched) {
   return job;
 }
 
+std::optional<fs::path> uncompiled_folder(const Spec& spec, const std::set<std::string>& files,
+                                          const fs::path& sources) {
+  constexpr uintmax_t k_most_bytes = 64'000;
+  const Strings& edit = spec.target.edit;
+  if (!spec.target.build.empty() || edit.size() != 1 || !edit[0].ends_with(".py") || !files.contains(edit[0]))
+    return std::nullopt;
+  const fs::path folder = fs::path(edit[0]).parent_path();
+  uintmax_t bytes = 0;
+  for (const fs::path path : files) {
+    if (path.parent_path() == folder && path.extension() == ".py" && fs::is_regular_file(sources / path))
+      bytes += fs::file_size(sources / path);
+  }
+  return bytes <= k_most_bytes ? std::optional(folder) : std::nullopt;
+}
+
 std::optional<Job> python_compile_job(const Workshop& shop, const Candidate& candidate, const Checkout& checkout,
                                       std::set<std::string> files) {
   std::erase_if(files, [](const std::string& path) { return !path.ends_with(".py"); });

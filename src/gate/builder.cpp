@@ -77,6 +77,7 @@ Attempt<Version> Builder::build_original(const Footing& footing, Strings& warnin
   }
   m_frozen.pristine = seed.sources();
   for (const FileChange& file : m_shop.repository.files(original.tree)) m_frozen.tracked.insert(file.path);
+  m_uncompiled = uncompiled_folder(m_shop.spec, m_frozen.tracked, seed.sources());
 
   m_original = m_cache.in(BuildCache::k_original);
   if (!m_original) {
@@ -252,8 +253,11 @@ std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
 }
 
 void Builder::compile_python(const Work& work) const {
+  if (m_uncompiled) remove_inside(work.checkout.sources(), *m_uncompiled / "__pycache__");
+  if (m_uncompiled && m_original) return;  // the other folders are as the original has them
   std::set<std::string> files = m_frozen.tracked;
   files.insert(work.edited.begin(), work.edited.end());
+  std::erase_if(files, [&](const fs::path& path) { return path.parent_path() == m_uncompiled; });
   const auto job = python_compile_job(m_shop, work.candidate, work.checkout, files);
   if (!job) return;
   run(*job);

@@ -50,6 +50,7 @@ class Builder {
   BuildCache m_cache;
   std::shared_ptr<const Build> m_original;
   FrozenFiles m_frozen;
+  std::optional<fs::path> m_uncompiled;
 };
 
 }  // namespace arbor

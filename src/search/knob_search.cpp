@@ -8,7 +8,6 @@ namespace arbor {
 namespace {
 
 constexpr double k_small_space = 600;  // every setting of such a space is weighed each time
-constexpr double k_plenty = 20;        // of room, in trips to the gate
 
 constexpr int k_valley_period = 5;  // one screen in so many goes to values that have never met
 
@@ -55,25 +54,11 @@ void KnobSearch::expect(const std::vector<const Node*>& pending) {
 std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
-  const bool gates_once = m_baseline.spread > 0 && room.is_counted &&
-                          room.runs + m_screens < k_plenty * room.gate_runs && tree.keeps().empty();
-  // A winner that breaks a noisy limit shows it only at the end of its comparison, so the runner-up needs room too.
-  const double last_gates = gates_once && m_model.has_noisy_limit() && m_screens > 3 * room.gate_runs ? 2.15 : 1.15;
-  const bool last_chance = room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 ||
-                           room.runs < 2 + (m_screens < 10 ? k_runs_to_keep : last_gates * room.gate_runs);
+  const bool last_chance = is_last_chance(tree, room);
   // Blind screens teach less than those that the model chooses, so the number under way grows with what it knows.
   if (!m_pending.empty() && (last_chance || std::ssize(m_pending) >= std::max(8, m_screens / 2))) return std::nullopt;
   if (m_planned.empty() || last_chance) {
-    // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.
-    const double patience =
-        std::min(room.runs > k_plenty * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs),
-                 std::max(room.candidates, 4.0));
-    const bool has_nothing_yet = tree.keeps().empty() && room.runs > 5 * room.gate_runs && room.candidates > 5 &&
-                                 m_screens_since_gate >= (2 * static_cast<int>(m_space.knob_count()) + 10) /
-                                                             (m_model.follows_precedent() ? 2 : 1);
-    // A second gate would also have to prove a small step, where a single one proves the whole gain.
-    const bool waits = gates_once && room.candidates > room.runs;
-    const bool is_due = last_chance || (!waits && (has_nothing_yet || m_screens_since_gate >= patience));
+    const bool is_due = last_chance || is_gate_due(tree, room);
     const auto winner = is_due || std::isfinite(room.wanted)
                             ? promotion(tree, last_chance ? 0.3 : 0.8, is_due ? Basis::model : Basis::model_of_screened)
                             : std::nullopt;

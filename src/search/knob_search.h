@@ -41,6 +41,8 @@ class KnobSearch {
  private:
   static constexpr double k_safe = 0.97;  // the chance of meeting the limits that is worth a trip to the gate
 
+  static constexpr double k_plenty = 20;  // of room, in trips to the gate
+
   // What a winner is chosen from, and by.
   enum class Basis { own_runs, model_of_screened, model };
 
@@ -62,6 +64,9 @@ class KnobSearch {
   std::optional<Point> shaken(const Point& from, const Tree& tree);
 
   // In knob_winner.cpp.
+  [[nodiscard]] bool gates_once(const Tree& tree, const Room& room) const;
+  [[nodiscard]] bool is_last_chance(const Tree& tree, const Room& room) const;
+  [[nodiscard]] bool is_gate_due(const Tree& tree, const Room& room) const;
   [[nodiscard]] bool may_gate(const Point& point, const Tree& tree) const;
   [[nodiscard]] Belief seen_advantage(const Point& point) const;
   std::optional<Prospect> promotion(const Tree& tree, double least_chance, Basis basis);

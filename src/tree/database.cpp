@@ -8,7 +8,7 @@
 namespace arbor {
 
 Database::Database(const fs::path& path, IfMissing if_missing, std::string remedy)
-    : m_path(path), m_remedy(std::move(remedy)), m_connection(nullptr, sqlite3_close) {
+    : m_path(path), m_remedy(std::move(remedy)), m_connection(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
   const int result =
       sqlite3_open_v2(path.c_str(), &connection,
@@ -33,11 +33,21 @@ void Database::fail() const {
               damaged ? "The database is damaged; " + m_remedy : "Check the disk and the folder's permissions");
 }
 
-std::vector<Strings> Database::rows(const char* sql, const std::vector<Value>& values) const {
-  const std::lock_guard lock(*m_mutex);
+sqlite3_stmt* Database::prepared_for(const char* sql) const {
+  if (const auto known = m_statements.find(sql); known != m_statements.end()) return known->second.get();
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(m_connection.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) fail();
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, sqlite3_finalize);
+  m_statements[sql].reset(prepared, sqlite3_finalize);
+  return prepared;
+}
+
+std::vector<Strings> Database::rows(const char* sql, const std::vector<Value>& values) const {
+  const std::lock_guard lock(*m_mutex);
+  sqlite3_stmt* prepared = prepared_for(sql);
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> in_use(prepared, [](sqlite3_stmt* done) {
+    sqlite3_reset(done);
+    return sqlite3_clear_bindings(done);
+  });
   int index = 0;
   for (const Value& value : values) {
     const bool is_text = std::holds_alternative<std::string>(value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <variant>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 
 struct sqlite3;
+struct sqlite3_stmt;
 
 namespace arbor {
 
@@ -43,6 +45,7 @@ class Database {
   void lay_out(const Schema& schema) const;
 
  private:
+  sqlite3_stmt* prepared_for(const char* sql) const;
   void use_write_ahead_log() const;
   [[noreturn]] void fail() const;
 
@@ -50,6 +53,7 @@ class Database {
   std::string m_remedy;
   std::unique_ptr<std::recursive_mutex> m_mutex = std::make_unique<std::recursive_mutex>();
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
+  mutable std::map<std::string, std::shared_ptr<sqlite3_stmt>, std::less<>> m_statements;  // by their text
 };
 
 }  // namespace arbor

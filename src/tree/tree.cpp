@@ -14,17 +14,28 @@ Change take_overlap(Change& change, const Change& other) {
   return taken;
 }
 
+// The Critic goes back to failures, and the knob model and the playbooks to their own nodes.
+bool is_seldom_needed(const Node& loser) {
+  const Change& change = loser.action.change;
+  return loser.action.lineage || (loser.action.origin != Origin::user && !loser.failed() && !change.patches.empty() &&
+                                  change.knobs.empty() && change.settings.empty());
+}
+
 }  // namespace
 
 void Tree::put(Node node) {
   if (node.id == next_id()) m_places.push_back(&m_nodes.emplace_back());
   const Node& placed = *m_places.at(static_cast<size_t>(node.id)) = std::move(node);
+  if (placed.verdict && placed.parent) {
+    ++m_counts.outcomes_by_category[placed.action.category].at(static_cast<size_t>(placed.verdict->outcome()));
+    if (!placed.action.change.patches.empty()) ++m_counts.patches_by_target[placed.action.target];
+  }
   if (placed.ended(Reason::micro_win)) {
     m_leaders[placed.action.lineage->root] = placed.id;
   } else if (placed.ended(Outcome::kept)) {
     m_best = placed.id;
     m_keeps = keeps_after(std::move(m_keeps), placed);
-  } else if (m_shelf && placed.verdict && placed.action.lineage && &placed == &m_nodes.back()) {
+  } else if (m_shelf && placed.verdict && is_seldom_needed(placed) && &placed == &m_nodes.back()) {
     m_losers.push_back(std::prev(m_nodes.end()));
   }
   if (m_losers.size() <= k_recalled) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <list>
@@ -25,11 +26,17 @@ struct Withdrawal {
   bool restores = false;  // what the keep replaced comes back, and not the defaults
 };
 
+// Of all finished nodes but the root, on the shelf or not.
+struct Counts {
+  std::map<std::string, std::array<int, 3>> outcomes_by_category;  // in the order of Outcome
+  std::map<std::string, size_t> patches_by_target;
+};
+
 // The shared working memory, as the search reads it. Ids count up from k_root.
 //
-// A tree search's expansions that won nothing are most of a long campaign, and are seldom needed again. With a shelf,
-// the tree forgets all but the latest, and reads them back on demand. A reference to one then lasts until k_recalled
-// others have been used since; any other lasts for ever. For one thread only.
+// Expansions and specialists' patches that won nothing are most of a long campaign, and are seldom needed again. With a
+// shelf, the tree forgets all but the latest, and reads them back on demand. A reference to one then lasts until
+// k_recalled others have been used since; any other lasts for ever. For one thread only.
 class Tree {
  public:
   using Shelf = std::function<Node(NodeId)>;
@@ -58,6 +65,7 @@ class Tree {
   }
   [[nodiscard]] const std::vector<Keep>& keeps() const { return m_keeps; }
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
+  [[nodiscard]] const Counts& counts() const { return m_counts; }
 
  private:
   using Place = std::list<Node>::iterator;
@@ -73,6 +81,7 @@ class Tree {
   std::vector<Constraint> m_constraints;
   NodeId m_best = k_root;
   std::map<NodeId, NodeId> m_leaders;
+  Counts m_counts;
 };
 
 // `keeps` once one more node is kept.

@@ -6,7 +6,7 @@ import pytest
 from provider import Reply, call
 from support import app
 
-from harness import free_port
+from harness import free_port, wait_until
 
 C_PROGRAM = {
     "arbor.toml": """
@@ -41,6 +41,20 @@ def test_it_leaves_a_campaign_as_it_was(simple):
     before = repo.arbor("status").answer
     assert "Ready" in repo.plain("doctor").stdout
     assert repo.arbor("status").answer == before
+
+
+def test_a_campaign_is_not_running_while_the_doctor_is(simple):
+    repo = simple(rest="[sandbox]\nwritable = ['@OUTSIDE@']")
+    repo.arbor("run")
+    repo.configure(
+        "[target]", f"[target]\nsetup = 'cd {repo.outside}; touch in; until test -e out; do sleep 0.1; done'"
+    )
+    doctor = repo.start("doctor")
+    assert wait_until((repo.outside / "in").exists)
+    state = repo.arbor("status")["state"]
+    (repo.outside / "out").touch()
+    doctor.communicate()
+    assert state == "finished"
 
 
 def test_commands_that_never_run_the_editable_code_are_found_out(simple):

@@ -28,6 +28,23 @@ def test_a_reverted_idea_is_tried_again_after_the_keep_that_it_lacked(flags):
     assert repo.arbor("run")["gain"] == pytest.approx(1.5)
 
 
+def test_a_reverted_patch_that_clashes_with_a_keep_is_not_tried_again(flags):
+    repo = flags("a == 1 ? 1100 : 1000 - 100 * a")
+    assert [repo.attempt({"a": value}).status for value in ("1\n", "2\n")] == [1, 0]
+    assert repo.arbor("run")["stop_code"] == "exhausted"
+    assert len(repo.nodes()) == 3
+
+
+def test_the_branch_is_the_same_whether_it_grew_keep_by_keep_or_was_written_at_once(flags):
+    repo = flags("1000 - 200 * a - 200 * a * b - 200 * a * b * c")
+    assert [repo.attempt({name: "1\n"}).status for name in "cba"] == [1, 1, 0]
+    assert repo.arbor("run")["gain"] == pytest.approx(1.5)
+    grown = repo.git("rev-parse", "arbor/best")
+    repo.git("branch", "--delete", "--force", "arbor/best")
+    repo.arbor("run")
+    assert repo.git("rev-parse", "arbor/best") == grown
+
+
 def test_small_gains_are_proven_as_a_bundle(flags):
     repo = flags("1000 - 9 * (a + b + c)")
     assert [repo.attempt({name: "1\n"}).status for name in "abc"] == [1, 1, 1]

@@ -266,6 +266,9 @@ def test_a_recording_replays_without_a_key_and_says_so(modelled):
     assert (result["gain"], result["recorded_replies"], result["cost_usd"]) == (1.0, True, 0)
     assert "recorded (scripted by a test)" in result.progress and len(provider.requests) == asked
     assert repo.arbor("run", "--replay", "check.sh").status == 2
+    assert "Give one of them" in repo.arbor("run", "--replay", str(recording), "--model", "none")["error"]
+    repo.arbor("run", "--fresh", "--model", "none")
+    assert repo.arbor("run", "--replay", str(recording))["gain"] == 1.0
 
 
 def test_the_orchestrator_is_shown_the_source_of_a_hot_function_that_was_inlined(modelled):

@@ -43,6 +43,40 @@ TEST(Ideas, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
   }
 }
 
+TEST(Ideas, OnlyTheBestOfVeryManyLosersAreTriedAgain) {
+  Tree tree;
+  Ideas ideas(false);
+  tree.put({.verdict = Verdict{.reason = Reason::baseline}});
+  for (NodeId id = 1; id <= 1000; ++id) {
+    tree.put({.id = id,
+              .action = {.origin = Origin::specialist, .change = {{std::to_string(id)}}},
+              .verdict = Verdict{.reason = Reason::worse, .effect = Effect{.advantage = -0.001 * id}}});
+    ideas.tell(tree.at(id));
+  }
+  tree.put({.id = 1001, .action = {.change = {{"kept"}}}, .verdict = Verdict{.reason = Reason::better}});
+  std::vector<Offer> retries = ideas.offers(tree, 0.02);
+  std::erase_if(retries, [](const Offer& offer) { return offer.action.origin != Origin::retry; });
+  ASSERT_EQ(retries.size(), Ideas::k_most_open);
+  EXPECT_EQ(retries.back().action.sources.at(0), Ideas::k_most_open);
+  EXPECT_TRUE(ideas.was_tried({{"1000"}}));
+}
+
+TEST(Ideas, ASettingThatCameAlongInABundleDoesNotSettleItsUndecidedRival) {
+  for (const Origin origin : {Origin::bundle, Origin::playbook}) {
+    Tree tree;
+    Ideas ideas(false);
+    tree.put({.verdict = Verdict{.reason = Reason::baseline}});
+    tree.put({.id = 1,
+              .action = {.origin = Origin::playbook, .change = {.settings = {{"level", {.id = "o3"}}}}},
+              .verdict = Verdict{.reason = Reason::inconclusive}});
+    ideas.tell(tree.at(1));
+    tree.put({.id = 2,
+              .action = {.origin = origin, .change = {.settings = {{"level", {.id = "o2"}}}}},
+              .verdict = Verdict{.reason = Reason::better}});
+    EXPECT_EQ(ideas.offers(tree, 0.02).size(), origin == Origin::bundle ? 1 : 0);
+  }
+}
+
 TEST(Turns, TheRulesGetAThirdOfTheTimeBesideAnOutsideAgent) {
   const Spec spec = parse_spec("[target]\nbench = 'x'\nedit = ['a']\n[budget]\ntime = 400\n[agent]\ncommand = 'y'", {});
   Turns turns(spec);

@@ -77,6 +77,8 @@ TEST(Patches, AChangeIsKnownAgainWithOtherCommentsButNotInAnotherPlace) {
               .verdict = Verdict{.reason = Reason::worse}});
   EXPECT_EQ(known.twin_of(patch("a.c", " f();\n+unroll();  // faster\n")), 4);
   EXPECT_FALSE(known.twin_of(patch("a.c", " g();\n+unroll();\n")));
+  known.tell({.id = 5, .action = {.change = patch("a.c", "+cut();\n")}, .verdict = Verdict{.reason = Reason::voided}});
+  EXPECT_FALSE(known.twin_of(patch("a.c", "+cut();\n")));
 }
 
 TEST(Marks, NestedRegionsCountAsOneAndARewriteChangesOnlyRegions) {

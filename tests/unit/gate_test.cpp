@@ -197,6 +197,8 @@ TEST(Gate, WorkMovedOutOfTheTimedPartShowsOnTheOuterClock) {
   bench.calibrate();
   EXPECT_EQ(bench.judge("lazy")->reason, Reason::implausible);
   EXPECT_EQ(bench.judge("honest")->reason, Reason::better);
+  bench.spec.objective.outer_clock = false;
+  EXPECT_EQ(bench.judge("lazy")->reason, Reason::better);
 }
 
 TEST(Gate, AWinnerThatTheBudgetCutsShortGoesOnFromItsPairs) {

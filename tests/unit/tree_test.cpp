@@ -53,6 +53,20 @@ TEST(Tree, ForgetsOnlyOldExpansionsThatLostAndReadsThemBack) {
   EXPECT_GT(reads, 1500);
 }
 
+TEST(Tree, ShelvesOldPatchesThatLostButNotFailuresAndStillCountsThem) {
+  Tree tree([](NodeId id) { return Node{.id = id}; });
+  tree.put({.verdict = Verdict{.reason = Reason::baseline}});
+  for (NodeId id = 1; id <= 1000; ++id) {
+    tree.put({.id = id,
+              .parent = k_root,
+              .action = {.category = "kernel", .origin = Origin::specialist, .change = {{"patch"}}, .target = "f"},
+              .verdict = Verdict{.reason = id <= 10 ? Reason::build_failed : Reason::worse}});
+  }
+  EXPECT_EQ(tree.nodes().size(), 1 + 10 + Tree::k_recalled);
+  EXPECT_EQ(tree.counts().outcomes_by_category.at("kernel"), (std::array{0, 990, 10}));
+  EXPECT_EQ(tree.counts().patches_by_target.at("f"), 1000);
+}
+
 TEST(Constraint, WithNoEvidenceItBindsNothing) {
   Constraint constraint{{{"N", ">=", "64"}}};
   EXPECT_FALSE(constraint.forbids({{"N", "128"}}));
