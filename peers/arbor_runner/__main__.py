@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from pathlib import Path
 
-from . import openevolve_task, shinka_task
 from .environment import prepare
 from .options import parse_options
 from .outcome import Failure, Outcome
@@ -13,15 +13,16 @@ from .report import failure_text, feedback_text, results_json
 from .supervisor import StartStage, supervise
 
 RESULTS = Path(__file__).resolve().with_name("results.json")
-EVALUATE = {"openevolve": openevolve_task.evaluate, "shinka": shinka_task.evaluate}
 
 
 def main() -> int:
     options = parse_options()
+    task = importlib.import_module(f".{options.format}_task", __package__)
 
     def evaluate(start_stage: StartStage) -> Outcome:
         prepare(options)
-        return EVALUATE[options.format](options, start_stage)
+        outcome: Outcome = task.evaluate(options, start_stage)
+        return outcome
 
     try:
         outcome = supervise(evaluate, options.timeout, options.verbose)

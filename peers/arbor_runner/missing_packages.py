@@ -6,6 +6,7 @@ Usage, in the task's folder: python3 arbor_runner/missing_packages.py FILE...
 from __future__ import annotations
 
 import ast
+import importlib.metadata
 import importlib.util
 import re
 import sys
@@ -24,8 +25,6 @@ PACKAGE_OF = {
 
 
 def missing_requirements(path: Path) -> Iterator[str]:
-    import importlib.metadata  # here, as each evaluation loads this module, and that one is slow to load
-
     for line in path.read_text("utf-8-sig", errors="replace").splitlines():
         # Options, addresses and lines with a condition are left to pip.
         named = re.fullmatch(r"\s*(\w[\w.-]*)\s*([\[<>=!~][^;#]*)?(#.*)?", line)

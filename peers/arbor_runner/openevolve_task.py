@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import math
-import statistics
 import sys
 from collections.abc import Collection, Coroutine, Mapping
 from importlib.machinery import SourceFileLoader
@@ -64,7 +63,7 @@ def _stages_of(evaluator: ModuleType, thresholds: list[float]) -> list[str]:
 
 def _unpack(result: object, stage: str) -> tuple[dict[str, object], dict[str, object]]:
     if isinstance(result, Coroutine):
-        import asyncio  # slow to load, and seldom needed
+        import asyncio
 
         result = asyncio.run(result)
     metrics = getattr(result, "metrics", result)
@@ -102,10 +101,14 @@ def _merged(earlier: Mapping[str, object], later: Mapping[str, object]) -> dict[
     return merged
 
 
+def _mean(values: Collection[float]) -> float:
+    return math.fsum(values) / len(values)
+
+
 def _gate_score(metrics: Mapping[str, object]) -> float:
     numbers = _counted(metrics)
     numbers.pop("error", None)
-    return numbers.get(SCORE, statistics.fmean(numbers.values()) if numbers else math.nan)
+    return numbers.get(SCORE, _mean(numbers.values()) if numbers else math.nan)
 
 
 def _mean_score(metrics: Mapping[str, object], features: Collection[str]) -> float:
@@ -113,4 +116,4 @@ def _mean_score(metrics: Mapping[str, object], features: Collection[str]) -> flo
     if not numbers:
         raise Failure(f"the evaluator returned no {SCORE}, and no other number")
     # OpenEvolve leaves a NaN out of the mean, which would reward a program for spoiling its worst metric.
-    return statistics.fmean([value for name, value in numbers.items() if name not in features] or numbers.values())
+    return _mean([value for name, value in numbers.items() if name not in features] or numbers.values())

@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Mapping
 
-from .missing_packages import PACKAGE_OF
 from .outcome import SCORE, Failure, Outcome
 
 METRICS_BYTES = 1000
@@ -36,6 +35,8 @@ def failure_text(failure: Failure) -> str:
     notes = {name: text for name, text in (failure.notes or {}).items() if not failure.cause.endswith(text)}
     lines = [f"error: {_one_line(failure.cause, CAUSE_BYTES)}", *_note_lines(notes)]
     if missing := re.search(r"No module named '(\w+)", " ".join([failure.cause, *notes.values()])):
+        from .missing_packages import PACKAGE_OF
+
         package = PACKAGE_OF.get(missing[1], missing[1])
         lines.append(f"If the task needs that package, install it: {sys.executable} -m pip install {package}")
     return "\n".join(lines) + "\n"

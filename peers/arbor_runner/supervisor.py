@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import dataclasses
 import json
 import os
 import select
@@ -12,7 +11,6 @@ import signal
 import sys
 import tempfile
 import time
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, NoReturn
@@ -64,10 +62,12 @@ def _work(evaluation: Evaluation, pipe: int, seal: str) -> NoReturn:
 
     try:
         sys.stdout = open(1, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
-        send("outcome", dataclasses.asdict(evaluation(lambda stage: send("stage", stage))))
+        send("outcome", evaluation(lambda stage: send("stage", stage))._asdict())
     except Failure as failure:
         send("failure", {"cause": failure.cause, "notes": failure.notes})
     except BaseException as error:  # SystemExit too: leaving early is no success
+        import traceback
+
         send("failure", {"cause": f"{type(error).__name__}: {error}", "notes": {"traceback": traceback.format_exc()}})
     finally:
         os._exit(0)  # runs no exit handler, and waits for no thread
