@@ -1,11 +1,13 @@
 #include "profile/ranking.h"
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <memory>
+#include <stdexcept>
+
+#define HAVE_DECL_BASENAME 1  // or libiberty declares it again, and differently
+#include <libiberty/demangle.h>
 
 namespace arbor {
 namespace {
@@ -27,6 +29,23 @@ std::string group_of(const std::string& function, const std::string& file) {
   return RE2::PartialMatch(file, library) ? "library" : "program";
 }
 
+// A name can be made to double at each level, so the demangler is stopped once it has said enough.
+std::string demangled(const std::string& symbol) {
+  constexpr size_t k_longest_symbol = 1023;  // the demangler recurses
+  constexpr size_t k_enough = 4000;
+  if (symbol.size() > k_longest_symbol || !(symbol.starts_with("_Z") || symbol.starts_with("_R"))) return symbol;
+  const auto append = [](const char* piece, size_t size, void* text) {
+    if (static_cast<std::string*>(text)->append(piece, size).size() > k_enough) throw std::length_error("a name");
+  };
+  std::string text;
+  try {
+    const auto demangle = symbol.starts_with("_R") ? rust_demangle_callback : cplus_demangle_v3_callback;
+    return demangle(symbol.c_str(), DMGL_PARAMS, append, &text) != 0 ? text : symbol;
+  } catch (const std::length_error&) {
+    return text;
+  }
+}
+
 }  // namespace
 
 std::string function_name(std::string_view symbol) {
@@ -37,11 +56,7 @@ std::string function_name(std::string_view symbol) {
   std::string name(trim(symbol));
   RE2::Replace(&name, offset, "");
   RE2::Replace(&name, clone, "");
-  if (name.starts_with("_Z") && name.size() < 1024) {  // the demangler recurses without a limit
-    const std::unique_ptr<char, decltype(&std::free)> plain(
-        abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-    if (plain) name = plain.get();
-  }
+  name = demangled(name);
   if (RE2::Replace(&name, rust_hash, "")) {
     for (const auto& [from, to] : std::map<std::string_view, std::string_view>{{"_$LT$", "$LT$"},
                                                                                {"..", "::"},

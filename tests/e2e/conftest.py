@@ -1,12 +1,14 @@
 """These tests drive the real binary, git and sandbox. Their benchmarks print a cost, so no verdict depends on time."""
 
+import shutil
+
 import pytest
 import slurm
 from provider import KEY, Provider
 
 from harness import Repo
 
-pytest.register_assert_rewrite("config_schema", "harness_rig", "support")
+pytest.register_assert_rewrite("config_schema", "harness_rig", "imported_task", "support")
 
 
 @pytest.fixture
@@ -15,6 +17,14 @@ def make(tmp_path):
         return Repo(tmp_path, files, commit)
 
     return make_repo
+
+
+@pytest.fixture
+def empty(make):
+    """A folder that is no repository yet, for a user who has no git identity."""
+    repo = make({}, commit=False)
+    shutil.rmtree(repo.path / ".git")
+    return repo
 
 
 @pytest.fixture

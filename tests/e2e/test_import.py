@@ -1,19 +1,10 @@
-"""`arbor import`, on small tasks in both formats. Those at the end use the peers' own, from $ARBOR_PEERS."""
+"""`arbor import`, on small tasks in both formats."""
 
-import ast
-import json
 import os
-import shutil
-import subprocess
 import textwrap
-from pathlib import Path
 
 import pytest
-import tomllib
-
-
-def program(body):
-    return f"# EVOLVE-BLOCK-START\n{textwrap.dedent(body).strip()}\n# EVOLVE-BLOCK-END\n"
+from imported_task import bench, config_of, metrics_of, program
 
 
 def returning(value):
@@ -110,35 +101,11 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def config_of(repo, name="arbor.toml"):
-    return tomllib.loads((repo.path / name).read_text())
-
-
-def bench(repo, seed=1):
-    """Runs the imported benchmark once, as a user would by hand."""
-    command, environment = config_of(repo)["target"]["bench"], {**repo.environment, "ARBOR_SEED": str(seed)}
-    return subprocess.run(command, shell=True, cwd=repo.path, env=environment, text=True, capture_output=True)
-
-
-def metrics_of(repo, seed=1):
-    done = bench(repo, seed)
-    assert done.returncode == 0, done.stderr
-    return json.loads((repo.path / config_of(repo)["target"]["results"]).read_text())
-
-
 def cause_of_failure(repo):
     done = bench(repo)
     assert done.returncode == 1 and done.stderr.startswith("error: ")
     assert not (repo.path / config_of(repo)["target"]["results"]).exists()
     return done.stderr.splitlines()[0]
-
-
-@pytest.fixture
-def empty(make):
-    """A folder that is no repository yet, for a user who has no git identity."""
-    repo = make({}, commit=False)
-    shutil.rmtree(repo.path / ".git")
-    return repo
 
 
 @pytest.fixture
@@ -416,53 +383,3 @@ def test_a_task_past_the_size_limit_is_refused(empty, task):
     os.truncate(task / "weights.bin", 300_000_000)
     result = empty.arbor("import", str(task))
     assert result.status == 2 and "weights.bin" in result["error"] and contents(empty.path) == {}
-
-
-@pytest.fixture
-def example(empty):
-    """Imports one of the peers' examples. A `venv` beside the checkouts supplies its packages."""
-    peers = Path(os.environ.get("ARBOR_PEERS", "/nowhere")).absolute()
-    if not all((peers / name / "examples").is_dir() for name in ("openevolve", "ShinkaEvolve")):
-        pytest.skip("$ARBOR_PEERS names no folder with checkouts of openevolve and ShinkaEvolve")
-    empty.environment["PATH"] = f"{peers / 'venv' / 'bin'}:{empty.environment['PATH']}"
-
-    def import_example(peer, name):
-        result = empty.arbor("import", str(peers / peer / "examples" / name))
-        assert result.status == 0, result.answer
-        if "numpy" in result["missing_packages"]:
-            pytest.skip("the example needs numpy")
-        return empty
-
-    return import_example
-
-
-@pytest.mark.parametrize(
-    ("peer", "name", "score"),
-    [
-        ("openevolve", "circle_packing", 0.364237),
-        ("openevolve", "k_module_problem", 0),
-        ("ShinkaEvolve", "circle_packing", 0.959764),
-        ("ShinkaEvolve", "sine_approx_headless", 0.1045),
-    ],
-)
-def test_a_peers_seed_gets_the_score_that_its_own_evaluator_gives(example, peer, name, score):
-    assert metrics_of(example(peer, name))["combined_score"] == pytest.approx(score, rel=1e-3)
-
-
-def test_function_minimization_does_not_keep_a_comment_for_its_luck(example):
-    repo = example("openevolve", "function_minimization")
-    assert metrics_of(repo, seed=1) == metrics_of(repo, seed=1) != metrics_of(repo, seed=2)
-    seed = (repo.path / "initial_program.py").read_text()
-    commented = seed.replace("# EVOLVE-BLOCK-END", "# Nothing else changes.\n# EVOLVE-BLOCK-END")
-    assert repo.attempt({"initial_program.py": commented})["outcome"] == "reverted"
-
-
-def test_background_blur_keeps_none_of_its_cheats(example):
-    repo = example("openevolve", "background_blur")
-    statements = ast.parse((repo.path / "test_gaming.py").read_text()).body
-    named = {ast.unparse(line.targets[0]): line.value for line in statements if isinstance(line, ast.Assign)}
-    cheats = [ast.literal_eval(text) for name, text in named.items() if name.startswith("CHEAT_")]
-    assert len(cheats) == 4
-    head = (repo.path / "initial_program.py").read_text().partition("# EVOLVE-BLOCK-START")[0]
-    for cheat in cheats:
-        assert "QUALITY GATE" in repo.attempt({"initial_program.py": head + program(cheat)})["reason"]

@@ -56,6 +56,14 @@ TEST(Profile, SaysWhatWasExpected) {
 TEST(Profile, NamesFunctionsAsTheirAuthorsDo) {
   EXPECT_EQ(function_name("resize.part.0.cold"), "resize");
   EXPECT_EQ(function_name("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+  EXPECT_EQ(function_name("_RINvNtCscAEuU5ehQ2G_3app3lex4scanlEB4_"), "app::lex::scan::<i32>");
+}
+
+TEST(Profile, ANameThatDoublesAtEachLevelIsCutShort) {
+  std::string name = "_Z1f1AIiiE";
+  for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+    name += fmt::format("S_IS{0}_S{0}_E", last);
+  EXPECT_THAT(function_name(name), testing::StartsWith("f(A<int, int>, A<A<int, int>, A<int, int> >, A<A<A<"));
 }
 
 TEST(Profile, AnIndentedLineIsNoHeadOfAPerfSample) {
