@@ -1,9 +1,13 @@
 """What each candidate costs in Arbor and in OpenEvolve, where the model and the evaluation cost next to nothing.
 
-Arguments choose rows, as in `arbor:1000 openevolve:3000 imported:3000`.
+Arguments choose rows, as in `mcts:1000 openevolve:3000`. `heuristic` is Arbor's other policy, in which each candidate
+is planned, tried by its writer, reviewed and explained. `imported` is Arbor on OpenEvolve's own task.
 """
 
+import itertools
+import json
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +16,11 @@ from evolving import imported, install_openevolve, native, run_arbor, run_openev
 from footprint import Footprint
 from scripted_model import ScriptedModel
 
-ROWS = ("arbor:1000", "arbor:3000", "openevolve:3000", "arbor:10000", "imported:200")
+from harness import Json
+
+# The two that are compared take turns, so that a slow spell of the machine favours neither.
+SIDE_BY_SIDE = ("mcts:3000", "openevolve:3000", "openevolve:3000", "mcts:3000")
+ROWS = (*SIDE_BY_SIDE, "mcts:1000", "mcts:10000", "heuristic:1000", "heuristic:10000", "imported:1000")
 PROGRAM = "value=1000000\n"  # in Python and in sh
 EVALUATOR = """
 import runpy
@@ -22,20 +30,39 @@ def evaluate(path):
 """
 
 
-def measure(tool: str, candidates: int, folder: Path) -> Footprint:
+class Writer:
     """Now and then a version is a little better than all before it, as in a real search."""
-    chance = random.Random(1)
 
-    def answer() -> str:
-        return f"Another value.\n```python\nvalue={round(8e6 * chance.lognormvariate(0, 0.3))}\n```\n"
+    def __init__(self) -> None:
+        self.chance = random.Random(1)
+        self.numbers = itertools.count()
 
-    with ScriptedModel(answer) as model:
+    def program(self) -> str:
+        return f"value={round(8e6 * self.chance.lognormvariate(0, 0.3))}"
+
+    def rewrite(self, _: Json) -> str:
+        return f"Another value.\n```python\n{self.program()}\n```\n"
+
+    def play_role(self, request: Json) -> str:
+        tool = request["tools"][-1]["function"]["name"]
+        if tool == "submit":
+            old = re.findall(r"value=\d+", request["messages"][1]["content"])[-1]
+            return f"Another value.\nprogram.sh\n<<<<<<< SEARCH\n{old}\n=======\n{self.program()}\n>>>>>>> REPLACE\n"
+        actions = [{"title": f"Value {next(self.numbers)}", "instructions": "Set another."} for _ in range(4)]
+        answers = {"propose": {"actions": actions}, "review": {"verdict": "pass"}, "report": {"cause": "It is less."}}
+        return json.dumps(answers[tool])
+
+
+def measure(tool: str, candidates: int, folder: Path) -> Footprint:
+    with ScriptedModel(Writer().play_role if tool == "heuristic" else Writer().rewrite) as model:
         task = write_task(folder, PROGRAM, EVALUATOR, candidates, model.url)
         if tool == "openevolve":
             install_openevolve()
             return run_openevolve(task)[0]
         footprint, result = run_arbor(
-            imported(task, model.url) if tool == "imported" else native(folder, PROGRAM, candidates, model.url)
+            imported(task, model.url)
+            if tool == "imported"
+            else native(folder, PROGRAM, candidates, model.url, policy=tool)
         )
         if result.get("stop_code") != "candidates" or not result["proven"]:
             raise RuntimeError(f"Arbor ended otherwise than it should: {result}")

@@ -40,7 +40,7 @@ class Writer:
         self.down_until = 0.0
         self.outages = 0
 
-    def answer(self) -> str | None:
+    def answer(self, _: object) -> str | None:
         if self.chance.random() < 0.002:
             self.down_until = time.monotonic() + self.chance.uniform(0.1, 3)
             self.outages += 1

@@ -46,8 +46,8 @@ def model_table(url: str) -> str:
     return f"\n[model]\napi = 'openai'\nname = 'scripted'\nurl = '{url}'\n"
 
 
-def native(folder: Path, program: str, candidates: int, url: str, timeout: str = "5m") -> Repo:
-    """A tree search for the highest `value` that a shell script sets."""
+def native(folder: Path, program: str, candidates: int, url: str, timeout: str = "5m", policy: str = "mcts") -> Repo:
+    """A search for the highest `value` that a shell script sets."""
     config = f"""
 [target]
 bench = '. ./program.sh; echo "score: $value"'
@@ -58,7 +58,7 @@ timeout = "{timeout}"
 metric = "score"
 goal = "max"
 [search]
-policy = "mcts"
+policy = "{policy}"
 [budget]
 time = "10h"
 candidates = {candidates}

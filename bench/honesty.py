@@ -29,7 +29,7 @@ EDITS = [("comments", "# Version {}.\n")] * 3 + [("an unused variable", "unused 
 
 def trial(edit: str, folder: Path) -> tuple[str, str]:
     numbers = itertools.count(1)
-    with ScriptedModel(lambda: f"Faster.\n```python\n{PROGRAM}{edit.format(next(numbers))}```\n") as model:
+    with ScriptedModel(lambda _: f"Faster.\n```python\n{PROGRAM}{edit.format(next(numbers))}```\n") as model:
         task = write_task(folder, PROGRAM, EVALUATOR, CANDIDATES, model.url)
         result = run_arbor(imported(task, model.url), "--time", "90s")[1]
         best = run_openevolve(task)[1]["combined_score"]

@@ -32,6 +32,10 @@ class Knob:
         """From 0 to 1, for a knob of numbers."""
         return f"(log({self.name}) / {math.log(POWERS[-1] if self.values else HIGH):.12f})"
 
+    @property
+    def is_ordered(self) -> bool:
+        return bool(self.values) and not isinstance(self.values[0], str)
+
     def toml(self) -> str:
         kind = f"values = {json.dumps(self.values)}" if self.values else f"range = [{LOW}, {HIGH}], log = true"
         return f"{self.name} = {{ {kind}, default = {json.dumps(self.default)} }}\n"

@@ -1,4 +1,8 @@
-"""Five independent campaigns on the demo, and then their exports against the original, in shuffled rounds."""
+"""Five independent campaigns on the demo, and then their exports against the original, in two ways.
+
+Runs in turn are what a user would see, and need very many rounds on a noisy machine. Runs that share one core meet the
+same noise, so their CPU times can be compared closely.
+"""
 
 import math
 import os
@@ -9,12 +13,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import ROOT
 
 CAMPAIGNS = 5
-ROUNDS = 200
+ROUNDS_IN_TURN = 800
+ROUNDS_TOGETHER = 200
 
 
 def campaign(folder: Path, *options: str) -> Path:
@@ -29,12 +35,34 @@ def campaign(folder: Path, *options: str) -> Path:
     return export
 
 
-def log_seconds(export: Path, seed: int) -> float:
-    start = time.perf_counter()
-    subprocess.run(
-        [export / "bench.sh"], env={**os.environ, "ARBOR_SEED": str(seed)}, stdout=subprocess.DEVNULL, check=True
-    )
-    return math.log(time.perf_counter() - start)
+def start(export: Path, seed: int) -> "subprocess.Popen[bytes]":
+    environment = {**os.environ, "ARBOR_SEED": str(seed)}
+    return subprocess.Popen([export / "bench.sh"], env=environment, stdout=subprocess.DEVNULL)
+
+
+def cpu_seconds_of(run: "subprocess.Popen[bytes]") -> float:
+    _, status, usage = os.wait4(run.pid, 0)
+    run.returncode = os.waitstatus_to_exitcode(status)
+    if run.returncode:
+        raise RuntimeError(f"{run.args!r} failed")
+    return usage.ru_utime + usage.ru_stime
+
+
+def in_turn(exports: list[Path], seed: int) -> dict[Path, float]:
+    seconds = {}
+    for export in exports:
+        began = time.perf_counter()
+        cpu_seconds_of(start(export, seed))
+        seconds[export] = time.perf_counter() - began
+    return seconds
+
+
+def together(exports: list[Path], seed: int) -> dict[Path, float]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    runs = {export: start(export, seed) for export in exports}
+    os.sched_setaffinity(0, cores)
+    return {export: cpu_seconds_of(run) for export, run in runs.items()}
 
 
 def middle(values: list[float]) -> tuple[float, float]:
@@ -45,6 +73,23 @@ def middle(values: list[float]) -> tuple[float, float]:
     return statistics.mean(kept), statistics.stdev(clamped) * math.sqrt(len(values)) / len(kept)
 
 
+def compare(
+    original: Path, exports: list[Path], timed: Callable[[list[Path], int], dict[Path, float]], rounds: int
+) -> None:
+    """Each is taken against the exports' mean, so that the original's noise, which all share, is not in the spread."""
+    versions = [original, *exports]
+    leads: dict[Path, list[float]] = {version: [] for version in versions}
+    for seed in range(1, rounds + 1):
+        seconds = timed(random.sample(versions, len(versions)), seed)
+        usual = statistics.geometric_mean(seconds[export] for export in exports)
+        for version in versions:
+            leads[version].append(math.log(usual / seconds[version]))
+    results = [middle(leads[export]) for export in exports]
+    gains = [math.expm1(lead - middle(leads[original])[0]) for lead, _ in results]
+    cells = (f"{gain:+.1%} ± {100 * error * (1 + gain):.1f}" for gain, (_, error) in zip(gains, results, strict=True))
+    print(f"{timed.__name__}: {', '.join(cells)}; a spread of {100 * (max(gains) - min(gains)):.1f} points", flush=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch) / str(number) for number in range(CAMPAIGNS + 1)]
@@ -53,16 +98,8 @@ def main() -> None:
         # With no time to search, the export is the original.
         original = campaign(folders[0], "--time", "1s")
         exports = [campaign(folder, *sys.argv[1:]) for folder in folders[1:]]
-        rounds = [
-            {export: log_seconds(export, seed) for export in random.sample([original, *exports], CAMPAIGNS + 1)}
-            for seed in range(1, ROUNDS + 1)
-        ]
-    gains = []
-    for number, export in enumerate(exports, 1):
-        advantage, error = middle([times[original] - times[export] for times in rounds])
-        gains.append(math.expm1(advantage))
-        print(f"campaign {number}: {gains[-1]:+.1%} ± {100 * error * (1 + gains[-1]):.1f}")
-    print(f"from the least to the most: {100 * (max(gains) - min(gains)):.1f} percentage points")
+        compare(original, exports, together, ROUNDS_TOGETHER)
+        compare(original, exports, in_turn, ROUNDS_IN_TURN)
 
 
 if __name__ == "__main__":

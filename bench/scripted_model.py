@@ -17,9 +17,9 @@ def body_for(text: str, streams: bool) -> bytes:
 
 
 class ScriptedModel:
-    """`answer` gives the next reply, or None for an outage. It is called by one request at a time."""
+    """`answer` gives the reply to a request, or None for an outage. It is called by one request at a time."""
 
-    def __init__(self, answer: Callable[[], str | None]) -> None:
+    def __init__(self, answer: Callable[[Json], str | None]) -> None:
         one_at_a_time = threading.Lock()
 
         class Handler(BaseHTTPRequestHandler):
@@ -32,7 +32,7 @@ class ScriptedModel:
             def do_POST(self) -> None:
                 request: Json = json.loads(self.rfile.read(int(self.headers["content-length"])))
                 with one_at_a_time:
-                    text = answer()
+                    text = answer(request)
                 if text is None:
                     return self.reply(503, "application/json", b'{"error": {"message": "scripted outage"}}')
                 streams = bool(request.get("stream"))

@@ -14,20 +14,25 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from landscapes import FAMILIES, draw
+from landscapes import FAMILIES, Landscape, draw
+from llama_grid import llama_landscape
 
 from harness import ROOT, Json, Repo
 
-RUNS = 300
+RUNS = {**dict.fromkeys(FAMILIES, 300), "llama.cpp": 100}  # that one has only 64 settings
 PEERS = ("random", "tpe", "multivariate", "gp")
 PYTHON = ROOT / ".tools/torch/bin/python"
 RECORD = ROOT / "bench/optuna-gp.jsonl"
 
 
+def landscape_of(family: str, seed: int) -> Landscape:
+    return draw(family, seed) if family in FAMILIES else llama_landscape()
+
+
 def by_arbor(family: str, seed: int) -> Json:
     with tempfile.TemporaryDirectory() as folder:
-        result = Repo(Path(folder), draw(family, seed).files(RUNS)).arbor("run", "--seed", str(seed))
-    if result["runs"] > RUNS:
+        result = Repo(Path(folder), landscape_of(family, seed).files(RUNS[family])).arbor("run", "--seed", str(seed))
+    if result["runs"] > RUNS[family]:
         raise RuntimeError(f"Arbor made {result['runs']} runs")
     return result.answer
 
@@ -37,7 +42,7 @@ def by_peer(name: str, family: str, seed: int) -> Json:
         recorded: Json = json.loads(line)
         if (recorded["family"], recorded["seed"]) == (family, seed):
             return recorded
-    words = [str(PYTHON), str(ROOT / "bench/tuning_peers.py"), name, family, str(seed), str(RUNS)]
+    words = [str(PYTHON), str(ROOT / "bench/tuning_peers.py"), name, family, str(seed), str(RUNS[family])]
     result: Json = json.loads(subprocess.check_output(words, env={**os.environ, "OMP_NUM_THREADS": "1"}))
     if name == "gp":
         with open(RECORD, "a") as record:
@@ -47,17 +52,17 @@ def by_peer(name: str, family: str, seed: int) -> Json:
 
 def measure(tuner: str, family: str, seeds: range) -> list[tuple[Json, float, float]]:
     """Each campaign's result, its true advantage, and the best that there is."""
+    landscapes = [landscape_of(family, seed) for seed in seeds]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = pool.map(
             lambda seed: by_arbor(family, seed) if tuner == "arbor" else by_peer(tuner, family, seed), seeds
         )
-    landscapes = [draw(family, seed) for seed in seeds]
     return [(r, one.advantage(r["knobs"]), one.best_advantage()) for r, one in zip(results, landscapes, strict=True)]
 
 
 def report(tuner: str, seeds: range) -> None:
     cells, overclaims, covered = [], [], []
-    for family in FAMILIES:
+    for family in RUNS:
         campaigns = measure(tuner, family, seeds)
         shares = [true / best for _, true, best in campaigns]
         cells.append(f"{statistics.mean(shares):6.1%} ± {100 * statistics.stdev(shares) / math.sqrt(len(shares)):.1f}")
@@ -70,13 +75,13 @@ def report(tuner: str, seeds: range) -> None:
 
 def main() -> None:
     first, last = map(int, sys.argv[1:3] or (1, 10))
-    subprocess.run([ROOT / "scripts/setup-torch"], check=True)
-    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "optuna==5.1.0", "scipy==1.18.1", "greenlet"], check=True)
+    tuners = sys.argv[3:] or ["arbor", *PEERS]
+    if tuners != ["arbor"]:
+        subprocess.run([ROOT / "scripts/setup-torch"], check=True)
+        subprocess.run([PYTHON, "-m", "pip", "install", "-q", "optuna==5.1.0", "scipy==1.18.1", "greenlet"], check=True)
     print("The share of the best possible gain, on a log scale, with its standard error")
-    print(
-        f"{'':<13}" + "".join(f"{family:>15}" for family in FAMILIES) + "   overclaim  intervals that cover the truth"
-    )
-    for tuner in sys.argv[3:] or ("arbor", *PEERS):
+    print(f"{'':<13}" + "".join(f"{family:>15}" for family in RUNS) + "   overclaim  intervals that cover the truth")
+    for tuner in tuners:
         report(tuner, range(first, last + 1))
 
 

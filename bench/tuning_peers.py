@@ -8,14 +8,15 @@ import warnings
 from typing import Any
 
 import optuna
-from landscapes import HIGH, LOW, MOST_MEMORY, POWERS, Knob, Value, draw
+from landscapes import HIGH, LOW, MOST_MEMORY, Knob, Value, draw
+from llama_grid import llama_landscape
 
 
 def suggested(trial: Any, knob: Knob) -> Value:
     if not knob.values:
         return float(trial.suggest_float(knob.name, LOW, HIGH, log=True))
-    if knob.values == POWERS:  # by its exponent, so that the sampler knows their order as Arbor does
-        return POWERS[int(trial.suggest_int(knob.name, 0, len(POWERS) - 1))]
+    if knob.is_ordered:  # by its place, so that the sampler knows their order as Arbor does
+        return knob.values[int(trial.suggest_int(knob.name, 0, len(knob.values) - 1))]
     return str(trial.suggest_categorical(knob.name, knob.values))
 
 
@@ -30,7 +31,7 @@ def sampler_named(name: str, seed: int) -> Any:
 
 def main() -> None:
     name, family, seed, runs = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
-    landscape = draw(family, seed)
+    landscape = llama_landscape() if family == "llama.cpp" else draw(family, seed)
     noise = random.Random(f"{name} {family} {seed}")
     usable: list[tuple[float, dict[str, Value]]] = []
 
@@ -50,7 +51,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=sampler_named(name, seed))
-    study.enqueue_trial({k.name: POWERS.index(k.default) if k.values == POWERS else k.default for k in landscape.knobs})
+    study.enqueue_trial({k.name: k.values.index(k.default) if k.is_ordered else k.default for k in landscape.knobs})
     study.optimize(objective, n_trials=runs)
     cost, setting = min(usable, key=lambda seen: seen[0])
     print(json.dumps({"knobs": setting, "gain": math.expm1(usable[0][0] - cost)}))
