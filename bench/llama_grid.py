@@ -20,7 +20,7 @@ from harness import ARBOR, ROOT, free_port, wait_until
 
 RECORD = ROOT / "bench/llama-grid.json"
 LLAMA = ROOT / ".tools/llama"
-ROUNDS = 4
+ROUNDS = 2
 KNOBS = (  # with llama.cpp's own defaults
     Knob("WEIGHTS", ("f16", "q8_0"), "f16"),
     Knob("SLOTS", (1, 2, 4, 8), 4),
@@ -79,17 +79,22 @@ def record() -> None:
 
 
 def llama_landscape() -> Landscape:
-    """A setting's true cost is the mean of its rounds, and the noise is their deviation."""
+    """A setting's true cost is the mean of its rounds, and the noise is their deviation, less each round's own pace."""
     if not RECORD.exists():
         record()
     recorded = json.loads(RECORD.read_text())
-    losses, crashes, variances = [], ["0"], []
+    if any(len(values) not in (0, ROUNDS) for values in recorded.values()):
+        raise RuntimeError(f"a setting died in some rounds only. Remove {RECORD}, and run this again")
+    costs = {name: [-math.log(value) for value in values] for name, values in recorded.items() if values}
+    paces = [statistics.mean(column) for column in zip(*costs.values(), strict=True)]
+    variance = statistics.mean(
+        statistics.variance(cost - pace for cost, pace in zip(own, paces, strict=True)) for own in costs.values()
+    )
+    losses, crashes = [], ["0"]
     for setting in SETTINGS:
         is_it = " * ".join(f"({knob.name} == {json.dumps(value)})" for knob, value in zip(KNOBS, setting, strict=True))
-        costs = [-math.log(throughput) for throughput in recorded[name_of(setting)]]
-        if len(costs) < ROUNDS:
-            crashes.append(is_it)
+        if name_of(setting) in costs:
+            losses.append(f"{statistics.mean(costs[name_of(setting)]):.5f} * {is_it}")
         else:
-            losses.append(f"{statistics.mean(costs):.5f} * {is_it}")
-            variances.append(statistics.variance(costs))
-    return Landscape((Part(KNOBS, " + ".join(losses), " + ".join(crashes)),), math.sqrt(statistics.mean(variances)))
+            crashes.append(is_it)
+    return Landscape((Part(KNOBS, " + ".join(losses), " + ".join(crashes)),), math.sqrt(variance))

@@ -78,16 +78,17 @@ def compare(
 ) -> None:
     """Each is taken against the exports' mean, so that the original's noise, which all share, is not in the spread."""
     versions = [original, *exports]
-    leads: dict[Path, list[float]] = {version: [] for version in versions}
-    for seed in range(1, rounds + 1):
-        seconds = timed(random.sample(versions, len(versions)), seed)
-        usual = statistics.geometric_mean(seconds[export] for export in exports)
-        for version in versions:
-            leads[version].append(math.log(usual / seconds[version]))
-    results = [middle(leads[export]) for export in exports]
-    gains = [math.expm1(lead - middle(leads[original])[0]) for lead, _ in results]
-    cells = (f"{gain:+.1%} ± {100 * error * (1 + gain):.1f}" for gain, (_, error) in zip(gains, results, strict=True))
-    print(f"{timed.__name__}: {', '.join(cells)}; a spread of {100 * (max(gains) - min(gains)):.1f} points", flush=True)
+    times = [timed(random.sample(versions, len(versions)), seed) for seed in range(1, rounds + 1)]
+    usual = [statistics.geometric_mean(seconds[export] for export in exports) for seconds in times]
+    lead = {
+        version: middle([math.log(mean / seconds[version]) for mean, seconds in zip(usual, times, strict=True)])[0]
+        for version in versions
+    }
+    gain = {export: math.expm1(lead[export] - lead[original]) for export in exports}
+    least, most = min(exports, key=lead.__getitem__), max(exports, key=lead.__getitem__)
+    error = middle([math.log(seconds[least] / seconds[most]) for seconds in times])[1] * (1 + gain[most])
+    print(f"{timed.__name__}: {', '.join(f'{value:+.1%}' for value in gain.values())}", end="; ")
+    print(f"a spread of {100 * (gain[most] - gain[least]):.1f} ± {100 * error:.1f} points", flush=True)
 
 
 def main() -> None:

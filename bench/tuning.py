@@ -38,13 +38,14 @@ def by_arbor(family: str, seed: int) -> Json:
 
 
 def by_peer(name: str, family: str, seed: int) -> Json:
-    for line in RECORD.read_text().splitlines() if name == "gp" and RECORD.exists() else []:
+    is_recorded = name == "gp" and family in FAMILIES
+    for line in RECORD.read_text().splitlines() if is_recorded and RECORD.exists() else []:
         recorded: Json = json.loads(line)
         if (recorded["family"], recorded["seed"]) == (family, seed):
             return recorded
     words = [str(PYTHON), str(ROOT / "bench/tuning_peers.py"), name, family, str(seed), str(RUNS[family])]
     result: Json = json.loads(subprocess.check_output(words, env={**os.environ, "OMP_NUM_THREADS": "1"}))
-    if name == "gp":
+    if is_recorded:
         with open(RECORD, "a") as record:
             record.write(json.dumps({"family": family, "seed": seed, **result}) + "\n")
     return result

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import statistics
 import sys
 import warnings
 from typing import Any
@@ -53,6 +54,8 @@ def main() -> None:
     study = optuna.create_study(sampler=sampler_named(name, seed))
     study.enqueue_trial({k.name: k.values.index(k.default) if k.is_ordered else k.default for k in landscape.knobs})
     study.optimize(objective, n_trials=runs)
+    if family == "llama.cpp":  # most settings come up several times, and a user would average them
+        usable = [(statistics.mean(cost for cost, other in usable if other == one), one) for _, one in usable]
     cost, setting = min(usable, key=lambda seen: seen[0])
     print(json.dumps({"knobs": setting, "gain": math.expm1(usable[0][0] - cost)}))
 

@@ -8,14 +8,17 @@
 namespace arbor {
 namespace {
 
+std::string entry_for(const Node& node, bool with_summary) {
+  const std::string& summary = node.action.summary;
+  return "- " + outcome_line(node) +
+         (with_summary && !summary.empty() ? "\n  Its author said: " + excerpt(summary, 500) : "") + "\n";
+}
+
 template <typename Wanted>
 std::string latest_lines(const Tree& tree, size_t most, bool with_summaries, const Wanted& is_wanted) {
   Strings lines;
   for (auto node = tree.nodes().rbegin(); node != tree.nodes().rend() && lines.size() < most; ++node) {
-    if (!node->verdict || !node->parent || !is_wanted(*node)) continue;
-    const std::string& summary = node->action.summary;
-    lines.push_back("- " + outcome_line(*node) +
-                    (with_summaries && !summary.empty() ? "\n  Its author said: " + excerpt(summary, 500) : "") + "\n");
+    if (node->verdict && node->parent && is_wanted(*node)) lines.push_back(entry_for(*node, with_summaries));
   }
   std::ranges::reverse(lines);
   return join(lines, "");
@@ -55,9 +58,13 @@ std::string history_text(const Tree& tree) {
 }
 
 std::string attempts_text(const Tree& tree, const std::string& target) {
-  return latest_lines(tree, 8, true, [&](const Node& node) {
-    return !node.action.change.patches.empty() && (target.empty() || node.action.target == target);
-  });
+  if (target.empty())
+    return latest_lines(tree, 8, true, [](const Node& node) { return !node.action.change.patches.empty(); });
+  std::string text;
+  const auto& by_target = tree.counts().patches_by_target;
+  if (!by_target.contains(target)) return text;
+  for (const NodeId id : by_target.at(target).latest) text += entry_for(tree.at(id), true);
+  return text;
 }
 
 std::string constraints_text(const Tree& tree, const std::vector<Finding>& findings) {

@@ -52,22 +52,32 @@ void Ideas::tell(const Node& node) {
       (origin == Origin::knob_model && !node.was_cut_short()) || node.action.depth != Depth::gate) {
     return;
   }
+  if (origin == Origin::specialist && node.action.task != 0 && node.ended(Reason::voided))
+    return;  // its task offers it again
   const Change& change = node.action.change;
   m_tried.insert(hash_of(change));
   auto idea = std::ranges::find_if(m_open, [&](const Idea& known) { return known.action.change == change; });
   if (idea == m_open.end()) idea = m_open.insert(idea, {node.action});
   idea->latest = node;
   idea->verdicts += node.was_cut_short() ? 0 : 1;
-  if (!node.was_cut_short() && !may_have_lacked_a_keep(node)) m_open.erase(idea);
-  if (m_open.size() <= k_most_open) return;
-  m_open.erase(std::ranges::min_element(m_open, {}, [](const Idea& open) {
-    return std::pair(open.action.change.patches.empty() || open.latest.was_cut_short(), advantage_of(open.latest));
-  }));
+  if (!node.was_cut_short() && (!may_have_lacked_a_keep(node) || idea->action.origin == Origin::bundle))
+    m_open.erase(idea);
+  if (m_open.size() > k_most_open) make_room();
 }
 
-void Ideas::give_up(const Change& change) {
-  m_tried.insert(hash_of(change));
-  std::erase_if(m_open, [&](const Idea& idea) { return idea.action.change == change; });
+// Only among the older half, or the luckiest losers of a long campaign would leave no place for a new idea.
+void Ideas::make_room() {
+  const auto worth = [](const Idea& idea) {
+    return std::tuple(idea.action.change.patches.empty() || idea.latest.was_cut_short(),
+                      idea.verdicts < k_most_verdicts, advantage_of(idea.latest));
+  };
+  m_open.erase(std::ranges::min_element(m_open.begin(), m_open.begin() + k_most_open / 2, {}, worth));
+}
+
+bool Ideas::give_up(const Change& change, const std::string& clashing) {
+  for (Idea& idea : m_open) idea.clashes = idea.clashes || is_among(clashing, idea.action.change.patches);
+  const bool was_open = std::erase_if(m_open, [&](const Idea& idea) { return idea.action.change == change; }) > 0;
+  return m_tried.insert(hash_of(change)).second || was_open;
 }
 
 bool Ideas::was_tried(const Change& change) const {
@@ -79,9 +89,7 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
   // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
   const bool is_spent = idea.action.origin == Origin::playbook && m_is_for_server && advantage_of(last) < -min_gain;
-  if (!last.was_cut_short() &&
-      (is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts || idea.action.origin == Origin::bundle))
-    return std::nullopt;
+  if (!last.was_cut_short() && (is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts)) return std::nullopt;
   Offer offer{idea.action};
   offer.action.origin = Origin::retry;
   offer.action.sources = {last.id};
@@ -116,7 +124,7 @@ std::vector<Offer> Ideas::offers(const Tree& tree, double min_gain) const {
   for (const Idea& idea : m_open) {
     if (is_settled(idea.latest, tree)) continue;
     if (const auto offer = retry(idea, tree, min_gain)) offers.push_back(*offer);
-    if (fell_short(idea.latest) && idea.action.origin != Origin::bundle) short_ones.push_back(&idea);
+    if (fell_short(idea.latest)) short_ones.push_back(&idea);
   }
   const auto advantage = [](const Idea* idea) { return advantage_of(idea->latest); };
   std::ranges::stable_sort(short_ones, std::greater(), advantage);
@@ -125,7 +133,7 @@ std::vector<Offer> Ideas::offers(const Tree& tree, double min_gain) const {
   Change bundled;
   double total = 0;
   for (const Idea* idea : short_ones) {
-    if (advantage(idea) <= 0 || bundled.overlaps(idea->action.change)) continue;
+    if (advantage(idea) <= 0 || idea->clashes || bundled.overlaps(idea->action.change)) continue;
     bundle.push_back(idea);
     bundled.add(idea->action.change);
     total += advantage(idea);

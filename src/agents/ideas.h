@@ -11,15 +11,15 @@ namespace arbor {
 // have lacked, in a bundle of small gains, or in pairs that may pay only together.
 class Ideas {
  public:
-  // Beyond so many open ideas, the patch that did worst is given up, so that a choice costs no more as a campaign
-  // grows.
+  // Beyond so many open ideas, an old patch is given up, so that a choice costs no more as a campaign grows.
   static constexpr size_t k_most_open = 100;
 
   explicit Ideas(bool is_for_server) : m_is_for_server(is_for_server) {}
 
   void tell(const Node& node);
-  // It is not offered again.
-  void give_up(const Change& change);
+  // `change` is not offered again, and `clashing`, one of its patches, stays out of later bundles. False if that is no
+  // news.
+  bool give_up(const Change& change, const std::string& clashing);
 
   [[nodiscard]] bool was_tried(const Change& change) const;
 
@@ -31,8 +31,10 @@ class Ideas {
     Action action;  // as first proposed
     Node latest;    // a copy, as the tree may shelve it
     int verdicts = 0;
+    bool clashes = false;
   };
 
+  void make_room();
   [[nodiscard]] std::optional<Offer> retry(const Idea& idea, const Tree& tree, double min_gain) const;
   [[nodiscard]] std::optional<Offer> combine(std::vector<const Idea*> members, double gain) const;
 

@@ -24,8 +24,8 @@ class Orchestrator {
   // `gap` is the share of the target that is still to be gained. Nothing when nothing is left to try.
   // `pending` is what is out on a cluster.
   std::optional<Choice> choose(const Room& room, double gap, const std::vector<const Node*>& pending = {});
-  // For an earlier idea, or a bundle of them, that no longer applies to the best version.
-  void give_up(const Change& change) { m_ideas.give_up(change); }
+  // See Ideas::give_up().
+  bool give_up(const Change& change, const std::string& clashing) { return m_ideas.give_up(change, clashing); }
   // Scores actions that go to specialists, on the same record.
   std::optional<Choice> choose_among(const std::vector<Offer>& offers, double gap);
 

@@ -51,8 +51,9 @@ Report plan_with_model(const Desk& desk, const Library& library, const std::stri
 }
 
 std::vector<Mandate> plan_by_rules(const Situation& situation, size_t wanted) {
-  std::map<std::string, size_t> attempts = situation.tree.counts().patches_by_target;
+  std::map<std::string, size_t> attempts;
   std::map<std::string, size_t> under_way;
+  for (const auto& [target, patches] : situation.tree.counts().patches_by_target) attempts[target] = patches.count;
   for (const Task& task : situation.tasks) {
     attempts[task.mandate.target] += task.duty == Duty::write ? 1 : 0;
     under_way[task.mandate.target] += task.duty == Duty::write && task.stage != Stage::closed ? 1 : 0;

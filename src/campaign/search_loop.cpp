@@ -31,7 +31,7 @@ class SearchLoop {
   std::optional<Stop> attempt(const Choice& choice);
   std::optional<Stop> heed_user();
 
-  std::optional<Choice> choose_by_rules(const Room& room);
+  bool gives_up_on(const Action& action);
   void look_at_best();
   bool is_target_proven();
   // Call before anything that may be timed: outside agents then stand still.
@@ -88,20 +88,20 @@ std::optional<Stop> SearchLoop::step() {
 }
 
 // Old patches that clash with a keep or with each other would use up the budget's candidates, and teach nothing.
-std::optional<Choice> SearchLoop::choose_by_rules(const Room& room) {
-  std::optional<Change> given_up;
-  while (true) {
-    auto choice = m_orchestrator.choose(room, m_pacing.gap(), m_jobs.pending());
-    if (!choice || choice->action.change == given_up ||
-        changed(m_tree.best().candidate, choice->action.change, m_session.project().repository(), m_spec))
-      return choice;
-    m_orchestrator.give_up(given_up.emplace(choice->action.change));
+bool SearchLoop::gives_up_on(const Action& action) {
+  if (action.lineage || (action.origin != Origin::retry && action.origin != Origin::bundle)) return false;
+  Attempt<Candidate> version = m_tree.best().candidate;
+  for (const std::string& patch : action.change.patches) {
+    version = changed(*version, {.patches = {patch}}, m_session.project().repository(), m_spec);
+    if (!version) return m_orchestrator.give_up(action.change, patch);
   }
+  return false;
 }
 
 std::optional<Stop> SearchLoop::step_by_rules() {
   if (m_pacing.has_place()) {
-    if (const auto choice = choose_by_rules(m_pacing.room())) return attempt(*choice);
+    if (const auto choice = m_orchestrator.choose(m_pacing.room(), m_pacing.gap(), m_jobs.pending()))
+      return attempt(*choice);
   }
   return m_jobs.wait() ? std::nullopt : std::optional(m_pacing.nothing_left(false));
 }
@@ -128,7 +128,8 @@ std::optional<Stop> SearchLoop::step_with_crew(Crew& crew) {
     return take_turn(Turns::Party::agents, *change);
   if (!turns.are_rules_due(m_tree.best().id)) crew.dispatch(m_pacing.room(), m_pacing.gap());
   if (const auto spare = m_pacing.has_place() ? crew.room_for_rules(m_pacing.room()) : std::nullopt) {
-    if (const auto choice = choose_by_rules(*spare)) return take_turn(Turns::Party::rules, *choice);
+    if (const auto choice = m_orchestrator.choose(*spare, m_pacing.gap(), m_jobs.pending()))
+      return take_turn(Turns::Party::rules, *choice);
     turns.note_rules_are_idle(m_tree.best().id);
     crew.dispatch(m_pacing.room(), m_pacing.gap());
   }
@@ -141,6 +142,7 @@ std::optional<Stop> SearchLoop::step_with_crew(Crew& crew) {
 
 std::optional<Stop> SearchLoop::attempt(const Choice& choice) {
   if (auto stop = m_pacing.stop_before(choice.action)) return stop;
+  if (gives_up_on(choice.action)) return std::nullopt;
   m_ledger.set_prospects(choice.passed_over);
   if (m_spec.cluster) {
     m_jobs.submit(choice, m_pacing.room());

@@ -92,13 +92,10 @@ std::vector<Condition> conditions_from(const std::string& typed, const Spec& spe
 std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec) {
   for (const NodeId id : pardoned) {
     const Node& failed = tree.at(id);
-    const auto retries_it = [&](const Node& node) {
-      return node.action.origin == Origin::retry && node.action.sources == std::vector{id};
-    };
     const Change& change = failed.action.change;
     const Candidate& best = tree.best().candidate;
     if (!is_applicable(change, best, spec) || is_forbidden(traits_after(change, best, spec), tree.constraints()) ||
-        std::ranges::any_of(tree.nodes(), retries_it))
+        tree.was_taken_up(id, Origin::retry))
       continue;
     return Action{failed.action.title + ", again as its constraint was lifted",
                   failed.action.category,

@@ -51,19 +51,13 @@ bool TreeSearches::may_grow(const Room& room) {
          room.runs > room.gate_runs * (expected + 0.5);
 }
 
-bool TreeSearches::has_had_its_verdict(NodeId leader) const {
-  return std::ranges::any_of(m_tree.nodes(), [&](const Node& node) {
-    return !node.action.lineage && node.action.sources == std::vector{leader};
-  });
-}
-
 std::optional<Choice> TreeSearches::tend(const Room& room, bool has_writers, const std::vector<const Node*>& pending) {
   if (m_subtree) {
     const Node& leader = m_tree.leader(*m_subtree);
     m_is_winner_out = std::ranges::any_of(pending, [&](const Node* node) {
       return !node->action.lineage && node->action.sources == std::vector{leader.id};
     });
-    const bool is_judged = leader.id != *m_subtree && has_had_its_verdict(leader.id);
+    const bool is_judged = leader.id != *m_subtree && m_tree.was_taken_up(leader.id, Origin::specialist);
     const bool goes_on =
         explorer_at(*m_subtree).search().under_way() > 0 || (has_writers && !m_has_run_dry && may_grow(room));
     if (!is_judged && (goes_on || m_is_winner_out)) return std::nullopt;

@@ -35,8 +35,6 @@ class TreeSearches {
   Explorer& explorer_at(NodeId root);
   [[nodiscard]] bool may_grow(const Room& room);
 
-  [[nodiscard]] bool has_had_its_verdict(NodeId leader) const;
-
   Session& m_session;
   const Spec& m_spec;
   const Tree& m_tree;

@@ -69,9 +69,13 @@ std::string BuildCache::vacate() {
   });
   if (unused <= k_usual_spares || idle == m_builds.end()) return std::to_string(unused);
   std::string name = (*idle)->checkout;
-  fs::remove(record_of(m_checkouts.named(name)));
-  m_builds.erase(idle);
+  forget(name);
   return name;
+}
+
+void BuildCache::forget(const std::string& name) {
+  fs::remove(record_of(m_checkouts.named(name)));
+  std::erase_if(m_builds, [&](const auto& build) { return build->checkout == name; });
 }
 
 std::shared_ptr<const Build> BuildCache::add(Build build) {

@@ -24,6 +24,7 @@ class BuildCache {
 
   // The name of a checkout to build in: the one unused for longest, or a new one.
   std::string vacate();
+  void forget(const std::string& name);
   std::shared_ptr<const Build> add(Build build);
 
  private:

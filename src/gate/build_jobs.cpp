@@ -60,6 +60,8 @@ std::optional<fs::path> uncompiled_folder(const Spec& spec, const std::set<std::
                                           const fs::path& sources) {
   constexpr uintmax_t k_most_bytes = 64'000;
   const Strings& edit = spec.target.edit;
+  const Strings metrics = spec.needed_metrics();
+  if (spec.objective.outer_clock || is_among("time", metrics) || is_among("peak_memory", metrics)) return std::nullopt;
   if (!spec.target.build.empty() || edit.size() != 1 || !edit[0].ends_with(".py") || !files.contains(edit[0]))
     return std::nullopt;
   const fs::path folder = fs::path(edit[0]).parent_path();

@@ -14,8 +14,9 @@ Job build_job(const Workshop& shop, const Call& call, bool is_patched);
 std::optional<Job> python_compile_job(const Workshop& shop, const Candidate& candidate, const Checkout& checkout,
                                       std::set<std::string> files);
 
-// The folder of the one Python file that may change, if nothing is built and the folder's Python is small. Starting a
-// Python to compile it for each candidate would cost more than it saves, so no version has it compiled.
+// The folder of the one Python file that may change, if nothing is built, the folder's Python is small, and no metric
+// sees a run's start, as in an imported task. Starting a Python to compile it for each candidate would cost more than
+// it saves, so no version has it compiled.
 std::optional<fs::path> uncompiled_folder(const Spec& spec, const std::set<std::string>& files,
                                           const fs::path& sources);
 

@@ -80,6 +80,11 @@ Attempt<Version> Builder::build_original(const Footing& footing, Strings& warnin
   m_uncompiled = uncompiled_folder(m_shop.spec, m_frozen.tracked, seed.sources());
 
   m_original = m_cache.in(BuildCache::k_original);
+  // A resume may have other Python compiled, and both sides must be alike.
+  if (m_original && m_original->settings != inputs_of(original).settings) {
+    m_original = nullptr;
+    m_cache.forget(BuildCache::k_original);
+  }
   if (!m_original) {
     const double start = m_shop.meter.now();
     Work work{original, inputs_of(original), m_shop.checkouts.named(BuildCache::k_original)};
@@ -132,7 +137,7 @@ Build Builder::inputs_of(const Candidate& candidate) {
   Environment variables = settings_environment(settings, "", false);
   Build inputs{.tree = candidate.tree,
                .knobs = digest_of(knobs),
-               .settings = digest_of(variables),
+               .settings = digest_of(variables) + (m_uncompiled ? " uncompiled " + m_uncompiled->string() : ""),
                .padding = candidate.padding};
   inputs.c_flags = variables["ARBOR_FLAGS_GCC"] + variables["ARBOR_FLAGS_CLANG"];
   return inputs;

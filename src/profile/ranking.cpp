@@ -34,6 +34,8 @@ std::string demangled(const std::string& symbol) {
   constexpr size_t k_longest_symbol = 1023;  // the demangler recurses
   constexpr size_t k_enough = 4000;
   if (symbol.size() > k_longest_symbol || !(symbol.starts_with("_Z") || symbol.starts_with("_R"))) return symbol;
+  static const RE2 many_lifetimes("^_R.*[FD]G[[:alnum:]]{2,}_");  // it would count through them in silence
+  if (RE2::PartialMatch(symbol, many_lifetimes)) return symbol;
   const auto append = [](const char* piece, size_t size, void* text) {
     if (static_cast<std::string*>(text)->append(piece, size).size() > k_enough) throw std::length_error("a name");
   };

@@ -14,6 +14,16 @@ Change take_overlap(Change& change, const Change& other) {
   return taken;
 }
 
+void add_to(Counts& counts, const Node& node) {
+  constexpr size_t k_latest = 8;
+  ++counts.outcomes_by_category[node.action.category].at(static_cast<size_t>(node.verdict->outcome()));
+  if (node.action.change.patches.empty()) return;
+  Counts::Patches& patches = counts.patches_by_target[node.action.target];
+  ++patches.count;
+  patches.latest.push_back(node.id);
+  if (patches.latest.size() > k_latest) patches.latest.erase(patches.latest.begin());
+}
+
 // The Critic goes back to failures, and the knob model and the playbooks to their own nodes.
 bool is_seldom_needed(const Node& loser) {
   const Change& change = loser.action.change;
@@ -26,10 +36,9 @@ bool is_seldom_needed(const Node& loser) {
 void Tree::put(Node node) {
   if (node.id == next_id()) m_places.push_back(&m_nodes.emplace_back());
   const Node& placed = *m_places.at(static_cast<size_t>(node.id)) = std::move(node);
-  if (placed.verdict && placed.parent) {
-    ++m_counts.outcomes_by_category[placed.action.category].at(static_cast<size_t>(placed.verdict->outcome()));
-    if (!placed.action.change.patches.empty()) ++m_counts.patches_by_target[placed.action.target];
-  }
+  if (placed.verdict && placed.parent) add_to(m_counts, placed);
+  if (!placed.action.lineage && placed.action.sources.size() == 1)
+    m_taken_up.emplace(placed.action.sources[0], placed.action.origin);
   if (placed.ended(Reason::micro_win)) {
     m_leaders[placed.action.lineage->root] = placed.id;
   } else if (placed.ended(Outcome::kept)) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <set>
 
 #include "tree/constraint.h"
 #include "tree/node.h"
@@ -28,8 +29,13 @@ struct Withdrawal {
 
 // Of all finished nodes but the root, on the shelf or not.
 struct Counts {
+  struct Patches {
+    size_t count = 0;
+    std::vector<NodeId> latest;  // a few, in order
+  };
+
   std::map<std::string, std::array<int, 3>> outcomes_by_category;  // in the order of Outcome
-  std::map<std::string, size_t> patches_by_target;
+  std::map<std::string, Patches> patches_by_target;
 };
 
 // The shared working memory, as the search reads it. Ids count up from k_root.
@@ -66,6 +72,8 @@ class Tree {
   [[nodiscard]] const std::vector<Keep>& keeps() const { return m_keeps; }
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return m_constraints; }
   [[nodiscard]] const Counts& counts() const { return m_counts; }
+  // Whether an action from `origin`, and of no tree search, has had `node` as its only source.
+  [[nodiscard]] bool was_taken_up(NodeId node, Origin origin) const { return m_taken_up.contains({node, origin}); }
 
  private:
   using Place = std::list<Node>::iterator;
@@ -82,6 +90,7 @@ class Tree {
   NodeId m_best = k_root;
   std::map<NodeId, NodeId> m_leaders;
   Counts m_counts;
+  std::set<std::pair<NodeId, Origin>> m_taken_up;
 };
 
 // `keeps` once one more node is kept.

@@ -231,14 +231,15 @@ def test_an_editable_install_loads_the_candidate_from_compiled_files(make, ignor
     assert not list(repo.path.glob(".arbor/**/pyvenv.cfg"))  # it is mounted, not copied
 
 
-def test_the_one_editable_python_file_is_compiled_for_neither_side_and_other_folders_for_both(make):
-    bench = (
-        "import os, app, lib.a as a; print('cost:', app.COST + sum(os.path.exists(m.__cached__) * c for m, c in {}))"
-    )
-    files = {"app.py": "COST = 30\n", "lib/__init__.py": "", "lib/a.py": ""}
-    toml = "[target]\nbench = 'python3 -B bench.py'\ncheck = 'true'\nedit = ['app.py']\n" + OBJECTIVE
-    repo = make({"arbor.toml": toml, "bench.py": bench.format("[(app, 1000), (a, 10)]"), **files})
-    assert repo.attempt({"app.py": "COST = 10\n"})["gain"] == pytest.approx(1)
+def test_a_scored_scripts_folder_is_compiled_for_neither_side_or_for_both(make):
+    bench = "import app, lib.a, os; has = lambda m: os.path.exists(m.__cached__)\n"
+    bench += "print('cost:', app.COST + 10 * has(lib.a) + 100 * has(app))\n"
+    toml = "[target]\nbench = 'python3 -B bench.py'\ncheck = 'true'\nedit = ['app.py']\n"
+    toml += OBJECTIVE.replace("[sandbox]", "outer_clock = false\n[sandbox]")
+    repo = make({"arbor.toml": toml, "bench.py": bench, "app.py": "COST = 30\n", "lib/__init__.py": "", "lib/a.py": ""})
+    assert repo.attempt({"app.py": "COST = 70\n"})["gain"] == pytest.approx(40 / 80 - 1)
+    repo.configure("['app.py']", "['app.py', 'lib/**']")
+    assert repo.attempt({"app.py": "COST = 10\n"})["gain"] == pytest.approx(140 / 120 - 1)
 
 
 def test_a_patch_to_a_lone_python_file_does_not_get_it_compiled_ahead_of_the_original(make):

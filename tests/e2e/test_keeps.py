@@ -52,6 +52,13 @@ def test_small_gains_are_proven_as_a_bundle(flags):
     assert result["proven"] and result["gain"] == pytest.approx(1000 / 973 - 1)
 
 
+def test_a_bundle_leaves_out_the_patch_that_clashes_with_another(flags):
+    repo = flags("1000 - 7 * (a > 0) - 6 * (b + c) - (a == 1)")
+    patches = [{"a": "1\n"}, {"a": "2\n"}, {"b": "1\n"}, {"c": "1\n"}]
+    assert [repo.attempt(patch).status for patch in patches] == [1, 1, 1, 1]
+    assert repo.arbor("run")["gain"] == pytest.approx(1000 / 980 - 1)
+
+
 def test_two_losers_that_pay_together_are_found(flags):
     repo = flags("1000 + 50 * a + 50 * b - 600 * a * b")
     assert [repo.attempt({name: "1\n"}).status for name in "ab"] == [1, 1]

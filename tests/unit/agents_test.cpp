@@ -43,7 +43,7 @@ TEST(Ideas, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
   }
 }
 
-TEST(Ideas, OnlyTheBestOfVeryManyLosersAreTriedAgain) {
+TEST(Ideas, OnlyTheBestAndTheLatestOfVeryManyLosersAreTriedAgain) {
   Tree tree;
   Ideas ideas(false);
   tree.put({.verdict = Verdict{.reason = Reason::baseline}});
@@ -57,8 +57,9 @@ TEST(Ideas, OnlyTheBestOfVeryManyLosersAreTriedAgain) {
   std::vector<Offer> retries = ideas.offers(tree, 0.02);
   std::erase_if(retries, [](const Offer& offer) { return offer.action.origin != Origin::retry; });
   ASSERT_EQ(retries.size(), Ideas::k_most_open);
-  EXPECT_EQ(retries.back().action.sources.at(0), Ideas::k_most_open);
-  EXPECT_TRUE(ideas.was_tried({{"1000"}}));
+  EXPECT_EQ(retries.front().action.sources.at(0), 1);
+  EXPECT_EQ(retries.back().action.sources.at(0), 1000);
+  EXPECT_TRUE(ideas.was_tried({{"500"}}));
 }
 
 TEST(Ideas, ASettingThatCameAlongInABundleDoesNotSettleItsUndecidedRival) {

@@ -57,6 +57,7 @@ TEST(Profile, NamesFunctionsAsTheirAuthorsDo) {
   EXPECT_EQ(function_name("resize.part.0.cold"), "resize");
   EXPECT_EQ(function_name("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
   EXPECT_EQ(function_name("_RINvNtCscAEuU5ehQ2G_3app3lex4scanlEB4_"), "app::lex::scan::<i32>");
+  EXPECT_EQ(function_name("_RMINvC1a1bFGZZZZZZZZZZ_EuEu"), "_RMINvC1a1bFGZZZZZZZZZZ_EuEu");
 }
 
 TEST(Profile, ANameThatDoublesAtEachLevelIsCutShort) {

@@ -59,12 +59,19 @@ TEST(Tree, ShelvesOldPatchesThatLostButNotFailuresAndStillCountsThem) {
   for (NodeId id = 1; id <= 1000; ++id) {
     tree.put({.id = id,
               .parent = k_root,
-              .action = {.category = "kernel", .origin = Origin::specialist, .change = {{"patch"}}, .target = "f"},
+              .action = {.category = "kernel",
+                         .origin = Origin::specialist,
+                         .change = {{"patch"}},
+                         .sources = {id - 1},
+                         .target = "f"},
               .verdict = Verdict{.reason = id <= 10 ? Reason::build_failed : Reason::worse}});
   }
   EXPECT_EQ(tree.nodes().size(), 1 + 10 + Tree::k_recalled);
   EXPECT_EQ(tree.counts().outcomes_by_category.at("kernel"), (std::array{0, 990, 10}));
-  EXPECT_EQ(tree.counts().patches_by_target.at("f"), 1000);
+  EXPECT_EQ(tree.counts().patches_by_target.at("f").count, 1000);
+  EXPECT_EQ(tree.counts().patches_by_target.at("f").latest.front(), 993);
+  EXPECT_TRUE(tree.was_taken_up(19, Origin::specialist));
+  EXPECT_FALSE(tree.was_taken_up(19, Origin::retry));
 }
 
 TEST(Constraint, WithNoEvidenceItBindsNothing) {
