@@ -314,7 +314,16 @@ std::optional<Offer> RootCauses::probe(const Tree& tree) const {
     const bool of_knobs =
         m_spec.find_knob(constraint.conditions[0].name) != nullptr && constraint.conditions.size() == 1;
     const Record& failure = record_of(constraint.evidence[0]);
-    if (!of_knobs || constraint.evidence.size() > 1 || failure.lacked_room || failure.probes >= k_most_probes) continue;
+    // Diagnostic runs are near copies of the failure, so many of them may still hide a partner.
+    const auto may_be_partner = [&](const Knob& knob) {
+      const Condition same{knob.name, "=", failure.traits.at(knob.name)};
+      return knob.name != constraint.conditions[0].name && same.value != knob.initial &&
+             std::ranges::all_of(constraint.evidence, [&](NodeId node) { return same.holds(record_of(node).traits); });
+    };
+    // What several patches have in common is for SharedCauses to test.
+    const bool is_doubtful = constraint.evidence.size() == 1 || (tree.at(failure.node).action.change.patches.empty() &&
+                                                                 std::ranges::any_of(m_spec.knobs, may_be_partner));
+    if (!of_knobs || !is_doubtful || failure.lacked_room || failure.probes > k_most_probes) continue;
     if (auto offer = offer_for(failure, elsewhere(constraint))) return offer;
   }
   return std::nullopt;

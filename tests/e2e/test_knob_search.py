@@ -97,3 +97,10 @@ def test_a_baseline_that_uses_up_the_budget_is_run_once_and_says_what_is_needed(
     assert (result.status, result["stop_code"], result["runs"]) == (0, "time", 1)
     assert "at least 32 runs" in result.progress
     assert repo.arbor("run", "--time", "1h")["gain"] == 1
+
+
+@pytest.mark.parametrize("seed", ["1", "2", "3"])
+def test_a_value_that_crashes_only_beside_another_is_not_ruled_out(tunable, seed):
+    script = "test $A$B != 11 || exit 1\necho score: $((100 - 10 * A + 30 * B + 20 * C + 10 * D))"
+    repo = tunable(script, "\n".join(f"{name} = {{ values = [0, 1] }}" for name in "ABCD"))
+    assert repo.arbor("run", "--seed", seed)["knobs"] == {"A": 0, "B": 1, "C": 1, "D": 1}
