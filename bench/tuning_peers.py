@@ -9,8 +9,8 @@ import warnings
 from typing import Any
 
 import optuna
-from landscapes import HIGH, LOW, MOST_MEMORY, Knob, Value, draw
-from llama_grid import llama_landscape
+from landscapes import HIGH, LOW, MOST_MEMORY, Knob, Value
+from tuning import landscape_of
 
 
 def suggested(trial: Any, knob: Knob) -> Value:
@@ -32,7 +32,7 @@ def sampler_named(name: str, seed: int) -> Any:
 
 def main() -> None:
     name, family, seed, runs = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
-    landscape = llama_landscape() if family == "llama.cpp" else draw(family, seed)
+    landscape = landscape_of(family, seed)
     noise = random.Random(f"{name} {family} {seed}")
     usable: list[tuple[float, dict[str, Value]]] = []
 

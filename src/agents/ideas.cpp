@@ -33,8 +33,8 @@ bool is_settled(const Node& attempt, const Tree& tree) {
   return std::ranges::any_of(tree.keeps(), [&](const Keep& keep) {
     if (keep.node < attempt.id || !keep.change.overlaps(change)) return false;
     const auto is_kept = [&](const auto& setting) { return std::ranges::count(keep.change.settings, setting) > 0; };
-    return tree.at(keep.node).action.origin != Origin::bundle || attempt.action.origin == Origin::bundle ||
-           !attempt.ended(Reason::inconclusive) || std::ranges::all_of(change.settings, is_kept);
+    return tree.at(keep.node).action.origin != Origin::bundle || !attempt.ended(Reason::inconclusive) ||
+           std::ranges::all_of(change.settings, is_kept);
   });
 }
 

@@ -268,20 +268,24 @@ std::optional<Traits> RootCauses::narrowing(const Record& failure) const {
   return traits;
 }
 
+// Whether all of its failures have one value of a knob that it does not name.
+bool RootCauses::is_shared_by_evidence(const Knob& knob, const Constraint& constraint) const {
+  const Condition same{knob.name, "=", record_of(constraint.evidence[0]).traits.at(knob.name)};
+  return std::ranges::count(constraint.conditions, knob.name, &Condition::name) == 0 &&
+         std::ranges::all_of(constraint.evidence, [&](NodeId node) { return same.holds(record_of(node).traits); });
+}
+
 // The forbidden values among other neighbours than they have failed with. If that runs, the constraint was too wide.
 std::optional<Traits> RootCauses::elsewhere(const Constraint& constraint) const {
   const Record& failure = record_of(constraint.evidence[0]);
   Traits traits = failure.traits;
   for (const Knob& knob : m_spec.knobs) {
     const Condition same{knob.name, "=", failure.traits.at(knob.name)};
-    const bool always_shared =
-        std::ranges::all_of(constraint.evidence, [&](NodeId node) { return same.holds(record_of(node).traits); });
     const auto other = std::find_if(m_records.rbegin(), m_records.rend(), [&](const Record& record) {
       return record.clears(Kind::crash) && !same.holds(record.traits);
     });
-    const bool is_named =
-        std::ranges::find(constraint.conditions, knob.name, &Condition::name) != constraint.conditions.end();
-    if (always_shared && !is_named && other != m_records.rend()) traits[knob.name] = other->traits.at(knob.name);
+    if (is_shared_by_evidence(knob, constraint) && other != m_records.rend())
+      traits[knob.name] = other->traits.at(knob.name);
   }
   // A threshold on a range that rests on one value is tried at the far end.
   const Condition& condition = constraint.conditions[0];
@@ -316,9 +320,7 @@ std::optional<Offer> RootCauses::probe(const Tree& tree) const {
     const Record& failure = record_of(constraint.evidence[0]);
     // Diagnostic runs are near copies of the failure, so many of them may still hide a partner.
     const auto may_be_partner = [&](const Knob& knob) {
-      const Condition same{knob.name, "=", failure.traits.at(knob.name)};
-      return knob.name != constraint.conditions[0].name && same.value != knob.initial &&
-             std::ranges::all_of(constraint.evidence, [&](NodeId node) { return same.holds(record_of(node).traits); });
+      return failure.traits.at(knob.name) != knob.initial && is_shared_by_evidence(knob, constraint);
     };
     // What several patches have in common is for SharedCauses to test.
     const bool is_doubtful = constraint.evidence.size() == 1 || (tree.at(failure.node).action.change.patches.empty() &&

@@ -61,6 +61,7 @@ class RootCauses {
   void learn();
 
   [[nodiscard]] std::optional<Traits> narrowing(const Record& failure) const;
+  [[nodiscard]] bool is_shared_by_evidence(const Knob& knob, const Constraint& constraint) const;
   [[nodiscard]] std::optional<Traits> elsewhere(const Constraint& constraint) const;
 
   const Spec& m_spec;

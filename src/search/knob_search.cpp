@@ -70,11 +70,9 @@ std::optional<Offer> KnobSearch::ask(const Tree& tree, const Room& room) {
     if (m_planned.empty()) plan_screens(tree, room);
   }
   // A small space soon has only hopeless settings left. They may hide a valley, but the leaders need more runs too.
-  const bool leaders_are_due = m_planned.empty()
-                                   ? m_pending.empty()
-                                   : m_space.size() <= k_small_space && m_screens % 3 != 0 && m_pending.empty() &&
-                                         m_planned.front().merit < 0.02 * m_model.run_noise();
-  if (const auto point = leaders_are_due && !last_chance ? contender(tree) : std::nullopt)
+  const bool is_plan_hopeless = m_planned.empty() || (m_space.size() <= k_small_space && m_screens % 3 != 0 &&
+                                                      m_planned.front().merit < 0.02 * m_model.run_noise());
+  if (const auto point = is_plan_hopeless && m_pending.empty() && !last_chance ? contender(tree) : std::nullopt)
     return offer({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
   // A last candidate that was only screened could never be kept.
   if (!m_planned.empty()) return offer(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
