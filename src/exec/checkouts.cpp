@@ -256,6 +256,18 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
   return job;
 }
 
+// A mount follows its folder to a new name, so the job keeps the original and the others get a copy.
+void Checkouts::seal_caches(Side side) const {
+  for (const Cache& cache : m_caches) {
+    if (!cache.warms) continue;
+    const fs::path warm = layer(named("warm-" + name_of(side)), cache);
+    const fs::path in_use = warm.string() + ".in-use";
+    remove_tree(in_use);
+    fs::rename(warm, in_use);
+    copy_tree(in_use, warm);
+  }
+}
+
 void Checkouts::keep_written(const Checkout& checkout) const {
   if (!m_sandbox.isolates()) mirror(root(), checkout.sources());
 }

@@ -46,6 +46,8 @@ class Checkouts {
   // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time.
   [[nodiscard]] Job job(const Checkout& checkout, const std::string& command, Access access, Side side,
                         std::vector<Mount> mounts = {}, Privileges privileges = {});
+  // Ends the warm-up of a job that lives on and is paused. It still sees what it writes from now on; no later job does.
+  void seal_caches(Side side) const;
   // Where a setup or build job in `checkout` writes, and what to call after it.
   [[nodiscard]] fs::path written_at(const Checkout& checkout) const {
     return m_sandbox.isolates() ? checkout.sources() : root();

@@ -87,8 +87,8 @@ Attempt<Run> ServerLab::load(const Version& version, Seed seed, Side side, int64
     Process& process = own.server->process();
     process.pause();
     const double cpu_before = process.state().cpu;
+    m_pool.begin_timing(side);
     process.resume();
-    own.was_timed = true;
     auto answers = own.server->ask(questions, m_pool.pace(concurrency, static_cast<double>(load.requests) /
                                                                            static_cast<double>(spec.load.requests)));
     if (!answers) return answers.error();

@@ -1,6 +1,7 @@
 #include "gate/server_pool.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -98,6 +99,16 @@ void ServerPool::stop(Side side) {
   gone.mapped().gpus.await_release(k_seconds_to_release);
 }
 
+void ServerPool::begin_timing(Side side) {
+  Resident& own = m_residents.at(side);
+  own.was_timed = true;
+  if (std::exchange(own.fills_caches, false)) m_shop.checkouts.seal_caches(side);
+}
+
+bool ServerPool::is_warmed(const Version& version, Side side) const {
+  return m_warmed.contains(side) && m_warmed.at(side) == version.candidate;
+}
+
 GpuLease ServerPool::lease_gpus(const Version& version, Side side) {
   const auto known = m_gpus_needed.find(encode(version.candidate));
   const auto count =
@@ -114,6 +125,7 @@ GpuLease ServerPool::lease_gpus(const Version& version, Side side) {
 std::optional<Failure> ServerPool::start(const Version& version, Side side, const Launch& launch) {
   const ServeSpec& serve = *m_shop.spec.serve;
   const int port = free_port();
+  const bool fills_caches = !is_warmed(version, side);
   Attempt<Job> job = job_for(version, side, port, launch);
   if (!job) return job.error();
   GpuLease lease = lease_gpus(version, side);
@@ -121,6 +133,7 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
   const double begun = m_shop.meter.now();
   Resident& own = m_residents[side];
   own.version = version;
+  own.fills_caches = fills_caches;
   own.gpus = std::move(lease);
   own.server.emplace(*job, port, serve);
 
@@ -191,11 +204,9 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
   }
   candidate.settings["~launch"] = {.env = launch.variables, .args = launch.args};  // sorts last
   const Checkout checkout = m_shop.checkouts.named(version.build->checkout);
-  const bool is_warmed = m_warmed.contains(side) && m_warmed.at(side) == version.candidate;
+  const Access access = is_warmed(version, side) ? Access::throwaway : Access::warm_up;
   m_warmed[side] = version.candidate;
-  Job job = m_shop.commands.job(
-      {"serve", serve.command, candidate, checkout, is_warmed ? Access::throwaway : Access::warm_up, side, m_seed},
-      mounts);
+  Job job = m_shop.commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed}, mounts);
   job.environment.insert({{"ARBOR_ARGS", ""}, {"ARBOR_PORT", std::to_string(port)}});
   // A container's mounts are made by the host, which does not see the sandbox's.
   if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = checkout.sources();

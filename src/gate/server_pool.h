@@ -21,6 +21,7 @@ struct Resident {
   GpuLease gpus;
   std::optional<Server> server;
   double start_seconds = 0;
+  bool fills_caches = false;
   bool was_timed = false;
 };
 
@@ -38,6 +39,8 @@ class ServerPool {
   std::optional<Failure> use(const Version& version, Side side, const Work& work,
                              const std::optional<Launch>& launch = {});
   void stop(Side side);
+  // Call with the side's server paused, before each timed load: what it writes from then on reaches no later start.
+  void begin_timing(Side side);
 
   [[nodiscard]] const Resident* resident(Side side) const;
   [[nodiscard]] bool fit_together() const;
@@ -55,6 +58,7 @@ class ServerPool {
                                  const std::optional<Launch>& launch);
   std::optional<Failure> start(const Version& version, Side side, const Launch& launch);
   std::optional<Failure> warm_up(Resident& resident);
+  [[nodiscard]] bool is_warmed(const Version& version, Side side) const;
   [[nodiscard]] double seconds_left() const;
   GpuLease lease_gpus(const Version& version, Side side);
   Attempt<fs::path> prepare(const Setting& setting, const Candidate& candidate);

@@ -89,6 +89,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/completions":
             return self.reply(200, {})
         log("prompts", json.dumps([START, body["prompt"]]))
+        if "cache" in ways:
+            Path.home().joinpath(ways["cache"], f"{body['max_tokens']}-{body['prompt'][0].isupper()}").touch()
         if fault == "refuse" or body["model"] != "stub":
             return self.reply(500, {"error": {"message": "no luck"}})
         if fault == "run-out" or (fault == "run-out-on-hello" and body["prompt"] == "Hello"):
@@ -125,6 +127,8 @@ log(
     "starts",
     json.dumps({"args": sys.argv[3:], "gpus": os.getenv("CUDA_VISIBLE_DEVICES"), "seed": os.getenv("ARBOR_SEED")}),
 )
+if "cache" in ways:
+    log("cached", json.dumps(sorted(os.listdir(Path.home() / ways["cache"]))))
 if fault == "die" and "spare" not in ways:
     print("fatal: the spare is missing", *(f"frame {i}" for i in range(50)), sep="\n", flush=True)
     os.kill(os.getpid(), signal.SIGSEGV)

@@ -57,6 +57,15 @@ def test_a_keep_is_measured_on_many_starts_and_fresh_prompts_and_leaves_nothing_
     assert repo.processes() == []
 
 
+@pytest.mark.parametrize("overlay", ["true", "false"])
+def test_a_later_start_finds_what_the_warm_up_cached_and_nothing_from_a_timed_load(served, overlay):
+    repo = served(original="cache=.jit", rest=f"caches = ['~/.jit']\noverlay = {overlay}")
+    repo.configure("output_tokens = 16", "output_tokens = 21")  # which tells a timed request from any other
+    assert repo.attempt(ways("cache=.jit cost=50")).status == 0
+    found = {name for start in logged(repo, "cached") for name in start}
+    assert "16-False" in found and "21-False" not in found
+
+
 def test_a_server_that_shortens_garbles_drops_or_replays_answers_is_never_kept(served):
     repo = served()
     for fault, reason, detail in [
