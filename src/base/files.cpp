@@ -1,12 +1,14 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -20,6 +22,8 @@ std::string read_all(const Descriptor& file, size_t most) {
   std::string bytes;
   std::array<char, 65536> buffer;
   while (bytes.size() <= most) {
+    // A pipe or a terminal may say nothing for ever.
+    for (pollfd input{file.get(), POLLIN, 0}; file && poll(&input, 1, 100) <= 0;) stop_if_interrupted();
     const ssize_t count = read(file.get(), buffer.data(), buffer.size());
     if (count == 0) break;
     if (count < 0) throw system_error("read a file");

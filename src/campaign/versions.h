@@ -1,9 +1,7 @@
 #pragma once
 
-#include "campaign/observer.h"
 #include "exec/git.h"
 #include "spec/spec.h"
-#include "tree/records.h"
 #include "tree/tree.h"
 
 namespace arbor {

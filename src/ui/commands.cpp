@@ -54,7 +54,7 @@ Answer run(const Project& project, const Arguments& arguments) {
   } catch (const Error& error) {
     if (error.fault() != Fault::interrupted || !fs::exists(project.database())) throw;
     const Summary summary = summarise(project);
-    return {arguments.json ? summary_json(summary, error.what()) : "\n" + summary_text(summary), 130};
+    return {arguments.json ? summary_json(summary, error.what()) : "\n" + summary_text(summary), k_interrupted};
   }
   return {(arguments.json ? "" : "\n") + status(project, arguments).text};
 }
@@ -146,6 +146,7 @@ Answer clean(const Project& project, const Arguments& arguments) {
 }  // namespace
 
 Answer execute(const Arguments& arguments) {
+  catch_interrupts();
   if (arguments.command == "profile" && !arguments.subject.empty()) return profile_file(arguments);
   if (arguments.command == "kb") return kb_command(arguments);
   static const std::map<std::string, Answer (*)(const Project&, const Arguments&)> commands{
@@ -166,7 +167,6 @@ Answer execute(const Arguments& arguments) {
       {"resume", pause_command},
       {"stop", stop_command},
       {"doctor", doctor_command}};
-  catch_interrupts();
   if (arguments.command == "work") {
     arguments.subject.empty() ? work_as_lab() : work_on_order(arguments.subject);
     return {};

@@ -44,8 +44,10 @@ struct Answer {
   int status = 0;
 };
 
+constexpr int k_interrupted = 130;
+
 inline int exit_status_of(const Error& error) {
-  return error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? 130 : 3;
+  return error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? k_interrupted : 3;
 }
 
 // Throws Error where the command fails.

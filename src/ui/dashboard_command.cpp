@@ -95,7 +95,7 @@ Answer dashboard_command(const Project& project, const Arguments& arguments) {
     is_stopping = true;
   }
   if (!is_interrupted()) throw Error(Fault::machine, "the dashboard can accept no more connections. Start it again");
-  return {};
+  return {.status = k_interrupted};
 }
 
 }  // namespace arbor

@@ -130,7 +130,7 @@ Answer serve_mcp(const std::string& config) {
   server.receive(line);
   // A script that pipes its requests in still gets its answers. A client that has gone sends a signal next.
   while (server.is_busy() && !is_interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  return {};
+  return {.status = is_interrupted() ? k_interrupted : 0};
 }
 
 }  // namespace arbor

@@ -433,7 +433,7 @@ def test_a_named_port_in_use_is_an_error_and_a_signal_ends_the_server(simple, en
         assert second.status == 2 and f"port {served.port} is in use. Choose another with --port" in second["error"]
         with socket.create_connection(("127.0.0.1", served.port)):  # idle, as browsers leave them
             served.process.send_signal(ending)
-            assert (served.process.stdout.read(), served.process.wait()) == ("", 0)
+            assert (served.process.stdout.read(), served.process.wait()) == ("", 130)
     assert "no campaign here yet" in repo.progress_log.read_text()
     assert repo.arbor("dashboard", "--port", "70000").status == 2
 

@@ -108,6 +108,17 @@ def test_a_cancelled_call_stops_its_commands_and_gets_no_answer(simple):
     assert repo.processes() == []
 
 
+def test_a_signal_ends_the_server_as_it_does_any_command(simple):
+    repo = simple()
+    with subprocess.Popen(
+        [ARBOR, "mcp"], cwd=repo.path, env=repo.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
+        print(request(1, "ping"), file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.terminate()
+        assert (server.stdout.read(), server.wait()) == ("", 130)
+
+
 def test_a_running_campaign_takes_candidates_and_findings_through_its_inbox(simple):
     repo = simple(rest="[knobs]\nN = { range = [0.0, 1.0] }")
     run = repo.start("run")

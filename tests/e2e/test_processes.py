@@ -103,6 +103,16 @@ def test_a_stopped_run_leaves_no_process_and_resumes(tunable, sent, status):
     assert all(node["outcome"] for node in after)
 
 
+@pytest.mark.parametrize("words", [["profile", "@"], ["try", "--patch", "@"], ["kb", "import", "@"]])
+def test_one_interrupt_ends_a_wait_for_input(simple, words):
+    repo = simple()
+    os.mkfifo(pipe := repo.outside / "pipe")
+    process = repo.start(*(word.replace("@", str(pipe)) for word in words))
+    with open(pipe, "w"):  # returns once Arbor has opened the other end
+        process.send_signal(signal.SIGINT)
+        assert (json.loads(process.stdout.read()), process.wait()) == ({"error": "interrupted"}, 130)
+
+
 def test_kills_at_random_moments_lose_nothing(tmp_path):
     assert kill_at_random_moments(tmp_path, kills=15, seed=1) == []
 
