@@ -6,21 +6,33 @@
 #include <cmath>
 #include <set>
 
+#include "agents/flakiness.h"
 #include "tree/traits.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_most_records = 400;
-constexpr size_t k_open_cases = 12;  // a failure is worked on while it is among so many latest records
-constexpr int k_most_probes = 5;     // for one failure
+constexpr size_t k_firm_evidence = 6;  // of a constraint on several values, which a few failures by chance can suggest
+constexpr int k_runs_to_a_second_pair = 4;
 
 bool all_hold(const std::vector<Condition>& conditions, const Traits& traits) {
   return std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
 }
 
-// The traits of `a` that `b` does not share, up to one more than `most`.
-Strings differences(const Traits& a, const Traits& b, size_t most = SIZE_MAX) {
+// "bench failed: bench exited with status 1", without what the program had to say.
+std::string_view symptom_in(std::string_view cause) {
+  return cause.substr(0, cause.find(':', cause.find(':') + 1));
+}
+
+}  // namespace
+
+bool RootCauses::Record::fails_like(const Record& other) const {
+  return failure && failure == other.failure &&
+         (failure == Kind::incorrect || symptom_in(cause) == symptom_in(other.cause));
+}
+
+Strings RootCauses::differences(const Traits& a, const Traits& b, size_t most) {
   Strings names;
   for (const auto& [name, value] : a) {
     if (const auto other = b.find(name); other == b.end() || other->second != value) names.push_back(name);
@@ -28,8 +40,6 @@ Strings differences(const Traits& a, const Traits& b, size_t most = SIZE_MAX) {
   }
   return names;
 }
-
-}  // namespace
 
 RootCauses::RootCauses(const Spec& spec, std::vector<Constraint> constraints)
     : m_spec(spec), m_constraints(std::move(constraints)) {
@@ -42,9 +52,14 @@ const RootCauses::Record& RootCauses::record_of(NodeId node) const {
 
 RootCauses::Record RootCauses::record_for(const Node& node) const {
   const Verdict& verdict = *node.verdict;
-  Record record{node.id, traits_of(node.candidate, m_spec)};
+  Record record{node.id, traits_of(node.candidate, m_spec), node.candidate.tree};
   if (node.failed()) record.failure = is_incorrect(verdict.reason) ? Kind::incorrect : Kind::crash;
   record.verified = verdict.verified;
+  // A server's later runs may be at another concurrency.
+  record.is_flaky = record.failure == Kind::crash && node.runs >= k_runs_to_a_second_pair && !m_spec.serve;
+  record.clean_runs =
+      record.failure ? 0
+                     : std::max({1, verdict.plain_runs, verdict.effect ? static_cast<int>(verdict.effect->pairs) : 0});
   record.lacked_room = node.ended(Reason::out_of_memory);
   record.cause = record.failure ? verdict.explanation() : "";
   return record;
@@ -97,8 +112,19 @@ void RootCauses::forget_one() {
   if (spare != open_cases) m_records.erase(spare);
 }
 
+void RootCauses::compare_with_twins(Record& record) {
+  for (Record& twin : m_records) {
+    if ((!twin.failure && !record.failure) || twin.traits != record.traits || twin.sources != record.sources) continue;
+    if (twin.failure && record.clears(*twin.failure)) twin.is_flaky = true;
+    if (record.failure && twin.clears(*record.failure)) record.is_flaky = true;
+    if (twin.fails_like(record)) twin.has_recurred = record.has_recurred = true;
+  }
+  m_recurrences += record.has_recurred ? 1 : 0;
+}
+
 void RootCauses::tell(const Node& node, bool should_learn) {
   Record record = record_for(node);
+  if (node.ended(Outcome::kept)) m_best = record.traits;
   for (Record& source : m_records) {
     if (node.action.origin != Origin::critic || node.action.sources != std::vector{source.node}) continue;
     record.probes = ++source.probes;
@@ -106,16 +132,76 @@ void RootCauses::tell(const Node& node, bool should_learn) {
   // A patch that fails says nothing about the knobs and settings under it.
   if (record.failure ? !node.action.change.patches.empty() && !is_cited(node.id) : node.verdict->metrics.empty())
     return;
+  std::erase_if(m_constraints, [&](const Constraint& constraint) {
+    return should_learn && constraint.forbids(record.traits) &&
+           record.clears(*record_of(constraint.evidence[0]).failure) &&
+           (node.ended(Outcome::kept) || !is_of_flakiness(constraint));
+  });
+  compare_with_twins(record);
   m_records.push_back(record);
   if (m_records.size() > k_most_records) forget_one();
   if (!should_learn) return;
-  std::erase_if(m_constraints, [&](const Constraint& constraint) {
-    return constraint.forbids(record.traits) && record.clears(*record_of(constraint.evidence[0]).failure);
-  });
   for (Constraint& constraint : m_constraints) {
     if (record.failure && constraint.forbids(record.traits)) constraint.evidence.push_back(node.id);
   }
+  // The news is this failure, or that the one which it repeats is flaky.
+  const auto news = std::find_if(m_records.rbegin(), m_records.rend(), [&](const Record& failure) {
+    return failure.failure && failure.traits == record.traits;
+  });
+  if (news != m_records.rend() && may_be_flaky(*news)) learn_flakiness(*news);
   learn();
+}
+
+// No other kind of constraint outlives a clean run.
+bool RootCauses::is_of_flakiness(const Constraint& constraint) const {
+  return constraint.conditions.size() == 1 &&
+         is_cleared(constraint.conditions, *record_of(constraint.evidence[0]).failure);
+}
+
+std::vector<Constraint> RootCauses::firm_constraints() const {
+  std::vector<Constraint> firm;
+  std::ranges::copy_if(m_constraints, std::back_inserter(firm), [](const Constraint& constraint) {
+    return constraint.conditions.size() == 1 || constraint.evidence.size() >= k_firm_evidence;
+  });
+  return firm;
+}
+
+bool RootCauses::may_be_flaky(const Record& failure) const {
+  return failure.is_flaky || (!failure.has_recurred && std::ranges::any_of(m_records, [&](const Record& other) {
+           return other.is_flaky && other.fails_like(failure);
+         }));
+}
+
+// All that was concluded from such failures is weighed afresh, so one that happens elsewhere ends a wrong guess.
+void RootCauses::learn_flakiness(const Record& failure) {
+  std::erase_if(m_constraints, [&](const Constraint& constraint) {
+    return record_of(constraint.evidence[0]).fails_like(failure) && is_of_flakiness(constraint);
+  });
+  const std::vector<Constraint> firm = firm_constraints();
+  std::vector<Sighting> sightings;
+  for (const Record& record : m_records) {
+    const bool counts =
+        record.fails_like(failure) ? record.is_flaky || !record.has_recurred : record.clears(*failure.failure);
+    if (counts && !is_forbidden(record.traits, firm))
+      sightings.push_back({&record.traits, record.clean_runs, record.failure.has_value(), record.is_flaky});
+  }
+  while (const auto value = flaky_value(sightings, m_best, m_spec)) {
+    Constraint constraint{
+        {value->condition},
+        fmt::format("{} of {} failed: {}", value->failures, count_of(value->runs, "run"), failure.cause)};
+    for (const Record& record : m_records) {
+      if (record.fails_like(failure) && value->condition.holds(record.traits))
+        constraint.evidence.push_back(record.node);
+    }
+    add(constraint);
+    std::erase_if(sightings, [&](const Sighting& sighting) { return value->condition.holds(*sighting.traits); });
+  }
+}
+
+void RootCauses::add(const Constraint& constraint) {
+  std::erase_if(m_constraints,
+                [&](const Constraint& old) { return std::ranges::includes(constraint.evidence, old.evidence); });
+  m_constraints.push_back(constraint);
 }
 
 bool RootCauses::is_explained(const Record& failure) const {
@@ -221,114 +307,10 @@ void RootCauses::learn() {
   for (size_t i = m_records.size() - std::min(m_records.size(), k_open_cases); i < m_records.size(); ++i) {
     const Record& failure = m_records[i];
     if (!failure.failure || is_explained(failure)) continue;
-    auto constraint = by_difference(failure);
+    auto constraint = may_be_flaky(failure) ? std::nullopt : by_difference(failure);
     if (!constraint && i + 1 == m_records.size()) constraint = by_correlation(failure);
-    if (!constraint) continue;
-    std::erase_if(m_constraints,
-                  [&](const Constraint& old) { return std::ranges::includes(constraint->evidence, old.evidence); });
-    m_constraints.push_back(*constraint);
+    if (constraint) add(*constraint);
   }
-}
-
-// A version between the failure and the nearest clean run. It takes the least suspect differences, so it should pass.
-std::optional<Traits> RootCauses::narrowing(const Record& failure) const {
-  const Record* nearest = nullptr;
-  Strings apart;
-  for (const Record& record : m_records) {
-    if (!record.clears(*failure.failure)) continue;
-    const Strings names = differences(failure.traits, record.traits, nearest == nullptr ? SIZE_MAX : apart.size());
-    if (nearest != nullptr && names.size() > apart.size()) continue;
-    nearest = &record;
-    apart = names;
-  }
-  if (apart.size() < 2) {
-    // One trait is needed, but has also run cleanly elsewhere. Its partner is among what differs from that run.
-    if (apart.empty()) return std::nullopt;
-    const std::string needed = apart[0];
-    apart.clear();
-    for (const Record& record : m_records) {
-      if (!record.clears(*failure.failure) || !Condition{needed, "=", failure.traits.at(needed)}.holds(record.traits))
-        continue;
-      const Strings names = differences(failure.traits, record.traits);
-      if (!apart.empty() && names.size() > apart.size()) continue;
-      nearest = &record;
-      apart = names;
-    }
-    if (apart.size() < 2) return std::nullopt;
-  }
-  const auto suspects = apart.end() - std::stable_partition(apart.begin(), apart.end(), [&](const std::string& name) {
-                          return is_cleared({widened(failure, name, {})}, *failure.failure);
-                        });
-  const size_t put_back = ((suspects == 0 ? apart.size() : static_cast<size_t>(suspects)) + 1) / 2;
-  Traits traits = failure.traits;
-  for (size_t i = apart.size() - put_back; i < apart.size(); ++i) {
-    if (!nearest->traits.contains(apart[i])) return std::nullopt;
-    traits[apart[i]] = nearest->traits.at(apart[i]);
-  }
-  return traits;
-}
-
-// Whether all of its failures have one value of a knob that it does not name.
-bool RootCauses::is_shared_by_evidence(const Knob& knob, const Constraint& constraint) const {
-  const Condition same{knob.name, "=", record_of(constraint.evidence[0]).traits.at(knob.name)};
-  return std::ranges::count(constraint.conditions, knob.name, &Condition::name) == 0 &&
-         std::ranges::all_of(constraint.evidence, [&](NodeId node) { return same.holds(record_of(node).traits); });
-}
-
-// The forbidden values among other neighbours than they have failed with. If that runs, the constraint was too wide.
-std::optional<Traits> RootCauses::elsewhere(const Constraint& constraint) const {
-  const Record& failure = record_of(constraint.evidence[0]);
-  Traits traits = failure.traits;
-  for (const Knob& knob : m_spec.knobs) {
-    const Condition same{knob.name, "=", failure.traits.at(knob.name)};
-    const auto other = std::find_if(m_records.rbegin(), m_records.rend(), [&](const Record& record) {
-      return record.clears(Kind::crash) && !same.holds(record.traits);
-    });
-    if (is_shared_by_evidence(knob, constraint) && other != m_records.rend())
-      traits[knob.name] = other->traits.at(knob.name);
-  }
-  // A threshold on a range that rests on one value is tried at the far end.
-  const Condition& condition = constraint.conditions[0];
-  if (const Knob* knob = m_spec.find_knob(condition.name); knob->range && condition.relation != "=") {
-    traits[knob->name] = *knob->accept(real_text(condition.relation == ">=" ? knob->range->high : knob->range->low));
-  }
-  return traits == failure.traits ? std::nullopt : std::optional(traits);
-}
-
-std::optional<Offer> RootCauses::probe(const Tree& tree) const {
-  const KnobValues present = m_spec.all_knobs(tree.best().candidate.knobs);
-  const auto offer_for = [&](const Record& failure, const std::optional<Traits>& traits) -> std::optional<Offer> {
-    if (!traits) return std::nullopt;
-    Action action{.category = "diagnosis", .origin = Origin::critic, .sources = {failure.node}};
-    action.depth = failure.failure == Kind::incorrect ? Depth::verified_screen : Depth::screen;
-    for (const auto& [name, value] : present) {
-      if (!m_spec.accepts(name, traits->at(name))) return std::nullopt;
-      if (traits->at(name) != value) action.change.knobs[name] = traits->at(name);
-    }
-    action.title = fmt::format("Diagnose #{} with {}", failure.node, describe(action.change.knobs));
-    if (action.change.empty()) return std::nullopt;
-    return Offer{action, 0, 0, true};
-  };
-  for (size_t age = 1; age <= std::min(m_records.size(), k_open_cases); ++age) {
-    const Record& failure = m_records[m_records.size() - age];
-    if (!failure.failure || failure.probes >= k_most_probes || is_explained(failure)) continue;
-    if (auto offer = offer_for(failure, narrowing(failure))) return offer;
-  }
-  for (const Constraint& constraint : m_constraints) {
-    const bool of_knobs =
-        m_spec.find_knob(constraint.conditions[0].name) != nullptr && constraint.conditions.size() == 1;
-    const Record& failure = record_of(constraint.evidence[0]);
-    // Diagnostic runs are near copies of the failure, so many of them may still hide a partner.
-    const auto may_be_partner = [&](const Knob& knob) {
-      return failure.traits.at(knob.name) != knob.initial && is_shared_by_evidence(knob, constraint);
-    };
-    // What several patches have in common is for SharedCauses to test.
-    const bool is_doubtful = constraint.evidence.size() == 1 || (tree.at(failure.node).action.change.patches.empty() &&
-                                                                 std::ranges::any_of(m_spec.knobs, may_be_partner));
-    if (!of_knobs || !is_doubtful || failure.lacked_room || failure.probes > k_most_probes) continue;
-    if (auto offer = offer_for(failure, elsewhere(constraint))) return offer;
-  }
-  return std::nullopt;
 }
 
 }  // namespace arbor

@@ -9,7 +9,8 @@
 namespace arbor {
 
 // Traces failures to the knob values or settings behind them. It correlates all runs so far, asks for diagnostic runs
-// where they do not settle it, and lifts a constraint that a clean run contradicts.
+// where they do not settle it, and lifts a constraint that a clean run contradicts. A value that fails only now and
+// then is blamed by its odds, and its clean runs lift nothing.
 class RootCauses {
  public:
   // `spec` must outlive it. `constraints` are those already known, of which the user's are not its concern.
@@ -37,14 +38,25 @@ class RootCauses {
   struct Record {
     NodeId node = k_root;
     Traits traits;
+    std::string sources;
     std::optional<Kind> failure;
+    int clean_runs = 0;
     bool verified = false;
     bool lacked_room = false;  // out of memory: more of the same will fail too
     std::string cause;
     int probes = 0;  // made on its account
+    // Of a failure, by other runs of that very version.
+    bool is_flaky = false;
+    bool has_recurred = false;
 
     [[nodiscard]] bool clears(Kind kind) const { return !failure && (verified || kind == Kind::crash); }
+    [[nodiscard]] bool fails_like(const Record& other) const;
   };
+
+  static constexpr size_t k_open_cases = 12;  // a failure is worked on while it is among so many latest records
+
+  // The traits of `a` that `b` does not share, up to one more than `most`.
+  static Strings differences(const Traits& a, const Traits& b, size_t most = SIZE_MAX);
 
   [[nodiscard]] const Record& record_of(NodeId node) const;
   [[nodiscard]] Record record_for(const Node& node) const;
@@ -57,16 +69,28 @@ class RootCauses {
   [[nodiscard]] std::set<std::string> needed_for(const Record& failure) const;
   [[nodiscard]] std::optional<Constraint> by_difference(const Record& failure) const;
   [[nodiscard]] std::optional<Constraint> by_correlation(const Record& failure) const;
+  [[nodiscard]] bool is_of_flakiness(const Constraint& constraint) const;
+  [[nodiscard]] std::vector<Constraint> firm_constraints() const;
+  [[nodiscard]] bool may_be_flaky(const Record& failure) const;
   void forget_one();
+  void compare_with_twins(Record& record);
+  void add(const Constraint& constraint);
   void learn();
+  void learn_flakiness(const Record& failure);
 
+  // In diagnostic_runs.cpp.
+  struct Doubt;
+  [[nodiscard]] bool is_explained(const Traits& traits, const Constraint& but_for) const;
+  [[nodiscard]] const Record* failure_to_repeat() const;
   [[nodiscard]] std::optional<Traits> narrowing(const Record& failure) const;
-  [[nodiscard]] bool is_shared_by_evidence(const Knob& knob, const Constraint& constraint) const;
-  [[nodiscard]] std::optional<Traits> elsewhere(const Constraint& constraint) const;
+  [[nodiscard]] std::optional<Doubt> doubt_about(const Constraint& constraint, const Tree& tree) const;
+  [[nodiscard]] std::optional<Traits> elsewhere(const Constraint& constraint, const Doubt& doubt) const;
 
   const Spec& m_spec;
   std::deque<Record> m_records;  // the latest, and all that are cited; see forget_one()
   std::vector<Constraint> m_constraints;
+  Traits m_best;
+  int m_recurrences = 0;
 };
 
 }  // namespace arbor

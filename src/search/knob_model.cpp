@@ -83,8 +83,12 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   experience.screens += gated ? 0 : 1;
   experience.gatings += gated ? 1 : 0;
   if (gated) experience.gated_against = node.parent ? node.incumbent() : -1;
-  experience.failed = node.failed() || node.ended(Reason::implausible) || node.ended(Reason::frozen_file) ||
-                      node.ended(Reason::workload_changed) || (gated && node.ended(Reason::limit_broken));
+  // One more run that happens to pass does not clear a setting; a whole comparison does.
+  const bool passes_by_luck = experience.failed && !gated && !node.failed();
+  m_has_seen_flakiness = m_has_seen_flakiness || passes_by_luck;
+  experience.failed = passes_by_luck || node.failed() || node.ended(Reason::implausible) ||
+                      node.ended(Reason::frozen_file) || node.ended(Reason::workload_changed) ||
+                      (gated && node.ended(Reason::limit_broken));
   if (gated && node.ended(Reason::limit_broken) && has_noisy_limit()) m_gated_breaches.push_back(*point);
   if (!start || !verdict.effect || verdict.effect->is_difference)
     return measure(experience, verdict.metrics, verdict.plain_runs);

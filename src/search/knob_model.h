@@ -45,6 +45,7 @@ class KnobModel {
   }
   [[nodiscard]] double run_noise() const;
   [[nodiscard]] bool has_noisy_limit() const;
+  [[nodiscard]] bool has_seen_flakiness() const { return m_has_seen_flakiness; }
 
   [[nodiscard]] const Surrogate& objective() const { return m_objective; }
   [[nodiscard]] Values chances_within_limits(const std::vector<Point>& points) const;
@@ -65,6 +66,7 @@ class KnobModel {
   std::unique_ptr<KnobPrior> m_prior;
   bool m_models_limits = false;
   bool m_models_failure = false;
+  bool m_has_seen_flakiness = false;
 };
 
 }  // namespace arbor

@@ -99,19 +99,20 @@ void KnobSearch::refit() {
   if (m_model.was_misled()) m_known_crashes.clear();
 }
 
-// The best settings that met the limits in the present context, best first. Where one run can meet a limit by luck, the
-// model must also give them `least_chance` of meeting it on average.
-std::vector<Point> KnobSearch::leaders(size_t count, double least_chance) const {
+// The best allowed settings that met the limits in the present context, best first. Where one run can meet a limit by
+// luck, the model must also give them `least_chance` of meeting it on average.
+std::vector<Point> KnobSearch::leaders(size_t count, double least_chance, const Tree& tree) const {
   std::vector<std::pair<double, const Point*>> seen;
   for (const auto& [point, experience] : m_model.experiences()) {
     if (point.back() != m_incumbent.back() || experience.weight == 0 || !m_model.meets_limits(experience)) continue;
     seen.emplace_back(-experience.value, &point);
   }
-  const auto last =
-      seen.begin() + static_cast<std::ptrdiff_t>(std::min(seen.size(), count + (m_model.has_noisy_limit() ? 100 : 20)));
-  std::partial_sort(seen.begin(), last, seen.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::ranges::stable_sort(seen, {}, &std::pair<double, const Point*>::first);
+  const size_t most = count + (m_model.has_noisy_limit() ? 100 : 20);
   std::vector<Point> points;
-  std::transform(seen.begin(), last, std::back_inserter(points), [](const auto& entry) { return *entry.second; });
+  for (auto entry = seen.begin(); entry != seen.end() && points.size() < most; ++entry) {
+    if (*entry->second == m_incumbent || is_allowed(*entry->second, tree)) points.push_back(*entry->second);
+  }
   if (m_model.has_noisy_limit()) {
     const Values chances = m_model.chances_within_limits(points);
     std::vector<Point> likely;
@@ -173,7 +174,7 @@ void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
     return;
   }
   refit();
-  const std::vector<Point> best = leaders(5, k_safe);
+  const std::vector<Point> best = leaders(5, k_safe, tree);
   for (const Belief& belief : m_model.objective().above(best, m_incumbent))
     m_promise = std::max(m_promise, belief.mean - 2 * belief.deviation);
   std::vector<Point> starts = best.empty() ? std::vector<Point>{m_incumbent} : best;

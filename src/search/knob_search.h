@@ -55,7 +55,7 @@ class KnobSearch {
   [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
   void refit();
   [[nodiscard]] Offer offer(const Prospect& prospect, Depth depth, const Room& room) const;
-  [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance) const;
+  [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance, const Tree& tree) const;
 
   void plan_screens(const Tree& tree, const Room& room);
   [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;

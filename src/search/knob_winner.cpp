@@ -18,8 +18,9 @@ bool KnobSearch::gates_once(const Tree& tree, const Room& room) const {
 }
 
 bool KnobSearch::is_last_chance(const Tree& tree, const Room& room) const {
-  // A winner that breaks a noisy limit shows it only at the end of its comparison, so the runner-up needs room too.
-  const bool may_need_two = gates_once(tree, room) && m_model.has_noisy_limit() && m_screens > 3 * room.gate_runs;
+  // A winner that is flaky or breaks a noisy limit shows it only in its comparison, so the runner-up needs room too.
+  const bool may_need_two = gates_once(tree, room) && (m_model.has_noisy_limit() || m_model.has_seen_flakiness()) &&
+                            m_screens > 3 * room.gate_runs;
   const double last_runs = m_screens < 10 ? k_runs_to_keep : (may_need_two ? 2.15 : 1.15) * room.gate_runs;
   return room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 || room.runs < 2 + last_runs;
 }
@@ -53,7 +54,7 @@ Belief KnobSearch::seen_advantage(const Point& point) const {
 std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, double least_chance, Basis basis) {
   const bool trust_runs = basis == Basis::own_runs;
   refit();
-  std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : k_safe);
+  std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : k_safe, tree);
   if (!points.empty() && m_baseline.spread > 0 && basis == Basis::model) points.push_back(climbed(points[0], tree));
   std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
 

@@ -65,6 +65,19 @@ TEST(RootCauses, AFailureIsStillTracedAfterManyVerifiedRuns) {
   EXPECT_THAT(causes.constraints()[0].text(), HasSubstr("avoid N = 2"));
 }
 
+TEST(RootCauses, AConstraintOnTwoValuesIsTriedWithoutWhatItsOwnFailuresShare) {
+  const Spec spec = parse_spec(
+      "[target]\nbench = 'x'\n[knobs]\nA = { values = [0, 1] }\nB = { values = [0, 1] }\nC = { values = [0, 1] }\n"
+      "D = { values = [0, 1] }",
+      {});
+  Tree tree = tree_of({{"", Reason::baseline}});
+  for (const KnobValues& knobs : {KnobValues{{"A", "1"}, {"B", "1"}, {"D", "1"}}, {{"A", "1"}, {"B", "1"}, {"C", "1"}}})
+    tree.put({.id = tree.next_id(), .candidate = {.knobs = knobs}, .verdict = Verdict{.reason = Reason::bench_failed}});
+  RootCauses causes(spec, {{{{"A", "=", "1"}, {"B", "=", "1"}}, "", {1, 2}}, {{{"D", "=", "1"}}, "", {1}}});
+  causes.recall(tree, {});
+  EXPECT_EQ(causes.probe(tree).value().action.change.knobs, (KnobValues{{"A", "1"}, {"B", "1"}}));
+}
+
 TEST(RootCauses, AResumeRecallsWhateverAConstraintCites) {
   const Spec spec = spec_with_a_knob();
   Tree tree = tree_of({{"1", Reason::baseline}, {"2", Reason::check_failed}});

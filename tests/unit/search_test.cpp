@@ -35,7 +35,7 @@ class KnobLandscape {
       runs -= node.ended(Outcome::kept) ? 24 : node.verdict->effect ? 8 : 1;
       record(node);
     }
-    return *score_of(tree.best().candidate.knobs);
+    return best_score();
   }
 
   [[nodiscard]] auto count(Outcome outcome) const {
@@ -51,8 +51,16 @@ class KnobLandscape {
     return m_function(numbers);
   }
 
+  [[nodiscard]] double best_score() const {
+    for (;;) {
+      if (const auto score = score_of(tree.best().candidate.knobs)) return *score;
+    }
+  }
+
   Verdict judge(const Node& node) {
-    const auto score = score_of(node.candidate.knobs);
+    auto score = score_of(node.candidate.knobs);
+    for (int run = 1; score && run < (node.action.depth == Depth::gate ? 12 : 1); ++run)
+      score = score_of(node.candidate.knobs);
     const bool looks_at_answers = node.action.depth != Depth::screen;
     if (!score && (looks_at_answers || !is_incorrect(score.error().reason))) return verdict_of(score.error());
     Verdict verdict{.reason = Reason::screened,
@@ -60,7 +68,7 @@ class KnobLandscape {
                     .plain_runs = 1,
                     .verified = looks_at_answers};
     if (node.action.depth != Depth::gate) return verdict;
-    const double advantage = std::log(*score / *score_of(tree.best().candidate.knobs));
+    const double advantage = std::log(*score / best_score());
     verdict.reason = advantage > 0.02 ? Reason::better : Reason::no_gain;
     verdict.effect = Effect{.advantage = advantage, .spread = m_baseline.spread, .pairs = 11};
     return verdict;
@@ -194,6 +202,33 @@ TEST(RootCauses, OneBadValueDoesNotForbidAllOfARangeBeyondIt) {
         seed);
     EXPECT_EQ(landscape.search(300), 40) << seed;
   }
+}
+
+// Ten knobs, of which the first four matter. A's best value is 3, and the best score with A = 2 is 158.7.
+KnobLandscape::Function failing_at_times(const std::function<double(std::map<std::string, double>&)>& rate) {
+  return [rate, random = std::make_shared<std::mt19937_64>(1)](auto knobs) -> Attempt<double> {
+    if (static_cast<double>((*random)() % 1000) < 1000 * rate(knobs))
+      return tl::unexpected(Failure{Reason::bench_failed});
+    return 100 * (1 + 0.1 * knobs["A"]) * (1 + 0.05 * knobs["B"]) * (1 + 0.05 * knobs["C"]) * (1 - 0.05 * knobs["D"]);
+  };
+}
+
+TEST(RootCauses, AValueThatFailsNowAndThenIsBlamedAndTheBestOfTheRestIsKept) {
+  for (const double rate : {0.25, 0.6}) {
+    KnobLandscape landscape(knobs_among("ABCDEFGHIJ", "[0, 1, 2, 3]"),
+                            failing_at_times([=](auto& knobs) { return knobs["A"] == 3 ? rate : 0; }), 1, 0.03);
+    EXPECT_GT(landscape.search(200, true, 15), 150);
+    ASSERT_EQ(landscape.tree.constraints().size(), 1);
+    EXPECT_THAT(landscape.tree.constraints()[0].text(),
+                testing::ContainsRegex("avoid A = 3: [0-9]+ of [0-9]+ runs failed"));
+  }
+}
+
+TEST(RootCauses, NoValueIsBlamedWhereAllFailNowAndThen) {
+  KnobLandscape landscape(knobs_among("ABCDEFGHIJ", "[0, 1, 2, 3]"),
+                          failing_at_times([](auto& /*knobs*/) { return 0.03; }), 1, 0.03);
+  EXPECT_GT(landscape.search(200, true, 15), 165);
+  EXPECT_GE(landscape.count(Outcome::crashed), 3);
 }
 
 TEST(Scorer, FollowsTheFormula) {
