@@ -77,8 +77,10 @@ std::vector<ToolCall> Conversation::calls_of(const Message& reply) const {
   const std::string& last = m_script.tools.back();
   std::vector<ToolCall> calls = calls_in_text(reply.text, last == "submit" ? "" : last);
   std::erase_if(calls, [&](const ToolCall& call) { return !is_among(call.name, m_script.tools); });
-  if (calls.empty() && m_script.takes_rewrites) return rewrite_in_text(reply.text);
-  return calls;
+  if (!calls.empty()) return calls;
+  calls = rewrite_in_text(reply.text);
+  if (calls.empty() || m_script.takes_rewrites || m_script.is_whole_file(parse_json(calls[0].arguments))) return calls;
+  return {};
 }
 
 // After a kill, only the edits have to be made again.

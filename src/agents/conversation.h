@@ -25,7 +25,10 @@ struct Script {
   int64_t turns = 0;
   std::function<ToolText(const std::string& tool, const Json& arguments)> use;
   std::function<bool()> has_result = [] { return false; };  // so that prose may stand for the last tool
-  bool takes_rewrites = false;                              // a code fence in a reply is a whole file
+  bool takes_rewrites = false;  // the model is asked for a whole file, so a code fence in a reply is one
+  std::function<bool(const Json& write)> is_whole_file = [](const Json& /*write*/) {
+    return false;
+  };  // if not asked for
 };
 
 // One task's turns with a model. Each message is stored as it comes and never changed, so that after a kill the task

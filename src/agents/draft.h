@@ -24,6 +24,8 @@ class Draft {
   ToolText write(const std::string& path, const std::optional<std::string>& content);
   // Gives a file that is there a new text, or just its marked regions. Where `path` is none, it means `usual_path`.
   ToolText rewrite(const std::string& path, const std::string& usual_path, const std::string& content);
+  // The file of which `content` looks like a new text, and not like an excerpt: `path`, or else the only editable one.
+  [[nodiscard]] std::optional<std::string> file_rewritten_by(const std::string& path, const std::string& content) const;
 
   [[nodiscard]] bool is_edited() const { return !m_edited.empty(); }
   // Empty if the edits add up to nothing.

@@ -28,7 +28,16 @@ class Specialist {
                                            m_desk.voice.brief_bytes());
     const Strings tools{"read",  "search", "lookup",  "edit", "write", "build",
                         "check", "bench",  "profile", "run",  "submit"};
-    return converse({system, brief, tools, m_desk.voice.spec.turns});
+    Script script{system, brief, tools, m_desk.voice.spec.turns};
+    // Once it has made edits of another kind, code in its prose is a quotation.
+    script.is_whole_file = [this](const Json& write) {
+      const auto file = m_draft.is_edited() && m_usual_path.empty()
+                            ? std::nullopt
+                            : m_draft.file_rewritten_by(text_field(write, "path"), text_field(write, "content"));
+      m_usual_path = file.value_or(m_usual_path);
+      return file.has_value();
+    };
+    return converse(script);
   }
 
  private:

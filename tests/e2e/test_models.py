@@ -189,6 +189,15 @@ def test_a_model_without_tools_and_with_a_small_context_writes_its_edits_as_text
     ]
 
 
+@pytest.mark.parametrize("heading", ["", "src/app.sh\n"])
+def test_a_whole_file_is_taken_as_an_edit_and_an_excerpt_is_not(modelled, heading):
+    fences = ["cost=50", "cost=50\nanswer=wrong_as_it_stands", "cost=50\nanswer=$((ARBOR_SEED % 1000))"]
+    repo, provider = modelled(write=lambda request: Reply(text=f"{heading}```sh\n{fences[request.turn - 1]}\n```"))
+    assert repo.arbor("run")["gain"] == 1.0
+    _, after_excerpt, after_wrong = (request.last for request in provider.asked("write"))
+    assert "held no edit" in after_excerpt and "check failed" in after_wrong
+
+
 def test_a_repeated_patch_is_not_measured_again_and_a_repeated_bad_call_ends_the_task(modelled):
     def diagnose(_):
         return call("report", cause="Too timid.", retry={"title": "Once more", "instructions": "Again."})
