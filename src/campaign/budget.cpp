@@ -106,9 +106,11 @@ Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& l
 std::optional<Stop> reason_to_stop(const BudgetSpec& budget, const Amount& left, const Amount& next, const Tally& tally,
                                    const Tree& tree) {
   if (left.runs < next.runs)
-    return Stop{"runs", fmt::format("the budget of {} is used up", count_of(*budget.runs, "run"))};
+    return Stop{"runs",
+                fmt::format("the budget of {} has no room for another candidate", count_of(*budget.runs, "run"))};
   if (left.seconds < next.seconds)
-    return Stop{"time", fmt::format("the time budget of {} is used up", format_duration(budget.seconds))};
+    return Stop{"time", fmt::format("the time budget of {} has no room for another candidate",
+                                    format_duration(budget.seconds))};
   if (budget.candidates && tally.candidates >= *budget.candidates) {
     return Stop{"candidates", fmt::format("the budget of {} is used up", count_of(*budget.candidates, "candidate"))};
   }

@@ -324,7 +324,16 @@ bool Repository::is_checked_out(const std::string& branch) const {
 void Repository::set_branch(const std::string& branch, const std::string& commit) const {
   std::error_code absent;
   fs::remove(m_common_folder / "refs/heads" / (branch + ".lock"), absent);
-  git({"update-ref", "refs/heads/" + branch, commit});
+  const Strings update{"update-ref", "refs/heads/" + branch, commit};
+  const Finished updated = attempt(update);
+  if (std::string other; RE2::PartialMatch(updated.err, "'refs/heads/([^']+)' exists; cannot create", &other)) {
+    throw Error(
+        Fault::usage,
+        "git cannot have the branch {0}, for the best version, beside your branch {1}. Rename yours, as with `git "
+        "branch -m {1} my-{1}`, and run again",
+        branch, other);
+  }
+  if (!updated.succeeded()) git(update);  // for its usual error
 }
 
 void Repository::delete_branch(const std::string& branch) const {

@@ -78,7 +78,9 @@ Request request_of(const Arguments& arguments) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos)
       throw Error(Fault::usage, "--set {} has no value. Write --set KNOB=VALUE", excerpt(setting));
-    request.knobs[std::string(trim(setting.substr(0, equals)))] = setting.substr(equals + 1);
+    const auto [knob, is_new] = request.knobs.emplace(trim(setting.substr(0, equals)), setting.substr(equals + 1));
+    if (!is_new && knob->second != setting.substr(equals + 1))
+      throw Error(Fault::usage, "--set gives {} two values. Try them one at a time", excerpt(knob->first));
   }
   if (!request.knobs.empty()) titles.push_back(describe(request.knobs));
   if (titles.empty())

@@ -178,6 +178,21 @@ def test_a_checked_out_branch_is_not_moved_under_the_user(simple):
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("branch", ["arbor", "arbor/best/mine"])
+def test_a_branch_in_the_way_is_named_and_the_campaign_goes_on_without_it(simple, branch):
+    repo = simple()
+    repo.git("branch", branch)
+    refused = repo.attempt(app(50))
+    assert refused.status == 2 and f"git branch -m {branch} my-{branch}" in refused["error"]
+    repo.git("branch", "-m", branch, f"my-{branch}")
+    assert repo.attempt(app(50)).status == 0
+
+
+def test_a_knob_cannot_be_set_to_two_values(tunable):
+    refused = tunable('echo "score: $N"', "N = { values = [1, 2, 3] }").arbor("try", "--set", "N=2", "--set", "N=3")
+    assert refused.status == 2 and "gives N two values" in refused["error"]
+
+
 def test_the_export_reproduces_the_best_version_without_arbor(simple):
     repo = simple(rest="[knobs.WORD]\nvalues = ['plain', \"it's $(odd)\"]")
     patch = repo.patch(app(50, '[ "$WORD" = plain ] || cost=25'))
