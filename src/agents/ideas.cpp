@@ -89,13 +89,21 @@ std::optional<Offer> Ideas::retry(const Idea& idea, const Tree& tree, double min
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
   // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
   const bool is_spent = idea.action.origin == Origin::playbook && m_is_for_server && advantage_of(last) < -min_gain;
-  if (!last.was_cut_short() && (is_spent || !has_new_ground || idea.verdicts >= k_most_verdicts)) return std::nullopt;
+  // Noise comes in spells, so what looked worth keeping gets one more comparison when there is little else to do.
+  const bool was_close = last.ended(Reason::inconclusive) && advantage_of(last) >= min_gain && idea.verdicts == 1;
+  if (!last.was_cut_short() && (is_spent || !(has_new_ground || was_close) || idea.verdicts >= k_most_verdicts))
+    return std::nullopt;
   Offer offer{idea.action};
   offer.action.origin = Origin::retry;
   offer.action.sources = {last.id};
   if (last.was_cut_short()) {
     offer.gain = std::max(advantage_of(last), last.score ? last.score->gain : 5 * min_gain);
     offer.urgent = last.incumbent() == tree.best().id;  // its pairs so far still count
+    return offer;
+  }
+  if (!has_new_ground) {
+    offer.action.title += ", once more";
+    offer.gain = advantage_of(last) / 8;
     return offer;
   }
   offer.action.title += fmt::format(", again after #{}", tree.keeps().back().node);

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t k_first_plain_pairs = 3;  // they show a clear loser, and whether lockstep applies
 constexpr size_t k_least_plain_pairs = 5;  // to check a lockstep keep against
 constexpr size_t k_most_plain_pairs = 8;   // where that check stays unclear
-constexpr int k_most_lockstep_pairs = 40;
+constexpr int k_usual_lockstep_pairs = 40;
 constexpr double k_large_gain = 0.12;
 constexpr double k_evidence_to_agree = 30;
 
@@ -90,13 +90,18 @@ class Comparer {
     return Decision::more;
   }
 
+  // On some machines lockstep is noisy too. A likely gain then gets as many pairs as plain runs would give it.
+  [[nodiscard]] Rule lockstep_rule() const {
+    const int most = m_rule.max_pairs - static_cast<int>(k_most_plain_pairs);
+    const bool is_likely = m_duel.lockstep().size() > 1 && seen(m_duel.lockstep()).low(0.6) > m_rule.min_gain;
+    return {.min_gain = m_rule.min_gain,
+            .min_pairs = m_rule.min_pairs - static_cast<int>(k_least_plain_pairs),
+            .max_pairs = is_likely ? most : std::min(most, k_usual_lockstep_pairs),
+            .usual_spread = m_rule.usual_spread / 6};
+  }
+
   // `more` leaves the decision to plain runs.
   Decision decide_in_lockstep() {
-    const Rule rule{
-        .min_gain = m_rule.min_gain,
-        .min_pairs = m_rule.min_pairs - static_cast<int>(k_least_plain_pairs),
-        .max_pairs = std::min(m_rule.max_pairs - static_cast<int>(k_most_plain_pairs), k_most_lockstep_pairs),
-        .usual_spread = m_rule.usual_spread / 6};
     Decision decision = Decision::more;
     while (decision == Decision::more) {
       // Plain pairs are mixed in, so that the machine's slow spells fall on both kinds.
@@ -106,7 +111,7 @@ class Comparer {
       if (!slices) return fall_back("one side is idle for part of its run");
       if (!affords_pair()) return Decision::more;
       if (const auto reason = m_duel.add_lockstep(*slices)) return fall_back(*reason);
-      decision = decide(m_duel.advantages(m_duel.lockstep()).values, rule);
+      decision = decide(m_duel.advantages(m_duel.lockstep()).values, lockstep_rule());
     }
     if (decision == Decision::gain ? !confirm_gain() : !recheck_loser()) return Decision::more;
     if (const auto doubt = lockstep_doubt(m_duel.plain(), m_duel.lockstep(), m_rule.usual_spread))

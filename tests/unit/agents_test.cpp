@@ -43,6 +43,21 @@ TEST(Ideas, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
   }
 }
 
+TEST(Ideas, WhatLookedWorthKeepingButWasUndecidedGetsOneMoreComparison) {
+  for (const double advantage : {0.01, 0.03}) {
+    Tree tree;
+    Ideas ideas(false);
+    tree.put({.verdict = Verdict{.reason = Reason::baseline}});
+    for (const NodeId id : {1, 2}) {
+      tree.put({.id = id,
+                .action = {.origin = Origin::playbook, .change = {.settings = {{"level", {.id = "o3"}}}}},
+                .verdict = Verdict{.reason = Reason::inconclusive, .effect = Effect{.advantage = advantage}}});
+      ideas.tell(tree.at(id));
+      EXPECT_EQ(ideas.offers(tree, 0.02).size(), advantage > 0.02 && id == 1 ? 1 : 0);
+    }
+  }
+}
+
 TEST(Ideas, OnlyTheBestAndTheLatestOfVeryManyLosersAreTriedAgain) {
   Tree tree;
   Ideas ideas(false);

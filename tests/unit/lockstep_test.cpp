@@ -14,6 +14,7 @@ struct Behaviour {
   double lockstep = 1;  // the same, as lockstep sees it
   double busy = 1;
   double seconds = 0.2;
+  double noise_left = 0.1;  // in lockstep, as a share of that of plain runs
   std::function<void(arbor::Run&)> in_lockstep = [](arbor::Run&) {};
 };
 
@@ -25,7 +26,7 @@ struct Trials {
   Values runs;
 };
 
-// Plain runs meet the recorded noise, and lockstep a tenth of it.
+// Plain runs meet the recorded noise, and lockstep a part of it.
 Trials try_often(const Behaviour& behaviour, int count = 100) {
   Trials trials;
   for (int trial = 0; trial < count; ++trial) {
@@ -37,8 +38,9 @@ Trials try_often(const Behaviour& behaviour, int count = 100) {
       const bool is_new = run.candidate.tree != "original";
       const double factor = !is_new ? 1 : run.lockstep ? behaviour.lockstep : behaviour.plain;
       if (run.lockstep && !is_new) shared = noise();
-      arbor::Run made = timed(behaviour.seconds * factor * (run.lockstep ? shared * std::pow(noise(), 0.1) : noise()),
-                              is_new ? behaviour.busy : 1);
+      arbor::Run made = timed(
+          behaviour.seconds * factor * (run.lockstep ? shared * std::pow(noise(), behaviour.noise_left) : noise()),
+          is_new ? behaviour.busy : 1);
       if (run.lockstep && is_new) behaviour.in_lockstep(made);
       return made;
     };
@@ -58,6 +60,11 @@ TEST(Lockstep, ProvesFivePercentInAFewDozenRuns) {
   const Trials trials = try_often({.plain = 1 / 1.05, .lockstep = 1 / 1.05}, 400);
   EXPECT_GE(trials.kept, 360);
   EXPECT_LE(median(trials.runs), 50);
+}
+
+TEST(Lockstep, GoesOnWithALikelyGainWhereItIsNoisyToo) {
+  EXPECT_GE(try_often({.plain = 1 / 1.04, .lockstep = 1 / 1.04, .noise_left = 0.4}, 200).kept, 140);
+  EXPECT_LE(try_often({.noise_left = 0.4}, 200).kept, 2);
 }
 
 TEST(Lockstep, KeepsNoEmptyChange) {
