@@ -117,14 +117,16 @@ ToolText Draft::rewrite(const std::string& path, const std::string& usual_path, 
 std::optional<std::string> Draft::file_rewritten_by(const std::string& path, const std::string& content) const {
   Strings editable = paths_under("");
   std::erase_if(editable, [&](const std::string& file) { return !m_spec.is_editable(file); });
-  const std::string name = editable.size() == 1 ? editable[0] : name_for(path).value_or("");
+  std::string name = name_for(path).value_or("");
+  if (!m_files.contains(name) && editable.size() == 1) name = editable[0];
   const ToolText before = content_of(name);
   if (!before || !m_spec.is_editable(name)) return std::nullopt;
   const auto first_line = [](std::string_view text) {
     text = trim(text);
     return trim(take_line(text));
   };
-  const bool is_whole = 2 * content.size() >= before->size() || contains(content, "EVOLVE-BLOCK-START") ||
+  const bool is_whole = 2 * content.size() >= before->size() ||
+                        (m_spec.target.markers && contains(content, "EVOLVE-BLOCK-START")) ||
                         (first_line(content) == first_line(*before) && 10 * content.size() >= before->size());
   return is_whole ? std::optional(name) : std::nullopt;
 }

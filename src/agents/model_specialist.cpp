@@ -29,9 +29,9 @@ class Specialist {
     const Strings tools{"read",  "search", "lookup",  "edit", "write", "build",
                         "check", "bench",  "profile", "run",  "submit"};
     Script script{system, brief, tools, m_desk.voice.spec.turns};
-    // Once it has made edits of another kind, code in its prose is a quotation.
+    // After an edit of another kind, code in its prose is a quotation.
     script.is_whole_file = [this](const Json& write) {
-      const auto file = m_draft.is_edited() && m_usual_path.empty()
+      const auto file = m_draft.is_edited() && !m_latest_edit_is_rewrite
                             ? std::nullopt
                             : m_draft.file_rewritten_by(text_field(write, "path"), text_field(write, "content"));
       m_usual_path = file.value_or(m_usual_path);
@@ -57,6 +57,7 @@ class Specialist {
 
   ToolText use(const std::string& tool, const Json& arguments) {
     const std::string path = text_field(arguments, "path");
+    if (tool == "edit" || tool == "write") m_latest_edit_is_rewrite = arguments.contains("is_rewrite");
     if (tool == "edit" && field(arguments, "new").is_null())
       return tl::unexpected<std::string>("Give `new`. It may be empty, to delete the passage.");
     if (tool == "edit")
@@ -122,6 +123,7 @@ class Specialist {
   const Testbed& m_testbed;
   Draft m_draft;
   std::string m_usual_path;
+  bool m_latest_edit_is_rewrite = false;
   std::optional<Change> m_checked;
   Report m_report;
 };

@@ -198,6 +198,13 @@ def test_a_whole_file_is_taken_as_an_edit_and_an_excerpt_is_not(modelled, headin
     assert "held no edit" in after_excerpt and "check failed" in after_wrong
 
 
+def test_a_quotation_of_a_frozen_file_is_no_edit(modelled):
+    quotation = Reply(text="bench.sh\n```sh\n. src/app.sh\necho 'answer and cost'\n```")
+    repo, provider = modelled(write=lambda request: quotation if request.turn == 1 else HALVE)
+    assert repo.arbor("run")["gain"] == 1.0
+    assert "held no edit" in provider.asked("write")[1].last
+
+
 def test_a_repeated_patch_is_not_measured_again_and_a_repeated_bad_call_ends_the_task(modelled):
     def diagnose(_):
         return call("report", cause="Too timid.", retry={"title": "Once more", "instructions": "Again."})
