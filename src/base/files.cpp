@@ -47,7 +47,8 @@ std::string read_file(const fs::path& path) {
 }
 
 Descriptor open_user_file(const fs::path& path) {
-  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // A named pipe's writer is waited for in read_all, where an interrupt is heeded.
+  Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file || fs::is_directory(path)) {
     throw Error(Fault::usage, "cannot read {}: {}. Check the path", path.string(),
                 std::strerror(file ? EISDIR : errno));

@@ -10,13 +10,13 @@ pytestmark = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=
 
 
 def losses(then, now, path=""):
-    """Fields may be added, and sentences reworded."""
+    """Fields may be added, and those that are put into words on each reading may be reworded."""
     if isinstance(then, dict) and isinstance(now, dict):
         return [loss for key in then for loss in losses(then[key], now.get(key, ...), f"{path}.{key}")]
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         return [loss for index, item in enumerate(then) for loss in losses(item, now[index], f"{path}[{index}]")]
-    is_sentence = isinstance(then, str) and " " in then and isinstance(now, str) and now
-    return [] if is_sentence or now == pytest.approx(then) else [f"{path}: {then!r} is now {now!r}"]
+    is_reworded = path.endswith((".reason", ".source")) and isinstance(now, str) and now
+    return [] if is_reworded or now == pytest.approx(then) else [f"{path}: {then!r} is now {now!r}"]
 
 
 def test_every_command_flag_key_and_tool_is_still_there(release, tmp_path):
