@@ -18,10 +18,11 @@ struct RootCauses::Doubt {
   Strings shared;         // knobs that it does not name, and of which all such failures have one value
 };
 
-// Narrowing takes a failure to follow from its version. Where more and more have no firm cause, that is put to the
-// test.
+// Narrowing takes a failure to follow from its version. Where many have no firm cause, that is put to the test.
 const RootCauses::Record* RootCauses::failure_to_repeat() const {
-  const auto is_untested = [](const Record& record) { return !record.is_flaky && !record.has_recurred; };
+  const auto is_untested = [&](const Record& record) {
+    return !record.is_flaky && !record.has_recurred && is_repeatable(record);
+  };
   const std::vector<Constraint> firm = firm_constraints();
   const auto is_loose = [&](const Record& record) { return record.failure && !is_forbidden(record.traits, firm); };
   const bool is_due = std::ranges::count_if(m_records, is_loose) >= 4 << std::min(m_recurrences, 10);
@@ -122,7 +123,10 @@ bool RootCauses::is_explained(const Traits& traits, const Constraint& but_for) c
 std::optional<Offer> RootCauses::probe(const Tree& tree) const {
   const KnobValues present = m_spec.all_knobs(tree.best().candidate.knobs);
   const auto offer_for = [&](const Record& failure, const std::optional<Traits>& traits) -> std::optional<Offer> {
-    if (!traits) return std::nullopt;
+    const auto is_users_objection = [&](const Constraint& constraint) {
+      return constraint.is_users && constraint.forbids(*traits);
+    };
+    if (!traits || std::ranges::any_of(tree.constraints(), is_users_objection)) return std::nullopt;
     Action action{.category = "diagnosis", .origin = Origin::critic, .sources = {failure.node}};
     action.depth = failure.failure == Kind::incorrect ? Depth::verified_screen : Depth::screen;
     for (const auto& [name, value] : present) {
@@ -134,10 +138,7 @@ std::optional<Offer> RootCauses::probe(const Tree& tree) const {
     return Offer{action, 0, 0, true};
   };
   if (const Record* failure = failure_to_repeat()) {
-    // Only knobs can be set back to what they were.
-    const Candidate& then = tree.at(failure->node).candidate;
-    const bool is_in_reach = then.tree == tree.best().candidate.tree && then.settings == tree.best().candidate.settings;
-    if (auto offer = is_in_reach ? offer_for(*failure, failure->traits) : std::nullopt) {
+    if (auto offer = offer_for(*failure, failure->traits)) {
       offer->action.title = fmt::format("Diagnose #{} by running it again", failure->node);
       return offer;
     }

@@ -1,6 +1,7 @@
 #include "agents/root_cause.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,16 +21,18 @@ bool all_hold(const std::vector<Condition>& conditions, const Traits& traits) {
   return std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
 }
 
-// "bench failed: bench exited with status 1", without what the program had to say.
-std::string_view symptom_in(std::string_view cause) {
-  return cause.substr(0, cause.find(':', cause.find(':') + 1));
+// "bench failed: bench exited with status 1", without what the program had to say, or how far it had come.
+std::string symptom_in(const std::string& cause) {
+  static const RE2 amount(R"((status \d+)|\d[\d.]* ?\w*)");
+  std::string symptom = cause.substr(0, cause.find(':', cause.find(':') + 1));
+  RE2::GlobalReplace(&symptom, amount, R"(\1)");
+  return symptom;
 }
 
 }  // namespace
 
 bool RootCauses::Record::fails_like(const Record& other) const {
-  return failure && failure == other.failure &&
-         (failure == Kind::incorrect || symptom_in(cause) == symptom_in(other.cause));
+  return failure && failure == other.failure && symptom == other.symptom;
 }
 
 Strings RootCauses::differences(const Traits& a, const Traits& b, size_t most) {
@@ -62,6 +65,7 @@ RootCauses::Record RootCauses::record_for(const Node& node) const {
                      : std::max({1, verdict.plain_runs, verdict.effect ? static_cast<int>(verdict.effect->pairs) : 0});
   record.lacked_room = node.ended(Reason::out_of_memory);
   record.cause = record.failure ? verdict.explanation() : "";
+  if (record.failure == Kind::crash) record.symptom = symptom_in(record.cause);
   return record;
 }
 
@@ -117,14 +121,14 @@ void RootCauses::compare_with_twins(Record& record) {
     if ((!twin.failure && !record.failure) || twin.traits != record.traits || twin.sources != record.sources) continue;
     if (twin.failure && record.clears(*twin.failure)) twin.is_flaky = true;
     if (record.failure && twin.clears(*record.failure)) record.is_flaky = true;
-    if (twin.fails_like(record)) twin.has_recurred = record.has_recurred = true;
+    if (twin.failure == record.failure) twin.has_recurred = record.has_recurred = true;
   }
   m_recurrences += record.has_recurred ? 1 : 0;
 }
 
 void RootCauses::tell(const Node& node, bool should_learn) {
   Record record = record_for(node);
-  if (node.ended(Outcome::kept)) m_best = record.traits;
+  if (node.ended(Outcome::kept)) m_best = record;
   for (Record& source : m_records) {
     if (node.action.origin != Origin::critic || node.action.sources != std::vector{source.node}) continue;
     record.probes = ++source.probes;
@@ -166,8 +170,16 @@ std::vector<Constraint> RootCauses::firm_constraints() const {
   return firm;
 }
 
+// Only knobs can be set back to what they were.
+bool RootCauses::is_repeatable(const Record& failure) const {
+  const auto is_knob = [&](const std::string& name) { return m_spec.find_knob(name) != nullptr; };
+  return failure.sources == m_best.sources && failure.traits.size() == m_best.traits.size() &&
+         std::ranges::all_of(differences(failure.traits, m_best.traits), is_knob);
+}
+
 bool RootCauses::may_be_flaky(const Record& failure) const {
-  return failure.is_flaky || (!failure.has_recurred && std::ranges::any_of(m_records, [&](const Record& other) {
+  return failure.is_flaky ||
+         (!failure.has_recurred && is_repeatable(failure) && std::ranges::any_of(m_records, [&](const Record& other) {
            return other.is_flaky && other.fails_like(failure);
          }));
 }
@@ -185,12 +197,12 @@ void RootCauses::learn_flakiness(const Record& failure) {
     if (counts && !is_forbidden(record.traits, firm))
       sightings.push_back({&record.traits, record.clean_runs, record.failure.has_value(), record.is_flaky});
   }
-  while (const auto value = flaky_value(sightings, m_best, m_spec)) {
+  while (const auto value = flaky_value(sightings, m_best.traits, m_spec)) {
     Constraint constraint{
         {value->condition},
         fmt::format("{} of {} failed: {}", value->failures, count_of(value->runs, "run"), failure.cause)};
     for (const Record& record : m_records) {
-      if (record.fails_like(failure) && value->condition.holds(record.traits))
+      if (record.fails_like(failure) && value->condition.holds(record.traits) && !is_forbidden(record.traits, firm))
         constraint.evidence.push_back(record.node);
     }
     add(constraint);

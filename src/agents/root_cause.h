@@ -43,7 +43,7 @@ class RootCauses {
     int clean_runs = 0;
     bool verified = false;
     bool lacked_room = false;  // out of memory: more of the same will fail too
-    std::string cause;
+    std::string cause, symptom;
     int probes = 0;  // made on its account
     // Of a failure, by other runs of that very version.
     bool is_flaky = false;
@@ -71,6 +71,7 @@ class RootCauses {
   [[nodiscard]] std::optional<Constraint> by_correlation(const Record& failure) const;
   [[nodiscard]] bool is_of_flakiness(const Constraint& constraint) const;
   [[nodiscard]] std::vector<Constraint> firm_constraints() const;
+  [[nodiscard]] bool is_repeatable(const Record& failure) const;
   [[nodiscard]] bool may_be_flaky(const Record& failure) const;
   void forget_one();
   void compare_with_twins(Record& record);
@@ -89,7 +90,7 @@ class RootCauses {
   const Spec& m_spec;
   std::deque<Record> m_records;  // the latest, and all that are cited; see forget_one()
   std::vector<Constraint> m_constraints;
-  Traits m_best;
+  Record m_best;
   int m_recurrences = 0;
 };
 

@@ -70,16 +70,21 @@ void Ledger::finish(Node& node, const std::vector<Constraint>& constraints, cons
   m_tree.put(node);
   m_tree.set_constraints(constraints);
   m_observer.on_verdict(node);
-  announce_constraints(before, !node.failed());  // after a failure, one that is gone has only grown
+  announce_constraints(before);
 }
 
-void Ledger::announce_constraints(const std::vector<Constraint>& before, bool with_lifts) {
+void Ledger::announce_constraints(const std::vector<Constraint>& before) {
   const std::vector<Constraint>& constraints = m_tree.constraints();
   const auto is_in = [](const Constraint& constraint, const std::vector<Constraint>& list) {
     return std::ranges::find(list, constraint.conditions, &Constraint::conditions) != list.end();
   };
   for (const Constraint& constraint : before) {
-    if (with_lifts && !is_in(constraint, constraints)) note("Constraint lifted: " + constraint.text());
+    const auto has_grown_into = [&](const Constraint& other) {
+      return !constraint.is_users && !is_in(other, before) &&
+             std::ranges::includes(other.evidence, constraint.evidence);
+    };
+    if (!is_in(constraint, constraints) && std::ranges::none_of(constraints, has_grown_into))
+      note("Constraint lifted: " + constraint.text());
   }
   for (const Constraint& constraint : constraints) {
     if (!is_in(constraint, before)) note("Constraint: " + constraint.text());
@@ -108,7 +113,7 @@ void Ledger::constrain(const std::vector<Constraint>& constraints) {
     m_store.save(m_header);
   });
   m_tree.set_constraints(constraints);
-  announce_constraints(before, true);
+  announce_constraints(before);
 }
 
 void Ledger::set_activity(std::string activity) {

@@ -51,7 +51,7 @@ class Ledger {
   void tick();
   void on_run();
   void show_progress();
-  void announce_constraints(const std::vector<Constraint>& before, bool with_lifts);
+  void announce_constraints(const std::vector<Constraint>& before);
 
   Store m_store;
   const BudgetSpec& m_budget;

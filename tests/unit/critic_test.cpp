@@ -76,6 +76,8 @@ TEST(RootCauses, AConstraintOnTwoValuesIsTriedWithoutWhatItsOwnFailuresShare) {
   RootCauses causes(spec, {{{{"A", "=", "1"}, {"B", "=", "1"}}, "", {1, 2}}, {{{"D", "=", "1"}}, "", {1}}});
   causes.recall(tree, {});
   EXPECT_EQ(causes.probe(tree).value().action.change.knobs, (KnobValues{{"A", "1"}, {"B", "1"}}));
+  tree.set_constraints({{.conditions = {{"B", "=", "1"}}, .is_users = true}});
+  EXPECT_EQ(causes.probe(tree).value_or(Offer{}).action.change.knobs.count("B"), 0);
 }
 
 TEST(RootCauses, AResumeRecallsWhateverAConstraintCites) {
