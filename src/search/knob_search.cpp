@@ -5,13 +5,6 @@
 #include <utility>
 
 namespace arbor {
-namespace {
-
-constexpr double k_small_space = 600;  // every setting of such a space is weighed each time
-
-constexpr int k_valley_period = 5;  // one screen in so many goes to values that have never met
-
-}  // namespace
 
 KnobSearch::KnobSearch(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, uint64_t seed)
     : m_spec(spec),
@@ -25,6 +18,7 @@ void KnobSearch::tell(const Node& node, const Tree& tree) {
   if (node.ended(Outcome::kept)) {
     m_incumbent = m_model.point_of(node.candidate).value_or(m_incumbent);
     m_planned.clear();
+    m_unusable_winners = 0;
   }
   if (node.action.origin != Origin::knob_model) return;
   const bool gated = node.action.depth == Depth::gate;
@@ -32,6 +26,7 @@ void KnobSearch::tell(const Node& node, const Tree& tree) {
   // After a winner that turned out to be wrong, the runner-up is due at once.
   if (gated && node.verdict->effect) m_screens_since_gate = 0;
   if (!gated) ++m_screens_since_gate;
+  if (gated && (node.failed() || node.ended(Reason::limit_broken))) ++m_unusable_winners;
 }
 
 void KnobSearch::advise(const Advice& advice) {
@@ -129,98 +124,6 @@ std::vector<Point> KnobSearch::leaders(size_t count, double least_chance, const 
   }
   points.resize(std::min(points.size(), count));
   return points;
-}
-
-// By expected improvement, times the chance of being usable. Until some setting meets the limits, by that chance alone.
-std::vector<KnobSearch::Prospect> KnobSearch::ranked(const std::vector<Point>& points,
-                                                     const std::vector<Point>& best) const {
-  const std::vector<Belief> beliefs = m_model.objective().at(points);
-  const Values viability = m_model.viability(points);
-  const double level = best.empty() ? 0 : m_model.objective().at({best[0]})[0].mean;
-  std::vector<Prospect> prospects;
-  for (size_t i = 0; i < points.size(); ++i) {
-    // Past a limit the objective often goes on rising, which must not outweigh having next to no chance.
-    const double improvement = best.empty() ? 1 : viability[i] < 0.05 ? 0 : beliefs[i].expected_excess(level);
-    prospects.push_back({points[i], viability[i] * (improvement + 1e-6)});
-  }
-  std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
-  return prospects;
-}
-
-std::optional<Point> KnobSearch::cover_pairs(const Point& from, size_t knobs, const Tree& tree) {
-  std::optional<Point> best;
-  int most = 0;
-  for (int attempt = 0; attempt < 24; ++attempt) {
-    const Point point = m_space.vary(from, knobs, false);
-    if (const int fresh = m_space.new_pairs(point); fresh > most && is_fresh(point, tree)) {
-      most = fresh;
-      best = point;
-    }
-  }
-  return best;
-}
-
-void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
-  if (m_earlier_best) m_earlier_best->back() = m_incumbent.back();
-  if (const auto point = std::exchange(m_earlier_best, std::nullopt); point && is_fresh(*point, tree))
-    return m_planned.push_back({*point, 0.2});
-  if (m_model.follows_precedent()) refit();
-  const bool is_guided = m_model.follows_precedent();
-  const size_t knobs = m_space.knob_count();
-  const double opening =
-      std::min({2.0 * static_cast<double>(knobs) + 2, (m_screens + room.runs) / 5, (m_screens + room.candidates) / 3});
-  if (const auto point = m_screens < opening && !is_guided ? cover_pairs(m_incumbent, knobs, tree) : std::nullopt) {
-    m_planned.push_back({*point, 0.05});
-    return;
-  }
-  refit();
-  const std::vector<Point> best = leaders(5, k_safe, tree);
-  for (const Belief& belief : m_model.objective().above(best, m_incumbent))
-    m_promise = std::max(m_promise, belief.mean - 2 * belief.deviation);
-  std::vector<Point> starts = best.empty() ? std::vector<Point>{m_incumbent} : best;
-  std::vector<Prospect> prospects;
-  std::set<Point> weighed;
-  const bool is_small = m_space.size() <= k_small_space;
-  // Each round varies the best of the one before, which climbs the acquisition function.
-  for (int round = 0; round < (is_small ? 1 : 4) || (!is_small && prospects.empty() && round < 20); ++round) {
-    std::vector<Point> points = is_small ? m_space.all(m_incumbent) : std::vector<Point>();
-    for (size_t i = 0; !is_small && i < 64; ++i) {
-      const bool roams = round > 3 || (round == 0 && i % 6 == 0);
-      points.push_back(m_space.vary(starts[i % 2 == 0 ? 0 : m_space.pick(starts.size())],
-                                    roams ? knobs : 1 + m_space.pick(3), !roams));
-    }
-    std::erase_if(points, [&](const Point& point) { return !weighed.insert(point).second || !is_fresh(point, tree); });
-    std::ranges::move(ranked(points, best), std::back_inserter(prospects));
-    std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
-    for (size_t i = 0; i < std::min(starts.size(), prospects.size()); ++i) starts[i] = prospects[i].point;
-  }
-  // A fit costs milliseconds. Where runs cost little more, it is shared by several.
-  const size_t batch = m_baseline.run_seconds > 0.5 ? 1 : std::clamp<size_t>(m_model.experiences().size() / 20, 1, 12);
-  for (size_t i = 0; i < batch && i < prospects.size(); ++i) {
-    // Expected improvement never crosses a valley, where two changes pay only together.
-    const size_t turn = static_cast<size_t>(m_screens) + i;
-    const size_t moved = turn / k_valley_period % 2 == 0 ? 2 : std::max<size_t>(3, knobs / 2);
-    const bool may_leap = !is_guided || turn > 2 * knobs + 10;  // the earlier campaign has looked for valleys
-    const bool shakes = !may_leap && m_baseline.spread > 0 && turn % 4 != 3;
-    if (const auto point = shakes ? shaken(starts[0], tree) : std::nullopt) return m_planned.push_back({*point, 0.02});
-    const auto leap = turn % k_valley_period == 0 && may_leap
-                          ? cover_pairs(best.empty() ? m_incumbent : best[0], moved, tree)
-                          : std::nullopt;
-    const Prospect& pick =
-        prospects[i * std::min<size_t>(prospects.size() / batch, 3) + (prospects.size() < batch ? i : 0)];
-    m_planned.push_back({leap.value_or(pick.point), pick.merit});
-  }
-}
-
-// Under noise, small steps cannot show how the optimum has moved since the earlier campaign. Large ones in every knob
-// at once can, as the trend accounts for most of what they cost.
-std::optional<Point> KnobSearch::shaken(const Point& from, const Tree& tree) {
-  const Point top = climbed(from, tree);
-  for (int attempt = 0; attempt < 20; ++attempt) {
-    const Point point = m_space.shaken(top, 0.3);
-    if (is_fresh(point, tree) && m_model.viability({point})[0] > 0.7) return point;
-  }
-  return std::nullopt;
 }
 
 Offer KnobSearch::offer(const Prospect& prospect, Depth depth, const Room& room) const {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <set>
 
 #include "search/knob_model.h"
@@ -39,9 +40,9 @@ class KnobSearch {
   [[nodiscard]] double promise() const { return m_promise; }
 
  private:
-  static constexpr double k_safe = 0.97;  // the chance of meeting the limits that is worth a trip to the gate
-
-  static constexpr double k_plenty = 20;  // of room, in trips to the gate
+  static constexpr double k_safe = 0.97;        // the chance of meeting the limits that is worth a trip to the gate
+  static constexpr double k_plenty = 20;        // of room, in trips to the gate
+  static constexpr double k_small_space = 600;  // every setting of such a space is weighed each time
 
   // What a winner is chosen from, and by.
   enum class Basis { own_runs, model_of_screened, model };
@@ -57,10 +58,16 @@ class KnobSearch {
   [[nodiscard]] Offer offer(const Prospect& prospect, Depth depth, const Room& room) const;
   [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance, const Tree& tree) const;
 
+  // In knob_screens.cpp.
   void plan_screens(const Tree& tree, const Room& room);
+  std::vector<Prospect> promising(const std::vector<Point>& best, const Tree& tree);
   [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;
+  std::optional<Point> leap_from(const Point& from, size_t turn, const Tree& tree);
   std::optional<Point> cover_pairs(const Point& from, size_t knobs, const Tree& tree);
-
+  std::optional<Point> mix_choices(const Point& from, const Tree& tree);
+  [[nodiscard]] std::optional<Point> most_novel(const std::function<Point()>& draw,
+                                                const std::function<double(const Point&)>& novelty,
+                                                const Tree& tree) const;
   std::optional<Point> shaken(const Point& from, const Tree& tree);
 
   // In knob_winner.cpp.
@@ -88,6 +95,7 @@ class KnobSearch {
   double m_promise = 0;
   int m_screens = 0;
   int m_screens_since_gate = 0;
+  int m_unusable_winners = 0;  // since the last keep
 };
 
 }  // namespace arbor

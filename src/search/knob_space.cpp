@@ -34,6 +34,10 @@ double KnobSpace::position(size_t knob, double level_or_value) const {
   return (level_or_value - range->low) / (range->high - range->low);
 }
 
+double KnobSpace::position_of_level(size_t knob, size_t level) const {
+  return position(knob, static_cast<double>(level) + (m_knobs[knob].range ? m_knobs[knob].range->low : 0));
+}
+
 double KnobSpace::value_in_range(size_t knob, double position) const {
   const KnobRange& range = *m_knobs[knob].range;
   double value =
@@ -93,8 +97,7 @@ std::vector<Point> KnobSpace::all(const Point& any) const {
     Point& point = points.emplace_back(any);
     for (size_t knob = 0, rest = number; knob < m_knobs.size(); ++knob) {
       const auto count = static_cast<size_t>(levels(knob));
-      point[knob] =
-          position(knob, static_cast<double>(rest % count) + (m_knobs[knob].range ? m_knobs[knob].range->low : 0));
+      point[knob] = position_of_level(knob, rest % count);
       rest /= count;
     }
   }
@@ -133,9 +136,30 @@ Point KnobSpace::shaken(Point point, double reach) {
   return point;
 }
 
-std::vector<uint64_t> KnobSpace::pairs_in(const Point& point) const {
+Point KnobSpace::with_other_choices(Point point, size_t count) {
+  std::vector<size_t> choices;
+  for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
+    if (!m_knobs[knob].is_ordered() || levels(knob) <= 3) choices.push_back(knob);
+  }
+  if (choices.size() < 2) return point;
+  std::ranges::shuffle(choices, m_random);
+  choices.resize(std::min(count, choices.size()));
+  for (const size_t knob : choices) point[knob] = position_of_level(knob, pick(static_cast<size_t>(levels(knob))));
+  return point;
+}
+
+double KnobSpace::distance(const Point& a, const Point& b) const {
+  double sum = 0;
+  for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
+    if (a[knob] != b[knob]) sum += m_knobs[knob].is_ordered() ? std::min(2 * std::abs(a[knob] - b[knob]), 1.0) : 1;
+  }
+  return sum;
+}
+
+std::vector<uint64_t> KnobSpace::pairs_in(const Point& point, const Point* unlike) const {
   std::vector<uint64_t> values;
   for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
+    if (unlike != nullptr && point[knob] == (*unlike)[knob]) continue;
     const double last = (m_knobs[knob].range ? std::min(levels(knob), 6.0) : levels(knob)) - 1;
     values.push_back(knob << 16 | static_cast<uint64_t>(std::lround(point[knob] * last)));
   }
@@ -147,12 +171,23 @@ std::vector<uint64_t> KnobSpace::pairs_in(const Point& point) const {
 }
 
 void KnobSpace::note_pairs(const Point& point) {
-  for (const uint64_t pair : pairs_in(point)) m_pairs.insert(pair);
+  for (const uint64_t pair : pairs_in(point)) ++m_meetings[pair];
 }
 
 int KnobSpace::new_pairs(const Point& point) const {
   return static_cast<int>(
-      std::ranges::count_if(pairs_in(point), [&](uint64_t pair) { return !m_pairs.contains(pair); }));
+      std::ranges::count_if(pairs_in(point), [&](uint64_t pair) { return !m_meetings.contains(pair); }));
+}
+
+double KnobSpace::rarity(const Point& point, const Point& from) const {
+  constexpr int k_often = 24;
+  double sum = 0;
+  for (const uint64_t pair : pairs_in(point, &from)) {
+    const auto known = m_meetings.find(pair);
+    const int meetings = known == m_meetings.end() ? 0 : known->second;
+    if (meetings < k_often) sum += std::pow(1.0 + meetings, -2);
+  }
+  return sum;
 }
 
 }  // namespace arbor

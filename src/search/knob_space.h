@@ -1,7 +1,7 @@
 #pragma once
 
 #include <random>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "search/surrogate.h"
 #include "spec/knob.h"
@@ -31,21 +31,29 @@ class KnobSpace {
   Point vary(Point point, size_t count, bool near);
   // `point` with each ordered knob moved up or down by `reach` of its span, as far as it goes.
   Point shaken(Point point, double reach);
+  // `point` with up to `count` of its choices drawn anew. A choice is a knob with no order, or at most three values.
+  Point with_other_choices(Point point, size_t count);
   size_t pick(size_t choices);
+
+  // Roughly how many knobs differ. Half of an ordered knob's span counts as one.
+  [[nodiscard]] double distance(const Point& a, const Point& b) const;
 
   // Which pairs of values have been run together. A range counts as six values.
   void note_pairs(const Point& point);
   [[nodiscard]] int new_pairs(const Point& point) const;
+  // How seldom the values in which `point` differs from `from` have met; 0 once they all have often.
+  [[nodiscard]] double rarity(const Point& point, const Point& from) const;
 
  private:
   [[nodiscard]] double levels(size_t knob) const;
   [[nodiscard]] double position(size_t knob, double level_or_value) const;
+  [[nodiscard]] double position_of_level(size_t knob, size_t level) const;
   [[nodiscard]] double value_in_range(size_t knob, double position) const;
-  [[nodiscard]] std::vector<uint64_t> pairs_in(const Point& point) const;
+  [[nodiscard]] std::vector<uint64_t> pairs_in(const Point& point, const Point* unlike = nullptr) const;
 
   std::vector<Knob> m_knobs;
   std::mt19937_64 m_random;
-  std::unordered_set<uint64_t> m_pairs;
+  std::unordered_map<uint64_t, int> m_meetings;  // by pair of values
 };
 
 }  // namespace arbor

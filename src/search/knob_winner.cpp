@@ -1,4 +1,4 @@
-// The half of KnobSearch that decides which setting is worth the gate.
+// The part of KnobSearch that decides which setting is worth the gate.
 #include <algorithm>
 #include <numeric>
 
@@ -21,7 +21,10 @@ bool KnobSearch::is_last_chance(const Tree& tree, const Room& room) const {
   // A winner that is flaky or breaks a noisy limit shows it only in its comparison, so the runner-up needs room too.
   const bool may_need_two = gates_once(tree, room) && (m_model.has_noisy_limit() || m_model.has_seen_flakiness()) &&
                             m_screens > 3 * room.gate_runs;
-  const double last_runs = m_screens < 10 ? k_runs_to_keep : (may_need_two ? 2.15 : 1.15) * room.gate_runs;
+  // One spike costs a comparison about six pairs, and the only one must not run out. The proof gets what it leaves.
+  const double for_spikes = gates_once(tree, room) ? k_runs_to_keep + std::min(m_screens / 12.0, 18.0) : 0;
+  const double last_runs =
+      m_screens < 10 ? k_runs_to_keep : std::max((may_need_two ? 2.15 : 1.15) * room.gate_runs, for_spikes);
   return room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 || room.runs < 2 + last_runs;
 }
 
@@ -55,7 +58,9 @@ std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, doub
   const bool trust_runs = basis == Basis::own_runs;
   refit();
   std::vector<Point> points = leaders(trust_runs ? 200 : 30, trust_runs ? 0 : k_safe, tree);
-  if (!points.empty() && m_baseline.spread > 0 && basis == Basis::model) points.push_back(climbed(points[0], tree));
+  // A model that is wrong about what can be used would offer one neighbour after another, until the budget ends.
+  const bool may_guess = m_baseline.spread > 0 && m_unusable_winners < 2;
+  if (!points.empty() && may_guess && basis == Basis::model) points.push_back(climbed(points[0], tree));
   std::erase_if(points, [&](const Point& point) { return !may_gate(point, tree); });
 
   std::vector<Belief> beliefs = m_model.objective().above(points, m_incumbent);
@@ -73,14 +78,14 @@ std::optional<KnobSearch::Prospect> KnobSearch::promotion(const Tree& tree, doub
     best_bid = bid;
     winner = {points[i], rescues ? std::max(belief.mean, 1.0) : belief.mean};
   }
-  if (winner && m_baseline.spread > 0 && !rescues && !m_model.follows_precedent())
-    winner->point = simplified(winner->point, tree);
+  if (winner && may_guess && !rescues && !m_model.follows_precedent()) winner->point = simplified(winner->point, tree);
   return winner;
 }
 
 // The top of the model near `point`. Under noise that is a better bet than any single run.
 Point KnobSearch::climbed(Point point, const Tree& tree) {
-  const double least_viability = std::min(m_model.viability({point})[0], k_safe) - 0.05;
+  // A start that only just meets a limit must not excuse steps past it.
+  const double least_viability = std::clamp(m_model.viability({point})[0], 0.85, k_safe) - 0.05;
   for (size_t round = 0; round < 4 + m_space.knob_count() * 3 / 2; ++round) {
     std::vector<Point> points{point};
     for (size_t i = 0; i < 64; ++i) points.push_back(m_space.vary(point, 1 + i % 2, true));

@@ -130,6 +130,53 @@ TEST(KnobSearch, WithFewRunsGoesToTheGateOnceAndBeforeTheyEnd) {
   }
 }
 
+TEST(KnobSearch, LeavesItsOnlyComparisonRoomForASpike) {
+  KnobLandscape landscape(
+      "A = { range = [0.0, 1.0] }\nB = { range = [0.0, 1.0] }",
+      [](auto knobs) { return 100 + 50 * knobs["A"] + 50 * knobs["B"]; }, 1, 0.03);
+  landscape.search(280, true);
+  ASSERT_EQ(landscape.tree.keeps().size(), 1);
+  const auto pairs_left = (280 - landscape.tree.best().id) / 2;
+  EXPECT_THAT(pairs_left, testing::AllOf(testing::Ge(19), testing::Le(24)));
+}
+
+TEST(KnobSearch, FallsBackOnASettingThatHasRunWhenItsGuessesCannotBeUsed) {
+  for (int seed = 0; seed < 5; ++seed) {
+    std::set<std::map<std::string, double>> usable;
+    KnobLandscape landscape(
+        "A = { range = [0.0, 1.0] }\nB = { range = [0.0, 1.0] }",
+        [&](auto knobs) -> Attempt<double> {
+          if (usable.size() < 80) usable.insert(knobs);
+          if (!usable.contains(knobs)) return tl::unexpected(Failure{Reason::limit_broken});
+          return 200 - 200 * std::pow(knobs["A"] - 0.6, 2) - 200 * std::pow(knobs["B"] - 0.4, 2);
+        },
+        seed, 0.05);
+    EXPECT_GT(landscape.search(120, true), 190) << seed;
+    const auto is_wasted_gate = [](const Node& node) {
+      return node.action.depth == Depth::gate && node.ended(Reason::limit_broken);
+    };
+    EXPECT_LE(std::ranges::count_if(landscape.tree.nodes(), is_wasted_gate), 2) << seed;
+  }
+}
+
+TEST(KnobSpace, MixesChoicesAloneAndUntilTheyHaveMetOften) {
+  const Spec spec = parse_spec(
+      "[target]\nbench = 'x'\n[knobs]\nN = { range = [1, 99] }\n" + knobs_among("AB", "['x', 'y', 'z', 'w']"), {});
+  KnobSpace space(spec.knobs, 1);
+  const Point start = *space.point_of({}, 0);
+  std::set<KnobValues> mixes;
+  for (int draw = 0; draw < 200; ++draw) mixes.insert(space.values_at(space.with_other_choices(start, 6)));
+  EXPECT_EQ(mixes.size(), 16);
+  for (const KnobValues& mix : mixes) EXPECT_EQ(mix.at("N"), space.values_at(start).at("N"));
+
+  const Point met = *space.point_of({{"A", "y"}, {"B", "z"}}, 0);
+  space.note_pairs(met);
+  EXPECT_GT(space.rarity(met, start), 0);
+  EXPECT_GT(space.rarity(*space.point_of({{"A", "y"}, {"B", "w"}}, 0), start), space.rarity(met, start));
+  for (int run = 0; run < 30; ++run) space.note_pairs(met);
+  EXPECT_EQ(space.rarity(met, start), 0);
+}
+
 TEST(KnobSearch, CrossesAValleyWhereTwoLossesMakeAGain) {
   int crossed = 0;
   for (int seed = 0; seed < 10; ++seed) {
