@@ -5,14 +5,10 @@
 
 namespace arbor {
 
-KnobSpace::KnobSpace(std::vector<Knob> knobs, uint64_t seed) : m_knobs(std::move(knobs)), m_random(seed) {}
-
-std::vector<Axis> KnobSpace::axes() const {
-  std::vector<Axis> axes;
+KnobSpace::KnobSpace(std::vector<Knob> knobs, uint64_t seed) : m_knobs(std::move(knobs)), m_random(seed) {
   for (const Knob& knob : m_knobs)
-    axes.push_back(knob.range ? Axis::range : knob.is_ordered() ? Axis::steps : Axis::category);
-  axes.push_back(Axis::category);
-  return axes;
+    m_axes.push_back(knob.range ? Axis::range : knob.is_ordered() ? Axis::steps : Axis::category);
+  m_axes.push_back(Axis::category);
 }
 
 double KnobSpace::levels(size_t knob) const {
@@ -111,7 +107,7 @@ size_t KnobSpace::pick(size_t choices) {
 Point KnobSpace::vary(Point point, size_t count, bool near) {
   for (size_t moved = 0; moved < count; ++moved) {
     const size_t knob = count >= m_knobs.size() ? moved % m_knobs.size() : pick(m_knobs.size());
-    const bool small_step = near && m_knobs[knob].is_ordered() && pick(3) > 0;
+    const bool small_step = near && is_ordered(knob) && pick(3) > 0;
     if (m_knobs[knob].range) {
       const double place = small_step ? std::normal_distribution(point[knob], pick(2) == 0 ? 0.04 : 0.2)(m_random)
                                       : std::uniform_real_distribution(-0.05, 1.05)(m_random);  // ends are often best
@@ -128,7 +124,7 @@ Point KnobSpace::vary(Point point, size_t count, bool near) {
 
 Point KnobSpace::shaken(Point point, double reach) {
   for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
-    if (!m_knobs[knob].is_ordered()) continue;
+    if (!is_ordered(knob)) continue;
     const double place = std::clamp(point[knob] + (pick(2) == 0 ? reach : -reach), 0.0, 1.0);
     point[knob] =
         position(knob, m_knobs[knob].range ? value_in_range(knob, place) : std::round(place * (levels(knob) - 1)));
@@ -139,7 +135,7 @@ Point KnobSpace::shaken(Point point, double reach) {
 Point KnobSpace::with_other_choices(Point point, size_t count) {
   std::vector<size_t> choices;
   for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
-    if (!m_knobs[knob].is_ordered() || levels(knob) <= 3) choices.push_back(knob);
+    if (!is_ordered(knob) || levels(knob) <= 3) choices.push_back(knob);
   }
   if (choices.size() < 2) return point;
   std::ranges::shuffle(choices, m_random);
@@ -151,7 +147,7 @@ Point KnobSpace::with_other_choices(Point point, size_t count) {
 double KnobSpace::distance(const Point& a, const Point& b) const {
   double sum = 0;
   for (size_t knob = 0; knob < m_knobs.size(); ++knob) {
-    if (a[knob] != b[knob]) sum += m_knobs[knob].is_ordered() ? std::min(2 * std::abs(a[knob] - b[knob]), 1.0) : 1;
+    if (a[knob] != b[knob]) sum += is_ordered(knob) ? std::min(2 * std::abs(a[knob] - b[knob]), 1.0) : 1;
   }
   return sum;
 }

@@ -15,7 +15,7 @@ class KnobSpace {
   KnobSpace(std::vector<Knob> knobs, uint64_t seed);
 
   [[nodiscard]] size_t knob_count() const { return m_knobs.size(); }
-  [[nodiscard]] std::vector<Axis> axes() const;
+  [[nodiscard]] const std::vector<Axis>& axes() const { return m_axes; }
   // How many settings there are in one context; infinite with a real-valued range.
   [[nodiscard]] double size() const;
 
@@ -45,6 +45,7 @@ class KnobSpace {
   [[nodiscard]] double rarity(const Point& point, const Point& from) const;
 
  private:
+  [[nodiscard]] bool is_ordered(size_t knob) const { return m_axes[knob] != Axis::category; }
   [[nodiscard]] double levels(size_t knob) const;
   [[nodiscard]] double position(size_t knob, double level_or_value) const;
   [[nodiscard]] double position_of_level(size_t knob, size_t level) const;
@@ -52,6 +53,7 @@ class KnobSpace {
   [[nodiscard]] std::vector<uint64_t> pairs_in(const Point& point, const Point* unlike = nullptr) const;
 
   std::vector<Knob> m_knobs;
+  std::vector<Axis> m_axes;
   std::mt19937_64 m_random;
   std::unordered_map<uint64_t, int> m_meetings;  // by pair of values
 };
