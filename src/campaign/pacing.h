@@ -14,7 +14,7 @@ class Pacing {
   // Counts the verdicts that are new, and says whether a limit ends the search. `promise` is the knob model's.
   std::optional<Stop> catch_up(double promise);
   // Lets the meter run until only the closing proof's reserve is left.
-  void reserve_for_proof() { m_ledger.allow_all_but(reserve()); }
+  void reserve_for_proof() { m_ledger.allow_all_but(held_back()); }
   void warn_of_a_small_budget();
 
   // What is left for the search, beside the jobs that are out.
@@ -37,7 +37,8 @@ class Pacing {
   };
 
   [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline, m_promise); }
-  [[nodiscard]] Allowance allowance() const;
+  [[nodiscard]] Amount held_back() const;
+  [[nodiscard]] Allowance allowance(const Amount& reserved) const;
   [[nodiscard]] std::optional<Stop> stop_short_of(const Amount& next) const;
   [[nodiscard]] Amount least_for(const Action& action) const;
   [[nodiscard]] double speedup() const;

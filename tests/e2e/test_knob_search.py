@@ -91,6 +91,19 @@ def test_a_noisy_limit_is_approached_from_the_safe_side(tunable, seed):
     assert 160 <= repo.arbor("run", "--seed", seed)["knobs"]["A"] <= 205
 
 
+def test_the_runner_up_gets_room_that_was_kept_for_proving_an_unusable_winner(tunable):
+    # Spikes in the baseline make the proof's reserve large. The first setting to run three times stops working.
+    script = """echo >>@OUTSIDE@/$A; n=$(wc -l <@OUTSIDE@/$A)
+        [ $A = 1 ] || [ $n != 3 ] || [ -e @OUTSIDE@/broken ] || echo $A >@OUTSIDE@/broken
+        grep -qsx $A @OUTSIDE@/broken && exit 1
+        echo "score: $(((3000 + A + n % 3) / (A == 1 && n < 8 && n % 2 == 0 ? 3 : 1)))" """
+    repo = tunable(script, "A = { range = [1, 1000], default = 1 }", "[budget]\nruns = 200")
+    result = repo.arbor("run", "--seed", "1")
+    assert (repo.outside / "broken").exists()
+    assert result["proven"]
+    assert result["runs"] <= 200
+
+
 def test_a_baseline_that_uses_up_the_budget_is_run_once_and_says_what_is_needed(tunable):
     repo = tunable('echo "score: $N"', "N = { values = [1, 2] }")
     result = repo.arbor("run", "--time", "1ms")
