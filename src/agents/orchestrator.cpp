@@ -108,8 +108,8 @@ std::optional<Choice> Orchestrator::choose(const Room& room, double gap, const s
   if (knobs) offers.push_back(*knobs);
 
   // A diagnosis pays only through later candidates, and must not crowd them out.
-  const bool affords_probe =
-      room.candidates > 2 && room.runs > 1.5 * room.gate_runs && m_probes < 8 + m_tree.next_id() / 5;
+  const bool affords_probe = room.candidates > 2 && room.screens > 2 && room.runs > 1.5 * room.gate_runs &&
+                             m_probes < 8 + m_tree.next_id() / 5;
   if (auto probe = affords_probe ? m_causes.probe(m_tree) : std::nullopt) {
     probe->cost = m_baseline.run_seconds;
     if (!is_pending(*probe)) offers.push_back(*probe);

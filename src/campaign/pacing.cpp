@@ -17,7 +17,21 @@ Pacing::Pacing(const Spec& spec, Ledger& ledger, const JobQueue& jobs)
 std::optional<Stop> Pacing::catch_up(double promise) {
   m_promise = promise;
   m_tally.catch_up(m_tree);
-  return stop_short_of({1, m_baseline.run_seconds});
+  const Node& last = m_tree.nodes().back();
+  const bool is_runner_up_due = may_borrow(last.action) && (last.failed() || last.ended(Reason::limit_broken));
+  return stop_short_of({1, m_baseline.run_seconds}, is_runner_up_due);
+}
+
+// Without a winner among the knobs, the reserve would have nothing to prove.
+bool Pacing::may_borrow(const Action& action) const {
+  return m_tree.keeps().empty() && action.origin == Origin::knob_model && action.depth == Depth::gate;
+}
+
+void Pacing::lend_to(const Action& action) {
+  if (!may_borrow(action)) return;
+  Meter& meter = m_ledger.meter();
+  const auto rest = meter.rest(true);
+  meter.allow({meter.runs() + rest.runs, meter.now() + rest.until});
 }
 
 Room Pacing::room() const {
@@ -25,7 +39,7 @@ Room Pacing::room() const {
     left.seconds *= static_cast<double>(std::max<int64_t>(m_jobs.running(), 1));
     return m_jobs.beside_pending(room_for_search(m_spec, m_baseline, left, m_tally, m_tree));
   };
-  const auto [left, extra] = allowance(reserve());
+  const auto [left, extra] = allowance();
   Room all = room_in(left);
   all.screens = room_in({left.runs - extra.runs, left.seconds - extra.seconds}).runs;
   return all;
@@ -38,7 +52,7 @@ bool Pacing::has_place() const {
 }
 
 std::optional<Stop> Pacing::out_of_room() const {
-  const Amount left = allowance(held_back()).left;
+  const Amount left = allowance().left;
   return stop_short_of(left.runs * m_baseline.run_seconds > left.seconds ? Amount{0, INFINITY} : Amount{INFINITY, 0});
 }
 
@@ -52,25 +66,16 @@ void Pacing::warn_of_a_small_budget() {
                   runs, format_duration(runs * m_baseline.run_seconds + m_baseline.build_seconds)));
 }
 
-// Where the knobs' winner has just proved unusable and nothing is kept, the reserve would have nothing to prove. The
-// runner-up may then start on the part that it could otherwise only borrow.
-Amount Pacing::held_back() const {
-  const Node& last = m_tree.nodes().back();
-  const bool needs_runner_up = m_tree.keeps().empty() && last.action.origin == Origin::knob_model &&
-                               last.action.depth == Depth::gate && (last.failed() || last.ended(Reason::limit_broken));
-  const Amount whole = reserve();
-  const Amount lent = needs_runner_up ? overdraft(whole) : Amount{};
-  return {whole.runs - lent.runs, whole.seconds - lent.seconds};
-}
-
-Pacing::Allowance Pacing::allowance(const Amount& reserved) const {
+Pacing::Allowance Pacing::allowance() const {
   const Amount all = m_ledger.left();
+  const Amount reserved = reserve();
   const Amount extra = overdraft(reserved);
   return {{all.runs - std::ceil(reserved.runs) + extra.runs, all.seconds - reserved.seconds + extra.seconds}, extra};
 }
 
-std::optional<Stop> Pacing::stop_short_of(const Amount& next) const {
-  const auto [left, extra] = allowance(held_back());
+std::optional<Stop> Pacing::stop_short_of(const Amount& next, bool borrows) const {
+  const auto [left, overdraft] = allowance();
+  const Amount extra = borrows ? Amount{} : overdraft;
   return reason_to_stop(m_spec.budget, left, {next.runs + extra.runs, next.seconds + extra.seconds}, m_tally, m_tree);
 }
 

@@ -14,7 +14,9 @@ class Pacing {
   // Counts the verdicts that are new, and says whether a limit ends the search. `promise` is the knob model's.
   std::optional<Stop> catch_up(double promise);
   // Lets the meter run until only the closing proof's reserve is left.
-  void reserve_for_proof() { m_ledger.allow_all_but(held_back()); }
+  void reserve_for_proof() { m_ledger.allow_all_but(reserve()); }
+  // Until the next reserve_for_proof(), lets the meter run into the overdraft, if `action` may have it for the asking.
+  void lend_to(const Action& action);
   void warn_of_a_small_budget();
 
   // What is left for the search, beside the jobs that are out.
@@ -25,7 +27,9 @@ class Pacing {
   [[nodiscard]] double gap() const;
 
   // The limit that leaves too little for `action`, if one does.
-  [[nodiscard]] std::optional<Stop> stop_before(const Action& action) const { return stop_short_of(least_for(action)); }
+  [[nodiscard]] std::optional<Stop> stop_before(const Action& action) const {
+    return stop_short_of(least_for(action), may_borrow(action));
+  }
   // Whichever of runs and time is shorter.
   [[nodiscard]] std::optional<Stop> out_of_room() const;
   [[nodiscard]] Stop nothing_left(bool has_writers) const;
@@ -37,9 +41,9 @@ class Pacing {
   };
 
   [[nodiscard]] Amount reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline, m_promise); }
-  [[nodiscard]] Amount held_back() const;
-  [[nodiscard]] Allowance allowance(const Amount& reserved) const;
-  [[nodiscard]] std::optional<Stop> stop_short_of(const Amount& next) const;
+  [[nodiscard]] Allowance allowance() const;
+  [[nodiscard]] bool may_borrow(const Action& action) const;
+  [[nodiscard]] std::optional<Stop> stop_short_of(const Amount& next, bool borrows = false) const;
   [[nodiscard]] Amount least_for(const Action& action) const;
   [[nodiscard]] double speedup() const;
 

@@ -144,6 +144,7 @@ std::optional<Stop> SearchLoop::attempt(const Choice& choice) {
   if (auto stop = m_pacing.stop_before(choice.action)) return stop;
   if (gives_up_on(choice.action)) return std::nullopt;
   m_ledger.set_prospects(choice.passed_over);
+  m_pacing.lend_to(choice.action);
   if (m_spec.cluster) {
     m_jobs.submit(choice, m_pacing.room());
     return std::nullopt;

@@ -104,6 +104,13 @@ def test_the_runner_up_gets_room_that_was_kept_for_proving_an_unusable_winner(tu
     assert result["runs"] <= 200
 
 
+def test_a_spike_in_its_first_pairs_does_not_cut_off_the_only_winner(tunable):
+    script = """echo >>@OUTSIDE@/$A; n=$(wc -l <@OUTSIDE@/$A)
+        echo "score: $(((3000 + A + n % 3) / (A == 1 ? (n < 8 && n % 2 == 0 ? 3 : 1) : (n == 3 ? 2 : 1))))" """
+    repo = tunable(script, "A = { range = [1, 1000], default = 1 }", "[budget]\nruns = 300")
+    assert repo.arbor("run", "--seed", "1")["proven"]
+
+
 def test_a_baseline_that_uses_up_the_budget_is_run_once_and_says_what_is_needed(tunable):
     repo = tunable('echo "score: $N"', "N = { values = [1, 2] }")
     result = repo.arbor("run", "--time", "1ms")

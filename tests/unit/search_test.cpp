@@ -141,6 +141,7 @@ TEST(KnobSearch, LeavesItsOnlyComparisonRoomForASpike) {
 }
 
 TEST(KnobSearch, FallsBackOnASettingThatHasRunWhenItsGuessesCannotBeUsed) {
+  Values wasted;
   for (int seed = 0; seed < 5; ++seed) {
     std::set<std::map<std::string, double>> usable;
     KnobLandscape landscape(
@@ -155,8 +156,9 @@ TEST(KnobSearch, FallsBackOnASettingThatHasRunWhenItsGuessesCannotBeUsed) {
     const auto is_wasted_gate = [](const Node& node) {
       return node.action.depth == Depth::gate && node.ended(Reason::limit_broken);
     };
-    EXPECT_LE(std::ranges::count_if(landscape.tree.nodes(), is_wasted_gate), 2) << seed;
+    wasted.push_back(static_cast<double>(std::ranges::count_if(landscape.tree.nodes(), is_wasted_gate)));
   }
+  EXPECT_EQ(std::ranges::max(wasted), 2);
 }
 
 TEST(KnobSpace, MixesChoicesAloneAndUntilTheyHaveMetOften) {
