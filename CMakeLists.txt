@@ -45,42 +45,36 @@ target_compile_options(arbor-init PRIVATE -fno-sanitize=all)
 target_link_options(arbor-init PRIVATE -static -s -fno-sanitize=all -Wl,--gc-sections)
 
 # Preloaded into a benchmark whose first calls are examined. It exports only the calls that it intercepts.
-file(GLOB watch_sources CONFIGURE_DEPENDS src/gate/watch/*.cpp)
+file(GLOB watch_sources CONFIGURE_DEPENDS src/workload/command/watch/*.cpp)
 add_library(arbor-watch MODULE ${watch_sources})
 set_target_properties(arbor-watch PROPERTIES PREFIX "" SUFFIX "")
 target_include_directories(arbor-watch PRIVATE src)
 target_compile_options(arbor-watch PRIVATE -O3 -fno-sanitize=all)
 target_link_options(arbor-watch PRIVATE -static-libstdc++ -static-libgcc -s -fno-sanitize=all -Wl,--gc-sections
-  -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/gate/watch/exports.map)
+  -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/workload/command/watch/exports.map)
 
+# These are compiled apart from their folders, as they have other flags, or a large library that nothing else includes.
+set(arbor_separate_sources propose/knobs/surrogate.cpp profile/kineto.cpp cli/command_line.cpp cli/dashboard_command.cpp
+  stats/estimate.cpp)
 arbor_layer(base fmt::fmt ZLIB::ZLIB)
-arbor_layer(spec PkgConfig::toml PkgConfig::re2 PkgConfig::yaml)
-arbor_layer(stats Boost::headers)
-arbor_layer(tree SQLite::SQLite3 nlohmann_json::nlohmann_json)
-arbor_layer(exec PkgConfig::git2)
-arbor_layer(profile PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty})
-arbor_layer(workload CURL::libcurl)
-arbor_layer(gate)
-arbor_layer(search Eigen3::Eigen)
-arbor_layer(llm)
-arbor_layer(knowledge)
-arbor_layer(agents)
-arbor_layer(campaign)
-arbor_layer(detect)
-arbor_layer(ui CLI11::CLI11 PkgConfig::httplib)
+arbor_layer(core PkgConfig::toml PkgConfig::re2 Boost::headers SQLite::SQLite3 nlohmann_json::nlohmann_json
+  PkgConfig::git2 PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty} CURL::libcurl Eigen3::Eigen PkgConfig::yaml
+  FOLDERS config store stats state exec profile build source workload measure evaluate executor llm knowledge propose
+  campaign setup)
+arbor_layer(cli CLI11::CLI11 PkgConfig::httplib)
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
   harness/* models/* packaging/* peers/* playbooks/* prompts/* schema/* skills/*)
 list(FILTER data EXCLUDE REGEX "__pycache__|/\\\\.")
-arbor_embed(arbor_base FILES ${data} src/gate/languages.toml src/gate/tampering.toml src/exec/compiler-wrapper.sh
-  src/exec/private_files.toml src/exec/sitecustomize.py src/gate/profile-server.sh
-  src/gate/first-calls.toml src/gate/watch/sitecustomize.py
-  src/campaign/replay_load.py src/ui/examples.toml ${web_files} PACKAGED ${web_libraries} PROGRAMS arbor-init arbor-watch)
-set_source_files_properties(src/search/surrogate.cpp src/profile/kineto.cpp PROPERTIES COMPILE_OPTIONS -O3)
-target_compile_definitions(arbor_ui PRIVATE ARBOR_VERSION="${PROJECT_VERSION}")
+arbor_embed(arbor_base FILES ${data} src/source/languages.toml src/source/tampering.toml src/exec/compiler-wrapper.sh
+  src/exec/private_files.toml src/exec/sitecustomize.py src/workload/server/profile-server.sh
+  src/workload/command/first-calls.toml src/workload/command/watch/sitecustomize.py
+  src/workload/server/replay_load.py src/cli/examples.toml ${web_files} PACKAGED ${web_libraries} PROGRAMS arbor-init arbor-watch)
+set_source_files_properties(src/propose/knobs/surrogate.cpp src/profile/kineto.cpp PROPERTIES COMPILE_OPTIONS -O3)
+target_compile_definitions(arbor_cli PRIVATE ARBOR_VERSION="${PROJECT_VERSION}")
 
 add_executable(arbor src/main.cpp)
-target_link_libraries(arbor PRIVATE arbor_ui)
+target_link_libraries(arbor PRIVATE arbor_cli)
 include(cmake/install.cmake)
 
 if(ARBOR_TESTS)

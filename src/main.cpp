@@ -1,4 +1,4 @@
-#include "ui/command_line.h"
+#include "cli/command_line.h"
 
 int main(int argc, char** argv) {
   return arbor::run_command_line(argc, argv);

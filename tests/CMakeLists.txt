@@ -2,13 +2,13 @@ find_package(GTest REQUIRED)
 
 add_library(arbor_fakes STATIC support/fake_lab.cpp support/fake_servers.cpp support/noise.cpp)
 target_include_directories(arbor_fakes PUBLIC .)
-target_link_libraries(arbor_fakes PUBLIC arbor_campaign)
+target_link_libraries(arbor_fakes PUBLIC arbor_core)
 target_compile_definitions(arbor_fakes PUBLIC ARBOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 file(GLOB parser_sources CONFIGURE_DEPENDS parsers/*targets.cpp)
 add_library(arbor_parser_targets STATIC ${parser_sources} parsers/mutation.cpp)
 target_include_directories(arbor_parser_targets PUBLIC .)
-target_link_libraries(arbor_parser_targets PUBLIC arbor_ui)
+target_link_libraries(arbor_parser_targets PUBLIC arbor_cli)
 target_compile_options(arbor_parser_targets PRIVATE -O0)
 
 # scripts/sanitize builds it, with Clang.

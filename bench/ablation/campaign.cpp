@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "agents/balance.h"
-#include "agents/orchestrator.h"
-#include "campaign/budget.h"
-#include "gate/calibrate.h"
 #include "knowledge/recall.h"
+#include "measure/calibrate.h"
+#include "propose/agent/balance.h"
+#include "propose/orchestrator.h"
+#include "state/budget.h"
 
 namespace arbor {
 namespace {
@@ -65,9 +65,9 @@ class Campaign {
     return m_stack.patches().at(std::stoul(number));
   }
 
-  [[nodiscard]] std::vector<Offer> plan() const {
+  [[nodiscard]] std::vector<Proposal> plan() const {
     const Values shares = m_stack.profile((m_variant.has_tree ? m_tree.best() : m_tree.at(k_root)).candidate);
-    std::vector<Offer> offers;
+    std::vector<Proposal> offers;
     for (size_t number = 0; number < m_stack.patches().size(); ++number) {
       const ScriptedPatch& patch = m_stack.patches()[number];
       const std::string name = std::to_string(number);
@@ -82,12 +82,12 @@ class Campaign {
   }
 
   bool dispatch() {
-    std::vector<Offer> offers = plan();
+    std::vector<Proposal> offers = plan();
     if (offers.empty()) return false;
     if (m_variant.choice == Variant::Choice::random) {
-      offers = {Offer(offers[m_random() % offers.size()])};
+      offers = {Proposal(offers[m_random() % offers.size()])};
     } else if (m_variant.choice == Variant::Choice::greedy || !m_variant.has_tree) {
-      offers = {std::ranges::max(offers, {}, &Offer::gain)};
+      offers = {std::ranges::max(offers, {}, &Proposal::gain)};
     }
     const Choice choice = m_orchestrator->choose_among(offers, 0).value();
     m_dispatched.insert(choice.action.title);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spec/search.h"
+#include "config/search.h"
 
 namespace arbor {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/secrets.h"
-#include "campaign/versions.h"
 #include "exec/roots.h"
+#include "source/sources.h"
 
 namespace arbor {
 namespace {

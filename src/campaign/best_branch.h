@@ -1,9 +1,9 @@
 #pragma once
 
-#include "campaign/observer.h"
 #include "exec/git.h"
-#include "tree/records.h"
-#include "tree/tree.h"
+#include "state/observer.h"
+#include "store/records.h"
+#include "store/tree.h"
 
 namespace arbor {
 

@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "campaign/proof_claims.h"
 #include "campaign/stability.h"
-#include "gate/calibrate.h"
-#include "gate/limits.h"
-#include "gate/sweep.h"
+#include "measure/calibrate.h"
+#include "stats/limits.h"
+#include "workload/server/sweep.h"
 
 namespace arbor {
 namespace {
@@ -20,17 +20,17 @@ double affordable_pairs(const Amount& left, const Baseline& baseline) {
 }
 
 // After a proof that fell short, by what that one showed.
-int wanted_pairs(const Rig& rig, Ledger& ledger) {
-  const int usual = headline_pairs(provisional_advantage(ledger.tree()), rig.spec.budget, rig.baseline);
-  const auto& last = ledger.header().proof;
-  if (!last || last->node != ledger.tree().best().id || !last->effect || last->effect->advantage <= 0) return usual;
+int wanted_pairs(const Rig& rig, CampaignState& state) {
+  const int usual = headline_pairs(provisional_advantage(state.tree()), rig.spec.budget, rig.baseline);
+  const auto& last = state.header().proof;
+  if (!last || last->node != state.tree().best().id || !last->effect || last->effect->advantage <= 0) return usual;
   return std::max(usual, std::min(pairs_to_prove(last->effect->advantage, last->effect->spread), 5000));
 }
 
 class Prover {
  public:
-  Prover(Workbench& bench, Ledger& ledger)
-      : m_bench(bench), m_ledger(ledger), m_rig(bench.rig()), m_tree(ledger.tree()) {}
+  Prover(Campaign& bench, CampaignState& state)
+      : m_bench(bench), m_state(state), m_rig(bench.rig()), m_tree(state.tree()) {}
 
   Proof run() {
     while (true) {
@@ -75,13 +75,13 @@ class Prover {
   // Pairs that were paid for before a kill are taken up again.
   [[nodiscard]] Notebook notebook(const std::string& purpose) const {
     const NodeId best = m_tree.best().id;
-    return {[this, best, purpose](const Pair& pair) { m_ledger.store().save(best, purpose, pair); },
-            m_ledger.store().pairs(best, purpose)};
+    return {[this, best, purpose](const Pair& pair) { m_state.store().save(best, purpose, pair); },
+            m_state.store().pairs(best, purpose)};
   }
 
   // The headline's proof comes first: the shares get what it does not need, and at least a quarter.
   void allow_one_of(size_t comparisons) {
-    const Amount left = m_ledger.left();
+    const Amount left = m_state.left();
     const double runs = std::min(
         m_rig.baseline.pair_runs() * (least_headline_pairs(provisional_advantage(m_tree), m_rig.baseline) + 1.0),
         0.75 * left.runs);
@@ -114,22 +114,22 @@ class Prover {
     };
     if (failure) return unmeasured(*failure);
 
-    Duel duel(m_rig, *rest, m_bench.best(),
-              notebook(fmt::format("{} #{} {}", withdrawal.restores ? "before" : "without", keep,
-                                   describe(withdrawal.remainder.knobs))));
+    PairedRunner runner(m_rig, *rest, m_bench.best(),
+                        notebook(fmt::format("{} #{} {}", withdrawal.restores ? "before" : "without", keep,
+                                             describe(withdrawal.remainder.knobs))));
     Rule rule = rule_for(m_rig, 0);
 
     rule.min_pairs = 2;
-    const auto halt = duel.warm_up();
+    const auto halt = runner.warm_up();
     const auto is_clear = [&] {
-      return duel.plain().size() >= 4 &&
-             estimate(duel.advantages(duel.plain()).values).low(0.99) > 2 * rule.min_gain + 0.02;
+      return runner.plain().size() >= 4 &&
+             estimate(runner.advantages(runner.plain()).values).low(0.99) > 2 * rule.min_gain + 0.02;
     };
-    const auto comparison = halt ? tl::unexpected(*halt) : compare(m_rig, duel, rule, is_clear);
+    const auto comparison = halt ? tl::unexpected(*halt) : compare(m_rig, runner, rule, is_clear);
     if (!comparison) return unmeasured(comparison.error().failure);
     if (!comparison->effect) return unmeasured({Reason::out_of_budget});
 
-    if (!broken_limits(mirrored(duel.plain()), m_rig.spec.objective, m_rig.baseline, Doubt::counts_against, false)
+    if (!broken_limits(mirrored(runner.plain()), m_rig.spec.objective, m_rig.baseline, Doubt::counts_against, false)
              .empty()) {
       return {keep, comparison->effect, "a limit is broken without it"};
     }
@@ -149,7 +149,7 @@ class Prover {
       if (remaining == 0) break;
       const NodeId best = m_tree.best().id;
       done = std::prev(later)->node;
-      m_ledger.set_activity(fmt::format("closing proof: without #{}", done));
+      m_state.set_activity(fmt::format("closing proof: without #{}", done));
       if (!std::prev(later)->replaced.empty()) {
         allow_one_of(2 * remaining + 1);
         weigh({.keep = done, .restores = true});
@@ -164,9 +164,9 @@ class Prover {
   void drop_passengers() {
     const Baseline& baseline = m_rig.baseline;
     const double needed =
-        wanted_pairs(m_rig, m_ledger) + 10.0 * static_cast<double>(m_tree.best().candidate.knobs.size());
+        wanted_pairs(m_rig, m_state) + 10.0 * static_cast<double>(m_tree.best().candidate.knobs.size());
     if (baseline.spread > 0 &&
-        (baseline.spread > 4 * min_gain() || affordable_pairs(m_ledger.left(), baseline) < needed))
+        (baseline.spread > 4 * min_gain() || affordable_pairs(m_state.left(), baseline) < needed))
       return;
     for (Keep keep : std::vector(m_tree.keeps())) {
       for (const auto& [name, value] : KnobValues(keep.change.knobs)) {
@@ -183,8 +183,8 @@ class Prover {
 
   // Nothing if the budget has no room for it, or if a keep has been withdrawn for failing so.
   std::optional<Version> build_from_clean(Proof& proof) {
-    m_ledger.set_activity("closing proof: building the best version from clean");
-    m_ledger.allow_all_but({});
+    m_state.set_activity("closing proof: building the best version from clean");
+    m_state.allow_all_but({});
     auto clean = reproduce(m_rig, m_bench.best());
     if (!clean && clean.error().reason != Reason::out_of_budget) clean = reproduce(m_rig, m_bench.best());
     if (clean) return *clean;
@@ -206,37 +206,38 @@ class Prover {
   }
 
   // The number of pairs is fixed beforehand, so that the interval means what it says.
-  std::optional<Halt> measure_headline(Proof& proof, const Version& clean) {
+  std::optional<FailedRun> measure_headline(Proof& proof, const Version& clean) {
     const double start = m_rig.meter.now();
-    m_ledger.set_activity("closing proof: the best version against the original");
-    m_ledger.allow_all_but({});
+    m_state.set_activity("closing proof: the best version against the original");
+    m_state.allow_all_but({});
     const Baseline& baseline = m_rig.baseline;
-    const auto& last = m_ledger.header().proof;  // a second proof shares no pair with the first
-    const auto pairs = static_cast<size_t>(wanted_pairs(m_rig, m_ledger));
-    Duel duel(m_rig, m_bench.original(), clean,
-              notebook(fmt::format("proof after {} pairs",
-                                   last && last->node == proof.node && last->effect ? last->effect->pairs : 0)));
-    std::optional<Halt> halt = m_rig.meter.affords(6, 6 * baseline.run_seconds) ? duel.warm_up() : std::nullopt;
+    const auto& last = m_state.header().proof;  // a second proof shares no pair with the first
+    const auto pairs = static_cast<size_t>(wanted_pairs(m_rig, m_state));
+    PairedRunner runner(
+        m_rig, m_bench.original(), clean,
+        notebook(fmt::format("proof after {} pairs",
+                             last && last->node == proof.node && last->effect ? last->effect->pairs : 0)));
+    std::optional<FailedRun> halt = m_rig.meter.affords(6, 6 * baseline.run_seconds) ? runner.warm_up() : std::nullopt;
     // A server's sweep follows, and needs about a pair for each of its points.
     const auto points = static_cast<int64_t>(m_rig.spec.serve ? m_rig.spec.load.sweep.size() : 0);
     const auto spares_sweep = [&] {
       const int64_t runs = 2 * points + baseline.pair_runs();
-      return points == 0 || duel.plain().size() < 4 ||
+      return points == 0 || runner.plain().size() < 4 ||
              m_rig.meter.affords(runs, static_cast<double>(runs) * baseline.run_seconds);
     };
-    while (!halt && duel.plain().size() < pairs && duel.affords_pair() && spares_sweep()) halt = duel.add_plain();
+    while (!halt && runner.plain().size() < pairs && runner.affords_pair() && spares_sweep()) halt = runner.add_plain();
 
     if (halt) halt->by_original = halt->side == Side::incumbent;
-    proof.effect = effect_of(duel.advantages(duel.plain()), "plain", baseline);
-    proof.before = medians_of(duel.plain(), &Pair::incumbent);
-    proof.after = medians_of(duel.plain(), &Pair::candidate);
-    proof.broken_limits = broken_limits(duel.plain(), m_rig.spec.objective, baseline, Doubt::counts_for, true);
+    proof.effect = effect_of(runner.advantages(runner.plain()), "plain", baseline);
+    proof.before = medians_of(runner.plain(), &Pair::incumbent);
+    proof.after = medians_of(runner.plain(), &Pair::candidate);
+    proof.broken_limits = broken_limits(runner.plain(), m_rig.spec.objective, baseline, Doubt::counts_for, true);
     proof.proven = proof.effect && proof.effect->low > 0 && proof.broken_limits.empty();
     if (!proof.proven) proof.note = explain(proof);
     if (m_rig.spec.serve && !halt && proof.effect)
-      proof.frontier = sweep(m_rig, m_bench.original(), clean, duel.plain()).frontier;
+      proof.frontier = sweep(m_rig, m_bench.original(), clean, runner.plain()).frontier;
     proof.claims = halt || !proof.effect ? claims_before_proof(m_tree)
-                                         : claims_of_proof(m_rig, m_tree, duel, proof, m_rig.meter.now() - start);
+                                         : claims_of_proof(m_rig, m_tree, runner, proof, m_rig.meter.now() - start);
     return halt;
   }
 
@@ -259,8 +260,8 @@ class Prover {
         format_duration(runs * m_rig.baseline.run_seconds + clean_build_seconds(m_tree, m_rig.baseline)));
   }
 
-  Workbench& m_bench;
-  Ledger& m_ledger;
+  Campaign& m_bench;
+  CampaignState& m_state;
   const Rig& m_rig;
   const Tree& m_tree;
   std::map<NodeId, Share> m_shares;
@@ -268,21 +269,21 @@ class Prover {
 
 }  // namespace
 
-void prove(Workbench& bench, Ledger& ledger) {
-  ledger.header().proof = Prover(bench, ledger).run();
-  ledger.save();
+void prove(Campaign& bench, CampaignState& state) {
+  state.header().proof = Prover(bench, state).run();
+  state.save();
 }
 
-bool needs_proof(const Workbench& bench, Ledger& ledger) {
-  const auto& proof = ledger.header().proof;
-  if (!proof || proof->node != ledger.tree().best().id) return true;
+bool needs_proof(const Campaign& bench, CampaignState& state) {
+  const auto& proof = state.header().proof;
+  if (!proof || proof->node != state.tree().best().id) return true;
   // One from release 0.1.0 has no claims.
-  if (proof->claims.empty() && !ledger.tree().keeps().empty())
-    return affordable_pairs(ledger.left(), bench.rig().baseline) >= wanted_pairs(bench.rig(), ledger);
-  if (proof->proven || ledger.tree().keeps().empty()) return false;
+  if (proof->claims.empty() && !state.tree().keeps().empty())
+    return affordable_pairs(state.left(), bench.rig().baseline) >= wanted_pairs(bench.rig(), state);
+  if (proof->proven || state.tree().keeps().empty()) return false;
   // Repeating a proof until it passes would prove anything, so only a clearly larger one may replace it.
   const Rig& rig = bench.rig();
-  const double pairs = std::min<double>(affordable_pairs(ledger.left(), rig.baseline), wanted_pairs(rig, ledger));
+  const double pairs = std::min<double>(affordable_pairs(state.left(), rig.baseline), wanted_pairs(rig, state));
   return pairs >= (proof->effect ? 1.5 * proof->effect->pairs : 2);
 }
 

@@ -1,9 +1,9 @@
 #include "campaign/configuration.h"
 
-#include "agents/roster.h"
 #include "base/error.h"
 #include "exec/private_text.h"
 #include "exec/process.h"
+#include "propose/agent/model_pool.h"
 
 namespace arbor {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "campaign/project.h"
-#include "tree/store.h"
+#include "store/store.h"
 
 namespace arbor {
 

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "exec/roots.h"
 #include "exec/worktree.h"
-#include "tree/store.h"
+#include "store/store.h"
 
 namespace arbor {
 namespace {

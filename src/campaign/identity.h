@@ -1,7 +1,7 @@
 #pragma once
 
 #include "campaign/project.h"
-#include "tree/records.h"
+#include "store/records.h"
 
 // What keeps campaigns apart. A campaign belongs to one configuration file in one worktree, and has a folder and a
 // branch that no other has.

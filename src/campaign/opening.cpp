@@ -10,8 +10,8 @@
 #include "campaign/summary.h"
 #include "exec/lock.h"
 #include "exec/roots.h"
-#include "exec/slurm.h"
-#include "workload/questions.h"
+#include "executor/slurm/slurm.h"
+#include "workload/server/questions.h"
 
 namespace arbor {
 namespace {
@@ -164,7 +164,7 @@ void cancel_jobs(const Project& project) {
   if (is_copy(project)) return;
   try {
     const Store store = read_campaign(project);
-    if (!store.evaluations().empty()) Slurm({}, store.header().id, {}).cancel_jobs();
+    if (!store.queued_nodes().empty()) Slurm({}, store.header().id, {}).cancel_jobs();
   } catch (const Error& error) {
     if (error.fault() == Fault::interrupted) throw;
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "campaign/observer.h"
 #include "campaign/project.h"
-#include "tree/store.h"
+#include "state/observer.h"
+#include "store/store.h"
 
 namespace arbor {
 

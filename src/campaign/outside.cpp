@@ -1,11 +1,11 @@
 #include "campaign/outside.h"
 
-#include "agents/planner.h"
 #include "base/error.h"
-#include "campaign/assignments.h"
-#include "campaign/campaign.h"
+#include "campaign/commands.h"
 #include "campaign/summary.h"
 #include "knowledge/anonymous.h"
+#include "propose/agent/assignments.h"
+#include "propose/agent/planner.h"
 
 namespace arbor {
 
@@ -18,22 +18,22 @@ OutsideBrief next_brief(const Project& project, Observer& observer) {
   const Tree tree = store.tree();
   if (tree.nodes().empty()) throw Error(Fault::usage, "the campaign is still measuring its baseline. Ask again later");
   const Skills skills = skills_for(spec, observer);
-  Situation situation = situation_of(project, spec, store.header(), tree, skills);
-  situation.first_profile = store.profile(k_root).value_or(Profile{});
-  situation.look_at(store.profile(tree.best().id).value_or(taken));
-  catch_up(situation, store);
+  BriefContext context = brief_context_of(project, spec, store.header(), tree, skills);
+  context.first_profile = store.profile(k_root).value_or(Profile{});
+  context.look_at(store.profile(tree.best().id).value_or(taken));
+  catch_up(context, store);
   try {
     if (spec.search.knowledge) {
       const KnowledgeBase knowledge(KnowledgeBase::usual_path());
       claim_lessons(knowledge, project);
       const KnownCampaign self = known_as(project, spec, store, {});
-      situation.lessons = as_told_to(self.fingerprint, recall(knowledge, self).lessons);
+      context.lessons = as_told_to(self.fingerprint, recall(knowledge, self).lessons);
     }
   } catch (const Error& error) {
     observer.on_warning(fmt::format("going on without the knowledge base: {}", error.what()));
   }
-  const Mandate mandate = plan_by_rules(situation, 1).at(0);
-  return {mandate, replace_all(outside_brief("mcp-brief", situation, mandate), "{branch}", project.branch())};
+  const Mandate mandate = plan_by_rules(context, 1).at(0);
+  return {mandate, replace_all(outside_brief("mcp-brief", context, mandate), "{branch}", project.branch())};
 }
 
 void record_finding(const Project& project, const Finding& finding) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "campaign/observer.h"
 #include "campaign/project.h"
-#include "tree/task.h"
+#include "state/observer.h"
+#include "store/task.h"
 
 namespace arbor {
 

@@ -6,11 +6,11 @@
 
 namespace arbor {
 
-Pacing::Pacing(const Spec& spec, Ledger& ledger, const JobQueue& jobs)
+Pacing::Pacing(const Spec& spec, CampaignState& state, const JobQueue& jobs)
     : m_spec(spec),
-      m_ledger(ledger),
-      m_tree(ledger.tree()),
-      m_baseline(ledger.header().baseline),
+      m_state(state),
+      m_tree(state.tree()),
+      m_baseline(state.header().baseline),
       m_jobs(jobs),
       m_tally(m_tree) {}
 
@@ -29,7 +29,7 @@ bool Pacing::may_borrow(const Action& action) const {
 
 void Pacing::lend_to(const Action& action) {
   if (!may_borrow(action)) return;
-  Meter& meter = m_ledger.meter();
+  Meter& meter = m_state.meter();
   const auto rest = meter.rest(true);
   meter.allow({meter.runs() + rest.runs, meter.now() + rest.until});
 }
@@ -58,16 +58,16 @@ std::optional<Stop> Pacing::out_of_room() const {
 
 void Pacing::warn_of_a_small_budget() {
   const double runs = k_runs_to_keep + 8;
-  const Amount left = m_ledger.left();
+  const Amount left = m_state.left();
   if (m_tree.next_id() > 1 || (left.runs >= runs && left.seconds >= runs * m_baseline.run_seconds)) return;
-  m_ledger.warn(
+  m_state.warn(
       fmt::format("the baseline has left too little of the budget: a keep and its proof take at least {} runs, or "
                   "about {}. Raise it, and run again",
                   runs, format_duration(runs * m_baseline.run_seconds + m_baseline.build_seconds)));
 }
 
 Pacing::Allowance Pacing::allowance() const {
-  const Amount all = m_ledger.left();
+  const Amount all = m_state.left();
   const Amount reserved = reserve();
   const Amount extra = overdraft(reserved);
   return {{all.runs - std::ceil(reserved.runs) + extra.runs, all.seconds - reserved.seconds + extra.seconds}, extra};

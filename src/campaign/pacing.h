@@ -1,7 +1,7 @@
 #pragma once
 
-#include "campaign/job_queue.h"
-#include "campaign/ledger.h"
+#include "executor/slurm/slurm_executor.h"
+#include "state/campaign_state.h"
 
 namespace arbor {
 
@@ -9,12 +9,12 @@ namespace arbor {
 class Pacing {
  public:
   // The references must outlive it.
-  Pacing(const Spec& spec, Ledger& ledger, const JobQueue& jobs);
+  Pacing(const Spec& spec, CampaignState& state, const JobQueue& jobs);
 
   // Counts the verdicts that are new, and says whether a limit ends the search. `promise` is the knob model's.
   std::optional<Stop> catch_up(double promise);
   // Lets the meter run until only the closing proof's reserve is left.
-  void reserve_for_proof() { m_ledger.allow_all_but(reserve()); }
+  void reserve_for_proof() { m_state.allow_all_but(reserve()); }
   // Until the next reserve_for_proof(), lets the meter run into the overdraft, if `action` may have it for the asking.
   void lend_to(const Action& action);
   void warn_of_a_small_budget();
@@ -48,7 +48,7 @@ class Pacing {
   [[nodiscard]] double speedup() const;
 
   const Spec& m_spec;
-  Ledger& m_ledger;
+  CampaignState& m_state;
   const Tree& m_tree;
   const Baseline& m_baseline;
   const JobQueue& m_jobs;

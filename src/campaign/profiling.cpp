@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "gate/profiler.h"
+#include "workload/profiler.h"
 
 namespace arbor {
 namespace {
@@ -16,21 +16,21 @@ std::string kernel_diagnosis(const Node& node) {
 
 }  // namespace
 
-Profile profile_of_best(Workbench& bench, Ledger& ledger) {
+Profile profile_of_best(Campaign& bench, CampaignState& state) {
   const Spec& spec = bench.rig().spec;
   const Baseline& baseline = bench.rig().baseline;
   const NodeId node = bench.tree().best().id;
-  if (const auto stored = ledger.store().profile(node); stored && is_current(*stored, spec)) return *stored;
+  if (const auto stored = state.store().profile(node); stored && is_current(*stored, spec)) return *stored;
   const bool has_work = baseline.cpu_seconds >= 0.01 || !spec.target.profile.empty() || spec.serve;
   if (spec.kernel) return {.source = "the kernel's harness", .diagnosis = kernel_diagnosis(bench.tree().best())};
-  if (!has_work && ledger.is_budgeted())
+  if (!has_work && state.is_budgeted())
     return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};
-  if (!ledger.meter().affords(4, 6 * baseline.run_seconds)) return {};
-  ledger.set_activity("profiling");
+  if (!state.meter().affords(4, 6 * baseline.run_seconds)) return {};
+  state.set_activity("profiling");
   Profile profile = bench.lab().profile(bench.best());
-  ledger.store().save(node, profile);
-  if (ledger.is_budgeted() && (profile.samples >= 20 || profile.source.empty() || !spec.target.profile.empty()))
-    ledger.note("Profile: " + profile.diagnosis);
+  state.store().save(node, profile);
+  if (state.is_budgeted() && (profile.samples >= 20 || profile.source.empty() || !spec.target.profile.empty()))
+    state.note("Profile: " + profile.diagnosis);
   return profile;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "campaign/workbench.h"
+#include "campaign/campaign.h"
 
 namespace arbor {
 
 // The stored one; or else it is taken now and stored, if the budget allows.
-Profile profile_of_best(Workbench& bench, Ledger& ledger);
+Profile profile_of_best(Campaign& bench, CampaignState& state);
 
 }  // namespace arbor

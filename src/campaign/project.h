@@ -1,8 +1,8 @@
 #pragma once
 
+#include "config/spec.h"
 #include "exec/git.h"
 #include "knowledge/playbook.h"
-#include "spec/spec.h"
 
 namespace arbor {
 

@@ -7,8 +7,8 @@
 #include <map>
 #include <span>
 
-#include "gate/claims.h"
-#include "gate/regressions.h"
+#include "evaluate/claims.h"
+#include "evaluate/regressions.h"
 
 namespace arbor {
 namespace {
@@ -61,20 +61,21 @@ Claims claims_before_proof(const Tree& tree) {
   return claims;
 }
 
-Claims claims_of_proof(const Rig& rig, const Tree& tree, const Duel& duel, const Proof& proof, double seconds) {
+Claims claims_of_proof(const Rig& rig, const Tree& tree, const PairedRunner& runner, const Proof& proof,
+                       double seconds) {
   Claims claims = claims_before_proof(tree);
   const bool was_examined =
       std::ranges::none_of(tree.keeps(), [&](const Keep& keep) { return tree.at(keep.node).verdict->claims.empty(); });
   // Keeps of release 0.1.0 have faced none of this, and now do so together.
   if (!was_examined) claims.clear();
-  const auto failure = was_examined ? std::nullopt : examine_claims(rig, duel.incumbent(), duel, seconds, claims);
+  const auto failure = was_examined ? std::nullopt : examine_claims(rig, runner.incumbent(), runner, seconds, claims);
   if (failure && failure->reason != Reason::out_of_budget) {
     record(claims, refuted_claim(verdict_of(*failure)).value_or(Claim{ClaimName::guards_work, false, failure->detail}));
     return claims;
   }
   record(claims, faster_claim(proof));
-  record(claims, answer_claim(rig, duel, 1));
-  record(claims, proof.broken_limits.empty() ? examine_regressions(duel.plain(), rig.spec.objective, rig.baseline)
+  record(claims, answer_claim(rig, runner, 1));
+  record(claims, proof.broken_limits.empty() ? examine_regressions(runner.plain(), rig.spec.objective, rig.baseline)
                                              : Claim{ClaimName::nothing_worse, false, join(proof.broken_limits, "; ")});
   record(claims, {ClaimName::reproduces, true,
                   fmt::format("the commit and the settings that are handed over were {} from clean{} and measured",

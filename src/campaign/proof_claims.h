@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gate/duel.h"
-#include "tree/tree.h"
+#include "measure/paired_runner.h"
+#include "store/tree.h"
 
 namespace arbor {
 
@@ -12,7 +12,8 @@ Claims claims_of_keeps(const std::vector<const Node*>& keeps);
 Claims claims_before_proof(const Tree& tree);
 
 // All six, once `duel` has measured a clean build of the best version against the original, in `seconds`.
-Claims claims_of_proof(const Rig& rig, const Tree& tree, const Duel& duel, const Proof& proof, double seconds);
+Claims claims_of_proof(const Rig& rig, const Tree& tree, const PairedRunner& runner, const Proof& proof,
+                       double seconds);
 
 // The keep that is most to blame for a claim that has failed in `proof`.
 NodeId keep_behind(const Claim& failed, const Proof& proof, const Rig& rig, const Tree& tree);

@@ -1,18 +1,18 @@
 #include "campaign/search_loop.h"
 
-#include "agents/orchestrator.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/units.h"
 #include "campaign/closing_proof.h"
-#include "campaign/crew.h"
-#include "campaign/job_queue.h"
 #include "campaign/pacing.h"
 #include "campaign/profiling.h"
 #include "campaign/stability.h"
 #include "campaign/steering.h"
-#include "campaign/surroundings.h"
-#include "campaign/versions.h"
+#include "executor/slurm/slurm_executor.h"
+#include "propose/agent/agent_proposer.h"
+#include "propose/orchestrator.h"
+#include "propose/playbooks/playbook_proposer.h"
+#include "source/sources.h"
 
 namespace arbor {
 namespace {
@@ -20,14 +20,14 @@ namespace {
 // Its end cancels the tasks and the jobs that are under way.
 class SearchLoop {
  public:
-  SearchLoop(Session& session, const Configuration& configuration, const Roster& roster, uint64_t seed);
+  SearchLoop(Session& session, const Configuration& configuration, const ModelPool& model_pool, uint64_t seed);
   Stop run();
 
  private:
   // Each returns nothing if the search goes on.
   std::optional<Stop> step();
   std::optional<Stop> step_by_rules();
-  std::optional<Stop> step_with_crew(Crew& crew);
+  std::optional<Stop> step_with_crew(AgentProposer& crew);
   std::optional<Stop> attempt(const Choice& choice);
   std::optional<Stop> heed_user();
 
@@ -35,13 +35,13 @@ class SearchLoop {
   void look_at_best();
   bool is_target_proven();
   // Call before anything that may be timed: outside agents then stand still.
-  void hush() {
-    if (m_crew) m_crew->hush();
+  void pause_agents() {
+    if (m_crew) m_crew->pause_agents();
   }
 
   Session& m_session;
-  Ledger& m_ledger;
-  Workbench& m_bench;
+  CampaignState& m_state;
+  Campaign& m_bench;
   const Tree& m_tree;
   const Spec& m_spec;
   Orchestrator m_orchestrator;
@@ -49,7 +49,7 @@ class SearchLoop {
   JobQueue m_jobs;
   Pacing m_pacing;
   NodeId m_profiled = -1;
-  std::optional<Crew> m_crew;
+  std::optional<AgentProposer> m_crew;
 };
 
 Stop SearchLoop::run() {
@@ -82,7 +82,7 @@ std::optional<Stop> SearchLoop::step() {
   if (m_profiled != m_tree.best().id) look_at_best();
 
   // 4. Choose an action, and send it through the gate.
-  if (const auto again = m_jobs.is_empty() ? second_chance(m_ledger.header().pardoned, m_tree, m_spec) : std::nullopt)
+  if (const auto again = m_jobs.is_empty() ? second_chance(m_state.header().pardoned, m_tree, m_spec) : std::nullopt)
     return attempt({*again});
   return m_crew ? step_with_crew(*m_crew) : step_by_rules();
 }
@@ -107,10 +107,10 @@ std::optional<Stop> SearchLoop::step_by_rules() {
 }
 
 // A change that a specialist has finished goes first. While they think, the rules have the gate.
-std::optional<Stop> SearchLoop::step_with_crew(Crew& crew) {
+std::optional<Stop> SearchLoop::step_with_crew(AgentProposer& crew) {
   crew.tend();
   if (crew.doubts_best()) {
-    hush();
+    pause_agents();
     m_stability.soak(true);
   }
   if (m_profiled != m_tree.best().id) return std::nullopt;
@@ -119,9 +119,9 @@ std::optional<Stop> SearchLoop::step_with_crew(Crew& crew) {
 
   Turns& turns = crew.turns();
   const auto take_turn = [&](Turns::Party party, const Choice& choice) {
-    const double start = m_ledger.meter().now();
+    const double start = m_state.meter().now();
     auto stop = attempt(choice);
-    turns.note(party, m_ledger.meter().now() - start);
+    turns.note(party, m_state.meter().now() - start);
     return stop;
   };
   if (const auto change = crew.next_change(m_pacing.room(), m_jobs.pending()))
@@ -143,41 +143,41 @@ std::optional<Stop> SearchLoop::step_with_crew(Crew& crew) {
 std::optional<Stop> SearchLoop::attempt(const Choice& choice) {
   if (auto stop = m_pacing.stop_before(choice.action)) return stop;
   if (gives_up_on(choice.action)) return std::nullopt;
-  m_ledger.set_prospects(choice.passed_over);
+  m_state.set_prospects(choice.passed_over);
   m_pacing.lend_to(choice.action);
   if (m_spec.cluster) {
     m_jobs.submit(choice, m_pacing.room());
     return std::nullopt;
   }
-  hush();
-  m_ledger.heed_stop(true);
+  pause_agents();
+  m_state.heed_stop(true);
   const NodeId node = m_bench.attempt(choice.action, choice.score);
-  m_ledger.heed_stop(false);
-  const bool ran_out = m_tree.at(node).ended(Reason::out_of_budget) && !m_ledger.is_told_to_stop();
+  m_state.heed_stop(false);
+  const bool ran_out = m_tree.at(node).ended(Reason::out_of_budget) && !m_state.is_told_to_stop();
   return ran_out ? m_pacing.out_of_room() : std::nullopt;
 }
 
 // Serves the inbox, and stands still for as long as the campaign is paused.
 std::optional<Stop> SearchLoop::heed_user() {
-  while (m_ledger.is_paused() || !m_ledger.store().inbox().requests().empty()) {
-    const Strings hints = m_ledger.header().hints;
-    hush();
+  while (m_state.is_paused() || !m_state.store().inbox().requests().empty()) {
+    const Strings hints = m_state.header().hints;
+    pause_agents();
     m_session.serve_inbox();
-    if (m_crew && hints != m_ledger.header().hints) m_crew->heed_hint();
-    if (m_ledger.is_told_to_stop()) {
+    if (m_crew && hints != m_state.header().hints) m_crew->heed_hint();
+    if (m_state.is_told_to_stop()) {
       m_session.serve_inbox(true);
-      m_ledger.set_paused(false);
+      m_state.set_paused(false);
       return stopped_by_user();
     }
     m_jobs.spare_node();
-    if (m_ledger.is_paused()) pause_for(0.2);
+    if (m_state.is_paused()) pause_for(0.2);
   }
   return std::nullopt;
 }
 
 void SearchLoop::look_at_best() {
-  hush();
-  const Profile profile = profile_of_best(m_bench, m_ledger);
+  pause_agents();
+  const Profile profile = profile_of_best(m_bench, m_state);
   // The first profile is a part of what the knowledge base knows a campaign by.
   if (std::exchange(m_profiled, m_tree.best().id) < k_root) {
     m_session.memory().enrol(m_bench.original().build->compilation.toolchains);
@@ -192,51 +192,52 @@ void SearchLoop::look_at_best() {
 bool SearchLoop::is_target_proven() {
   const auto& target = m_spec.objective.target;
   if (!target || m_tree.keeps().empty() || m_pacing.gap() > 1e-9) return false;
-  const auto& proof = m_ledger.header().proof;
+  const auto& proof = m_state.header().proof;
   if (!proof || proof->node != m_tree.best().id) {
-    hush();
-    prove(m_bench, m_ledger);
+    pause_agents();
+    prove(m_bench, m_state);
   }
   if (!proof->proven) return false;
   const Effect& effect = *proof->effect;
   return (effect.is_difference ? effect.low * effect.advantage / effect.value : effect.low) >= *target - 1e-9;
 }
 
-SearchLoop::SearchLoop(Session& session, const Configuration& configuration, const Roster& roster, uint64_t seed)
+SearchLoop::SearchLoop(Session& session, const Configuration& configuration, const ModelPool& model_pool, uint64_t seed)
     : m_session(session),
-      m_ledger(session.ledger()),
+      m_state(session.state()),
       m_bench(session.bench()),
-      m_tree(m_ledger.tree()),
+      m_tree(m_state.tree()),
       m_spec(configuration.spec),
-      m_orchestrator(m_spec, m_bench.rig().baseline, m_tree, m_bench.casebook().causes(),
-                     m_bench.casebook().shared_causes(), playbook_specialist_for(session, configuration), seed),
-      m_stability(m_bench, m_ledger, session.project().folder()),
+      m_orchestrator(m_spec, m_bench.rig().baseline, m_tree, m_bench.constraints().causes(),
+                     m_bench.constraints().shared_causes(), playbook_specialist_for(session, configuration), seed),
+      m_stability(m_bench, m_state, session.project().folder()),
       m_jobs(session),
-      m_pacing(m_spec, m_ledger, m_jobs) {
+      m_pacing(m_spec, m_state, m_jobs) {
   if (m_spec.search.policy == Policy::mcts && !m_spec.team.writes_code())
-    m_ledger.warn("the MCTS policy needs a writer, so only knobs and playbooks are tried. Add [model] or [agent]");
+    m_state.warn("the MCTS policy needs a writer, so only knobs and playbooks are tried. Add [model] or [agent]");
   if (!m_spec.team.writes_code() || m_bench.rig().baseline.is_rough) return;
   if (const auto lack = m_bench.lack_of_guard(ChangeKind::source)) {
-    m_ledger.warn(*lack);
+    m_state.warn(*lack);
   } else if (m_spec.target.edit.empty()) {
-    m_ledger.warn("no source may change, so no model or agent is used. List what may, in edit under [target]");
+    m_state.warn("no source may change, so no model or agent is used. List what may, in edit under [target]");
   } else {
-    m_crew.emplace(session, roster, m_orchestrator, seed);
+    m_crew.emplace(session, model_pool, m_orchestrator, seed);
   }
 }
 
 }  // namespace
 
-Stop search_and_prove(Session& session, const Configuration& configuration, const Roster& roster, uint64_t seed) {
-  Ledger& ledger = session.ledger();
-  const Tree& tree = ledger.tree();
+Stop search_and_prove(Session& session, const Configuration& configuration, const ModelPool& model_pool,
+                      uint64_t seed) {
+  CampaignState& state = session.state();
+  const Tree& tree = state.tree();
   // A resume must not repeat the choices of the run before it.
-  Stop stop = SearchLoop(session, configuration, roster, seed + static_cast<uint64_t>(tree.next_id())).run();
-  ledger.set_prospects({});
+  Stop stop = SearchLoop(session, configuration, model_pool, seed + static_cast<uint64_t>(tree.next_id())).run();
+  state.set_prospects({});
 
   // A constraint that arrives during the proof may change what is to be proven.
   for (NodeId proven = -1; proven != tree.best().id; session.serve_inbox(true)) {
-    if (needs_proof(session.bench(), ledger)) prove(session.bench(), ledger);
+    if (needs_proof(session.bench(), state)) prove(session.bench(), state);
     proven = tree.best().id;
   }
   if (stop.code == "model" || stop.code == "disk")

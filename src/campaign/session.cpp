@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "agents/balance.h"
 #include "base/error.h"
 #include "base/secrets.h"
 #include "campaign/opening.h"
 #include "campaign/stability.h"
 #include "campaign/steering.h"
-#include "campaign/versions.h"
+#include "propose/agent/balance.h"
+#include "source/sources.h"
 
 namespace arbor {
 
@@ -21,33 +21,33 @@ Session::Session(Lock lock, const Project& project, const Configuration& configu
     : m_lock(std::move(lock)),
       m_project(project),
       m_configuration(configuration),
-      m_ledger(open_campaign(project, configuration.spec, fresh, observer), configuration.spec.budget, m_clock,
-               observer),
-      m_bench(project, configuration.spec, m_ledger),
-      m_memory(project, configuration.spec, m_ledger) {
+      m_state(open_campaign(project, configuration.spec, fresh, observer), configuration.spec.budget, m_clock,
+              observer),
+      m_bench(project, configuration.spec, m_state),
+      m_memory(project, configuration.spec, m_state) {
   remove_tree(project.state_folder() / "indexes");
-  m_ledger.store().save(Outlook{});
+  m_state.store().save(Outlook{});
   // These were meant for a search that has since ended.
-  for (const auto& [ticket, request] : m_ledger.store().inbox().requests()) {
+  for (const auto& [ticket, request] : m_state.store().inbox().requests()) {
     using enum Order::Kind;
     if (request.order && (request.order->kind == pause || request.order->kind == stop))
-      m_ledger.store().inbox().cancel(ticket);
+      m_state.store().inbox().cancel(ticket);
   }
 }
 
 void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>& work) {
-  Header& header = m_ledger.header();
-  const Stop earlier = m_ledger.tree().nodes().empty()
+  Header& header = m_state.header();
+  const Stop earlier = m_state.tree().nodes().empty()
                            ? Stop{"not_run", "what was asked for is done, and `arbor run` has not searched yet"}
                            : Stop{header.stop_code, header.stop};
   const auto set_stop = [&](const Stop& stop) {
     header.stop_code = stop.code;
     header.stop = stop.text;
-    m_ledger.save();
+    m_state.save();
   };
   std::string last_good_config = std::exchange(header.config, m_configuration.text);
   set_stop({});  // which is how a kill leaves it
-  m_ledger.set_budgeted(budgeted);
+  m_state.set_budgeted(budgeted);
   try {
     m_bench.prepare();
     last_good_config = header.config;
@@ -58,9 +58,9 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   } catch (const Error& error) {
     try {
       // It may be the only copy, where it came from the command line.
-      if (!m_ledger.tree().nodes().empty()) header.config = last_good_config;
+      if (!m_state.tree().nodes().empty()) header.config = last_good_config;
       if (error.fault() == Fault::interrupted) set_stop({"interrupted", "it was interrupted"});
-      if (error.fault() == Fault::usage && !m_ledger.tree().nodes().empty()) set_stop(earlier);
+      if (error.fault() == Fault::usage && !m_state.tree().nodes().empty()) set_stop(earlier);
       if (header.stop_code.empty()) set_stop({"error", excerpt(split(error.what(), "\n").at(0), 300)});
       m_memory.catch_up(true);
     } catch (const Error&) {  // on a full disk, the first error is the one to report
@@ -82,7 +82,7 @@ std::string Session::patch_from(const fs::path& folder) const try {
   const std::string on_best = patch_on(m_bench.best(), beside_best);
   const bool is_of_best = on_best.size() <= on_original.size();
   if (const Strings& left_out = is_of_best ? beside_best : beside_original; !left_out.empty())
-    m_ledger.observer().on_note(
+    m_state.observer().on_note(
         fmt::format("These untracked files are no part of the change until you `git add` them: {}",
                     excerpt(join(left_out, ", "), 500)));
   return is_of_best ? on_best : on_original;
@@ -115,25 +115,25 @@ NodeId Session::serve(const Request& request) {
                 "{}. It must be a unified diff against the best version so far, which is on the branch {}",
                 candidate.error().detail, m_project.branch());
   }
-  if (const Constraint* broken = users_objection(*candidate, m_ledger.tree(), spec))
+  if (const Constraint* broken = users_objection(*candidate, m_state.tree(), spec))
     throw Error(Fault::usage, "you said to {}. Lift that first, with `arbor constrain --lift`", broken->text());
   return m_bench.attempt(action, std::nullopt);
 }
 
 void Session::serve_inbox(bool only_orders) {
-  const Store& store = m_ledger.store();
+  const Store& store = m_state.store();
   for (const auto& [ticket, request] : store.inbox().requests()) {
-    if (request.order ? request.order->kind == Order::Kind::stop : only_orders || m_ledger.is_told_to_stop()) continue;
+    if (request.order ? request.order->kind == Order::Kind::stop : only_orders || m_state.is_told_to_stop()) continue;
     if (!store.inbox().requests().contains(ticket)) continue;  // it was taken back meanwhile
-    m_ledger.set_budgeted(false);
-    if (request.finding) store.save(with_recorded_evidence(*request.finding, m_ledger.tree()));
+    m_state.set_budgeted(false);
+    if (request.finding) store.save(with_recorded_evidence(*request.finding, m_state.tree()));
     if (request.order) obey(*request.order, *this);
     if (request.finding || request.order) {
       store.inbox().cancel(ticket);
     } else {
       store.inbox().answer(ticket, reply_to(request));
     }
-    m_ledger.set_budgeted(true);
+    m_state.set_budgeted(true);
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "campaign/campaign.h"
+#include "campaign/campaign_knowledge.h"
 #include "campaign/configuration.h"
-#include "campaign/memory.h"
-#include "campaign/workbench.h"
 #include "exec/lock.h"
 
 namespace arbor {
@@ -21,9 +21,9 @@ class Session {
   // Serves what other processes have asked for. An order to stop stays there, and holds back all but other orders.
   void serve_inbox(bool only_orders = false);
 
-  [[nodiscard]] Ledger& ledger() { return m_ledger; }
-  [[nodiscard]] Workbench& bench() { return m_bench; }
-  [[nodiscard]] Memory& memory() { return m_memory; }
+  [[nodiscard]] CampaignState& state() { return m_state; }
+  [[nodiscard]] Campaign& bench() { return m_bench; }
+  [[nodiscard]] CampaignKnowledge& memory() { return m_memory; }
   [[nodiscard]] const Project& project() const { return m_project; }
   [[nodiscard]] const Spec& spec() const { return m_configuration.spec; }
 
@@ -35,9 +35,9 @@ class Session {
   const Project& m_project;
   const Configuration& m_configuration;
   SteadyClock m_clock;
-  Ledger m_ledger;
-  Workbench m_bench;
-  Memory m_memory;
+  CampaignState m_state;
+  Campaign m_bench;
+  CampaignKnowledge m_memory;
 };
 
 // Throws a usage Error if a patch holds a key, which cannot be stored.

@@ -5,24 +5,24 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "gate/calibrate.h"
-#include "gate/deadline.h"
-#include "tree/traits.h"
+#include "measure/calibrate.h"
+#include "state/deadline.h"
+#include "store/traits.h"
 
 namespace arbor {
 namespace {
 
 // The version with just these keeps, if it builds, passes the check and gives the original's answer.
-std::optional<Version> working_version(Workbench& bench, const std::vector<Keep>& keeps) {
+std::optional<Version> working_version(Campaign& bench, const std::vector<Keep>& keeps) {
   const Rig& rig = bench.rig();
   const auto version = bench.build_with(keeps);
   const auto works = [&] {
-    Duel duel(rig, bench.original(), *version, {});
+    PairedRunner runner(rig, bench.original(), *version, {});
     if (rig.lab.check(*version, rig.lab.draw_seed())) {
       if (const auto outage = rig.lab.check(bench.original(), rig.lab.draw_seed())) throw_baseline_failure(*outage);
       return false;
     }
-    const auto halt = !rig.spec.serve && duel.affords_pair(true) ? duel.warm_up() : std::nullopt;
+    const auto halt = !rig.spec.serve && runner.affords_pair(true) ? runner.warm_up() : std::nullopt;
     return !halt || halt->side == Side::incumbent;
   };
   // One transient failure must not cost another keep.
@@ -31,7 +31,7 @@ std::optional<Version> working_version(Workbench& bench, const std::vector<Keep>
 
 // Later keeps that need the culprit go first, so that the branch never holds a version that does not work. Where no
 // single one does, the latest goes.
-void take_out_first_of(Workbench& bench, NodeId culprit, const std::string& why) {
+void take_out_first_of(Campaign& bench, NodeId culprit, const std::string& why) {
   const std::vector<Keep> keeps = bench.tree().keeps();
   const std::vector<Keep> rest = keeps_after(keeps, {.keep = culprit, .restores = true});
   if (const auto version = working_version(bench, rest))
@@ -64,7 +64,7 @@ Change without(Change change, const std::vector<Condition>& conditions) {
   return change;
 }
 
-bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
+bool fails_alike(Campaign& bench, const Version& version, const FailedRun& halt) {
   const Rig& rig = bench.rig();
   if (halt.failure.reason == Reason::check_failed) return rig.lab.check(version, halt.seed).has_value();
   const bool compares = halt.failure.reason == Reason::wrong_output;
@@ -82,7 +82,7 @@ bool fails_alike(Workbench& bench, const Version& version, const Halt& halt) {
 
 }  // namespace
 
-void take_out(Workbench& bench, NodeId culprit, const std::string& why) {
+void take_out(Campaign& bench, NodeId culprit, const std::string& why) {
   const auto is_kept = [&] {
     return std::ranges::find(bench.tree().keeps(), culprit, &Keep::node) != bench.tree().keeps().end();
   };
@@ -98,7 +98,7 @@ const Constraint* users_objection(const Candidate& candidate, const Tree& tree, 
   return found == tree.constraints().end() ? nullptr : &*found;
 }
 
-void enforce_constraints(Workbench& bench) {
+void enforce_constraints(Campaign& bench) {
   const Tree& tree = bench.tree();
   while (const Constraint* broken = users_objection(tree.best().candidate, tree, bench.rig().spec)) {
     const auto culprit = std::find_if(tree.keeps().rbegin(), tree.keeps().rend(), [&](const Keep& keep) {
@@ -117,7 +117,7 @@ void enforce_constraints(Workbench& bench) {
   }
 }
 
-void stabilise(Workbench& bench, const Halt& halt) {
+void stabilise(Campaign& bench, const FailedRun& halt) {
   const std::vector<Keep> keeps = bench.tree().keeps();
   if (halt.by_original || keeps.empty() || fails_alike(bench, bench.original(), halt)) return bench.tolerate(halt);
   // A failure that does not repeat may be the machine's. It counts against a keep only when it is not the first, and
@@ -135,8 +135,8 @@ void stabilise(Workbench& bench, const Halt& halt) {
   take_out(bench, culprit->node, fmt::format("it is unstable: {} (ARBOR_SEED={})", halt.failure.detail, halt.seed));
 }
 
-Stability::Stability(Workbench& bench, Ledger& ledger, const fs::path& folder)
-    : m_bench(bench), m_ledger(ledger), m_drift(bench.rig().spec.objective), m_unseen(bench.tree().next_id()) {
+Stability::Stability(Campaign& bench, CampaignState& state, const fs::path& folder)
+    : m_bench(bench), m_state(state), m_drift(bench.rig().spec.objective), m_unseen(bench.tree().next_id()) {
   Strings folders = bench.rig().spec.sandbox.writable;
   folders.push_back(folder);
   std::set<dev_t> disks;
@@ -151,7 +151,7 @@ std::optional<Stop> Stability::review(double steps_left) {
   if (m_unseen == tree.next_id()) return std::nullopt;
   for (; m_unseen < tree.next_id(); ++m_unseen) {
     const Node& node = tree.at(m_unseen);
-    if (const auto alarm = m_drift.tell(node)) m_ledger.escalate(alarm->text);
+    if (const auto alarm = m_drift.tell(node)) m_state.escalate(alarm->text);
     if (node.action.depth != Depth::screen && !node.is_side_branch())
       m_failed_checks = node.ended(Reason::check_failed) ? m_failed_checks + 1 : 0;
   }
@@ -160,7 +160,7 @@ std::optional<Stop> Stability::review(double steps_left) {
   for (auto& [path, watch] : m_disks) {
     std::error_code unknown;
     const auto alarm = watch.tell(static_cast<double>(fs::space(path, unknown).available), steps_left);
-    if (alarm) m_ledger.escalate(alarm->text);
+    if (alarm) m_state.escalate(alarm->text);
     if (alarm && alarm->must_stop) return Stop{"disk", alarm->text};
   }
   return std::nullopt;
@@ -169,22 +169,22 @@ std::optional<Stop> Stability::review(double steps_left) {
 void Stability::soak(bool runs_it) {
   constexpr int k_rounds = 12;
   if (m_bench.tree().keeps().empty() || !m_soaked.emplace(m_bench.tree().best().id, runs_it).second) return;
-  m_ledger.set_activity("trying the best version's stability");
+  m_state.set_activity("trying the best version's stability");
   const Rig& rig = m_bench.rig();
   const double until = rig.meter.now() + std::max(30.0, 6 * rig.baseline.check_seconds);
-  const auto failed_check = [&](const Version& version) -> std::optional<Halt> {
+  const auto failed_check = [&](const Version& version) -> std::optional<FailedRun> {
     for (int round = 0;
          round < k_rounds && rig.meter.affords(0, 2 * rig.baseline.check_seconds) && rig.meter.now() < until; ++round) {
       const Seed seed = rig.lab.draw_seed();
-      if (const auto failure = rig.lab.check(version, seed)) return Halt{Side::candidate, *failure, seed};
+      if (const auto failure = rig.lab.check(version, seed)) return FailedRun{Side::candidate, *failure, seed};
     }
     return std::nullopt;
   };
-  std::optional<Halt> halt = failed_check(m_bench.best());
+  std::optional<FailedRun> halt = failed_check(m_bench.best());
   if (halt) halt->by_original = failed_check(m_bench.original()).has_value();
-  Duel duel(rig, m_bench.original(), m_bench.best(), {});
-  while (runs_it && !halt && duel.plain().size() < k_rounds && duel.affords_pair()) {
-    halt = duel.add_plain();
+  PairedRunner runner(rig, m_bench.original(), m_bench.best(), {});
+  while (runs_it && !halt && runner.plain().size() < k_rounds && runner.affords_pair()) {
+    halt = runner.add_plain();
     if (halt) halt->by_original = halt->side == Side::incumbent;
   }
   if (halt && halt->failure.reason != Reason::out_of_budget) stabilise(m_bench, *halt);

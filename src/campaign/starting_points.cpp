@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/quantity_text.h"
-#include "campaign/versions.h"
-#include "gate/calibrate.h"
+#include "measure/calibrate.h"
+#include "source/sources.h"
 
 namespace arbor {
 namespace {
@@ -19,40 +19,40 @@ std::string baseline_text(const Baseline& baseline, const std::string& metric) {
   return fmt::format("{} is {}; {}", metric, shown, noise);
 }
 
-void adopt_check(const Rig& rig, const Version& best, Ledger& ledger) {
+void adopt_check(const Rig& rig, const Version& best, CampaignState& state) {
   const double start = rig.meter.now();
   rig.baseline.check_seconds = rig.spec.target.timeout.check;  // the old check's time is no limit for the new one
   const auto failure = rig.lab.check(best, rig.lab.draw_seed());
   rig.baseline.check_seconds = rig.meter.now() - start;
-  if (failure && ledger.tree().keeps().empty()) throw_baseline_failure(*failure);
+  if (failure && state.tree().keeps().empty()) throw_baseline_failure(*failure);
   if (failure) {
     throw Error(Fault::usage, "the best version so far fails the new check: {}. Start again with `arbor run --fresh`",
                 failure->detail);
   }
-  ledger.header().check = rig.spec.target.check;
+  state.header().check = rig.spec.target.check;
 }
 
 }  // namespace
 
-Node measure_baseline(Station& station, Ledger& ledger) {
-  ledger.set_activity("measuring the baseline");
+Node measure_baseline(Station& station, CampaignState& state) {
+  state.set_activity("measuring the baseline");
   const Spec& spec = station.rig().spec;
   const Baseline& baseline = station.rig().baseline;
   const Version& original = station.original();
-  const Meter& meter = ledger.meter();
+  const Meter& meter = state.meter();
   const double start = meter.now();
 
-  for (const std::string& warning : station.calibrate()) ledger.warn(warning);
+  for (const std::string& warning : station.calibrate()) state.warn(warning);
   if (meter.affords(30, 30 * baseline.run_seconds) && station.lab().ignores_editable_code(original)) {
-    ledger.warn(fmt::format(
+    state.warn(fmt::format(
         "{0} never runs the editable code, so no patch can make it faster. Check edit under [target], and that {0} "
         "runs this checkout and not an installed copy",
         spec.serve ? "the server" : "bench"));
   }
   const Build& build = *original.build;
-  if (build.compilation.toolchains.empty() && !build.code.empty()) ledger.warn(k_unseen_compiler);
-  ledger.store().save_products(station.lab().disposable_products(original));
-  ledger.header().check = spec.target.check;
+  if (build.compilation.toolchains.empty() && !build.code.empty()) state.warn(k_unseen_compiler);
+  state.store().save_products(station.lab().disposable_products(original));
+  state.header().check = spec.target.check;
 
   return {.action = {.title = "Baseline", .category = "baseline", .origin = Origin::baseline},
           .candidate = original.candidate,
@@ -65,23 +65,23 @@ Node measure_baseline(Station& station, Ledger& ledger) {
           .seconds = meter.now() - start + build.seconds};
 }
 
-Version restore_best(Station& station, Ledger& ledger) {
+Version restore_best(Station& station, CampaignState& state) {
   const Spec& spec = station.rig().spec;
-  const auto best = station.lab().build(ledger.tree().best().candidate, station.original());
+  const auto best = station.lab().build(state.tree().best().candidate, station.original());
   if (!best) {
     throw Error(
         best.error().reason == Reason::frozen_file ? Fault::usage : Fault::baseline,
         "the best version so far no longer builds: {}. Undo what has changed, or start again with `arbor run --fresh`",
         best.error().detail);
   }
-  if (ledger.header().check != spec.target.check) adopt_check(station.rig(), *best, ledger);
-  ledger.save();
+  if (state.header().check != spec.target.check) adopt_check(station.rig(), *best, state);
+  state.save();
   return *best;
 }
 
-Node measure_subtree_root(Station& station, const std::string& kernel, Ledger& ledger) {
-  for (const std::string& warning : station.calibrate()) ledger.warn(warning);
-  const Tree& tree = ledger.tree();
+Node measure_subtree_root(Station& station, const std::string& kernel, CampaignState& state) {
+  for (const std::string& warning : station.calibrate()) state.warn(warning);
+  const Tree& tree = state.tree();
   // Its settings are the program's, and stay out of the harness.
   Node node{.id = tree.next_id(),
             .parent = tree.best().id,

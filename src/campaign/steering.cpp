@@ -5,12 +5,12 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/units.h"
-#include "campaign/campaign.h"
 #include "campaign/closing_proof.h"
+#include "campaign/commands.h"
 #include "campaign/opening.h"
 #include "campaign/stability.h"
 #include "campaign/summary.h"
-#include "tree/traits.h"
+#include "store/traits.h"
 
 namespace arbor {
 namespace {
@@ -108,36 +108,36 @@ std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree
 }
 
 void obey(const Order& order, Session& session) {
-  Ledger& ledger = session.ledger();
-  Strings& hints = ledger.header().hints;
+  CampaignState& state = session.state();
+  Strings& hints = state.header().hints;
   switch (order.kind) {
     case Order::Kind::hint:
       std::erase(hints, order.text);
       hints.push_back(order.text);
       if (hints.size() > k_most_hints) hints.erase(hints.begin());
-      ledger.note("Hint: " + order.text);
+      state.note("Hint: " + order.text);
       break;
     case Order::Kind::forget_hints:
       hints.clear();
       break;
     case Order::Kind::avoid:
-      session.bench().casebook().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
+      session.bench().constraints().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
       enforce_constraints(session.bench());
       break;
     case Order::Kind::lift:
-      for (const Constraint& constraint : std::vector(ledger.tree().constraints())) {
-        if (constraint.conditions == order.conditions) session.bench().casebook().lift(constraint);
+      for (const Constraint& constraint : std::vector(state.tree().constraints())) {
+        if (constraint.conditions == order.conditions) session.bench().constraints().lift(constraint);
       }
       break;
     case Order::Kind::pause:
     case Order::Kind::resume:
-      ledger.set_paused(order.kind == Order::Kind::pause);
-      ledger.note(ledger.is_paused() ? "Paused. `arbor resume` goes on." : "Resumed.");
+      state.set_paused(order.kind == Order::Kind::pause);
+      state.note(state.is_paused() ? "Paused. `arbor resume` goes on." : "Resumed.");
       break;
     case Order::Kind::stop:
       break;
   }
-  ledger.save();
+  state.save();
 }
 
 Delivery deliver(const Project& project, const Order& order, Observer& observer) {
@@ -163,7 +163,7 @@ Delivery deliver(const Project& project, const Order& order, Observer& observer)
     session.bench().settle_unfinished(false);
     obey(order, session);
     if (!is_stop) return std::nullopt;
-    if (needs_proof(session.bench(), session.ledger())) prove(session.bench(), session.ledger());
+    if (needs_proof(session.bench(), session.state())) prove(session.bench(), session.state());
     return stopped_by_user();
   });
   return Delivery::done;

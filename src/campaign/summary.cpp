@@ -47,7 +47,7 @@ Summary summarise(const Project& project) {
     summary.best = summary.kept[node.id] = node;
   }
   summary.nodes = store.node_count();
-  summary.jobs = store.evaluations().size();
+  summary.jobs = store.queued_nodes().size();
   if (summary.header.proof && summary.header.proof->node == summary.best.id) summary.proof = summary.header.proof;
   if (summary.proof) summary.effect = summary.proof->effect;
   if (!summary.effect && summary.best.parent && summary.best.incumbent() == k_root)

@@ -2,7 +2,7 @@
 
 #include "campaign/drift.h"
 #include "campaign/project.h"
-#include "tree/store.h"
+#include "store/store.h"
 
 namespace arbor {
 

@@ -57,7 +57,7 @@ class Checkouts {
   [[nodiscard]] Checkout named(const std::string& name) const { return {m_folder / name}; }
 
   // Fills `seed` with the sources, and with what a build may need that git does not track. Returns warnings.
-  Strings fill(const Checkout& seed, const Footing& footing, const Spec& spec);
+  Strings fill(const Checkout& seed, const BaseRevision& revision, const Spec& spec);
 
   // Makes `to` equal to `from`, times included, so that a build in it is as warm.
   void copy(const Checkout& from, const Checkout& to) const;

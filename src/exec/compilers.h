@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/files.h"
-#include "spec/spec.h"
-#include "tree/candidate.h"
+#include "config/spec.h"
+#include "store/candidate.h"
 
 namespace arbor {
 

@@ -6,8 +6,8 @@
 #include <set>
 #include <tl/expected.hpp>
 
+#include "config/spec.h"
 #include "exec/process.h"
-#include "spec/spec.h"
 
 namespace arbor {
 

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "exec/gpus.h"
-#include "tree/candidate.h"
+#include "store/candidate.h"
 
 namespace arbor {
 

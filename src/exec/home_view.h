@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/files.h"
-#include "spec/spec.h"
-#include "tree/candidate.h"
+#include "config/spec.h"
+#include "store/candidate.h"
 
 namespace arbor {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/files.h"
-#include "spec/spec.h"
+#include "config/spec.h"
 
 namespace arbor {
 

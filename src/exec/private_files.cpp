@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/resources.h"
-#include "spec/table.h"
+#include "config/table.h"
 
 namespace arbor {
 namespace {

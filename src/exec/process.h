@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "exec/init/protocol.h"
-#include "tree/candidate.h"
+#include "store/candidate.h"
 
 namespace arbor {
 

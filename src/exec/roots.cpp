@@ -24,20 +24,20 @@ Repository open_root(const SourceRoot& root, const Repository& main) {
   return repository;
 }
 
-Footing footing_of(const Header& header, const Repository& main, const std::vector<SourceRoot>& roots) {
+BaseRevision base_revision_of(const Header& header, const Repository& main, const std::vector<SourceRoot>& roots) {
   const auto tree_of = [](const Repository& repository, const std::string& commit) {
     if (const auto tree = repository.resolve(commit + "^{tree}")) return *tree;
     throw Error(Fault::usage, "{} no longer has the commit {} that the campaign started from. Use `arbor run --fresh`",
                 repository.root().string(), commit.substr(0, 10));
   };
-  Footing footing{header.base, tree_of(main, header.base), header.roots};
+  BaseRevision revision{header.base, tree_of(main, header.base), header.roots};
   for (const SourceRoot& root : roots) {
     const Repository repository = open_root(root, main);
     const std::string tree = tree_of(repository, header.roots.at(root.name).base);
     main.take(repository, tree);
-    footing.tree = main.with_folder(footing.tree, root.folder(), tree);
+    revision.tree = main.with_folder(revision.tree, root.folder(), tree);
   }
-  return footing;
+  return revision;
 }
 
 Strings untracked_in_all(const Repository& main, const std::vector<SourceRoot>& roots) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exec/git.h"
-#include "tree/records.h"
+#include "store/records.h"
 
 // A stack may span several repositories. Each other one is grafted into the main one's tree, so that one candidate, one
 // patch and one gate serve them all.
@@ -10,7 +10,7 @@ namespace arbor {
 using RootHistories = std::map<std::string, RootHistory>;
 
 // What a campaign starts from.
-struct Footing {
+struct BaseRevision {
   std::string commit;  // of the main repository
   std::string tree;    // that commit's, with the other roots
   RootHistories roots;
@@ -20,7 +20,7 @@ struct Footing {
 Repository open_root(const SourceRoot& root, const Repository& main);
 
 // Brings the roots' commits that `header` names into `main`.
-Footing footing_of(const Header& header, const Repository& main, const std::vector<SourceRoot>& roots);
+BaseRevision base_revision_of(const Header& header, const Repository& main, const std::vector<SourceRoot>& roots);
 
 // What git does not track in any of them, ignored or not, by its path in the tree.
 Strings untracked_in_all(const Repository& main, const std::vector<SourceRoot>& roots);

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "config/spec.h"
 #include "exec/process.h"
-#include "spec/spec.h"
 
 namespace arbor {
 

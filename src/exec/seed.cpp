@@ -167,14 +167,14 @@ void Checkouts::replace_lfs_pointers(const Strings& tracked, const Checkout& see
   }
 }
 
-Strings Checkouts::fill(const Checkout& seed, const Footing& footing, const Spec& spec) {
+Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, const Spec& spec) {
   remove_tree(seed.folder);
   m_borrowed.clear();
   m_untracked.clear();
   Strings warnings;
   Strings tracked;
   for (const std::string& path : untracked_in_all(m_repository, m_roots)) gather(path, seed, m_untracked);
-  for (const FileChange& file : m_repository.files(footing.tree)) {
+  for (const FileChange& file : m_repository.files(revision.tree)) {
     if (file.mode != "160000") {
       tracked.push_back(file.path);
     } else if (!is_there(origin(file.path) / ".git")) {
@@ -190,12 +190,12 @@ Strings Checkouts::fill(const Checkout& seed, const Footing& footing, const Spec
   std::erase_if(m_untracked, [&](const std::string& path) { return in_tree.contains(path); });
   bring(m_untracked, seed);
   // Last, so that sources are newer than anything that the user built from other versions of them.
-  m_repository.check_out(footing.tree, tracked, seed.sources());
+  m_repository.check_out(revision.tree, tracked, seed.sources());
   replace_lfs_pointers(tracked, seed, spec);
-  m_repository.lend_history(seed.sources(), footing.commit, inside(m_repository.objects()));
+  m_repository.lend_history(seed.sources(), revision.commit, inside(m_repository.objects()));
   for (const SourceRoot& other : m_roots) {
     open_root(other, m_repository)
-        .lend_history(seed.sources() / other.folder(), footing.roots.at(other.name).base, inside(other.folder()));
+        .lend_history(seed.sources() / other.folder(), revision.roots.at(other.name).base, inside(other.folder()));
   }
   write_file(m_folder / "untracked", join(m_untracked, std::string_view("\0", 1)));
   write_file(m_folder / "borrowed", join(m_borrowed, "\n"));

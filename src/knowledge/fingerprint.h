@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "config/spec.h"
 #include "exec/hardware.h"
-#include "spec/spec.h"
-#include "tree/records.h"
+#include "store/records.h"
 
 namespace arbor {
 

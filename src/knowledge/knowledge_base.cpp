@@ -9,7 +9,7 @@
 #include "exec/private_files.h"
 #include "knowledge/playbook.h"
 #include "llm/json.h"
-#include "tree/json_fields.h"
+#include "store/json_fields.h"
 
 namespace arbor {
 

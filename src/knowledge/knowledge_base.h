@@ -2,7 +2,7 @@
 
 #include "knowledge/fingerprint.h"
 #include "knowledge/lesson.h"
-#include "tree/database.h"
+#include "store/database.h"
 
 namespace arbor {
 

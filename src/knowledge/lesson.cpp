@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/units.h"
-#include "tree/traits.h"
+#include "store/traits.h"
 
 namespace arbor {
 namespace {

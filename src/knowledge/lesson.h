@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "spec/spec.h"
-#include "tree/records.h"
-#include "tree/tree.h"
+#include "config/spec.h"
+#include "store/records.h"
+#include "store/tree.h"
 
 namespace arbor {
 

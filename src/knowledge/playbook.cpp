@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/resources.h"
-#include "spec/table.h"
+#include "config/table.h"
 
 namespace arbor {
 namespace {

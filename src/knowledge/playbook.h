@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/files.h"
-#include "spec/serving.h"
-#include "tree/candidate.h"
-#include "tree/verdict.h"
+#include "store/candidate.h"
+#include "store/verdict.h"
+#include "workload/server/serving.h"
 
 namespace arbor {
 

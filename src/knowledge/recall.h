@@ -1,7 +1,7 @@
 #pragma once
 
+#include "knowledge/advice.h"
 #include "knowledge/knowledge_base.h"
-#include "search/advice.h"
 
 namespace arbor {
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "tree/database.h"
+#include "store/database.h"
 
 namespace arbor {
 

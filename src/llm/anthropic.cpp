@@ -23,7 +23,7 @@ Json blocks_of(const Message& message) {
   return blocks;
 }
 
-Json request(const Prompt& prompt, const ModelSpec& model) {
+Json anthropic_request(const Prompt& prompt, const ModelSpec& model) {
   const Json cache{{"type", "ephemeral"}};
   Json body{
       {"model", model.name}, {"max_tokens", prompt.max_tokens}, {"stream", true}, {"thinking", {{"type", "adaptive"}}}};
@@ -77,7 +77,7 @@ void add_block(Json block, const std::string& streamed_input, Message& message, 
   native.push_back(std::move(block));
 }
 
-Received read(const std::vector<Json>& events) {
+Received read_anthropic(const std::vector<Json>& events) {
   Received received;
   std::map<int64_t, std::pair<Json, std::string>> blocks;
   for (const Json& event : events) {
@@ -108,6 +108,6 @@ Received read(const std::vector<Json>& events) {
 
 }  // namespace
 
-const Dialect k_anthropic{"/messages", headers, request, read};
+const Dialect k_anthropic{"/messages", headers, anthropic_request, read_anthropic};
 
 }  // namespace arbor

@@ -21,7 +21,7 @@ Json assistant_message(const Message& message) {
   return entry;
 }
 
-Json request(const Prompt& prompt, const ModelSpec& model) {
+Json chat_request(const Prompt& prompt, const ModelSpec& model) {
   // Compatible servers all know the old name, and some ignore the new one.
   const bool is_openai = contains(model.url, "api.openai.com");
   Json body{{"model", model.name},
@@ -113,7 +113,7 @@ class Assembler {
   Json m_native = Json::object();
 };
 
-Received read(const std::vector<Json>& events) {
+Received read_chat(const std::vector<Json>& events) {
   Received received;
   Assembler assembler;
   for (const Json& event : events) {
@@ -135,6 +135,6 @@ Received read(const std::vector<Json>& events) {
 
 }  // namespace
 
-const Dialect k_chat{"/chat/completions", bearer, request, read};
+const Dialect k_chat{"/chat/completions", bearer, chat_request, read_chat};
 
 }  // namespace arbor

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "config/team.h"
 #include "llm/json.h"
 #include "llm/model.h"
-#include "spec/team.h"
 
 namespace arbor {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <tl/expected.hpp>
 
-#include "tree/task.h"
+#include "store/task.h"
 
 namespace arbor {
 

@@ -20,7 +20,7 @@ void add_items(const Message& message, Json& input) {
                      {"arguments", json_text(arguments_object(call))}});
 }
 
-Json request(const Prompt& prompt, const ModelSpec& model) {
+Json responses_request(const Prompt& prompt, const ModelSpec& model) {
   Json body{{"model", model.name},
             {"max_output_tokens", prompt.max_tokens},
             {"stream", true},
@@ -52,7 +52,7 @@ void read_item(const Json& item, Message& message) {
   }
 }
 
-Received read(const std::vector<Json>& events) {
+Received read_responses(const std::vector<Json>& events) {
   Received received;
   Json output = Json::array();
   for (const Json& event : events) {
@@ -78,6 +78,6 @@ Received read(const std::vector<Json>& events) {
 
 }  // namespace
 
-const Dialect k_responses{"/responses", bearer, request, read};
+const Dialect k_responses{"/responses", bearer, responses_request, read_responses};
 
 }  // namespace arbor

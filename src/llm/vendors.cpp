@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/resources.h"
-#include "spec/parse_team.h"
+#include "config/parse_team.h"
 
 namespace arbor {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "spec/team.h"
-#include "tree/candidate.h"
+#include "config/team.h"
+#include "store/candidate.h"
 
 namespace arbor {
 

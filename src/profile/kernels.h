@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "tree/records.h"
+#include "store/records.h"
 
 namespace arbor {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tree/records.h"
+#include "store/records.h"
 
 namespace arbor {
 

@@ -4,7 +4,7 @@
 #include <tl/expected.hpp>
 
 #include "base/byte_stream.h"
-#include "tree/records.h"
+#include "store/records.h"
 
 namespace arbor {
 

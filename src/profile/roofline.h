@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tree/verdict.h"
+#include "store/verdict.h"
 
 namespace arbor {
 

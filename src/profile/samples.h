@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/files.h"
-#include "tree/records.h"
+#include "store/records.h"
 
 namespace arbor {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "config/spec.h"
 #include "exec/process.h"
-#include "spec/spec.h"
-#include "workload/metrics.h"
+#include "workload/formats/metrics.h"
 
 namespace arbor {
 

@@ -123,7 +123,7 @@ def test_each_command_and_flag_in_the_text_exists_and_is_tested():
         blocks(ROOT / "docs/tutorial.md", "sh")
     )
     mentions = [found for page in PAGES for found in re.findall(r"`arbor ([a-z]+)([^`]*)`", page.read_text())]
-    mentions += re.findall(r"arbor ([a-z]+)([^#\n]*)", (ROOT / "src/ui/examples.toml").read_text())
+    mentions += re.findall(r"arbor ([a-z]+)([^#\n]*)", (ROOT / "src/cli/examples.toml").read_text())
     assert len(mentions) > 100
     for command, rest in mentions:
         assert f"Usage: arbor {command} " in help_of(command), command

@@ -1,8 +1,8 @@
 // The build files and scripts that `arbor init` reads.
 
-#include "detect/config_text.h"
+#include "config/spec.h"
 #include "parsers/targets.h"
-#include "spec/spec.h"
+#include "setup/init/config_text.h"
 #include "support/survey.h"
 
 namespace arbor::parsers {
@@ -17,7 +17,7 @@ std::string config_for(const Strings& names, const Strings& texts) {
               {"tests/test_sum.c", "int main() {}\n"},
               {"tests/test_sum.py", "def test_sum(): ...\n"}};
   for (size_t i = 0; i < names.size(); ++i) files[names[i]] = texts[i];
-  Proposal proposal = propose(survey_of(files), {});
+  ConfigProposal proposal = propose_config(survey_of(files), {});
   if (proposal.bench.command.empty()) proposal.bench.command = "none-found";
   return config_text(proposal);
 }

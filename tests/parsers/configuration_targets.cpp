@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "campaign/steering.h"
-#include "detect/config_text.h"
 #include "knowledge/playbook.h"
 #include "knowledge/skills.h"
 #include "parsers/targets.h"
-#include "spec/import_config.h"
-#include "spec/import_python.h"
-#include "workload/questions.h"
+#include "setup/import/import_config.h"
+#include "setup/import/import_python.h"
+#include "setup/init/config_text.h"
+#include "workload/server/questions.h"
 
 namespace arbor::parsers {
 namespace {

@@ -4,15 +4,15 @@
 #include <cmath>
 #include <thread>
 
-#include "agents/edit.h"
-#include "agents/outside_agent.h"
-#include "agents/patches.h"
-#include "agents/plain_text.h"
+#include "cli/mcp_server.h"
+#include "llm/cost_budget.h"
 #include "llm/http_model.h"
-#include "llm/purse.h"
 #include "llm/recording.h"
 #include "parsers/targets.h"
-#include "ui/mcp_server.h"
+#include "propose/agent/edit.h"
+#include "propose/agent/outside_agent.h"
+#include "propose/agent/patches.h"
+#include "propose/agent/plain_text.h"
 
 namespace arbor::parsers {
 namespace {

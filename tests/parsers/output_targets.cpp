@@ -5,14 +5,14 @@
 
 #include "exec/compilers.h"
 #include "exec/gpus.h"
-#include "exec/slurm.h"
+#include "executor/slurm/slurm.h"
 #include "parsers/targets.h"
 #include "profile/readers.h"
 #include "profile/samples.h"
-#include "workload/completion.h"
-#include "workload/metrics.h"
-#include "workload/same_output.h"
-#include "workload/server_flags.h"
+#include "workload/formats/metrics.h"
+#include "workload/formats/same_output.h"
+#include "workload/program_flags.h"
+#include "workload/server/completion.h"
 
 namespace arbor::parsers {
 namespace {
@@ -90,7 +90,7 @@ bool completion(const std::string& input) {
 
 bool server_help(const std::string& input) {
   const Strings fields = fields_of(input, 2);
-  const ServerFlags flags(fields[0], fields[1]);
+  const ProgramFlags flags(fields[0], fields[1]);
   REQUIRE(contains(fields[1], flags.program()) && contains(fields[1], flags.given("-np|--parallel").value_or("")));
   if (const auto spelt = flags.spell({"--slots|--parallel", "4"}); spelt && flags.is_known())
     REQUIRE(contains(strip_colours(fields[0]), spelt->at(0)) && spelt->at(1) == "4");

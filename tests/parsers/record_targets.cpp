@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "campaign/wire.h"
+#include "executor/slurm/wire.h"
 #include "knowledge/knowledge_base.h"
 #include "parsers/targets.h"
-#include "tree/codec.h"
+#include "store/codec.h"
 
 namespace arbor::parsers {
 namespace {

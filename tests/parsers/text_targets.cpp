@@ -7,10 +7,10 @@
 
 #include "base/byte_stream.h"
 #include "base/units.h"
-#include "detect/shell.h"
-#include "gate/frozen.h"
+#include "build/frozen.h"
+#include "config/limit.h"
 #include "parsers/targets.h"
-#include "spec/limit.h"
+#include "setup/init/shell.h"
 
 namespace arbor::parsers {
 namespace {

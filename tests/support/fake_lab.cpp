@@ -1,6 +1,6 @@
 #include "support/fake_lab.h"
 
-#include "gate/calibrate.h"
+#include "measure/calibrate.h"
 
 namespace arbor {
 

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "agents/critic.h"
-#include "gate/gate.h"
+#include "campaign/diagnosis.h"
+#include "evaluate/evaluate.h"
 
 namespace arbor {
 
@@ -17,7 +17,7 @@ class FakeClock final : public Clock {
 };
 
 // A world in which a run is whatever `program` says, and takes its wall time off a fake clock.
-class FakeLab final : public Lab {
+class FakeLab final : public Workload {
  public:
   struct Occasion {
     const Candidate& candidate;

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "search/tree_search.h"
+#include "propose/mcts/tree_search.h"
 
 namespace arbor {
 

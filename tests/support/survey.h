@@ -1,6 +1,6 @@
 #pragma once
 
-#include "detect/survey.h"
+#include "setup/init/survey.h"
 
 namespace arbor {
 

@@ -1,14 +1,14 @@
 #include <gmock/gmock.h>
 
-#include "agents/conversation.h"
-#include "agents/history.h"
-#include "agents/hot_spots.h"
-#include "agents/ideas.h"
-#include "agents/outside_agent.h"
-#include "agents/prompts.h"
 #include "base/resources.h"
-#include "campaign/turns.h"
 #include "knowledge/skills.h"
+#include "propose/agent/conversation.h"
+#include "propose/agent/history.h"
+#include "propose/agent/hot_spots.h"
+#include "propose/agent/outside_agent.h"
+#include "propose/agent/prompts.h"
+#include "propose/agent/turns.h"
+#include "propose/retry/retries.h"
 #include "support/in_folder.h"
 
 namespace arbor {
@@ -28,7 +28,7 @@ TEST(HotSpots, FindsTheNameAndTheEndOfADefinition) {
   EXPECT_EQ(end_of_definition(lines_of("  def f(\n  ):\n    a\n\n    b\n  def g():"), 1), 5);
 }
 
-TEST(Ideas, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
+TEST(Retries, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
   Tree tree;
   tree.put({.verdict = Verdict{.reason = Reason::baseline, .metrics = {{"time", 1}}}});
   tree.put({.id = 1,
@@ -37,16 +37,16 @@ TEST(Ideas, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
                 .reason = Reason::worse, .effect = Effect{.advantage = -0.2}, .metrics = {{"interactivity", 1}}}});
   tree.put({.id = 2, .action = {.change = {.knobs = {{"N", "2"}}}}, .verdict = Verdict{.reason = Reason::better}});
   for (const bool is_for_server : {false, true}) {
-    Ideas ideas(is_for_server);
+    Retries ideas(is_for_server);
     ideas.tell(tree.at(1));
     EXPECT_EQ(ideas.offers(tree, 0.02).size(), is_for_server ? 0 : 1);
   }
 }
 
-TEST(Ideas, WhatLookedWorthKeepingButWasUndecidedGetsOneMoreComparison) {
+TEST(Retries, WhatLookedWorthKeepingButWasUndecidedGetsOneMoreComparison) {
   for (const double advantage : {0.01, 0.03}) {
     Tree tree;
-    Ideas ideas(false);
+    Retries ideas(false);
     tree.put({.verdict = Verdict{.reason = Reason::baseline}});
     for (const NodeId id : {1, 2}) {
       tree.put({.id = id,
@@ -58,9 +58,9 @@ TEST(Ideas, WhatLookedWorthKeepingButWasUndecidedGetsOneMoreComparison) {
   }
 }
 
-TEST(Ideas, OnlyTheBestAndTheLatestOfVeryManyLosersAreTriedAgain) {
+TEST(Retries, OnlyTheBestAndTheLatestOfVeryManyLosersAreTriedAgain) {
   Tree tree;
-  Ideas ideas(false);
+  Retries ideas(false);
   tree.put({.verdict = Verdict{.reason = Reason::baseline}});
   for (NodeId id = 1; id <= 1000; ++id) {
     tree.put({.id = id,
@@ -69,18 +69,18 @@ TEST(Ideas, OnlyTheBestAndTheLatestOfVeryManyLosersAreTriedAgain) {
     ideas.tell(tree.at(id));
   }
   tree.put({.id = 1001, .action = {.change = {{"kept"}}}, .verdict = Verdict{.reason = Reason::better}});
-  std::vector<Offer> retries = ideas.offers(tree, 0.02);
-  std::erase_if(retries, [](const Offer& offer) { return offer.action.origin != Origin::retry; });
-  ASSERT_EQ(retries.size(), Ideas::k_most_open);
+  std::vector<Proposal> retries = ideas.offers(tree, 0.02);
+  std::erase_if(retries, [](const Proposal& offer) { return offer.action.origin != Origin::retry; });
+  ASSERT_EQ(retries.size(), Retries::k_most_open);
   EXPECT_EQ(retries.front().action.sources.at(0), 1);
   EXPECT_EQ(retries.back().action.sources.at(0), 1000);
   EXPECT_TRUE(ideas.was_tried({{"500"}}));
 }
 
-TEST(Ideas, ASettingThatCameAlongInABundleDoesNotSettleItsUndecidedRival) {
+TEST(Retries, ASettingThatCameAlongInABundleDoesNotSettleItsUndecidedRival) {
   for (const Origin origin : {Origin::bundle, Origin::playbook}) {
     Tree tree;
-    Ideas ideas(false);
+    Retries ideas(false);
     tree.put({.verdict = Verdict{.reason = Reason::baseline}});
     tree.put({.id = 1,
               .action = {.origin = Origin::playbook, .change = {.settings = {{"level", {.id = "o3"}}}}},
@@ -122,9 +122,9 @@ TEST_F(InFolder, ABrokenReplyUsesUpWhatWasSetAsideOnlyUnderABudget) {
     Store::create(path, {});
     const Store store(path);
     const Task task{.id = 1};
-    Purse purse(budget, 0);
-    Voice voice{{.name = "m", .price = Price{.input = 1, .output = 5}}, std::make_shared<BrokenModel>()};
-    Conversation({task, store, purse, voice}, {.tools = {"submit"}, .turns = 1}).run();
+    CostBudget cost_budget(budget, 0);
+    ModelClient client{{.name = "m", .price = Price{.input = 1, .output = 5}}, std::make_shared<BrokenModel>()};
+    Conversation({task, store, cost_budget, client}, {.tools = {"submit"}, .turns = 1}).run();
     return store.bill_of_task(task.id).feared_dollars;
   };
   EXPECT_GT(feared_under(10), 0);

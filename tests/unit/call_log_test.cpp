@@ -1,4 +1,4 @@
-#include "gate/call_log.h"
+#include "evaluate/call_log.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "gate/first_call_job.h"
+#include "workload/command/first_call_job.h"
 
 namespace arbor {
 namespace {

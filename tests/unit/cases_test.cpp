@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "gate/limits.h"
-#include "spec/spec.h"
-#include "workload/amount.h"
-#include "workload/metrics.h"
+#include "config/spec.h"
+#include "stats/limits.h"
+#include "workload/formats/amount.h"
+#include "workload/formats/metrics.h"
 
 namespace arbor {
 namespace {

@@ -1,11 +1,11 @@
 // The Critic's rules: what it may conclude from failures, and what it watches.
 #include <gmock/gmock.h>
 
-#include "agents/balance.h"
-#include "agents/root_cause.h"
-#include "agents/shared_cause.h"
-#include "agents/watch.h"
-#include "tree/traits.h"
+#include "campaign/monitors.h"
+#include "propose/agent/balance.h"
+#include "propose/retry/root_cause.h"
+#include "propose/retry/shared_cause.h"
+#include "store/traits.h"
 
 namespace arbor {
 namespace {
@@ -77,7 +77,7 @@ TEST(RootCauses, AConstraintOnTwoValuesIsTriedWithoutWhatItsOwnFailuresShare) {
   causes.recall(tree, {});
   EXPECT_EQ(causes.probe(tree).value().action.change.knobs, (KnobValues{{"A", "1"}, {"B", "1"}}));
   tree.set_constraints({{.conditions = {{"B", "=", "1"}}, .is_users = true}});
-  EXPECT_EQ(causes.probe(tree).value_or(Offer{}).action.change.knobs.count("B"), 0);
+  EXPECT_EQ(causes.probe(tree).value_or(Proposal{}).action.change.knobs.count("B"), 0);
 }
 
 TEST(RootCauses, AResumeRecallsWhateverAConstraintCites) {

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "detect/config_text.h"
-#include "spec/spec.h"
+#include "config/spec.h"
+#include "setup/init/config_text.h"
 #include "support/survey.h"
-#include "workload/metrics.h"
+#include "workload/formats/metrics.h"
 
 namespace arbor {
 namespace {
@@ -27,15 +27,15 @@ Survey equipped(const Files& files) {
   return survey;
 }
 
-Proposal found(const Files& files, const Answers& answers = {}) {
-  return propose(equipped(files), answers);
+ConfigProposal found(const Files& files, const Answers& answers = {}) {
+  return propose_config(equipped(files), answers);
 }
 
-Proposal assumed(const Files& files, const std::string& bench) {
-  return propose(equipped(files), {.bench = bench}, Guessing::carefully);
+ConfigProposal assumed(const Files& files, const std::string& bench) {
+  return propose_config(equipped(files), {.bench = bench}, Guessing::carefully);
 }
 
-Spec spec_of(Proposal proposal) {
+Spec spec_of(ConfigProposal proposal) {
   if (proposal.bench.command.empty()) proposal.bench.command = "true";
   return parse_spec(config_text(proposal), {.root = "/repo", .home = "/home/u"});
 }
@@ -92,7 +92,7 @@ Files cmake_project() {
 }
 
 TEST(DetectCMake, FollowsOptionsFunctionsAndSubfoldersToAGoogleBenchmark) {
-  const Proposal proposal = found(cmake_project());
+  const ConfigProposal proposal = found(cmake_project());
   EXPECT_EQ(proposal.bench.command, "build/bin/Sorter_large --benchmark_min_time=0.05");
   EXPECT_EQ(proposal.bench.metric, "bench/time");
   EXPECT_THAT(proposal.other_benchmarks, IsEmpty());
@@ -104,8 +104,8 @@ TEST(DetectCMake, FollowsOptionsFunctionsAndSubfoldersToAGoogleBenchmark) {
 }
 
 TEST(DetectCMake, BuildsWhereTheGivenCommandLooksAndOnlyWhatItNeeds) {
-  const Proposal proposal =
-      propose(equipped(cmake_project()), {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
+  const ConfigProposal proposal = propose_config(
+      equipped(cmake_project()), {.bench = "./out/fast/bin/Sorter_large", .check = ""}, Guessing::carefully);
   EXPECT_EQ(proposal.setup, "");
   EXPECT_EQ(proposal.build,
             "cmake -B out/fast -DCMAKE_BUILD_TYPE=Release -DSORTER_BENCHMARKS=ON && cmake --build out/fast -j$(nproc)");
@@ -113,13 +113,13 @@ TEST(DetectCMake, BuildsWhereTheGivenCommandLooksAndOnlyWhatItNeeds) {
 }
 
 TEST(DetectCMake, TurnsOnOneOfSeveralOptionsThatWouldEachDo) {
-  const Proposal proposal = found({{"CMakeLists.txt", R"(
+  const ConfigProposal proposal = found({{"CMakeLists.txt", R"(
     option(X_BENCH "" OFF)
     option(X_TESTING "" OFF)
     if(X_BENCH OR X_TESTING)
       add_executable(bench EXCLUDE_FROM_ALL b.c)
     endif())"},
-                                   {"b.c", k_main}});
+                                         {"b.c", k_main}});
   EXPECT_THAT(proposal.build, AllOf(HasSubstr("Release -DX_TESTING=ON &&"), EndsWith("--target all bench")));
 }
 
@@ -160,7 +160,7 @@ Files make_project() {
 }
 
 TEST(DetectMake, BuildsAndFetchesBeforehandWhatItsTasksNeed) {
-  const Proposal proposal = found(make_project());
+  const ConfigProposal proposal = found(make_project());
   EXPECT_EQ(proposal.setup, "make corpus.txt");
   EXPECT_EQ(proposal.build, "make all verify");
   EXPECT_EQ(proposal.check, "make test");
@@ -169,12 +169,12 @@ TEST(DetectMake, BuildsAndFetchesBeforehandWhatItsTasksNeed) {
 }
 
 TEST(DetectMake, RunsTargetsThatOnlyLinkAProgram) {
-  const Proposal proposal = found({{"Makefile",
-                                    "help:\n\t@echo hello\nbench: b.c lib.c\n\tgcc -o bench $^\n"
-                                    "test: t.c lib.c\n\tgcc $^ -o $@\n"},
-                                   {"b.c", k_main},
-                                   {"t.c", k_main},
-                                   {"lib.c", ""}});
+  const ConfigProposal proposal = found({{"Makefile",
+                                          "help:\n\t@echo hello\nbench: b.c lib.c\n\tgcc -o bench $^\n"
+                                          "test: t.c lib.c\n\tgcc $^ -o $@\n"},
+                                         {"b.c", k_main},
+                                         {"t.c", k_main},
+                                         {"lib.c", ""}});
   EXPECT_EQ(proposal.build, "make bench test");
   EXPECT_EQ(proposal.bench.command, "./bench");
   EXPECT_EQ(proposal.check, "./test");
@@ -189,7 +189,7 @@ TEST(Detect, AssumesABuildOnlyForACommandThatNeedsOne) {
   for (const char* bench : {"./app 100", "N=3 ./app", "sh drive.sh", "./made-by-a-pattern"})
     EXPECT_EQ(assumed(files, bench).build, "make") << bench;
   for (const char* bench : {"sh time.sh", "python3 x.py", "/bin/true", "gzip -k main.c", "../other/app2"}) {
-    const Proposal proposal = assumed(files, bench);
+    const ConfigProposal proposal = assumed(files, bench);
     EXPECT_EQ(proposal.setup + proposal.build + proposal.check, "") << bench;
     EXPECT_THAT(proposal.edit, Not(Contains("sum.c"))) << bench;
   }
@@ -216,7 +216,7 @@ TEST(DetectMeson, TurnsOnItsTestsAndStartsASingleBenchmarkDirectly) {
               {"qa/unit.c", k_main},
               {"qa/timer.c", k_main},
               {"sum.c", ""}};
-  const Proposal proposal = found(files);
+  const ConfigProposal proposal = found(files);
   EXPECT_EQ(proposal.setup, "meson setup build-release --buildtype=release -Dtests=true");
   EXPECT_EQ(proposal.check, "meson test -C build-release --print-errorlogs");
   EXPECT_EQ(proposal.bench.command, "build-release/qa/timer");
@@ -235,7 +235,7 @@ TEST(DetectCargo, FindsCriterionInAWorkspace) {
                     {"crates/core/src/lib.rs", ""},
                     {"crates/core/src/more.rs", ""},
                     {"crates/core/tests/all.rs", "#[test]\nfn works() {}"}};
-  const Proposal proposal = found(files);
+  const ConfigProposal proposal = found(files);
   EXPECT_EQ(proposal.setup, "cargo fetch");
   EXPECT_THAT(proposal.bench.command, testing::StartsWith("cargo bench -p core2 --bench speed --features simd -- "));
   EXPECT_THAT(proposal.build, HasSubstr("--features simd --no-run && cargo test --release --no-run"));
@@ -253,7 +253,8 @@ TEST(DetectCargo, BuildsWhatTheGivenCommandRuns) {
 }
 
 TEST(DetectCargo, ProposesUnstableBenchmarksInAFormThatIsRead) {
-  const Proposal proposal = found({{"Cargo.toml", "[package]\nname = 'a'"}, {"benches/b.rs", "#![feature(test)]"}});
+  const ConfigProposal proposal =
+      found({{"Cargo.toml", "[package]\nname = 'a'"}, {"benches/b.rs", "#![feature(test)]"}});
   EXPECT_EQ(proposal.bench.command, "RUSTC_BOOTSTRAP=1 cargo bench --bench b");
   const auto reported = read_metrics(
       "running 2 tests\ntest m::short ... bench:          10.00 ns/iter (+/- 1.00)\n"
@@ -274,30 +275,30 @@ Files go_project(const std::string& top = "") {
 }
 
 TEST(DetectGo, BenchmarksOnlyThePackagesThatHaveSome) {
-  const Proposal proposal = found(go_project());
+  const ConfigProposal proposal = found(go_project());
   EXPECT_EQ(proposal.setup, "go mod download");
   EXPECT_EQ(proposal.check, "go test ./...");
   EXPECT_EQ(proposal.bench.command, "go test -run '^$' -bench . -benchtime 100ms ./scan");
   EXPECT_THAT(editable(go_project()), ElementsAre("cmd/tool/main.go", "m.go", "scan/more.go", "scan/scan.go"));
   EXPECT_FALSE(spec_of(proposal).is_editable("scan/new_test.go"));
   EXPECT_EQ(assumed(go_project(), "./tool x").build, "go build -o tool ./cmd/tool");
-  const Proposal given = assumed(go_project(), "go test -bench=Scan ./scan");
+  const ConfigProposal given = assumed(go_project(), "go test -bench=Scan ./scan");
   EXPECT_EQ(given.bench.metric, "bench/time");
   EXPECT_EQ(given.check, "go test ./...");
 }
 
 TEST(Detect, FindsAProjectInAFolder) {
-  const Proposal proposal = found(go_project("back end/"));
+  const ConfigProposal proposal = found(go_project("back end/"));
   EXPECT_EQ(proposal.check, "cd 'back end' && go test ./...");
   EXPECT_THAT(proposal.caches, Contains("~/.cache/go-build"));
   EXPECT_THAT(editable(go_project("back end/")),
               AllOf(Contains("back end/scan/scan.go"), Not(Contains("back end/scan/scan_test.go"))));
 }
 
-Proposal found_from(const std::string& folder, const Files& files) {
+ConfigProposal found_from(const std::string& folder, const Files& files) {
   Survey survey = equipped(files);
   survey.current_folder = folder;
-  return propose(survey, {});
+  return propose_config(survey, {});
 }
 
 TEST(Detect, TakesTheProjectThatTheUserStandsIn) {
@@ -305,7 +306,7 @@ TEST(Detect, TakesTheProjectThatTheUserStandsIn) {
   files.merge(go_project("other/"));
   files.insert({{"other/bench.sh", "#!/bin/sh\ngo run ."}, {"setup.py", ""}, {"check.sh", "other/run"}});
   for (const char* folder : {"a/b/mine", "a/b/mine/scan"}) {
-    const Proposal proposal = found_from(folder, files);
+    const ConfigProposal proposal = found_from(folder, files);
     EXPECT_THAT(proposal.bench.command, testing::StartsWith("cd a/b/mine && go test"));
     EXPECT_EQ(proposal.check, "cd a/b/mine && go test ./...");
     EXPECT_THAT(proposal.edit, AllOf(Not(IsEmpty()), testing::Each(HasSubstr("a/b/mine/"))));
@@ -314,8 +315,8 @@ TEST(Detect, TakesTheProjectThatTheUserStandsIn) {
 }
 
 TEST(Detect, OnlySuggestsABenchmarkThatRunsForAFixedTime) {
-  const Proposal proposal = found({{"CMakeLists.txt", "project(p)\nadd_executable(bench bench.cpp)"},
-                                   {"bench.cpp", "#include <nanobench.h>\nint main() {}"}});
+  const ConfigProposal proposal = found({{"CMakeLists.txt", "project(p)\nadd_executable(bench bench.cpp)"},
+                                         {"bench.cpp", "#include <nanobench.h>\nint main() {}"}});
   EXPECT_THAT(proposal.missing, Contains("bench"));
   EXPECT_EQ(proposal.other_benchmarks.size(), 1);
 }
@@ -338,7 +339,7 @@ Files python_project() {
 
 TEST(DetectPython, MakesAnEnvironmentOnlyWhereSomethingIsLacking) {
   Survey survey = equipped(python_project());
-  const Proposal fresh = propose(survey, {});
+  const ConfigProposal fresh = propose_config(survey, {});
   EXPECT_THAT(fresh.setup,
               EndsWith(".venv && .venv/bin/python -m pip install -q -e . pytest pytest-benchmark 'pytest>=8'"));
   EXPECT_EQ(fresh.check, ".venv/bin/python -m pytest -q -x tests --benchmark-skip");
@@ -347,10 +348,10 @@ TEST(DetectPython, MakesAnEnvironmentOnlyWhereSomethingIsLacking) {
 
   survey.python_packages.insert({"typing-extensions", "pytest"});
   survey.venv = "env";
-  EXPECT_EQ(propose(survey, {}).setup, "env/bin/python -m pip install -q pytest pytest-benchmark 'pytest>=8'");
+  EXPECT_EQ(propose_config(survey, {}).setup, "env/bin/python -m pip install -q pytest pytest-benchmark 'pytest>=8'");
   survey.python_packages.insert("pytest-benchmark");
   survey.venv.clear();
-  const Proposal ready = propose(survey, {});
+  const ConfigProposal ready = propose_config(survey, {});
   EXPECT_EQ(ready.setup, "");
   EXPECT_THAT(ready.check, testing::StartsWith("python3 -m pytest"));
   EXPECT_THAT(ready.env, ElementsAre("PYTHONPATH=src"));
@@ -376,9 +377,9 @@ TEST(DetectPython, TakesPlainScriptsAndUnittest) {
 }
 
 TEST(DetectScripts, TakeTheMetricOfTheToolThatTheyRun) {
-  const Proposal proposal = found({{"bench.sh", "#!/bin/bash\nhyperfine --export-json out.json ./x\n"},
-                                   {"check.sh", "test 1 = 1"},
-                                   {"lib/x.js", ""}});
+  const ConfigProposal proposal = found({{"bench.sh", "#!/bin/bash\nhyperfine --export-json out.json ./x\n"},
+                                         {"check.sh", "test 1 = 1"},
+                                         {"lib/x.js", ""}});
   EXPECT_EQ(proposal.bench.command, "./bench.sh");
   EXPECT_EQ(proposal.bench.results, "out.json");
   EXPECT_EQ(proposal.check, "sh check.sh");
@@ -388,7 +389,7 @@ TEST(DetectScripts, TakeTheMetricOfTheToolThatTheyRun) {
 }
 
 TEST(DetectServer, TakesTheLaunchOutOfAScript) {
-  const Proposal proposal = found({{"serve.sh", R"(#!/bin/bash
+  const ConfigProposal proposal = found({{"serve.sh", R"(#!/bin/bash
 set -euo pipefail
 PORT=8080
 MODEL="${MODEL:-my models/m.gguf}"
@@ -398,7 +399,7 @@ pkill llama-server
 exec ./bin/llama-server -m "$MODEL" \
   --port $PORT -c 4096 "$@" >log 2>&1 &
 )"},
-                                   {"bench.sh", "./client"}});
+                                         {"bench.sh", "./client"}});
   EXPECT_EQ(spec_of(proposal).serve.value().command,
             R"(MODEL="${MODEL:-my models/m.gguf}"; export OMP_NUM_THREADS=4; ./bin/llama-server -m "$MODEL" -c 4096 )"
             "--port $ARBOR_PORT $ARBOR_ARGS");
@@ -435,7 +436,7 @@ TEST(Detect, SaysWhatItCouldNotRead) {
 TEST(ConfigText, KeepsAnyNameAsText) {
   for (const std::string name : {"a b", "it's \"x\"", "$(x)`y`", "a\nb", "caf\xe9", "né", "[a]*", "a\\b", "!x", "-x"}) {
     const Files files{{name + ".py", ""}, {"other.py", ""}, {"bench " + name + ".py", "go()"}};
-    const Proposal proposal = found(files);
+    const ConfigProposal proposal = found(files);
     EXPECT_EQ(spec_of(proposal).target.bench, proposal.bench.command) << name;
     EXPECT_THAT(editable(files), testing::UnorderedElementsAre(name + ".py", "other.py")) << name;
   }

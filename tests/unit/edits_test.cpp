@@ -1,10 +1,10 @@
 // How a reply becomes a change to a file, and what is seen of that change.
 #include <gmock/gmock.h>
 
-#include "agents/edit.h"
-#include "agents/patches.h"
-#include "agents/plain_text.h"
-#include "gate/frozen.h"
+#include "build/frozen.h"
+#include "propose/agent/edit.h"
+#include "propose/agent/patches.h"
+#include "propose/agent/plain_text.h"
 
 namespace arbor {
 namespace {

@@ -4,7 +4,7 @@
 #include "exec/compilers.h"
 #include "exec/gpus.h"
 #include "exec/mirror.h"
-#include "exec/slurm.h"
+#include "executor/slurm/slurm.h"
 #include "support/in_folder.h"
 
 namespace arbor {

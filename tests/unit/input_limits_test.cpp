@@ -3,8 +3,6 @@
 
 #include <gmock/gmock.h>
 
-#include "agents/patches.h"
-#include "detect/proposal.h"
 #include "knowledge/knowledge_base.h"
 #include "knowledge/playbook.h"
 #include "knowledge/skills.h"
@@ -12,13 +10,15 @@
 #include "llm/recording.h"
 #include "parsers/targets.h"
 #include "profile/readers.h"
-#include "spec/import_folder.h"
-#include "spec/import_python.h"
-#include "spec/import_settings.h"
+#include "propose/agent/patches.h"
+#include "setup/import/import_folder.h"
+#include "setup/import/import_python.h"
+#include "setup/import/import_settings.h"
+#include "setup/init/proposal.h"
 #include "support/survey.h"
-#include "workload/completion.h"
-#include "workload/metrics.h"
-#include "workload/questions.h"
+#include "workload/formats/metrics.h"
+#include "workload/server/completion.h"
+#include "workload/server/questions.h"
 
 namespace arbor {
 namespace {
@@ -164,9 +164,9 @@ TEST(InputLimits, AGlobDoesNotBacktrackForEver) {
   EXPECT_FALSE(glob_matches(times(100, "*a") + "b", times(250, "a")));
 }
 
-Proposal proposal_for(Files files) {
+ConfigProposal proposal_for(Files files) {
   files["a.c"] = "";
-  return propose(survey_of(files), {});
+  return propose_config(survey_of(files), {});
 }
 
 TEST(InputLimits, CMakeIsFollowedOnlySoFarAndANoteSaysSo) {
@@ -176,7 +176,7 @@ TEST(InputLimits, CMakeIsFollowedOnlySoFarAndANoteSaysSo) {
     EXPECT_EQ(proposal_for({{"CMakeLists.txt", start + times(60, doubling)}}).bench.command, "build/bench");
   for (const std::string& endless : {numbered(25, "function(f{0})\nf{1}()\nf{1}()\nendfunction()\n") + "f25()",
                                      times(12, "set(a ${a} ${a})\n") + times(8, "foreach(i ${a})\n")}) {
-    const Proposal proposal = proposal_for({{"CMakeLists.txt", start + endless}});
+    const ConfigProposal proposal = proposal_for({{"CMakeLists.txt", start + endless}});
     EXPECT_EQ(proposal.bench.command, "build/bench");
     EXPECT_THAT(proposal.notes, Contains(HasSubstr("only in part")));
   }
@@ -184,13 +184,13 @@ TEST(InputLimits, CMakeIsFollowedOnlySoFarAndANoteSaysSo) {
 
 TEST(InputLimits, MakeIsFollowedOnlySoFarAndANoteSaysSo) {
   const std::string start = "bench: a.c\n\t$(CC) -o $@ a.c\n";
-  const Proposal including = proposal_for({{"Makefile", start + "include" + times(100, " Makefile")}});
+  const ConfigProposal including = proposal_for({{"Makefile", start + "include" + times(100, " Makefile")}});
   EXPECT_EQ(including.bench.command, "./bench");
   EXPECT_THAT(including.notes, Not(Contains(HasSubstr("only in part"))));
   for (const std::string& endless : {numbered(6, "A{0} = " + times(100, "$(A{1})") + "\n") + "x: $(A6)",
                                      numbered(3000, "t{0} ") + ":" + numbered(3000, " p{0}"),
                                      numbered(3000, "t{0} ") + ":\n" + times(3000, "\tx\n")}) {
-    const Proposal proposal = proposal_for({{"Makefile", start + endless}});
+    const ConfigProposal proposal = proposal_for({{"Makefile", start + endless}});
     EXPECT_EQ(proposal.bench.command, "./bench");
     EXPECT_THAT(proposal.notes, Contains(HasSubstr("only in part")));
   }
@@ -204,8 +204,8 @@ TEST(InputLimits, AMesonFolderIsReadOnce) {
 }
 
 TEST(InputLimits, AComposeFilePastTheLimitsIsLeftOutWithANote) {
-  const Proposal proposal = proposal_for({{"compose.yml", "a: &a {command: vllm serve " + times(50'000, "x ") +
-                                                              "}\nservices:\n" + numbered(99, " s{0}: *a\n")}});
+  const ConfigProposal proposal = proposal_for({{"compose.yml", "a: &a {command: vllm serve " + times(50'000, "x ") +
+                                                                    "}\nservices:\n" + numbered(99, " s{0}: *a\n")}});
   EXPECT_FALSE(proposal.server);
   EXPECT_THAT(proposal.notes, Contains(AllOf(HasSubstr("compose.yml"), HasSubstr("4.0 MB"))));
 }

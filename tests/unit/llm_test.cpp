@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "config/spec.h"
+#include "llm/cost_budget.h"
 #include "llm/http_model.h"
-#include "llm/purse.h"
 #include "llm/vendors.h"
-#include "spec/spec.h"
 
 namespace arbor {
 namespace {
@@ -219,12 +219,12 @@ TEST(Vendors, AKeyGoesOnlyToItsOwnVendor) {
     EXPECT_EQ(model.key_env, "");
 }
 
-TEST(Purse, SetsAsideNoMoreThanIsLeft) {
-  Purse purse(1.0, 0.25);
-  EXPECT_EQ(*purse.hold(0.1, 0.5), 0.5);
-  EXPECT_EQ(*purse.hold(0.1, 5), 0.75);
-  purse.pay(0.7);
-  EXPECT_FALSE(purse.hold(0.1, 0.1));
+TEST(CostBudget, SetsAsideNoMoreThanIsLeft) {
+  CostBudget cost_budget(1.0, 0.25);
+  EXPECT_EQ(*cost_budget.hold(0.1, 0.5), 0.5);
+  EXPECT_EQ(*cost_budget.hold(0.1, 5), 0.75);
+  cost_budget.pay(0.7);
+  EXPECT_FALSE(cost_budget.hold(0.1, 0.1));
   EXPECT_FALSE(bill_for({{.input = 5}}, std::nullopt).dollars());
 }
 

@@ -1,4 +1,4 @@
-#include "workload/metrics.h"
+#include "workload/formats/metrics.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

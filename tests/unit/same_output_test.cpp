@@ -1,4 +1,4 @@
-#include "workload/same_output.h"
+#include "workload/formats/same_output.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "agents/orchestrator.h"
+#include "propose/orchestrator.h"
 #include "support/noise.h"
 
 namespace arbor {
@@ -288,7 +288,7 @@ TEST(Scorer, FollowsTheFormula) {
                  .score = promised,
                  .verdict = verdict_of({Reason::build_failed}),
                  .seconds = 10});
-  const std::vector<Offer> offers{{{.category = "risky"}, 0.2, 10}, {{.category = "fresh"}, 0.1, 10}};
+  const std::vector<Proposal> offers{{{.category = "risky"}, 0.2, 10}, {{.category = "fresh"}, 0.1, 10}};
   const Choice choice = *scorer.choose(offers, 0.5);
   EXPECT_EQ(choice.action.category, "fresh");
   EXPECT_DOUBLE_EQ(choice.score.total, 0.5 * 0.9 * 0.9 * 1.5 + 0.5 * std::sqrt(std::log(3)));

@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "support/in_folder.h"
-#include "workload/agreement.h"
-#include "workload/load.h"
-#include "workload/questions.h"
-#include "workload/server_flags.h"
+#include "workload/program_flags.h"
+#include "workload/server/agreement.h"
+#include "workload/server/load.h"
+#include "workload/server/questions.h"
 
 namespace arbor {
 namespace {
@@ -110,14 +110,14 @@ TEST(Agreement, LongRightAnswersDoNotHideOnesThatAreWrongFromTheStart) {
   EXPECT_EQ(agreement.damage_at_a_place(0.01), "4 of 8 answers go wrong at token 1");
 }
 
-TEST(ServerFlags, KnowsOnlyWhatHelpListsAsAnOption) {
-  const ServerFlags flags(R"(usage: serve [--host HOST]
+TEST(ProgramFlags, KnowsOnlyWhatHelpListsAsAnOption) {
+  const ProgramFlags flags(R"(usage: serve [--host HOST]
   --tensor-parallel-size N, -tp N
                         --removed is now this
   --prefix-caching, --no-prefix-caching
 -t,    --threads N      like --ancient
   --graph-max-bs-decode N)",
-                          "A='x --threads 9' \"$BIN/my serve\" -tp=2 --no-prefix-caching \\\n -t \"$T\" $ARBOR_ARGS");
+                           "A='x --threads 9' \"$BIN/my serve\" -tp=2 --no-prefix-caching \\\n -t \"$T\" $ARBOR_ARGS");
   EXPECT_EQ(flags.spell({"--new|--threads", "-1", "--host"}), (Strings{"--threads", "-1", "--host"}));
   for (const char* absent : {"--removed", "--ancient", "--graph-max-bs"})
     EXPECT_EQ(flags.spell({absent}), std::nullopt);
@@ -126,7 +126,7 @@ TEST(ServerFlags, KnowsOnlyWhatHelpListsAsAnOption) {
   EXPECT_FALSE(flags.has_all({"--prefix-caching"}));
   EXPECT_EQ(flags.given("--threads"), "\"$T\"");
   EXPECT_EQ(flags.program(), "\"$BIN/my serve\"");
-  EXPECT_EQ(ServerFlags("Segmentation fault", "").spell({"--a|--b"}), Strings{"--a"});
+  EXPECT_EQ(ProgramFlags("Segmentation fault", "").spell({"--a|--b"}), Strings{"--a"});
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "gate/tampering.h"
+#include "source/tampering.h"
 
 namespace arbor {
 namespace {

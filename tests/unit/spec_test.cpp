@@ -1,10 +1,10 @@
-#include "spec/spec.h"
+#include "config/spec.h"
 
 #include <gmock/gmock.h>
 
 #include "base/error.h"
 #include "knowledge/playbook.h"
-#include "spec/import_config.h"
+#include "setup/import/import_config.h"
 
 namespace arbor {
 namespace {

@@ -1,4 +1,4 @@
-#include "agents/step_fitter.h"
+#include "propose/playbooks/step_fitter.h"
 
 #include <gmock/gmock.h>
 

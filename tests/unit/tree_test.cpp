@@ -1,10 +1,10 @@
-#include "tree/tree.h"
+#include "store/tree.h"
 
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "store/store.h"
 #include "support/in_folder.h"
-#include "tree/store.h"
 
 namespace arbor {
 namespace {

@@ -183,7 +183,7 @@ class Supervisor {
       struct statvfs disk {};
       if (statvfs(path, &disk) == 0) files += static_cast<double>((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
     }
-    Memory memory = memory_of(processes, false);
+    CampaignKnowledge memory = memory_of(processes, false);
     const auto is_too_much = [&] { return memory.own + std::max(memory.shared, files) > m_job.header.memory; };
     // The slow count disturbs the command, so it is made only when the quick one is well above any before.
     const bool has_grown = memory.own + memory.shared > 1.03 * m_quick_peak;

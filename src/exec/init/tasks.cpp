@@ -80,8 +80,8 @@ std::vector<Task> tasks_of(const std::vector<int>& processes) {
   return tasks;
 }
 
-Memory memory_of(const std::vector<int>& processes, bool precise) {
-  Memory memory;
+CampaignKnowledge memory_of(const std::vector<int>& processes, bool precise) {
+  CampaignKnowledge memory;
   for (const int process : processes) {
     const std::string shares = precise ? read_proc(process, "smaps_rollup") : "";
     const std::string text = shares.empty() ? read_proc(process, "status") : shares;

@@ -20,14 +20,14 @@ std::vector<int> descendants();
 
 std::vector<Task> tasks_of(const std::vector<int>& processes);
 
-// Resident bytes that no disk backs.
-struct Memory {
+// RunningServer bytes that no disk backs.
+struct CampaignKnowledge {
   double own = 0;
   double shared = 0;  // which includes mapped files of memory disks
 };
 
 // Pages that several processes have, as after a fork, count once only if `precise`, which is slower.
-Memory memory_of(const std::vector<int>& processes, bool precise);
+CampaignKnowledge memory_of(const std::vector<int>& processes, bool precise);
 
 void signal_all(int signal);
 

@@ -1,0 +1,280 @@
+#include "build/builder.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "build/build_jobs.h"
+#include "build/build_knobs.h"
+#include "profile/elf_file.h"
+
+namespace arbor {
+namespace {
+
+std::string digest_of(const Environment& variables) {
+  std::string text;
+  for (const auto& [name, value] : variables) text += fmt::format("{}={}\n", name, value);
+  return digest(text);
+}
+
+std::string programs_digest(const fs::path& sources, const std::set<std::string>& products) {
+  std::set<std::string> digests;  // not by path, as Cargo names its products after their flags
+  for (const std::string& path : products) {
+    if (access((sources / path).c_str(), X_OK) == 0 && !contains(path, "CMakeFiles/"))
+      digests.insert(code_digest(sources / path));
+  }
+  digests.erase("");
+  return digests.empty() ? "" : digest(join({digests.begin(), digests.end()}, ""));
+}
+
+// Make does not notice that its own rules have changed, nor a header unless it is told of it.
+bool may_go_unnoticed(const std::vector<FileChange>& changes, const Compilation& compilation) {
+  static const RE2 makefile(R"((?i)makefile$|\.mk$)");
+  return std::ranges::any_of(changes, [&](const FileChange& change) {
+    const bool is_header = is_c_family(change.path) && !compilation.sources.contains(change.path);
+    return (is_header && !compilation.tracks_headers) || RE2::PartialMatch(change.path, makefile);
+  });
+}
+
+void remove_inside(const fs::path& folder, const std::string& path) {
+  if (const fs::path inside = path_inside(folder, path); !inside.empty()) remove_tree(inside);
+}
+
+}  // namespace
+
+Strings bring_to(const std::string& tree, const std::string& earlier, const Repository& repository,
+                 const fs::path& sources) {
+  Strings edited;
+  for (const FileChange& change : repository.changes(earlier, tree)) {
+    if (change.mode == "000000") {
+      remove_inside(sources, change.path);
+    } else {
+      edited.push_back(change.path);
+    }
+    // Python trusts a compiled file whose source has the same size and the same second.
+    if (change.path.ends_with(".py")) remove_inside(sources, fs::path(change.path).parent_path() / "__pycache__");
+  }
+  repository.check_out(tree, edited, sources);
+  return edited;
+}
+
+Builder::Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds)
+    : m_shop(workshop), m_knob_rebuilds(knob_rebuilds), m_cache(workshop.checkouts) {}
+
+Attempt<Version> Builder::build_original(const BaseRevision& revision, Strings& warnings) {
+  const Candidate original{.tree = revision.tree};
+  const Checkout seed = m_shop.checkouts.named(BuildCache::k_seed);
+  if (!m_cache.in(BuildCache::k_seed)) {
+    warnings = m_shop.checkouts.fill(seed, revision, m_shop.spec);
+    if (const Call call{"setup", m_shop.spec.target.setup, original, seed, Access::setup}; !call.command.empty()) {
+      const auto failure = m_shop.commands.failure(run(m_shop.commands.job(call)), call, Reason::build_failed);
+      if (failure) return tl::unexpected(*failure);
+      m_shop.checkouts.keep_written(seed);
+    }
+    m_cache.add({.checkout = BuildCache::k_seed, .tree = original.tree});
+  }
+  m_frozen.pristine = seed.sources();
+  for (const FileChange& file : m_shop.repository.files(original.tree)) m_frozen.tracked.insert(file.path);
+  m_uncompiled = uncompiled_folder(m_shop.spec, m_frozen.tracked, seed.sources());
+
+  m_original = m_cache.in(BuildCache::k_original);
+  // A resume may have other Python compiled, and both sides must be alike.
+  if (m_original && m_original->settings != inputs_of(original).settings) {
+    m_original = nullptr;
+    m_cache.forget(BuildCache::k_original);
+  }
+  if (!m_original) {
+    const double start = m_shop.meter.now();
+    Work work{original, inputs_of(original), m_shop.checkouts.named(BuildCache::k_original)};
+    work.build.checkout = BuildCache::k_original;
+    start_from(work, *m_cache.in(BuildCache::k_seed));
+    if (const auto built = run_build(work, false); !built) return tl::unexpected(built.error());
+    compile_python(work);
+    work.build.seconds = m_shop.meter.now() - start;
+    m_original = m_cache.add(work.build);
+  }
+  m_frozen.usual_products = m_original->products;
+  return Version{original, m_original};
+}
+
+Attempt<Version> Builder::build(const Candidate& candidate, const Version& from) {
+  Build inputs = inputs_of(candidate);
+  // The original's is the only build that is known to have been made from clean without being asked to.
+  // For a slow build, that it reads no knob may be a mere guess.
+  const bool has_unsure_knobs = !candidate.knobs.empty() && m_original->seconds > k_cheap_trial;
+  if (candidate.from_clean && (has_unsure_knobs || m_cache.find(inputs) != m_original))
+    inputs.settings += " from clean " + digest_of(candidate.knobs);
+  if (const auto known = m_cache.find(inputs)) return Version{candidate, known};
+  const auto changes = m_shop.repository.changes(from.candidate.tree, candidate.tree);
+  // Planted faults are Arbor's own, and may lie outside a file's marks.
+  const auto refusal = candidate.fault.empty() ? check_patch(changes, m_shop.spec, m_shop.repository) : std::nullopt;
+  if (refusal) return tl::unexpected(*refusal);
+
+  const double start = m_shop.meter.now();
+  const Build& earlier = *from.build;
+  inputs.checkout = m_cache.vacate();
+  Work work{candidate, inputs, m_shop.checkouts.named(inputs.checkout)};
+  // No build tool knows what a variable reaches, so a knob that the build reads starts from nothing but ccache.
+  const Staleness staleness = inputs.knobs != earlier.knobs || candidate.from_clean ? Staleness::everything
+                              : inputs.settings != earlier.settings || may_go_unnoticed(changes, earlier.compilation)
+                                  ? Staleness::objects
+                              : inputs.padding != earlier.padding ? Staleness::links
+                                                                  : Staleness::sources;
+  start_from(work, earlier);
+  const bool retrains = needs_training(candidate.settings) && staleness != Staleness::links && candidate.fault.empty();
+  work.has_new_c_flags = retrains || inputs.c_flags != earlier.c_flags;
+  auto failure = retrains ? train(work, std::max(staleness, Staleness::objects)) : std::nullopt;
+  if (!failure) failure = make(work, retrains ? Staleness::objects : staleness, false);
+  if (failure) return tl::unexpected(*failure);
+  compile_python(work);
+  work.build.seconds = m_shop.meter.now() - start;
+  return Version{candidate, m_cache.add(work.build)};
+}
+
+Build Builder::inputs_of(const Candidate& candidate) {
+  KnobValues knobs = candidate.knobs;
+  std::erase_if(knobs, [&](const auto& value) {
+    const Knob* knob = m_shop.spec.find_knob(value.first);
+    return knob == nullptr || !is_read_by_build(*knob);
+  });
+  Settings settings = candidate.settings;
+  std::erase_if(settings, [](const auto& setting) { return !setting.second.rebuild; });
+  Environment variables = settings_environment(settings, "", false);
+  Build inputs{.tree = candidate.tree,
+               .knobs = digest_of(knobs),
+               .settings = digest_of(variables) + (m_uncompiled ? " uncompiled " + m_uncompiled->string() : ""),
+               .padding = candidate.padding};
+  inputs.c_flags = variables["ARBOR_FLAGS_GCC"] + variables["ARBOR_FLAGS_CLANG"];
+  return inputs;
+}
+
+bool Builder::is_read_by_build(const Knob& knob) {
+  const Target& target = m_shop.spec.target;
+  if (target.build.empty() || knob.rebuild) return !target.build.empty() && *knob.rebuild;
+  if (const auto known = m_knob_rebuilds.find(knob.name); known != m_knob_rebuilds.end()) return known->second;
+  const auto guess = guess_whether_build_reads(knob.name, m_shop.spec, m_shop.repository, *m_original);
+  return m_knob_rebuilds[knob.name] = guess ? *guess : changes_products(knob);
+}
+
+bool Builder::changes_products(const Knob& knob) {
+  const Candidate candidate{.tree = m_original->tree, .knobs = {{knob.name, far_value(knob)}}};
+  Work work{candidate, {.tree = candidate.tree}, m_shop.checkouts.named(m_cache.vacate())};
+  start_from(work, *m_original);
+  return make(work, Staleness::everything, false) ||
+         products_differ(*m_original, m_shop.checkouts.named(BuildCache::k_original), work.build, work.checkout);
+}
+
+void Builder::start_from(Work& work, const Build& earlier) const {
+  const fs::path sources = work.checkout.sources();
+  m_shop.checkouts.copy(m_shop.checkouts.named(earlier.checkout), work.checkout);
+  work.build.compilation = earlier.compilation;
+  work.build.products = earlier.products;
+  work.build.code = earlier.code;
+  work.edited = bring_to(work.candidate.tree, earlier.tree, m_shop.repository, sources);
+}
+
+void Builder::spoil(Work& work, Staleness staleness) const {
+  if (staleness == Staleness::sources) return;
+  const fs::path sources = work.checkout.sources();
+  const Compilation earlier = work.build.compilation;
+  if (staleness == Staleness::everything) {
+    const Checkout recorded = m_shop.checkouts.named("recorded");  // what training has recorded is not stale
+    mirror(work.checkout.training(), recorded.training());
+    start_from(work, *m_cache.in(BuildCache::k_seed));
+    mirror(recorded.training(), work.checkout.training());
+  }
+  for (const std::string& path : earlier.programs) remove_inside(sources, path);
+  if (staleness == Staleness::links) return;
+  for (const std::string& path : earlier.objects) remove_inside(sources, path);
+  for (const std::string& path : earlier.sources) touch(path_inside(sources, path));
+}
+
+// Builds, and builds more thoroughly if the build tool turns out not to have noticed what changed.
+std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool training) {
+  const std::set<std::string> known_sources = work.build.compilation.sources;
+  const bool compiles = m_original->compilation.calls > 0;
+  spoil(work, staleness);
+  const auto compiled = run_build(work, training);
+  if (staleness == Staleness::everything || !compiles) return compiled ? std::nullopt : std::optional(compiled.error());
+  if (!compiled) {
+    // A build that goes by stamp files may trip over the files that were removed, and one that has tested the compiler
+    // may remember what other flags gave.
+    const bool tripped = staleness == Staleness::objects && compiled.error().reason == Reason::build_failed &&
+                         (work.has_new_c_flags || contains(compiled.error().log, "No such file"));
+    return tripped ? make(work, Staleness::everything, training) : compiled.error();
+  }
+  if (staleness == Staleness::sources && compiled->calls == 0 && std::ranges::any_of(work.edited, is_c_family)) {
+    return make(work, Staleness::objects, training);  // such as a source that another includes
+  }
+  const bool missed_some =
+      work.has_new_c_flags && std::ranges::any_of(known_sources, [&](const std::string& path) {
+        return is_c_family(path) && !compiled->sources.contains(path) && fs::exists(work.checkout.sources() / path);
+      });
+  if (staleness == Staleness::objects && (compiled->calls == 0 || missed_some))
+    return make(work, Staleness::everything, training);
+  return std::nullopt;
+}
+
+Attempt<Compilation> Builder::run_build(Work& work, bool training) {
+  const Call call{"build", m_shop.spec.target.build, work.candidate, work.checkout, Access::build, Side::candidate, 0,
+                  training};
+  if (call.command.empty()) return Compilation{};
+  const Checkouts& checkouts = m_shop.checkouts;
+  const fs::path sources = checkouts.written_at(work.checkout);
+  const Job job = build_job(m_shop, call, m_original && work.candidate.tree != m_original->tree);
+  const Listing before = list_files(sources);
+  const Finished finished = run(job);
+  checkouts.keep_written(work.checkout);
+  if (const auto failure = m_shop.commands.failure(finished, call, Reason::build_failed))
+    return tl::unexpected(*failure);
+
+  std::set<std::string> written = written_between(before, list_files(sources));
+  const auto tampering = m_original ? m_frozen.check_build(written, sources, m_shop.spec) : std::nullopt;
+  if (tampering) return tl::unexpected(*tampering);
+  work.build.products.merge(written);
+  work.build.code = programs_digest(sources, work.build.products);
+  const Compilation compiled = read_compiler_log(finished.artifact, checkouts.root(), m_shop.spec.target.roots);
+  work.build.compilation.add(compiled);
+  return compiled;
+}
+
+std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
+  remove_tree(work.checkout.training());
+  if (auto failure = make(work, staleness, true)) return failure;
+  remove_tree(work.checkout.training());  // the build may have run programs of its own
+  if (!m_shop.meter.affords(1, 0, true)) return Failure{Reason::out_of_budget, "there was no run left for training"};
+  m_shop.meter.count_run();
+  const Call bench{
+      "bench", m_shop.spec.target.bench, work.candidate, work.checkout, Access::training, Side::candidate, 0, true};
+  if (auto failure = m_shop.commands.failure(run(m_shop.commands.job(bench)), bench, Reason::bench_failed))
+    return failure;
+  if (fs::is_empty(work.checkout.training())) {
+    return Failure{Reason::no_effect,
+                   "the training run recorded nothing; the program must end by returning from main or calling exit"};
+  }
+  for (const auto& [group, setting] : work.candidate.settings) {
+    if (setting.merge.empty()) continue;
+    const std::string folder = shell_quote(m_shop.checkouts.inside(work.checkout.training()).string());
+    const Call merge{"build", replace_all(setting.merge, "{profile}", folder), work.candidate, work.checkout,
+                     Access::training};
+    if (auto failure = m_shop.commands.failure(run(m_shop.commands.job(merge)), merge, Reason::build_failed))
+      return failure;
+  }
+  return std::nullopt;
+}
+
+void Builder::compile_python(const Work& work) const {
+  if (m_uncompiled) remove_inside(work.checkout.sources(), *m_uncompiled / "__pycache__");
+  if (m_uncompiled && m_original) return;  // the other folders are as the original has them
+  std::set<std::string> files = m_frozen.tracked;
+  files.insert(work.edited.begin(), work.edited.end());
+  std::erase_if(files, [&](const fs::path& path) { return path.parent_path() == m_uncompiled; });
+  const auto job = python_compile_job(m_shop, work.candidate, work.checkout, files);
+  if (!job) return;
+  run(*job);
+  m_shop.checkouts.keep_written(work.checkout);
+}
+
+}  // namespace arbor

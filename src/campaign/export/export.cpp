@@ -1,0 +1,82 @@
+#include "campaign/export/export.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/resources.h"
+#include "build/commands.h"
+#include "campaign/export/export_inputs.h"
+#include "campaign/export/export_scripts.h"
+#include "campaign/summary.h"
+#include "exec/compilers.h"
+#include "exec/private_files.h"
+#include "exec/roots.h"
+#include "workload/kernel/kernel_harness.h"
+
+namespace arbor {
+
+Exported export_best(const Project& project, const fs::path& folder) {
+  const Summary summary = summarise(project);
+  if (summary.kept.empty())
+    throw Error(Fault::usage, "the campaign has not measured its baseline yet. Run `arbor run` first");
+  if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder))) {
+    throw Error(Fault::usage, "{} is there already, and is not an empty folder. Name a new one", folder.string());
+  }
+  const Repository& repository = project.repository();
+  const Candidate& best = summary.best.candidate;
+  Exported exported{.folder = fs::weakly_canonical(fs::absolute(folder))};
+  Strings files;
+  const std::vector<FileChange> tree = repository.files(best.tree);
+  for (const FileChange& file : tree) {
+    if (file.mode != "160000") files.push_back(file.path);
+  }
+  const Spec& spec = summary.spec;
+  Strings own_files = script_names(spec);
+  own_files.emplace_back("changes.patch");
+  const bool clashes = std::ranges::any_of(own_files, [&](const std::string& name) {
+    const bool is_needed = contains(summary.header.config, name) && fs::exists(repository.root() / name);
+    return is_needed || std::ranges::find(files, name) != files.end();
+  });
+  exported.sources = clashes ? exported.folder / "source" : exported.folder;
+  fs::create_directories(exported.folder);
+  fs::permissions(exported.folder, denied_by(repository.root()), fs::perm_options::remove);
+  repository.check_out(best.tree, files, exported.sources);
+  const Inputs inputs = add_inputs(project, spec, tree, exported);
+  if (inputs.has_python_packages)
+    write_file(exported.folder / k_export_folder / "python/sitecustomize.py",
+               resources().at("src/exec/sitecustomize.py"));
+
+  const Strings products = read_campaign(project).products();
+  const std::string& original = summary.kept.at(k_root).candidate.tree;
+  const std::vector<SourceRoot>& roots = spec.target.roots;
+  write_file(exported.folder / "changes.patch",
+             repository.diff(without_roots(original, repository, roots), without_roots(best.tree, repository, roots)));
+  for (const SourceRoot& root : roots) {
+    write_file(exported.folder / fmt::format("changes-{}.patch", root.name),
+               repository.diff(part_of(original, root, repository), part_of(best.tree, root, repository)));
+    exported.notes.push_back(fmt::format(
+        "{0} has the sources of {1}, and ${2} names it. A command that uses {1} itself needs changes-{3}.patch there",
+        root.folder(), root.path, root.variable(), root.name));
+  }
+  const Placement placement{clashes ? "source" : ".", inputs.private_files,
+                            inputs.has_python_packages ? repository.root() : ""};
+  const Metrics& metrics = summary.best.verdict->metrics;
+  for (const auto& [path, text] :
+       export_scripts(spec, best, placement, metrics.contains("gpus") ? metrics.at("gpus") : 0))
+    write_file(exported.folder / path, text, path.ends_with(".sh"));
+  write_file(exported.folder / k_export_folder / "products", join(products, std::string_view("\0", 1)));
+  if (spec.kernel)
+    install_harness(exported.folder / k_export_folder / k_harness, *spec.kernel,
+                    repository.blob(original + ":" + spec.kernel->source));
+  if (needs_wrappers(best))
+    install_compiler_wrappers(exported.folder / k_export_folder / "bin", environment_value("PATH"));
+  if (spec.serve) exported.notes.emplace_back("./serve.sh starts the server by itself, on $ARBOR_PORT or 8000");
+  if (summary.keeps.empty()) exported.notes.emplace_back("no change has been kept, so this is the original");
+  for (const auto& [group, setting] : best.settings) {
+    if (setting.ties_to_cpu)
+      exported.notes.push_back(fmt::format("\"{}\" ties the build to the CPU that it is made on", setting.title));
+  }
+  return exported;
+}
+
+}  // namespace arbor

@@ -1,0 +1,157 @@
+#include "campaign/export/export_scripts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/resources.h"
+#include "exec/compilers.h"
+#include "workload/server/questions.h"
+
+namespace arbor {
+namespace {
+
+class Scripts {
+ public:
+  Scripts(const Spec& spec, const Candidate& best, const Placement& placement)
+      : m_spec(spec), m_best(best), m_placement(placement), m_sources(placement.sources) {}
+
+  [[nodiscard]] std::string build() const {
+    std::string text = opening("Builds the version that Arbor found best.");
+    const Target& target = m_spec.target;
+    if (!target.setup.empty()) {
+      text += fmt::format("if [ ! -e \"$own/set-up\" ]; then\n  sh -c {}\n  touch \"$own/set-up\"\nfi\n",
+                          shell_quote(target.setup));
+    }
+    std::string preparing;
+    for (const auto& [group, setting] : m_best.settings) {
+      if (!setting.prepare.empty())
+        preparing +=
+            fmt::format("mkdir -p \"$prepared\"\n{}\n", replace_all(setting.prepare, "{prepared}", "\"$prepared\""));
+    }
+    if (target.build.empty()) return text + (preparing.empty() ? "# There is nothing to build.\n" : preparing);
+    text += fmt::format(
+        "\nbuild() {{\n  # Build tools do not notice new flags or variables, so what they made before goes first.\n"
+        "  xargs -0 rm -f -- <\"$own/products\"\n  sh -c {}\n}}\n\n",
+        shell_quote(target.build));
+    const auto trained = std::ranges::find_if(
+        m_best.settings, [](const auto& setting) { return !setting.second.training_flags.empty(); });
+    if (trained != m_best.settings.end()) {
+      text += fmt::format(
+          "# Profile-guided optimisation: a build that records, a training run, and then the real build.\n"
+          "{}build\nrm -rf \"$own/profile\"\nmkdir \"$own/profile\"\nsh -c {} >/dev/null\n",
+          settings(true), shell_quote(target.bench));
+      if (!trained->second.merge.empty())
+        text += replace_all(trained->second.merge, "{profile}", "\"$own/profile\"") + "\n";
+    }
+    return text + settings(false) + "build\n" + preparing;
+  }
+
+  [[nodiscard]] std::string start(const std::string& purpose) const {
+    const std::string libraries = preloaded_libraries(m_best.settings);
+    return opening(purpose + " with the settings that Arbor found best. Run build.sh first.") +
+           (m_spec.serve ? "export ARBOR_PORT=\"${ARBOR_PORT:-8000}\" ARBOR_ARGS= ARBOR_CHECKOUT=\"$PWD\"\n" : "") +
+           settings(false) + (libraries.empty() ? "" : exports({{"LD_PRELOAD", libraries}})) +
+           fmt::format("exec sh -c {}\n", shell_quote(m_spec.measured_command()));
+  }
+
+ private:
+  static std::string exports(const Environment& variables) {
+    std::string text;
+    for (const auto& [name, value] : variables) text += fmt::format("export {}={}\n", name, shell_quote(value));
+    return text;
+  }
+
+  [[nodiscard]] std::string settings(bool training) const {
+    const std::string text = exports(settings_environment(m_best.settings, "{profile}", training));
+    return replace_all(replace_all(text, "{profile}", "'\"$own/profile\"'"), "{prepared}", "'\"$prepared\"'");
+  }
+
+  [[nodiscard]] std::string opening(std::string_view purpose) const {
+    std::string text = fmt::format(
+        "#!/bin/sh\n# {}\nset -e\ncd \"$(dirname \"$0\")\"\nown=$PWD/{}\n{}export ARBOR_SEED=\"${{ARBOR_SEED:-1}}\"\n",
+        purpose, k_export_folder, m_sources == "." ? "" : "cd " + m_sources + "\n");
+    for (const std::string& entry : m_spec.sandbox.env) {
+      if (const size_t equals = entry.find('='); equals != std::string::npos)
+        text += exports({{entry.substr(0, equals), entry.substr(equals + 1)}});
+    }
+    for (const auto& [path, own] : m_placement.private_files) {
+      text += fmt::format("if [ ! -e {0} ] && [ -r {1} ]; then mkdir -p {2} && ln -sf {1} {0}; fi\n",
+                          shell_quote("./" + path), shell_quote(own.string()),
+                          shell_quote(fs::path("./" + path).parent_path().string()));
+    }
+    if (!m_placement.repository.empty()) {
+      text += fmt::format(
+          "# A Python package that is installed from the repository in editable mode loads from here.\n"
+          "export ARBOR_REPOSITORY={} ARBOR_COPY=\"$(pwd -P)\" "
+          "PYTHONPATH=\"$own/python${{PYTHONPATH:+:$PYTHONPATH}}\"\n",
+          shell_quote(m_placement.repository.string()));
+    }
+    for (const SourceRoot& root : m_spec.target.roots)
+      text += fmt::format("export {}=\"$PWD/{}\"\n", root.variable(), root.folder());
+    // By a path with no spaces, as ARBOR_ARGS is split at each.
+    if (std::ranges::any_of(m_best.settings, [](const auto& setting) { return !setting.second.prepare.empty(); }))
+      text += fmt::format("prepared={}{}/prepared\n", m_sources == "." ? "" : "../", k_export_folder);
+    if (m_spec.kernel) text += "export ARBOR_HARNESS=\"$own/harness\"\n";
+    text += exports(m_spec.all_knobs(m_best.knobs));
+    if (needs_wrappers(m_best))
+      text +=
+          "# These wrappers add the flags below after the build's own.\nexport PATH=\"$own/bin:$PATH\" "
+          "CCACHE_DISABLE=1\n";
+    return text;
+  }
+
+  const Spec& m_spec;
+  const Candidate& m_best;
+  const Placement& m_placement;
+  const std::string& m_sources;
+};
+
+// For replay_load.py. A server that has just started has nothing cached, so the same requests serve each time.
+std::string load_plan(const Spec& spec, double gpus) {
+  const QuestionMaker maker(spec.load);
+  const auto requests = [&](const LoadSpec& load, Seed seed) {
+    nlohmann::json list;
+    for (const Question& question : maker.make(load, seed))
+      list.push_back(
+          {{"due", question.due}, {"body", nlohmann::json::parse(request_body(question, spec.serve->model))}});
+    return list;
+  };
+  const nlohmann::json plan{{"health", spec.serve->health},
+                            {"stop", spec.serve->stop},
+                            {"gpus", gpus},
+                            {"seconds", spec.target.timeout.start},
+                            {"concurrency", spec.load.concurrency},
+                            {"warm_up", requests(spec.load.one_round(), 1)},
+                            {"requests", requests(spec.load, 2)}};
+  return plan.dump(1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+Strings script_names(const Spec& spec) {
+  return spec.serve ? Strings{"build.sh", "bench.sh", "serve.sh"} : Strings{"build.sh", "bench.sh"};
+}
+
+bool needs_wrappers(const Candidate& best) {
+  return std::ranges::any_of(best.settings, [](const auto& setting) { return !setting.second.flags.empty(); });
+}
+
+std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const Placement& placement,
+                                                  double gpus) {
+  const Scripts scripts(spec, best, placement);
+  if (!spec.serve) return {{"build.sh", scripts.build()}, {"bench.sh", scripts.start("Runs the benchmark")}};
+  const std::string own(k_export_folder);
+  return {
+      {"build.sh", scripts.build()},
+      {"serve.sh", scripts.start("Starts the server on $ARBOR_PORT")},
+      {"bench.sh",
+       fmt::format("#!/bin/sh\n# Starts serve.sh, puts the campaign's load on it, and stops it. Run build.sh first.\n"
+                   "cd \"$(dirname \"$0\")\" && exec python3 {0}/replay_load.py {0}/load.json ./serve.sh\n",
+                   own)},
+      {own + "/replay_load.py", std::string(resources().at("src/workload/server/replay_load.py"))},
+      {own + "/load.json", load_plan(spec, gpus)}};
+}
+
+}  // namespace arbor

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "base/files.h"
+#include "config/spec.h"
+#include "store/candidate.h"
+
+namespace arbor {
+
+// In an export, the folder for what its scripts need.
+constexpr std::string_view k_export_folder = ".arbor-export";
+
+// The names of the scripts that reproduce a version without Arbor.
+Strings script_names(const Spec& spec);
+
+// Where the scripts find things.
+struct Placement {
+  std::string sources;                            // a folder beside them, or "."
+  std::map<std::string, fs::path> private_files;  // the user's own, by their paths among the sources
+  fs::path repository;                            // if Python packages may be installed from it
+};
+
+// Path -> content, of those scripts and what they read. `gpus` is how many a server uses.
+std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const Placement& placement,
+                                                  double gpus);
+
+// Whether they need the compiler wrappers, in the export folder's bin.
+bool needs_wrappers(const Candidate& best);
+
+}  // namespace arbor

@@ -1,0 +1,196 @@
+#include "cli/markdown_report.h"
+
+#include "base/error.h"
+#include "base/quantity_text.h"
+#include "base/secrets.h"
+#include "base/units.h"
+#include "cli/views.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_most_rows = 10;
+constexpr const char* k_seal = "\n<!-- arbor report ";
+
+// One line that stays text: no markup, link, mention or issue number.
+std::string markdown_of(std::string_view text, size_t width = 300) {
+  std::string safe;
+  for (const char c : excerpt(text, width)) {
+    if (contains(R"(\`*_[]()|~!$)", {&c, 1})) safe += '\\';
+    safe += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
+    if (c == '@' || c == '#') safe += "&#8203;";  // a space of no width
+  }
+  return replace_all(replace_all(safe, "://", ":&#8203;//"), "www.", "www&#8203;.");
+}
+
+std::string code_block(const Strings& lines) {
+  const std::string code = printable(join(lines, "\n"));
+  std::string fence = "```";
+  while (contains(code, fence)) fence += '`';
+  return fmt::format("{0}text\n{1}\n{0}\n", fence, code);
+}
+
+std::string row(const Strings& cells) {
+  return "| " + join(cells, " | ") + " |\n";
+}
+
+std::string table(const Strings& heads, const std::string& rows) {
+  return rows.empty() ? "" : "\n" + row(heads) + row(Strings(heads.size(), "---")) + rows;
+}
+
+std::string markdown_headline(const Summary& summary) {
+  if (summary.kept.empty()) return "## No result yet\n\nThe baseline has not been measured. `arbor run` does that.\n";
+  if (summary.keeps.empty()) return "## No gain\n\nNo change was kept, so the best version is the original.\n";
+  const auto& proof = summary.proof;
+  if (!proof)
+    return "## Not proven yet\n\nThese changes are provisional. `arbor run` or `arbor stop` ends with the closing "
+           "proof.\n";
+  if (!proof->effect) return fmt::format("## Not proven\n\n{}.\n", markdown_of(proof->note));
+  const UnitNames& units = summary.header.baseline.units;
+  const std::string reservations = reservations_of(summary.claims);
+  std::string rows;
+  for (const auto& [name, value] : worth_showing(proof->after, summary.spec)) {
+    if (proof->before.contains(name))
+      rows += row({markdown_of(name), markdown_of(metric_text(name, proof->before.at(name), units)),
+                   markdown_of(metric_text(name, value, units))});
+  }
+  return fmt::format(
+      "## {}: {}{}\n\nThat is the gain in {} over the original, with its 95% interval, from {} of runs after the "
+      "search "
+      "had ended.{}{}\n{}",
+      proof->proven ? "Proven" : "Not proven", describe(*proof->effect),
+      reservations.empty() ? "" : " (" + reservations + ")", markdown_of(summary.spec.objective.metric),
+      count_of(proof->effect->pairs, "fresh pair"), proof->effect->is_difference ? "" : " Twice as good is +100%.",
+      proof->proven ? "" : " " + markdown_of(proof->note) + ".", table({"Median", "Before", "After"}, rows));
+}
+
+std::string frontier_table(const Frontier& frontier) {
+  std::string rows;
+  for (const OperatingPoint& point : frontier) {
+    const auto both = [&](const std::string& name) {
+      return point.after.contains(name) ? format_quantity(point.before.at(name), "tok/s") + " → " +
+                                              format_quantity(point.after.at(name), "tok/s")
+                                        : "";
+    };
+    rows += row({std::to_string(point.concurrency), both("output_throughput_per_gpu"), both("interactivity"),
+                 markdown_of(point.loss)});
+  }
+  return table({"Concurrency", "For each GPU", "For each user", "Loss"}, rows);
+}
+
+std::string notices(const Drift& drift) {
+  std::string text;
+  for (const std::string& notice : drift.notices)
+    text += "\n**Out of date.** " + markdown_of(replace_all(notice, "`", ""), 2000) + ".\n";
+  return text;
+}
+
+std::string claims_table(const Claims& claims) {
+  std::string rows;
+  for (const Claim& claim : claims)
+    rows += row({name_of(claim.name), standing_of(claim), markdown_of(claim.evidence, 600)});
+  return "\n### Claims\n" + table({"Claim", "Standing", "Evidence"}, rows);
+}
+
+std::string changes(const Summary& summary) {
+  std::string rows;
+  std::string accounts;
+  for (const Keep& keep : summary.keeps) {
+    const Node& node = summary.kept.at(keep.node);
+    const Share share = share_for(keep, summary.proof);
+    const auto part = summary.proof ? share_of(share, *summary.proof) : std::nullopt;
+    rows += row({std::to_string(node.id), markdown_of(title_of(keep, node)),
+                 node.verdict->effect ? describe(*node.verdict->effect) : "",
+                 share.effect ? describe(*share.effect) : markdown_of(share.note),
+                 part ? fmt::format("{:.0f}%", 100 * *part) : ""});
+    if (!node.action.summary.empty())
+      accounts += fmt::format("- Node {}: {}\n", node.id, markdown_of(node.action.summary, 1200));
+  }
+  Strings usage;
+  for (const auto& [name, value] : summary.best.candidate.knobs)
+    usage.push_back(fmt::format("{}={}", name, shell_quote(value)));
+  for (const auto& [group, setting] : summary.best.candidate.settings) usage.push_back(usage_line(setting));
+  return fmt::format(
+      "\n### Changes\n\nEach is a commit on {}, with its evidence.\n{}{}{}", markdown_of(summary.header.branch),
+      table({"Node", "Change", "Gain when kept", "Worth in the result", "Share"}, rows),
+      accounts.empty() ? "" : "\nWhat their authors say, which is no evidence:\n\n" + accounts,
+      usage.empty()
+          ? ""
+          : "\n**These settings are part of the gain, and merging does not apply them:**\n\n" + code_block(usage));
+}
+
+std::string method(const Summary& summary) {
+  const Spec& spec = summary.spec;
+  Strings commands{"from:  " + summary.header.base};
+  for (const auto& [name, command] : {std::pair{"build", spec.target.build},
+                                      {"check", spec.target.check},
+                                      {spec.serve ? "serve" : "bench", spec.measured_command()}}) {
+    if (!command.empty()) commands.push_back(fmt::format("{}: {}", name, command));
+  }
+  for (const Limit& limit : spec.objective.limits) commands.push_back("limit: " + limit.text);
+  return fmt::format(
+      "\n### Method\n\n{}\nVersions ran in pairs, in random order, each pair on a fresh seed. `arbor export DIR` "
+      "writes scripts that reproduce the result, and `arbor report --csv` every measurement.\n",
+      code_block(commands));
+}
+
+std::string the_rest(const Summary& summary, const Store& store) {
+  std::map<std::string, int> reasons;
+  std::string rows;
+  size_t shown = 0;
+  for (const Node& node : store.nodes_from(1)) {
+    if (!node.verdict || (node.ended(Outcome::kept) && !node.ended(Reason::withdrawn))) continue;
+    ++reasons[replace_all(std::string(name_of(node.verdict->reason)), "_", " ")];
+    if (!node.ended(Reason::screened) && ++shown <= k_most_rows)
+      rows += row({std::to_string(node.id), markdown_of(node.action.title, 120),
+                   markdown_of(node.verdict->explanation(), 200)});
+  }
+  Strings counts;
+  for (const auto& [reason, count] : reasons) counts.push_back(fmt::format("{}: {}", reason, count));
+  std::string text = fmt::format(
+      "\n### The search\n\n{} and {} in {}{}.{}{}\n", count_of(summary.nodes - 1, "candidate"),
+      count_of(summary.spent.runs, "run"), format_duration(summary.spent.seconds + summary.spent.tried_seconds),
+      summary.bills.empty() ? "" : ", for " + markdown_of(describe(summary.bill)),
+      summary.header.was_replayed ? " The model's replies were recorded; the measurements were live." : "",
+      counts.empty() ? ""
+                     : fmt::format(" Not kept ({}){}", join(counts, "; "),
+                                   shown > k_most_rows ? ", the first of them:"
+                                   : rows.empty()      ? "."
+                                                       : ":"));
+  text += table({"Node", "Change", "Why not"}, rows);
+  std::vector<Constraint> constraints = store.constraints();
+  std::stable_partition(constraints.begin(), constraints.end(), std::mem_fn(&Constraint::is_users));
+  constraints.resize(std::min(constraints.size(), k_most_rows));
+  if (!constraints.empty()) text += "\nConstraints:\n\n";
+  for (const Constraint& constraint : constraints) text += "- " + markdown_of(constraint.text()) + "\n";
+  Strings cautions = summary.escalations;
+  cautions.insert(cautions.end(), summary.warnings.begin(), summary.warnings.end());
+  cautions.resize(std::min(cautions.size(), k_most_rows));
+  if (!cautions.empty()) text += "\n### Warnings\n\n";
+  for (const std::string& caution : cautions) text += "- " + markdown_of(caution, 500) + "\n";
+  return text;
+}
+
+// Tells a report from the user's own text, and from a report that the user has edited.
+std::string seal_of(std::string_view text) {
+  return fmt::format("{}{} -->\n", k_seal, digest(text));
+}
+
+}  // namespace
+
+std::string markdown_report(const Summary& summary, const Store& store) {
+  std::string text = markdown_headline(summary);
+  if (!summary.kept.empty()) {
+    text += (summary.proof ? frontier_table(summary.proof->frontier) : "") + notices(summary.drift) +
+            (summary.keeps.empty() ? "" : claims_table(summary.claims) + changes(summary)) + method(summary) +
+            the_rest(summary, store);
+  }
+  text = redacted(text);
+  return text + seal_of(text);
+}
+
+bool is_markdown_report(const std::string& text) {
+  return text.ends_with(seal_of(std::string_view(text).substr(0, text.rfind(k_seal))));
+}
+
+}  // namespace arbor

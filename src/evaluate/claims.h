@@ -1,0 +1,27 @@
+#pragma once
+
+#include "measure/paired_runner.h"
+
+namespace arbor {
+
+// What it takes for anything but a user's knob to be kept.
+enum class ChangeKind { knobs, built_in_step, source };
+
+// Why nothing would guard the answer against such a change; nothing if something does, or the user has waived that.
+std::optional<std::string> lack_of_guard(const Spec& spec, const Baseline& baseline, ChangeKind kind);
+
+// What a comparison has shown of the candidate's answers, with `checks` passed checks.
+Claim answer_claim(const Rig& rig, const PairedRunner& runner, int checks);
+
+// Builds `version` from clean, and checks it.
+Attempt<Version> reproduce(const Rig& rig, const Version& version);
+
+// The claims beyond `faster`, for a candidate that has won `duel` in `seconds`. It stops at the first that fails, and
+// returns why. The cheap ones come first. A `guards_work` that is in `claims` already stands.
+std::optional<Failure> examine_claims(const Rig& rig, const Version& original, const PairedRunner& runner,
+                                      double seconds, Claims& claims);
+
+// The claim that a verdict's reason speaks against, if any.
+std::optional<Claim> refuted_claim(const Verdict& verdict);
+
+}  // namespace arbor

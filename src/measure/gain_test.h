@@ -1,0 +1,22 @@
+#pragma once
+
+#include "measure/paired_runner.h"
+#include "stats/sequential.h"
+
+namespace arbor {
+
+struct Comparison {
+  Decision decision = Decision::more;  // `more`: the budget, or `enough`, ended it first
+  std::optional<Effect> effect;
+  Strings notes;
+};
+
+// The test for a keep, given what a run costs and the time that one comparison may take.
+Rule rule_for(const Rig& rig, double most_seconds);
+
+// Measures a warmed-up duel until `rule` decides, in lockstep where that helps and can be believed.
+// `enough` is asked after each plain pair whether there is another reason to stop.
+tl::expected<Comparison, FailedRun> compare(const Rig& rig, PairedRunner& runner, const Rule& rule,
+                                            const std::function<bool()>& enough);
+
+}  // namespace arbor

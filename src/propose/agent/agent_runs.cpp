@@ -1,0 +1,180 @@
+#include "propose/agent/agent_runs.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/secrets.h"
+#include "exec/home_view.h"
+#include "exec/mirror.h"
+#include "exec/private_files.h"
+#include "workload/run.h"
+
+namespace arbor {
+namespace {
+
+// The files that a command names, by their paths or on PATH.
+std::vector<fs::path> files_of(const std::string& command, const fs::path& root) {
+  std::vector<fs::path> files = files_named_in(command);
+  for (const std::string_view word : split(command, " \t\n;&|'\"")) {
+    const fs::path file = find_program(word, environment_value("PATH"));
+    if (std::error_code unusable; !file.empty() || fs::is_regular_file(root / word, unusable))
+      files.push_back(file.empty() ? root / word : file);
+  }
+  return files;
+}
+
+std::string scripts_of(const std::string& command, const fs::path& root) {
+  std::string text;
+  for (const fs::path& file : files_of(command, root)) text += small_text(file, 100'000) + "\n";
+  return text;
+}
+
+}  // namespace
+
+AgentRuns::AgentRuns(const AgentSpec& spec, Campaign& bench, const Store& store, CostBudget& cost_budget,
+                     TaskThreads& threads)
+    : m_spec(spec),
+      m_agent(spec, environment_value("HOME"), scripts_of(spec.command, bench.lab().workshop().repository.root())),
+      m_bench(bench),
+      m_shop(bench.lab().workshop()),
+      m_store(store),
+      m_cost_budget(cost_budget),
+      m_threads(threads) {
+  for (const Task& task : store.latest_tasks(200)) {
+    if (task.worker == "agent") m_dearest = std::max(m_dearest.load(), store.bill_of_task(task.id).known_dollars);
+  }
+}
+
+std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& brief, const std::string& sources) {
+  Version base = m_bench.best();
+  const Checkouts& checkouts = m_shop.checkouts;
+  const Checkout checkout = checkouts.named(fmt::format("agent-{}", task.seat));
+  checkouts.copy_content(checkouts.named(base.build->checkout), checkout, base.candidate.tree, base.build->products);
+  const Repository& repository = m_shop.repository;
+  bring_to(sources, std::exchange(base.candidate.tree, sources), repository, checkout.sources());
+  // To the agent's own git, that version is HEAD and the checkout is clean.
+  remove_tree(checkout.sources() / ".git");
+  repository.lend_history(checkout.sources(),
+                          repository.commit(base.candidate.tree, m_store.header().base, "The version to improve\n"),
+                          checkouts.inside(repository.objects()));
+
+  std::vector<Mount> mounts;
+  for (const fs::path& path : m_agent.is_preset() ? m_agent.credentials() : std::vector<fs::path>()) {
+    std::error_code unusable;
+    if (!path.has_extension()) fs::create_directories(path, unusable);
+    if (fs::exists(path, unusable)) mounts.push_back({Mount::Kind::writable, {path}, path});
+  }
+  std::vector<fs::path> programs = programs_of(m_shop.spec);
+  std::ranges::copy_if(m_agent.settings(), std::back_inserter(programs), [](const fs::path& folder) {
+    std::error_code unusable;
+    return fs::is_directory(folder, unusable);
+  });
+  for (const fs::path& file : files_of(m_spec.command, repository.root())) {
+    if (!is_within(file, repository.root())) programs.push_back(file);
+  }
+  Job job = m_shop.commands.job({.name = "build",
+                                 .command = m_agent.command(),
+                                 .candidate = base.candidate,
+                                 .checkout = checkout,
+                                 .access = Access::build,
+                                 .privileges = {true, m_agent.credentials(), true, programs}},
+                                mounts);
+  job.environment.merge(m_agent.variables(host_environment()));
+  for (const std::string& name : m_shop.spec.sandbox.withheld) {
+    if (!m_agent.names(name)) job.environment.erase(name);
+  }
+  job.input = for_outsiders(brief);
+  job.seconds = std::clamp(m_shop.meter.seconds_left(), 0.001, std::max(m_shop.spec.target.timeout.agent, 0.001));
+
+  m_store.save(task.id, 0, {.text = brief});
+  std::set<std::string> there = base.build->products;
+  for (const auto& [path, state] : list_files(checkout.sources())) there.insert(path);
+  for (const FileChange& file : repository.files(base.candidate.tree)) {
+    if (!base.build->products.contains(file.path)) there.erase(file.path);
+  }
+  return [this, task, job, checkout, base, there] { return work(task, job, checkout, base, there); };
+}
+
+std::string AgentRuns::patch_in(const fs::path& folder, const Version& base, const std::set<std::string>& there) const {
+  const Repository& repository = m_shop.repository;
+  const std::string& before = base.candidate.tree;
+  // Programs and data that it made to try something are no part of its change.
+  constexpr int64_t k_largest_new_file = 2'000'000;
+  std::set<std::string> left_out;
+  for (const auto& [path, state] : list_files(folder)) {
+    if (state.size > k_largest_new_file) left_out.insert(path);
+  }
+  for (const FileChange& file : left_out.empty() ? std::vector<FileChange>() : repository.files(before))
+    left_out.erase(file.path);
+  left_out.insert(there.begin(), there.end());
+  const std::string after = repository.snapshot(folder, before, m_shop.spec, left_out);
+  FileContents programs;
+  for (const FileChange& change : repository.changes(before, after)) {
+    if (change.mode.starts_with("100") && change.earlier_blob.empty() &&
+        repository.blob(change.blob).find('\0') != std::string::npos)
+      programs[change.path];
+  }
+  return repository.diff(before, repository.with_files(after, programs, {}));
+}
+
+Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, const Version& base,
+                       const std::set<std::string>& there) {
+  // Until a run has shown what one costs, it gets all that is left, and the others wait.
+  constexpr double k_all = 1e9;
+  const bool is_free = m_spec.price == Price{};
+  const CostBudget::Hold hold = m_cost_budget.hold(m_dearest, is_free ? 0 : m_dearest > 0 ? 2 * m_dearest : k_all);
+  if (!hold)
+    return {ModelFailure{ModelFailure::Kind::out_of_money, "the budget cannot pay for another run of the agent"}};
+  const bool has_budget = m_cost_budget.has_budget() && !is_free;
+  if (has_budget) job.environment["ARBOR_BUDGET_USD"] = fmt::format("{:.4f}", *hold);
+  // Paid for from its start: if it is stopped, nobody learns what it cost.
+  const int64_t unknown = is_free ? 0 : 1;
+  const double feared = has_budget ? *hold : 0;
+  m_store.charge(task, {.requests = 1, .unpriced = unknown, .feared_dollars = feared});
+  const auto finished = std::make_shared<Finished>();
+  if (m_shop.checkouts.sandbox().isolates()) {
+    *finished = m_threads.run_aside(job);
+  } else {
+    // With no sandbox it cannot be stopped, and shares one folder with all commands.
+    std::ignore = m_threads.in_turn([this, job, checkout, finished] {
+      mirror(checkout.sources(), m_shop.checkouts.root());
+      *finished = run(job);
+      m_shop.checkouts.keep_written(checkout);
+      return ToolText();
+    });
+  }
+  const AgentOutput output = read_agent_output(*finished);
+  const Bill bill = bill_for(output.charge.value_or(Charge{}), output.charge || is_free ? m_spec.price : std::nullopt);
+  m_cost_budget.pay(bill.dollars().value_or(feared));
+  m_dearest = std::max(m_dearest.load(), bill.known_dollars);
+  m_store.charge(task, {bill.usage, 0, bill.unpriced - unknown, bill.known_dollars, bill.dollars() ? -feared : 0});
+  m_store.save(task.id, 1, {Speaker::model, clipped(finished->out + finished->err, 200'000)});
+
+  Report report{.action = {.summary = excerpt(output.summary, 1500)}};
+  try {
+    if (const std::string patch = patch_in(checkout.sources(), base, there); !patch.empty())
+      report.action.change.patches = {patch};
+  } catch (const Error& error) {
+    // A full disk shows again at the next write.
+    if (error.fault() == Fault::interrupted) throw;
+    return {.outcome = "what it left in the checkout cannot be taken: " + excerpt(error.what(), 300)};
+  }
+  const auto failure = failure_of(*finished, "the agent", Reason::bench_failed);
+  report.outcome = !report.action.change.empty() ? "wrote a change"
+                   : failure                     ? failure->detail
+                             : "the agent changed nothing. " + excerpt(output.error + output.summary, 300);
+  if (report.action.change.empty() && finished->ending == Ending::exited &&
+      (finished->code == 126 || finished->code == 127))
+    throw Error(Fault::usage, "cannot start command under [agent]: {}. Install it, or correct the command",
+                excerpt(output.error, 300));
+  if (report.action.change.empty() && output.lacks_login)
+    throw Error(Fault::usage, "the agent is not logged in: {}. Log in, or name its key's variable in env under [agent]",
+                excerpt(output.error, 300));
+  if (has_budget && !bill.dollars() && m_dearest == 0)
+    report.failure = {ModelFailure::Kind::out_of_money,
+                      "the agent did not say what it cost, so all of it counts as spent. If it reports only tokens, "
+                      "give its price under [agent]"};
+  return report;
+}
+
+}  // namespace arbor

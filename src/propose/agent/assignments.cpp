@@ -1,0 +1,139 @@
+#include "propose/agent/assignments.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "exec/hardware.h"
+#include "propose/agent/briefs.h"
+#include "propose/agent/expansion_brief.h"
+#include "propose/agent/experiments.h"
+#include "propose/agent/model_critic.h"
+#include "propose/agent/planner.h"
+#include "propose/agent/prompts.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_outside_bytes = 32'000;  // such an agent reads the rest for itself
+
+std::string statement_for(const Spec& spec) {
+  constexpr size_t k_longest = 1'000'000;
+  if (spec.search.statement.empty()) return "";
+  if (!fs::is_regular_file(spec.search.statement))
+    throw Error(Fault::usage,
+                "statement under [search] names {}, which is not a file. Write the task there, or take the key out",
+                spec.search.statement);
+  return decode_text(read_user_file(spec.search.statement, k_longest));
+}
+
+double dollars_spent(const std::map<std::string, Bill>& bills) {
+  double sum = 0;
+  for (const auto& [role, bill] : bills) sum += bill.known_dollars + bill.feared_dollars;
+  return sum;
+}
+
+}  // namespace
+
+Skills skills_for(const Spec& spec, Observer& observer) {
+  std::vector<fs::path> folders{arbor_home() / "skills"};
+  for (const std::string& folder : spec.search.skills) {
+    if (!fs::is_directory(folder))
+      throw Error(Fault::usage, "skills under [search] names {}, which is not a folder. Make it, or take it out",
+                  folder);
+    folders.emplace_back(folder);
+  }
+  return {folders, [&](const std::string& text) { observer.on_warning(text); }};
+}
+
+BriefContext brief_context_of(const Project& project, const Spec& spec, const Header& header, const Tree& tree,
+                              const Skills& skills) {
+  return {.spec = spec,
+          .repository = project.repository(),
+          .tree = tree,
+          .skills = skills,
+          .hardware = describe(this_machine()),
+          .has_same_output = header.baseline.same_output,
+          .statement = statement_for(spec),
+          .campaign = header.id};
+}
+
+void catch_up(BriefContext& context, const Store& store) {
+  context.findings = store.latest_findings(16);
+  context.hints = store.header().hints;
+  context.tasks = store.latest_tasks(16);
+  std::erase_if(context.tasks, [](const Task& task) { return task.stage != Stage::closed || task.node; });
+  std::ranges::copy(store.open_tasks(), std::back_inserter(context.tasks));
+}
+
+std::string outside_brief(const std::string& prompt, const BriefContext& context, const Mandate& mandate) {
+  return system_text(prompt, {mandate.layer}, context.skills, k_outside_bytes) +
+         writer_brief(context, mandate, k_outside_bytes);
+}
+
+Assignments::Assignments(Session& session, const ModelPool& model_pool, const KnownPatches& known, TaskThreads& threads,
+                         const std::map<std::string, Bill>& bills)
+    : m_session(session),
+      m_store(session.state().store()),
+      m_model_pool(model_pool),
+      m_skills(skills_for(session.spec(), session.state().observer())),
+      m_context(brief_context_of(session.project(), session.spec(), session.state().header(), session.state().tree(),
+                                 m_skills)),
+      m_library{session.spec(), session.project().repository(), m_skills, session.memory().finder()},
+      m_cost_budget(session.spec().budget.cost, dollars_spent(bills)),
+      m_run_experiment([&](const Experiment& experiment) {
+        return threads.in_turn([&session, &known, experiment] {
+          session.state().set_activity(fmt::format("a specialist's {}", experiment.kind));
+          return carry_out(experiment, session.bench(), known);
+        });
+      }) {
+  for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
+    const auto bill = bills.find(std::string(role_of(duty)));
+    if (ModelClient* client = model_pool.client_for(duty); client != nullptr && bill != bills.end())
+      client->dearest =
+          std::max(client->dearest.load(),
+                   bill->second.known_dollars / static_cast<double>(std::max<int64_t>(bill->second.requests, 1)));
+  }
+  if (const auto& agent = session.spec().team.agent)
+    m_agent.emplace(*agent, session.bench(), m_store, m_cost_budget, threads);
+}
+
+const BriefContext& Assignments::present_context() {
+  catch_up(m_context, m_store);
+  m_context.seconds_left = std::max(m_session.state().left().seconds, 0.0);
+  return m_context;
+}
+
+std::function<Report()> Assignments::expansion_for(const Task& task) {
+  m_context.hints = m_session.state().header().hints;
+  const std::string& tree = m_context.tree.at(task.base).candidate.tree;
+  if (m_agent)
+    return m_agent->prepare(
+        task, prompt_text("agent") + expansion_brief(m_context, m_library, task.mandate, 2 * k_outside_bytes), tree);
+  ModelClient& client = *m_model_pool.client_for(task.duty, task.seat);
+  return [this, task, &client, tree, path = sole_source(m_context, task.mandate),
+          brief = expansion_brief(m_context, m_library, task.mandate, client.brief_bytes())] {
+    return expand_with_model({task, m_store, m_cost_budget, client}, m_library, tree, brief, path);
+  };
+}
+
+std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted) {
+  if (task.mandate.lineage) return expansion_for(task);
+  const BriefContext& now = present_context();
+  if (task.duty == Duty::write && m_agent)
+    return m_agent->prepare(task, outside_brief("agent", now, task.mandate), now.tree.best().candidate.tree);
+  ModelClient& client = *m_model_pool.client_for(task.duty, task.seat);
+  const size_t bytes = client.brief_bytes();
+  const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)
+                            : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes)
+                            : task.duty == Duty::review ? review_brief(now, reviewed, bytes)
+                                                        : diagnosis_brief(now, now.tree.at(*task.node), bytes);
+  return [this, task, &client, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change] {
+    const ModelTask model_task{task, m_store, m_cost_budget, client};
+    if (task.duty == Duty::plan) return plan_with_model(model_task, m_library, tree, brief);
+    if (task.duty == Duty::write) return write_with_model(model_task, m_library, m_run_experiment, tree, brief);
+    return task.duty == Duty::review ? review_with_model(model_task, m_library, change, brief)
+                                     : diagnose_with_model(model_task, m_library, tree, brief);
+  };
+}
+
+}  // namespace arbor

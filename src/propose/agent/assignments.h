@@ -1,0 +1,53 @@
+#pragma once
+
+#include "campaign/session.h"
+#include "propose/agent/agent_runs.h"
+#include "propose/agent/brief_context.h"
+#include "propose/agent/model_specialist.h"
+#include "propose/agent/patches.h"
+#include "propose/agent/reading_tools.h"
+
+namespace arbor {
+
+// Composes each agent for its one task: the brief, from the tree as it is now, and the work for its thread.
+class Assignments {
+ public:
+  // The references must outlive it.
+  Assignments(Session& session, const ModelPool& model_pool, const KnownPatches& known, TaskThreads& threads)
+      : Assignments(session, model_pool, known, threads, session.state().store().bills_by_role()) {}
+
+  // The caller sets its profile and its lessons.
+  BriefContext& context() { return m_context; }
+  // The same, with the findings, hints and tasks read again.
+  const BriefContext& present_context();
+  // `reviewed` is the change that a review is of; `wanted`, the number of actions for a plan.
+  std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted);
+
+ private:
+  Assignments(Session& session, const ModelPool& model_pool, const KnownPatches& known, TaskThreads& threads,
+              const std::map<std::string, Bill>& bills);
+  std::function<Report()> expansion_for(const Task& task);
+
+  Session& m_session;
+  const Store& m_store;
+  const ModelPool& m_model_pool;
+  Skills m_skills;
+  BriefContext m_context;
+  Library m_library;
+  CostBudget m_cost_budget;
+  ExperimentRunner m_run_experiment;
+  std::optional<AgentRuns> m_agent;
+};
+
+// The built-in skills, and the user's. Throws a usage Error if a folder that `spec` names is not there.
+Skills skills_for(const Spec& spec, Observer& observer);
+// All that lasts for a campaign. Throws a usage Error if the statement that `spec` names is not there.
+BriefContext brief_context_of(const Project& project, const Spec& spec, const Header& header, const Tree& tree,
+                              const Skills& skills);
+
+// Sets the findings, hints and tasks of `situation`.
+void catch_up(BriefContext& context, const Store& store);
+// All that an outside agent is told.
+std::string outside_brief(const std::string& prompt, const BriefContext& context, const Mandate& mandate);
+
+}  // namespace arbor

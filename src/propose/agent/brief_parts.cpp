@@ -1,0 +1,84 @@
+#include "propose/agent/brief_parts.h"
+
+#include <nlohmann/json.hpp>
+
+#include "propose/agent/history.h"
+
+namespace arbor {
+namespace {
+
+std::string serving_text(const Spec& spec) {
+  const LoadSpec& load = spec.load;
+  return fmt::format(
+      "Server: `{}`\nBenchmark: after a start and a warm-up, which are not timed, {} to /v1/completions, {} at a "
+      "time{}. "
+      "They are greedy and streamed, with {}, and each must get all of its {} (ignore_eos).\nAccuracy: {}.\n",
+      excerpt(spec.serve->command, 400), count_of(load.requests, "request"), load.concurrency,
+      load.rate > 0 ? fmt::format(" at most, arriving at {:.3g} a second", load.rate) : "",
+      load.dataset.empty() ? fmt::format("fresh random prompts of {}", count_of(load.input_tokens, "word"))
+                           : "the user's prompts",
+      count_of(load.output_tokens, "token"),
+      spec.serve->accuracy.empty()
+          ? "greedy answers, to prose and to the timed requests, are compared with the original's up to the first "
+            "token "
+            "that differs, which scores the original's odds of it. The mean over tokens counts, so rounding passes, "
+            "and real damage does not"
+          : fmt::format("`{}`", excerpt(spec.serve->accuracy, 400)));
+}
+
+}  // namespace
+
+std::string kernel_text(const KernelSpec& kernel) {
+  return fmt::format(
+      "Kernel: {}, in {}. A harness compiles it, holds it to its reference and times each shape, by this plan: {}\n",
+      kernel.name, kernel.source, excerpt(nlohmann::json::parse(kernel.plan, nullptr, false).dump(), 2000));
+}
+
+std::string as_data(const std::string& origin, const std::string& text) {
+  return fmt::format("<data from=\"{}\">\n{}{}</data>\n", excerpt(origin, 300),
+                     replace_all(text, "</data>", "<\\/data>"), text.ends_with('\n') ? "" : "\n");
+}
+
+std::string program_text(const BriefContext& context) {
+  const Spec& spec = context.spec;
+  const Node& best = context.tree.best();
+  const std::string& metric = spec.objective.metric;
+  const auto value = [&](const Node& node) {
+    return node.verdict->metrics.contains(metric) ? fmt::format("{:.4g}", node.verdict->metrics.at(metric))
+                                                  : "not measured";
+  };
+  std::string text = fmt::format(
+      "Goal: {} {}. It was {} at the start, and {} in the best version{}; the machine's speed varies.\n"
+      "Gains are ratios less one: +100% is twice as good. A change is kept if it gains {:.3g}% on the whole "
+      "benchmark.\n",
+      spec.objective.goal == Goal::min ? "less" : "more", metric, value(context.tree.at(k_root)), value(best),
+      metric == "time" ? ", in seconds" : "", 100 * spec.objective.min_gain);
+  for (const auto& [name, command] :
+       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
+    if (!command->empty() && !spec.kernel) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
+  }
+  if (spec.serve) text += serving_text(spec);
+  if (const Metrics& metrics = best.verdict->metrics; spec.serve && metrics.contains("mean_ttft_ms"))
+    text += fmt::format("Now: {:.4g} ms to the first token, and {:.4g} ms for each later one.\n",
+                        metrics.at("mean_ttft_ms"), metrics.at("mean_tpot_ms"));
+  if (context.has_same_output)
+    text += "The benchmark's output must stay the same, byte for byte, for every ARBOR_SEED.\n";
+  for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
+  text += fmt::format("Editable: {}. All else is frozen.\n", join(spec.target.edit, ", "));
+  for (const SourceRoot& root : spec.target.roots)
+    text += fmt::format("{}/ holds another repository, which commands see at {}.\n", root.folder(), root.path);
+  const KnobValues values = spec.all_knobs(best.candidate.knobs);
+  for (const Knob& knob : spec.knobs)
+    text += fmt::format("Knob: {}={} ({})\n", knob.name, values.at(knob.name), excerpt(knob.describe(), 80));
+  for (const auto& [group, setting] : best.candidate.settings)
+    text += fmt::format("Already applied, outside the sources: {}\n", setting.title);
+  if (spec.kernel) text += kernel_text(*spec.kernel);
+  return text + "Machine: " + context.hardware + "\n";
+}
+
+std::string failure_text(const Node& node) {
+  return outcome_line(node) + "\n" + (node.diagnosis.empty() ? "" : node.diagnosis + "\n") +
+         (node.verdict->log.empty() ? "" : as_data("its log", clipped(node.verdict->log, 3000)));
+}
+
+}  // namespace arbor

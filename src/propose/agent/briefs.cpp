@@ -1,0 +1,227 @@
+#include "propose/agent/briefs.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "propose/agent/brief_parts.h"
+#include "propose/agent/edit.h"
+#include "propose/agent/history.h"
+#include "propose/agent/patches.h"
+#include "store/traits.h"
+
+namespace arbor {
+namespace {
+
+std::string source_of(const BriefContext& context, const std::string& path, size_t first, size_t last, size_t bytes) {
+  const std::string content = context.repository.blob(fmt::format("{}:{}", context.tree.best().candidate.tree, path));
+  if (content.find('\0') != std::string::npos) return "";
+  std::string lines = numbered_lines(content, first, last);
+  if (lines.size() > bytes) lines = lines.substr(0, lines.rfind('\n', bytes) + 1) + "[it goes on]\n";
+  return as_data(path + (context.spec.is_editable(path) ? "" : ", frozen"), lines);
+}
+
+// The files, and the text of the small ones: first those that the commands name, then the editable ones.
+std::string files_text(const BriefContext& context, size_t bytes) {
+  const Target& target = context.spec.target;
+  Strings editable;
+  Strings shown;
+  for (const FileChange& file : context.repository.files(context.tree.best().candidate.tree)) {
+    if (!file.mode.starts_with("100")) continue;
+    const bool is_named = contains(context.spec.measured_command() + target.check, file.path) ||
+                          RE2::FullMatch(file.path, "Makefile|CMakeLists.txt|Cargo.toml");
+    if (context.spec.is_editable(file.path)) editable.push_back(file.path);
+    if (is_named && !context.spec.is_editable(file.path)) shown.push_back(file.path);
+  }
+  std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
+  editable.resize(editable.size() <= 30 ? editable.size() : 0);
+  const bool has_hot_source = std::ranges::any_of(context.hot_spots, &HotSpot::is_editable);
+  shown.insert(has_hot_source ? shown.end() : shown.begin(), editable.begin(), editable.end());
+  for (const std::string& path : shown) {
+    const std::string source = source_of(context, path, 1, SIZE_MAX, bytes);
+    if (text.size() + source.size() <= bytes) text += source;
+  }
+  return text;
+}
+
+// The target, and the other functions that the mandate names.
+std::vector<Definition> definitions_for(const BriefContext& context, const Mandate& mandate) {
+  Strings names{mandate.target};
+  re2::StringPiece rest(mandate.instructions);
+  for (std::string name;
+       names.size() < 14 && RE2::FindAndConsume(&rest, R"(\b([A-Za-z]\w*_\w+|[A-Za-z]?[a-z]+[A-Z]\w+))", &name);) {
+    if (!is_among(name, names)) names.push_back(name);
+  }
+  std::vector<Definition> definitions;
+  for (const std::string& name : names) {
+    const auto found = find_definition(name, context.repository, context.tree.best().candidate.tree, context.spec);
+    if (found && std::ranges::find(definitions, *found) == definitions.end()) definitions.push_back(*found);
+  }
+  return definitions;
+}
+
+std::vector<Definition> hottest_definitions(const BriefContext& context) {
+  std::vector<Definition> definitions;
+  for (const HotSpot& spot : context.hot_spots) {
+    if (spot.is_editable && definitions.size() < 8) definitions.push_back(*spot.definition);
+  }
+  return definitions;
+}
+
+// The first ones get most of the room.
+std::string sources_of(const BriefContext& context, const std::vector<Definition>& definitions, size_t bytes) {
+  std::string text;
+  for (size_t i = 0; i < definitions.size(); ++i) {
+    const size_t share = (bytes - std::min(bytes, text.size())) / std::min<size_t>(definitions.size() - i, 3);
+    if (share > 400)
+      text += source_of(context, definitions[i].path, definitions[i].first_line, definitions[i].last_line, share - 200);
+  }
+  return text;
+}
+
+std::string profile_text(const BriefContext& context) {
+  if (context.hot_spots.empty()) return "There is no usable profile. Work from the sources.";
+  const Profile& first = context.first_profile;
+  std::string text = fmt::format("Self time in the best version, from {:.0f} samples. {}.\n", context.profile.samples,
+                                 context.profile.by_source.empty() ? "Inlined code counts towards its caller"
+                                 : context.spec.serve ? "Native code counts towards the Python that calls it"
+                                                      : "Inlined code is listed under its own name");
+  for (const auto& [bottleneck, definition, is_editable] : context.hot_spots) {
+    const auto before = std::ranges::find(first.finest(), bottleneck.name, &Bottleneck::name);
+    const std::string change = context.tree.keeps().empty() || first.finest().empty() ? ""
+                               : before == first.finest().end()
+                                   ? "; not in the first profile"
+                                   : fmt::format("; {:.1f}% in the first profile", 100 * before->share);
+    const std::string place = definition ? fmt::format("{}:{}-{}{}", definition->path, definition->first_line,
+                                                       definition->last_line, is_editable ? "" : ", frozen")
+                                         : bottleneck.group;
+    text += fmt::format("{:5.1f}%  {} ({}{})\n", 100 * bottleneck.share, excerpt(bottleneck.name, 120), place, change);
+  }
+  // A Python server's functions say where its time is spent, and the libraries' say how.
+  const Profile& profile = context.profile;
+  if (context.spec.serve && !profile.by_source.empty())
+    text += "The same time, by native function:\n" + profile_lines({.bottlenecks = profile.bottlenecks}, 6);
+  return text;
+}
+
+std::string tasks_text(const BriefContext& context, const std::string& own_title) {
+  std::string text;
+  for (const Task& task : context.tasks) {
+    if (task.duty != Duty::write || (task.mandate.title == own_title && task.stage != Stage::closed)) continue;
+    text += fmt::format("- {}{}: {}\n", excerpt(task.mandate.title, 140),
+                        task.mandate.target.empty() ? "" : ", in " + excerpt(task.mandate.target, 60),
+                        task.stage == Stage::closed     ? "came to nothing: " + excerpt(task.outcome, 400)
+                        : task.stage == Stage::proposed ? "queued"
+                                                        : "under way");
+  }
+  return text;
+}
+
+std::string lessons_text(const BriefContext& context, const std::string& target) {
+  std::vector<Lesson> lessons = context.lessons;
+  std::stable_partition(lessons.begin(), lessons.end(),
+                        [&](const Lesson& lesson) { return !target.empty() && contains(lesson.text, target); });
+  lessons.resize(std::min<size_t>(lessons.size(), 10));
+  return lesson_lines(lessons);
+}
+
+}  // namespace
+
+std::string profile_lines(const Profile& profile, size_t most) {
+  std::string text;
+  for (size_t i = 0; i < std::min<size_t>(profile.finest().size(), most); ++i)
+    text += fmt::format("{:5.1f}%  {}\n", 100 * profile.finest()[i].share, excerpt(profile.finest()[i].name, 120));
+  return text + profile.diagnosis;
+}
+
+std::string lesson_lines(const std::vector<Lesson>& lessons) {
+  std::string text;
+  for (const Lesson& lesson : lessons)
+    text += fmt::format("- {} [{}; weight {:.1f}]\n", excerpt(lesson.text, 700), excerpt(lesson.source),
+                        lesson.weight() * lesson.similarity);
+  return text;
+}
+
+std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes) {
+  Brief brief(bytes);
+  brief.add("The program", 0.08, program_text(context));
+  brief.add_whole("The task", context.statement);
+  brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
+  brief.add("Profile", 0.05, profile_text(context));
+  brief.add("The campaign so far", 0.17, history_text(context.tree));
+  brief.add("Specialists' other work", 0.05, tasks_text(context, ""));
+  brief.add("Constraints and findings", 0.07, constraints_text(context.tree, context.findings));
+  brief.add("Lessons from other campaigns", 0.06, lessons_text(context, ""));
+  brief.add("The hot spots' sources", 0.37, sources_of(context, hottest_definitions(context), brief.room(0.37)));
+  brief.add("Files", 0.14,
+            files_text(context, std::min(brief.room(0.14), context.hot_spots.empty() ? bytes : bytes / 7)));
+  brief.add("Now", 0.01,
+            fmt::format("Propose up to {} actions. {} of the budget is left, and an empty plan with nothing under way "
+                        "ends the search.",
+                        wanted, format_duration(context.seconds_left)));
+  return brief.text();
+}
+
+std::string writer_brief(const BriefContext& context, const Mandate& mandate, size_t bytes) {
+  std::string earlier;
+  for (const NodeId source : mandate.sources) earlier += failure_text(context.tree.at(source));
+  if (!mandate.earlier.empty())
+    earlier += "Its patch, which is not in your sources:\n" + as_data("the earlier patch", mandate.earlier);
+  Brief brief(bytes);
+  brief.add("Your mandate", 0.09,
+            fmt::format("{}\nLayer: {}{}\n\n{}", mandate.title, mandate.layer,
+                        mandate.target.empty() ? "" : "\nHot spot: " + mandate.target, mandate.instructions));
+  brief.add("The program", 0.08, program_text(context));
+  brief.add_whole("The task", context.statement);
+  brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
+  brief.add("Profile", 0.04, profile_text(context));
+  brief.add("Constraints and findings", 0.06, constraints_text(context.tree, context.findings));
+  brief.add("Earlier attempts here", 0.06, attempts_text(context.tree, mandate.target));
+  brief.add("Specialists' other work", 0.03, tasks_text(context, mandate.title));
+  brief.add("Lessons from other campaigns", 0.04, lessons_text(context, mandate.target));
+  brief.add("From the user's manuals", 0.05,
+            context.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
+  brief.add("The attempt before this one", 0.1, earlier);
+  brief.add("Source", 0.3, sources_of(context, definitions_for(context, mandate), brief.room(0.3)));
+  brief.add("Files", 0.15,
+            files_text(context, std::min(brief.room(0.15), context.hot_spots.empty() ? bytes : bytes / 7)));
+  return brief.text();
+}
+
+// No comment, log or unchanged line is in it, so that text in the repository cannot speak to the reviewer.
+std::string review_brief(const BriefContext& context, const Action& action, size_t bytes) {
+  Brief brief(bytes);
+  brief.add("The program", 0.1, program_text(context));
+  brief.add("The lines that the patch removes (-) and adds (+)", 0.9,
+            as_data("the patch", changed_code(action.change)));
+  return brief.text();
+}
+
+std::string diagnosis_brief(const BriefContext& context, const Node& node, size_t bytes) {
+  const auto versioned = [&](const Node& one) {
+    return excerpt(describe(traits_of(one.candidate, context.spec)), 400);
+  };
+  std::string others;
+  int count = 0;
+  for (auto other = context.tree.nodes().rbegin(); other != context.tree.nodes().rend() && count < 8; ++other) {
+    if (other->id == node.id || !other->failed()) continue;
+    others += fmt::format("- {} With: {}\n", outcome_line(*other), versioned(*other));
+    ++count;
+  }
+  Brief brief(bytes);
+  brief.add("The node", 0.15,
+            fmt::format("{}With: {}\nIts author said: {}", failure_text(node), versioned(node),
+                        excerpt(node.action.summary, 1000)));
+  brief.add("The program", 0.08, program_text(context));
+  brief.add("Profile", 0.05, profile_text(context));
+  brief.add("Other failures", 0.1, others);
+  brief.add("The campaign so far", 0.12, history_text(context.tree));
+  brief.add("Constraints and findings", 0.07, constraints_text(context.tree, context.findings));
+  brief.add("Its patch", 0.43,
+            node.action.change.patches.empty() ? "" : as_data("the patch", join(node.action.change.patches, "")));
+  return brief.text();
+}
+
+}  // namespace arbor

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "exec/git.h"
+#include "store/records.h"
+
+namespace arbor {
+
+// Where a function of the profile is written.
+struct Definition {
+  std::string path;
+  size_t first_line = 0;
+  size_t last_line = 0;
+
+  bool operator==(const Definition&) const = default;
+};
+
+// By its name and the look of the line, in any common language. Editable files are preferred.
+std::optional<Definition> find_definition(const std::string& function, const Repository& repository,
+                                          const std::string& tree, const Spec& spec);
+
+// The identifier in a profile's name: "run" in "ns::Box<int>::run(int) const" and in "run (app.py)".
+std::string identifier_in(const std::string& function);
+// The last line of the definition that starts at `first`, by its braces or its indentation; 0 for a mere declaration.
+size_t end_of_definition(const std::vector<std::string_view>& lines, size_t first);
+
+// Whether it has enough samples to go by, or is the user's own.
+bool is_telling(const Profile& profile);
+
+// A function's share of the run, if the profile shows it.
+std::optional<double> share_in(const Profile& profile, const std::string& function);
+
+}  // namespace arbor

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "propose/agent/reading_tools.h"
+#include "propose/agent/report.h"
+
+namespace arbor {
+
+// Something that a specialist wants done with its draft, in the sandbox.
+struct Experiment {
+  std::string kind;  // "build", "check", "bench", "profile" or "run"
+  NodeId base = k_root;
+  Change change;
+  std::string command;  // for "run"
+};
+
+// Carries an experiment out once the timed cores are free. It blocks until then.
+using ExperimentRunner = std::function<ToolText(const Experiment&)>;
+
+// A model with tools works on `tree` until it has a change that builds and gives the right answers, or gives up.
+Report write_with_model(const ModelTask& model_task, const Library& library, const ExperimentRunner& run_experiment,
+                        const std::string& tree, const std::string& brief);
+
+// One step of a tree search, which is not tried before it comes back. A reply may be just the new text of `usual_path`.
+Report expand_with_model(const ModelTask& model_task, const Library& library, const std::string& tree,
+                         const std::string& brief, const std::string& usual_path);
+
+}  // namespace arbor

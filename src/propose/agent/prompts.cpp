@@ -1,0 +1,44 @@
+#include "propose/agent/prompts.h"
+
+#include <toml++/toml.h>
+
+#include "base/resources.h"
+#include "config/table.h"
+#include "llm/json.h"
+
+namespace arbor {
+
+std::string prompt_text(const std::string& name) {
+  std::string text;
+  for (const std::string_view line : lines_of(resources().at("prompts/" + name + ".md"))) {
+    if (line.starts_with("{{") && line.ends_with("}}")) {
+      text += resources().at("prompts/parts/" + std::string(line.substr(2, line.size() - 4)) + ".md");
+    } else {
+      text.append(line).append("\n");
+    }
+  }
+  return text + "\n";
+}
+
+std::vector<Tool> tools_named(const Strings& names) {
+  static const Json all = Json::parse(resources().at("prompts/tools.json"));
+  std::vector<Tool> tools;
+  tools.reserve(names.size());
+  for (const std::string& name : names)
+    tools.push_back({name, all.at(name).at("description"), json_text(all.at(name).at("parameters"))});
+  return tools;
+}
+
+const std::vector<Angle>& angles() {
+  static const std::vector<Angle> all = [] {
+    constexpr const char* k_file = "prompts/angles.toml";
+    const toml::table document = parse_toml(resources().at(k_file), k_file);
+    std::vector<Angle> read;
+    for (const Table& angle : Table(&document, k_file).tables("angle"))
+      read.push_back({angle.text("title"), angle.text("layer"), angle.text("instructions")});
+    return read;
+  }();
+  return all;
+}
+
+}  // namespace arbor

@@ -1,0 +1,132 @@
+#include "propose/agent/task_runner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace arbor {
+namespace {
+
+constexpr int k_most_restarts = 6;
+constexpr double k_rest_after_outage = 600;
+constexpr int64_t k_least_context = 1000;
+
+}  // namespace
+
+TaskRunner::TaskRunner(Session& session, const ModelPool& model_pool, TaskBoard& board, size_t plan_size)
+    : m_spec(session.spec()),
+      m_state(session.state()),
+      m_model_pool(model_pool),
+      m_board(board),
+      m_plan_size(plan_size),
+      m_assignments(session, model_pool, board.known_patches(), m_threads) {}
+
+std::optional<std::string> TaskRunner::outage() const {
+  return m_outages.empty() ? std::nullopt : std::optional(m_outages.begin()->second.detail);
+}
+
+bool TaskRunner::is_down(const Task& task) const {
+  const auto outage = m_outages.find(m_model_pool.client_for(task.duty, task.seat));
+  return outage != m_outages.end() && m_state.meter().now() < outage->second.until;
+}
+
+bool TaskRunner::is_overdue(const Task& task) const {
+  const double budget = m_spec.budget.seconds;
+  const double patience = task.duty == Duty::write ? budget / 2 : std::min(budget / 6, 1200.0);
+  return m_threads.has(task.id) && m_state.meter().now() - m_started.at(task.id) > patience;
+}
+
+int TaskRunner::count(Duty duty, std::initializer_list<Stage> stages) const {
+  return static_cast<int>(std::ranges::count_if(m_board.open(), [&](const auto& entry) {
+    const Task& task = entry.second;
+    const bool is_parked = task.stage == Stage::working && !m_threads.has(task.id);
+    return task.duty == duty && !is_parked && std::ranges::find(stages, task.stage) != stages.end();
+  }));
+}
+
+// True if the task stays open, to be started again.
+bool TaskRunner::goes_again(const Task& task, const ModelFailure& failure) {
+  using enum ModelFailure::Kind;
+  ModelClient* client = m_model_pool.client_for(task.duty, task.seat);
+  if (failure.kind == out_of_money) m_out_of_money = failure.detail;
+  if (failure.kind == unavailable && !is_down(task)) {
+    m_outages[client] = {failure.detail, m_state.meter().now() + k_rest_after_outage};
+    m_state.warn(failure.detail + ". The rest of the search goes on");
+  }
+  if (failure.kind == unavailable || failure.kind == out_of_money) return task.duty == Duty::write;
+  if (failure.kind != no_tools && (failure.kind != overflow || client->context < k_least_context)) return false;
+  if (failure.kind == no_tools && client->uses_tools.exchange(false))
+    m_state.note(fmt::format("{} cannot call tools, so it writes its edits as text", client->spec.name));
+  if (++m_restarts[task.id] > k_most_restarts) return false;
+  m_state.store().forget_messages(task.id);
+  Task fresh = task;
+  fresh.base = base_for(task);
+  m_board.put(fresh);
+  return true;
+}
+
+void TaskRunner::take(const Task& task, const Report& report) {
+  if (!report.failure) m_outages.erase(m_model_pool.client_for(task.duty, task.seat));
+  if (report.failure && goes_again(task, *report.failure) && report.action.change.empty()) return;
+  m_restarts.erase(task.id);
+  m_doubts_best = m_doubts_best || report.doubts_best;
+  if (task.duty == Duty::plan && report.failure && !m_model_pool.is_replay()) {
+    m_has_plan_failed = true;
+    m_state.observer().on_note("Planning by rules this time: " + excerpt(report.failure->detail, 300));
+  }
+  m_board.take_report(task, report);
+}
+
+void TaskRunner::tend() {
+  m_board.take_verdicts();
+  for (const TaskId id : m_threads.tasks()) {
+    if (!m_board.open().contains(id)) m_threads.cancel(id);
+  }
+  while (const auto ended = m_threads.collect()) take(Task(m_board.open().at(ended->first)), ended->second);
+  for (const auto& [id, task] : std::map(m_board.open())) {
+    if (task.duty == Duty::review && is_overdue(task)) {
+      m_threads.cancel(id);
+      m_board.take_report(task, {ModelFailure{.detail = "the model took too long"}});
+      continue;
+    }
+    if (task.stage != Stage::working || m_threads.has(id)) continue;
+    const bool has_worker =
+        m_model_pool.client_for(task.duty, task.seat) != nullptr || (task.duty == Duty::write && m_spec.team.agent);
+    if (has_worker && !is_down(task) && m_out_of_money.empty()) {
+      launch(task);
+    } else if (task.duty != Duty::write || !has_worker) {
+      m_board.take_report(task, {ModelFailure{.detail = "there is no model for it now"}});
+    }
+  }
+  m_threads.serve_queue();
+}
+
+NodeId TaskRunner::base_for(const Task& task) const {
+  return task.mandate.lineage ? task.mandate.lineage->parent : m_state.tree().best().id;
+}
+
+void TaskRunner::launch(Task task) {
+  const ModelClient* client = m_model_pool.client_for(task.duty, task.seat);
+  const std::string worker = client == nullptr ? "agent" : client->spec.name;
+  // One model's reasoning means nothing to another.
+  if (std::exchange(task.worker, worker) != worker || client == nullptr) {
+    m_state.store().forget_messages(task.id);
+    task.base = base_for(task);
+  }
+  const auto is_taken = [&](const auto& entry) {
+    return entry.second.duty == Duty::write && entry.second.seat == task.seat && m_threads.has(entry.first);
+  };
+  while (client == nullptr && std::ranges::any_of(m_board.open(), is_taken)) ++task.seat;
+  task.stage = Stage::working;
+  task = m_board.put(task);
+  if (task.duty == Duty::write && !task.mandate.lineage)
+    m_state.observer().on_note(fmt::format("Task {}, for {}: {}", task.id, worker, excerpt(task.mandate.title)));
+  const auto reviewed = m_board.open().find(task.about);
+  std::erase_if(m_started, [&](const auto& entry) { return !m_threads.has(entry.first); });
+  m_started[task.id] = m_state.meter().now();
+  m_threads.start(
+      task.id,
+      m_assignments.work_for(task, reviewed == m_board.open().end() ? Action{} : reviewed->second.action, m_plan_size));
+}
+
+}  // namespace arbor

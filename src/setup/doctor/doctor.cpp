@@ -1,0 +1,249 @@
+#include "setup/doctor/doctor.h"
+
+#include <re2/re2.h>
+
+#include "base/quantity_text.h"
+#include "base/units.h"
+#include "campaign/commands.h"
+#include "campaign/opening.h"
+#include "campaign/session.h"
+#include "campaign/starting_points.h"
+#include "campaign/summary.h"
+#include "executor/slurm/allocation.h"
+#include "propose/agent/hot_spots.h"
+#include "propose/agent/model_pool.h"
+#include "propose/agent/outside_agent.h"
+#include "propose/agent/prompts.h"
+#include "propose/playbooks/playbook_proposer.h"
+#include "setup/doctor/noise.h"
+#include "setup/doctor/reach.h"
+
+namespace arbor {
+namespace {
+
+// One short request, which shows that the address, the key, the name and tool calls all work.
+void examine_model(const ModelClient& client, DoctorReport& report) {
+  const ModelSpec& spec = client.spec;
+  const Prompt prompt{{{Speaker::system, prompt_text("doctor")}, {Speaker::user, "Arbor's test.\nPlease go ahead."}},
+                      spec.tools ? tools_named({"submit"}) : std::vector<Tool>(),
+                      std::min<int64_t>(spec.max_tokens, 2000),
+                      "doctor"};
+  const auto reply = client.model->answer(prompt, [](const Charge& /*charge*/) {});
+  if (!reply && reply.error().kind != ModelFailure::Kind::no_tools)
+    throw Error(Fault::machine, "{}. Check url, api and name under [model], and that the server is up",
+                reply.error().detail);
+  if (spec.tools && (!reply || reply->calls.empty()))
+    report.warn(
+        "model",
+        spec.name +
+            " answers, but did not call a tool. Set tools = false under [model], so that it writes its edits as text");
+  else
+    report.good("model", spec.name + (spec.tools ? " answers, and calls tools" : " answers"));
+  if (!spec.price)
+    report.warn("model",
+                fmt::format("the price of {} is unknown, so its cost is too. Set price under [model]; 0 if it is free",
+                            spec.name));
+}
+
+void examine_team(const Spec& spec, Observer& observer, DoctorReport& report) {
+  Team team = spec.team;
+  if (!team.writes_code() &&
+      (spec.search.policy == Policy::mcts || (spec.knobs.empty() && spec.search.playbooks == Strings())))
+    return report.warn(
+        "model",
+        "there is none, and this search needs a writer. Add [model] or [agent], or use `arbor run --model NAME`");
+  if (!team.writes_code())
+    return report.good(
+        "model", spec.knobs.empty()
+                     ? "there is none, and no knob, so only the playbooks' compiler and run-time settings are tried"
+                     : "there is none, so knobs and playbooks are tried, and no source is changed");
+  if (spec.target.edit.empty())
+    report.warn("model", "no source may change, so it has nothing to do. List what may, in edit under [target]");
+  if (team.agent) {
+    const OutsideAgent agent(*team.agent, environment_value("HOME"), "");
+    std::string program;
+    RE2::PartialMatch(agent.command(), R"(^\s*(?:\w+=\S*\s+)*([\w.+-]+)(?:\s|$))", &program);
+    if (!program.empty() && !is_among(program, {"cd", "exec", "export", "set"}) &&
+        find_program(program, environment_value("PATH")).empty())
+      throw Error(Fault::usage, "the agent's program, {}, is not on PATH. Install it, or correct command under [agent]",
+                  program);
+    report.good("model", "the agent was not started, as that would cost a whole task");
+  }
+  for (auto* role : {&team.orchestrator, &team.critic}) {
+    if (*role) (*role)->retries = 1;
+  }
+  for (ModelSpec& model : team.specialists) model.retries = 1;
+  observer.on_progress("asking the model", std::nullopt, "");
+  CurlNetwork network;
+  const ModelPool model_pool(team, spec.budget.cost.has_value(), host_environment(), network,
+                             [](const std::string& /*note*/) {});
+  std::vector<const ModelClient*> clients{model_pool.client_for(Duty::plan), model_pool.client_for(Duty::review)};
+  for (int seat = 0; seat < model_pool.racers(); ++seat) clients.push_back(model_pool.client_for(Duty::write, seat));
+  std::set<const ModelClient*> asked{nullptr};
+  for (const ModelClient* client : clients) {
+    if (asked.insert(client).second) examine_model(*client, report);
+  }
+}
+
+void examine_sandbox(Station& station, const fs::path& folder, DoctorReport& report) {
+  const SandboxSpec& spec = station.rig().spec.sandbox;
+  if (!spec.enabled)
+    return report.warn("sandbox",
+                       "it is off, so a candidate can change your files and its own benchmark. Take enabled = false "
+                       "out of [sandbox], if this host allows one");
+  const fs::path bait = folder / "bait";
+  write_file(bait, "");
+  const Finished seen =
+      station.lab().execute(fmt::format("echo x >>{}; true", shell_quote(bait.string())), station.original(), 60);
+  if (!read_file(bait).empty())
+    return report.warn(
+        "sandbox", "commands can write to Arbor's own records. Take the repository out of writable under [sandbox]");
+  if (!seen.succeeded())
+    throw Error(Fault::machine, "a shell does not work in it: {}. See hide and env under [sandbox]",
+                last_lines(seen.err, 2));
+  report.good("sandbox", fmt::format("commands cannot write to your files, and {}",
+                                     spec.network ? "have the network" : "have no network"));
+  if (spec.overlay && !station.rig().spec.cluster && !station.lab().workshop().checkouts.sandbox().has_overlays())
+    report.warn("sandbox",
+                "this host has no overlays, so each run restores a copy, which is slower. Linux 5.11 or later has "
+                "them; overlay = false under [sandbox] accepts the copies");
+}
+
+void examine_build(Station& station, DoctorReport& report) {
+  const Target& target = station.rig().spec.target;
+  for (const std::string& warning : station.build_original()) report.warn("build", warning);
+  const Build& build = *station.original().build;
+  const Compilation& compilation = build.compilation;
+  const Strings toolchains(compilation.toolchains.begin(), compilation.toolchains.end());
+  report.good("build", target.build.empty()
+                           ? "there is none"
+                           : fmt::format("it takes {}{}", format_duration(build.seconds),
+                                         toolchains.empty() ? "" : ", with " + join(toolchains, " and ")));
+  if (toolchains.empty() && !build.code.empty()) report.warn("build", k_unseen_compiler);
+  if (is_unoptimised(compilation))
+    report.warn(
+        "build",
+        "it does not optimise, so the first gain will be only that. Build as you do for a release, such as with -O2");
+}
+
+void examine_commands(Station& station, DoctorReport& report) {
+  const Spec& spec = station.rig().spec;
+  const Baseline& baseline = station.rig().baseline;
+  for (const std::string& warning : station.calibrate()) report.warn("bench", warning);
+  if (spec.target.check == "true" && is_judged_by_its_benchmark(spec)) {
+    report.good("check", "there is none, and the task's evaluator judges each run");
+  } else if (spec.target.check == "true") {
+    report.warn("check", "it is waived, so a wrong answer can be kept. Set check under [target] to your tests");
+  } else if (!spec.target.check.empty()) {
+    report.good("check", "it passes in " + format_duration(baseline.check_seconds));
+  } else if (const auto lack = lack_of_guard(
+                 spec, baseline, spec.target.edit.empty() ? ChangeKind::built_in_step : ChangeKind::source)) {
+    report.warn("check", *lack);
+  } else {
+    report.good("check", spec.serve ? "there is none, and the accuracy of the answers is guarded"
+                                    : "there is none, and the benchmark's output is compared");
+  }
+  const std::string& metric = spec.objective.metric;
+  report.good("bench", fmt::format("a run takes {}{}{}", format_duration(baseline.run_seconds),
+                                   metric == "time" ? ""
+                                                    : fmt::format(", and {} is {}", metric,
+                                                                  format_quantity(baseline.metrics.at(metric),
+                                                                                  baseline.units.at(metric))),
+                                   baseline.same_output ? "; its output repeats for a seed" : ""));
+  if (metric == "time" && baseline.metrics.at(metric) < 0.02)
+    report.warn(
+        "bench",
+        "it is so short that starting the process is much of its time. Give it a tenth of a second of work, or more");
+}
+
+Profile examine_profiler(Station& station, DoctorReport& report) {
+  const Spec& spec = station.rig().spec;
+  if (spec.kernel) return {};
+  Profile profile = station.lab().profile(station.original());
+  if (profile.source.empty()) {
+    report.warn("profiler",
+                profile.diagnosis + ". The search works blind without one; set or correct profile under [target]");
+  } else if (profile.bottlenecks.empty() || !is_telling(profile)) {
+    report.warn("profiler",
+                "the benchmark uses too little CPU time to sample. Give it more work, or set profile under [target] "
+                "if its work is on a GPU");
+  } else {
+    report.good("profiler", fmt::format("{}: {}", profile.source, profile.diagnosis));
+  }
+  return profile;
+}
+
+void examine_program(const Project& scratch, const Spec& spec, CampaignState& state, DoctorReport& report) {
+  std::optional<Allocation> allocation;
+  if (spec.cluster && !report.survives("cluster", [&] {
+        if (!allocation.emplace(scratch, spec, state).slurm().poll())
+          throw Error(Fault::machine, "Slurm's controller does not answer. See that `squeue` works here");
+        if (const auto refusal = allocation->slurm().submit(scratch.folder(), {"true"}, true))
+          throw Error(Fault::machine,
+                      "Slurm would not take a candidate's job: {}. Correct [cluster], or wait for your other jobs",
+                      *refusal);
+        allocation->set_patience(300);
+      }))
+    return;
+  std::optional<Station> station;
+  const auto step = [&](const char* part, const char* activity, const std::function<void()>& examine) {
+    state.set_activity(activity);
+    return report.survives(part, examine);
+  };
+  const Site site{scratch, spec, scratch.folder(), state.meter(), state.header(), allocation ? &*allocation : nullptr};
+  if (!step("sandbox", "making a sandbox", [&] { station.emplace(site, ""); })) return;
+  if (!step("build", "building", [&] { examine_build(*station, report); })) return;
+  if (allocation) report.good("cluster", "a node sees Arbor and the repository, and runs the commands");
+  step("sandbox", "trying the sandbox", [&] { examine_sandbox(*station, scratch.folder(), report); });
+  if (!step("baseline", "running the check and the benchmark", [&] { examine_commands(*station, report); })) return;
+  if (!step("noise", "measuring the noise", [&] { examine_noise(*station, report); })) return;
+  for (const KernelSpec& kernel : spec.program_kernels) {
+    step("kernel", "trying a kernel's harness", [&] {
+      Station micro(site, kernel.name);
+      micro.build_original();
+      for (const std::string& warning : micro.calibrate()) report.warn("kernel", warning);
+      report.good("kernel", kernel.name + " passes its check in the harness");
+    });
+  }
+  Profile profile;
+  step("profiler", "profiling", [&] { profile = examine_profiler(*station, report); });
+  step("reach", "planting a crash and a slowdown",
+       [&] { examine_reach(*station, scratch.repository(), profile, report); });
+}
+
+}  // namespace
+
+DoctorReport examine(const Project& project, const std::string& model, Observer& observer) {
+  const Configuration configuration(project, {.model = model, .uses_models = true});
+  const Spec& spec = configuration.spec;
+  const Lock lock = require_lock(project, "doctor");
+  DoctorReport report;
+  report.survives("sources", [&] {
+    for (const std::string& notice : check_sources(project, spec, false)) report.warn("sources", notice);
+  });
+  try {
+    if (fs::exists(project.database())) check_resumable(project, spec);
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) throw;
+    report.warn("campaign", error.what());
+  }
+  report.survives("model", [&] { examine_team(spec, observer, report); });
+
+  const Project scratch(project.repository(), project.config_name(), project.name() + k_doctors_ending);
+  Header header = first_header(project, spec);
+  header.given_model = model;
+  remove_tree(scratch.folder());
+  const std::shared_ptr<void> tidy(nullptr, [&](void* /*nothing*/) {
+    try {
+      remove_tree(scratch.folder());
+    } catch (const std::exception&) {  // the next `doctor` tries again
+    }
+  });
+  Store::create(scratch.database(), header);
+  const SteadyClock clock;
+  CampaignState state(Store(scratch.database()), spec.budget, clock, observer);
+  examine_program(scratch, spec, state, report);
+  return report;
+}
+
+}  // namespace arbor

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "exec/git.h"
+#include "source/planting.h"
+#include "workload/workload.h"
+
+namespace arbor {
+
+// One file that a patch changes. A file that is not there has no text.
+struct SourceChange {
+  SourceFile original, before, after;
+  bool is_new = false;  // the original does not have it
+};
+
+// What `candidate` changes in the sources of `incumbent`.
+std::vector<SourceChange> source_changes(const Repository& repository, const Candidate& original,
+                                         const Candidate& incumbent, const Candidate& candidate);
+
+// The editable files of `candidate` in a known language, up to a few hundred.
+std::vector<SourceFile> editable_sources(const Repository& repository, const Spec& spec, const Candidate& candidate);
+
+// `candidate` with planted sources, by path, and with no fault switched on.
+Candidate with_planted(const Repository& repository, Candidate candidate, const FileContents& files);
+
+// The same build with the fault of that number switched on.
+Version with_fault(Version version, int number);
+
+}  // namespace arbor

@@ -1,0 +1,37 @@
+#include "store/candidate.h"
+
+#include <algorithm>
+
+namespace arbor {
+
+bool needs_training(const Settings& settings) {
+  return std::ranges::any_of(settings, [](const auto& setting) { return !setting.second.training_flags.empty(); });
+}
+
+bool Change::overlaps(const Change& other) const {
+  return std::ranges::any_of(knobs, [&](const auto& knob) { return other.knobs.contains(knob.first); }) ||
+         std::ranges::any_of(settings, [&](const auto& setting) { return other.settings.contains(setting.first); }) ||
+         std::ranges::find_first_of(patches, other.patches) != patches.end();
+}
+
+void Change::add(const Change& other) {
+  patches.insert(patches.end(), other.patches.begin(), other.patches.end());
+  for (const auto& [name, value] : other.knobs) knobs[name] = value;
+  for (const auto& [group, setting] : other.settings) settings[group] = setting;
+}
+
+double builds_needed(const Change& change, const Candidate& from) {
+  const bool rebuilds =
+      std::ranges::any_of(change.settings, [](const auto& setting) { return setting.second.rebuild; });
+  if (!rebuilds && change.patches.empty()) return 0;
+  if (needs_training(change.settings) || needs_training(from.settings)) return 2;
+  return rebuilds ? 1 : 0.2;
+}
+
+std::string describe(const KnobValues& knobs) {
+  Strings parts;
+  for (const auto& [name, value] : knobs) parts.push_back(std::string(name).append("=").append(value));
+  return join(parts, ", ");
+}
+
+}  // namespace arbor

@@ -1,0 +1,117 @@
+#include "workload/command/first_call_job.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <toml++/toml.h>
+
+#include "base/resources.h"
+#include "source/source_file.h"
+
+namespace arbor {
+namespace {
+
+// The log takes the place of the benchmark's output, which says nothing of a run that is watched.
+constexpr const char* k_watched = R"(ARBOR_CALL_LOG=$(mktemp) && export ARBOR_CALL_LOG && (
+{}
+) >/dev/null && cat "$ARBOR_CALL_LOG")";
+
+bool is_python(const std::string& path) {
+  return path.ends_with(".py") || path.ends_with(".pyx");
+}
+
+bool is_native(const std::string& path) {
+  return is_c_family(path) || path.ends_with(".rs");
+}
+
+// What the watchers need to know of the editable code. False if they can watch none of it.
+bool describe_editable_code(const Workshop& shop, const std::string& tree, const fs::path& folder) {
+  Strings modules;
+  Strings functions;
+  for (const FileChange& file : shop.repository.files(tree)) {
+    if (!shop.spec.is_editable(file.path)) continue;
+    if (is_python(file.path)) modules.push_back(shop.checkouts.as_seen(file.path));
+    if (!is_native(file.path)) continue;
+    const Strings defined = native_functions(file.path, SourceFile(file.path, shop.repository.blob(file.blob)).code);
+    functions.insert(functions.end(), defined.begin(), defined.end());
+  }
+  write_file(folder / "modules", join(modules, "\n"));
+  write_file(folder / "functions", join(functions, "\n"));
+  return !modules.empty() || !functions.empty();
+}
+
+}  // namespace
+
+bool can_watch_calls_into(const std::string& path) {
+  return is_native(path) || is_python(path);
+}
+
+std::optional<FirstCallSwitch> first_call_switch(const std::string& tool) {
+  static const toml::table all = toml::parse(resources().at("src/workload/command/first-calls.toml"));
+  const auto entry = all[tool];
+  if (!entry) return std::nullopt;
+  FirstCallSwitch found{.watch = entry["watch"].value_or(true),
+                        .shows = entry["shows"].value_or(""),
+                        .timed = entry["timed"].value_or("")};
+  if (const toml::table* variables = entry["variables"].as_table()) {
+    for (const auto& [name, value] : *variables) found.variables[std::string(name.str())] = value.value_or("");
+  }
+  const toml::array* commands = entry["commands"].as_array();
+  if (commands == nullptr) return found;
+  for (const toml::node& node : *commands) {
+    const toml::table& command = *node.as_table();
+    for (const toml::node& after : *command["after"].as_array())
+      found.variables["ARBOR_ADDED_FLAGS"] += fmt::format("{} {}\n", after.value_or(""), command["flags"].value_or(""));
+  }
+  return found;
+}
+
+Strings native_functions(const std::string& path, const std::string& text) {
+  static const RE2 in_rust(R"((?m)()\bfn\s+(\w+)\s*(?:<[^(){};]*>)?\s*\(([^{;]*?)\)\s*(?:->|\{|where))");
+  static const RE2 in_c(R"((?m)(^[ \t]+\w[^\n(]*?|::)?\b(\w+)\s*\(([^(){};]*)\)[\w\s]*(?:->[^{};]*)?\{)");
+  static const RE2 floating(R"([^*&\[<]*\b(float|double|f32|f64)\b[^*&\[]*)");
+  static const RE2 keyword("if|for|while|switch|catch|constexpr");
+  Strings lines;
+  re2::StringPiece rest(text);
+  std::string within_class;
+  std::string name;
+  std::string parameters;
+  while (RE2::FindAndConsume(&rest, path.ends_with(".rs") ? in_rust : in_c, &within_class, &name, &parameters)) {
+    if (RE2::FullMatch(name, keyword)) continue;
+    RE2::GlobalReplace(&parameters, "<[^<>]*>", "<>");
+    int integers = within_class.empty() || path.ends_with(".c") ? 0 : 1;
+    int floats = 0;
+    for (const std::string_view parameter : split(parameters, ",")) {
+      if (trim(parameter).empty() || trim(parameter) == "void") continue;
+      ++(RE2::FullMatch(std::string(parameter), floating) ? floats : integers);
+    }
+    lines.push_back(fmt::format("{} {} {}", name, integers, floats));
+  }
+  return lines;
+}
+
+std::optional<Job> first_call_job(const Workshop& shop, Call bench, const std::string& tool) {
+  const fs::path folder = shop.checkouts.named("first-calls").folder;
+  const fs::path inside = shop.checkouts.inside(folder);
+  const FirstCallSwitch switched = first_call_switch(tool).value_or(FirstCallSwitch());
+  const bool is_watched = tool.empty() || !switched.timed.empty();
+  if (tool.empty() && !describe_editable_code(shop, bench.candidate.tree, folder)) return std::nullopt;
+  if (!switched.timed.empty()) {
+    write_file(folder / "modules", "");
+    write_file(folder / "functions", switched.timed + " 0 0");
+  }
+  write_file(folder / "arbor-watch", resources().at("arbor-watch"), true);
+  write_file(folder / "sitecustomize.py", resources().at("src/workload/command/watch/sitecustomize.py"));
+
+  if (is_watched) bench.command = fmt::format(k_watched, bench.command);
+  Job job = shop.commands.job(bench, {{Mount::Kind::read_only, {folder}, inside}});
+  Environment& variables = job.environment;
+  variables["LD_PRELOAD"] = trim(variables["LD_PRELOAD"] + " " + (inside / "arbor-watch").string());
+  if (is_watched) {
+    variables["ARBOR_WATCH"] = inside;
+    variables["ARBOR_WATCHED_ROOT"] = shop.checkouts.root();
+  }
+  for (const auto& [name, value] : switched.variables) variables[name] = value;
+  return job;
+}
+
+}  // namespace arbor

@@ -1,0 +1,166 @@
+#include "workload/server/completion.h"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace arbor {
+namespace {
+
+using Element = simdjson::simdjson_result<simdjson::dom::element>;
+
+constexpr int k_rivals = 5;  // the most that OpenAI's interface allows
+
+std::string text_in(const Element& element) {
+  std::string_view text;
+  return element.get(text) == simdjson::SUCCESS ? std::string(text) : "";
+}
+
+std::optional<double> number_in(const Element& element) {
+  double number = 0;
+  return element.get(number) == simdjson::SUCCESS ? std::optional(number) : std::nullopt;
+}
+
+bool is_given(const Element& element) {
+  return element.error() == simdjson::SUCCESS && !element.is_null();
+}
+
+// Element::at() would walk the list anew for each.
+std::vector<Element> items_of(const Element& list) {
+  std::vector<Element> items;
+  if (simdjson::dom::array array; list.get(array) == simdjson::SUCCESS) {
+    for (auto item : array) items.emplace_back(std::move(item));  // NOLINT: no copy is offered
+  }
+  return items;
+}
+
+// `rivals` is {token: logprob}, or a list of {"token", "logprob"}.
+Token token_of(const Element& text, const Element& logprob, const Element& rivals) {
+  Token token{text_in(text)};
+  std::vector<std::pair<std::string, std::optional<double>>> listed;
+  if (simdjson::dom::object named; rivals.get(named) == simdjson::SUCCESS) {
+    for (auto [name, value] : named)
+      listed.emplace_back(name, number_in(std::move(value)));  // NOLINT: no copy is offered
+  }
+  for (const Element& rival : items_of(rivals))
+    listed.emplace_back(text_in(rival["token"]), number_in(rival["logprob"]));
+  std::optional<double> own = number_in(logprob);
+  for (const auto& [name, value] : listed) {
+    if (!own && name == token.text) own = value;
+  }
+  for (const auto& [name, value] : listed) {
+    if (own && value && name != token.text) token.rivals.emplace_back(name, std::exp(std::min(*value - *own, 0.0)));
+  }
+  return token;
+}
+
+// In the form of OpenAI's completions, or of its chat, which llama.cpp uses here too.
+std::vector<Token> tokens_of(const Element& odds, const std::string& text) {
+  std::vector<Token> tokens;
+  const std::vector<Element> texts = items_of(odds["tokens"]);
+  std::vector<Element> logprobs = items_of(odds["token_logprobs"]);
+  std::vector<Element> rivals = items_of(odds["top_logprobs"]);
+  for (auto* list : {&logprobs, &rivals}) list->resize(texts.size(), simdjson::NO_SUCH_FIELD);
+  for (size_t i = 0; i < texts.size(); ++i) tokens.push_back(token_of(texts[i], logprobs[i], rivals[i]));
+  for (const Element& entry : is_given(odds["tokens"]) ? std::vector<Element>() : items_of(odds["content"]))
+    tokens.push_back(token_of(entry["token"], entry["logprob"], entry["top_logprobs"]));
+  // A token decoded by itself may lose its space or a part of a character, and a special one is not in the text.
+  size_t at = 0;
+  for (Token& token : tokens) {
+    const size_t gap = std::min(text.find_first_not_of(' ', at), text.size()) - at;
+    const bool is_next = text.compare(at, token.text.size(), token.text) == 0;
+    const bool lost_its_space = text.compare(at + gap, token.text.size(), token.text) == 0;
+    token.text = text.substr(at, &token == &tokens.back() ? text.size()
+                                 : is_next                ? token.text.size()
+                                 : lost_its_space         ? gap + token.text.size()
+                                                          : 0);
+    at += token.text.size();
+  }
+  if (tokens.empty() && !text.empty()) tokens.push_back({text});
+  return tokens;
+}
+
+}  // namespace
+
+std::string request_body(const Question& question, const std::string& model) {
+  nlohmann::json body{{"model", model},   {"prompt", question.prompt}, {"max_tokens", question.tokens},
+                      {"temperature", 0}, {"ignore_eos", true},        {"stream", question.streams}};
+  if (question.streams) body["stream_options"]["include_usage"] = true;
+  if (question.wants_odds) body["logprobs"] = k_rivals;
+  return body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+bool CompletionReader::take(std::string_view bytes, double moment) {
+  m_moment = moment;
+  if ((m_bytes += bytes.size()) > 16'000'000 + 20'000 * static_cast<size_t>(m_asked))
+    m_completion.error = "the reply went on far past its length";
+  for (size_t end = 0; m_completion.error.empty() && (end = bytes.find('\n')) != std::string_view::npos;) {
+    take_line(m_unfinished_line.empty() ? bytes.substr(0, end) : m_unfinished_line.append(bytes.substr(0, end)));
+    m_unfinished_line.clear();
+    bytes.remove_prefix(end + 1);
+  }
+  m_unfinished_line += bytes;
+  return m_completion.error.empty();
+}
+
+void CompletionReader::take_line(std::string_view line) {
+  if (line.starts_with("error:")) m_completion.error = excerpt(trim(line.substr(6)), 300);
+  if (!line.starts_with("data:")) {
+    if (m_completion.chunks.empty() && !line.starts_with(':')) m_not_events += line;
+    return;
+  }
+  const std::string_view data = trim(line.substr(5));
+  m_is_over = m_is_over || data == "[DONE]";
+  if (data != "[DONE]" && !data.empty()) take_json(data);
+}
+
+void CompletionReader::take_json(std::string_view text) {
+  thread_local simdjson::dom::parser parser;
+  const Element reply = parser.parse(text.data(), text.size());
+  if (!reply.is_object()) {
+    m_completion.error = "it sent something that is not JSON: " + excerpt(text, 100);
+    return;
+  }
+  if (is_given(reply["error"]) || text_in(reply["object"]) == "error") {
+    const std::string message =
+        text_in(reply["error"]["message"]) + text_in(reply["error"]) + text_in(reply["message"]);
+    m_completion.error = excerpt(message.empty() ? text : message, 300);
+    return;
+  }
+  const auto count_of_usage = [&](const char* key) -> std::optional<int64_t> {
+    const auto count = number_in(reply["usage"][key]);
+    return count ? std::optional(static_cast<int64_t>(std::clamp(*count, 0.0, 1e12))) : std::nullopt;
+  };
+  if (const auto count = count_of_usage("completion_tokens")) m_usage = count;
+  m_completion.input_tokens = count_of_usage("prompt_tokens").value_or(m_completion.input_tokens);
+  const Element choice = reply["choices"].at(0);
+  if (!is_given(choice)) return;
+  const std::string piece = text_in(choice["text"]);
+  m_completion.chunks.push_back({m_completion.text.append(piece).size(), m_moment});
+  m_chunks_with_text += piece.empty() ? 0 : 1;
+  m_is_over = m_is_over || is_given(choice["finish_reason"]);
+  if (m_wants_odds) std::ranges::move(tokens_of(choice["logprobs"], piece), std::back_inserter(m_completion.tokens));
+}
+
+Completion CompletionReader::finish(long status, const std::string& fault) {
+  std::string& error = m_completion.error;
+  if (error.empty() && fault.empty()) take_line(m_unfinished_line);
+  if (error.empty() && m_completion.chunks.empty() && trim(m_not_events).starts_with('{')) take_json(m_not_events);
+  m_completion.output_tokens = std::min(m_usage.value_or(m_chunks_with_text), m_asked);
+  if (status != 200 && status != 0) {
+    error = fmt::format("HTTP {}: {}", status, error.empty() ? excerpt(m_not_events) : error);
+  } else if (error.empty() && !fault.empty()) {
+    error = "the connection failed: " + fault;
+  } else if (error.empty() && m_completion.chunks.empty()) {
+    error = "the reply held no tokens";
+  } else if (error.empty() && !m_is_over && m_completion.output_tokens < m_asked) {
+    error = "the stream broke off";
+  }
+  return std::move(m_completion);
+}
+
+}  // namespace arbor

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "exec/process.h"
+#include "workload/server/load.h"
+
+namespace arbor {
+
+// One start of an OpenAI-compatible server. Nothing of it outlives this object.
+class Server {
+ public:
+  // Starts `job`, which is to listen on `port`. `spec` must outlive it.
+  Server(const Job& job, int port, const ServeSpec& spec);
+
+  // A death is seen at once. Each failure here has the telling parts of the server's log.
+  [[nodiscard]] std::optional<Failure> await_ready(double seconds);
+  [[nodiscard]] Attempt<Completions> ask(const Questions& questions, const Pace& pace);
+  // Runs a command that reaches the server at $ARBOR_PORT. `meanwhile` is called again and again until that ends.
+  Finished run_beside(Job job, const std::function<void()>& meanwhile = {});
+
+  // Of such a command, or of the server if that is what has failed under it.
+  [[nodiscard]] std::optional<Failure> failure_beside(const Finished& finished, const std::string& name);
+
+  // Ends it. Throws a machine Error if `stop` has left it listening.
+  void stop();
+
+  [[nodiscard]] Process& process() { return *m_process; }
+  [[nodiscard]] const Endpoint& endpoint() const { return m_endpoint; }
+
+ private:
+  [[nodiscard]] bool listens();
+  [[nodiscard]] Failure with_log(Failure failure);
+
+  const ServeSpec& m_spec;
+  int m_port;
+  bool m_shares_network;
+  bool m_is_outside = false;  // such as in a container, with its port published on the host
+  std::optional<Process> m_process;
+  Endpoint m_endpoint;
+  std::string m_model;
+};
+
+}  // namespace arbor
