@@ -1,1 +1,1 @@
-"""Builds, checks and times one kernel against its reference. docs/kernel-harness.md is the manual."""
+"""Builds, checks and times one kernel against its reference. docs/write-a-kernel.md is the manual."""

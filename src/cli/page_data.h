@@ -3,7 +3,7 @@
 #include "campaign/summary.h"
 #include "llm/json.h"
 
-// What the page of the dashboard and the report is drawn from; docs/dashboard.md has the fields.
+// What the page of the dashboard and the report is drawn from; docs/campaigns.md has the routes.
 namespace arbor {
 
 // What a live page has already, and need not be sent again.

@@ -4,7 +4,7 @@
 
 namespace arbor {
 
-// A function with a harness that Arbor generates: see harness/, and docs/kernel-harness.md for the plan's keys.
+// A function with a harness that Arbor generates: see harness/, and docs/write-a-kernel.md for the plan's keys.
 struct KernelSpec {
   std::string name;
   std::string source, reference;  // from the repository's root; the reference may be empty

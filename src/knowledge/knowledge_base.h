@@ -11,7 +11,7 @@ struct KnownCampaign {
   Fingerprint fingerprint;
 };
 
-// What campaigns have learnt, in one SQLite file that any number of them may use at once. docs/knowledge.md has the
+// What campaigns have learnt, in one SQLite file that any number of them may use at once. docs/search.md has the
 // format. Each call is committed when it returns, and throws Error if it cannot be.
 class KnowledgeBase {
  public:

@@ -10,7 +10,7 @@
 
 namespace arbor {
 
-// One thing to try, and when it is worth trying. docs/playbooks.md describes the file.
+// One thing to try, and when it is worth trying. docs/configuration.md describes the file.
 struct Step {
   Setting setting;  // its `preload` is a bare file name, and its values may hold placeholders such as "{cores}"
   std::string group;

@@ -7,7 +7,7 @@
 
 namespace arbor {
 
-// What the agents know before they start: Markdown files, built in or the user's. docs/agents.md describes them.
+// What the agents know before they start: Markdown files, built in or the user's. docs/use-a-model.md describes them.
 // A file whose front matter says `for:` is a skill, which that role or layer is always given. Any other is a manual,
 // whose passages are found by their words. Threads may share it.
 class Skills {

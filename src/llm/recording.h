@@ -7,7 +7,7 @@
 
 namespace arbor {
 
-// A model's replies, kept without the prompts, which quote the user's code. docs/agents.md has the format.
+// A model's replies, kept without the prompts, which quote the user's code. docs/use-a-model.md has the format.
 
 struct RecordedReply {
   std::string subject;

@@ -4,7 +4,7 @@
 #include "workload/workload.h"
 
 // Lockstep alternates two runs on the same cores, so that both meet the same noise. It is precise, and its errors are
-// as repeatable as its truths. These rules say when it may be used and believed; docs/gate.md gives the reasons.
+// as repeatable as its truths. These rules say when it may be used and believed; docs/evaluation.md gives the reasons.
 namespace arbor {
 
 // How to slice the next pair. Nothing if the plain runs are too short, or idle for part of their time: a stopped

@@ -7,7 +7,7 @@
 
 namespace arbor {
 
-// A campaign on disk; docs/state.md has the format. Each call is committed when it returns.
+// A campaign on disk; docs/campaigns.md has the format. Each call is committed when it returns.
 // Any process may read and use the inbox. All other writes are for the holder of the repository's lock.
 class Store {
  public:

@@ -120,10 +120,12 @@ def help_of(*command):
 
 def test_each_command_and_flag_in_the_text_exists_and_is_tested():
     tests = "".join(path.read_text() for path in (ROOT / "tests/e2e").glob("*.py")) + "".join(
-        blocks(ROOT / "docs/tutorial.md", "sh")
+        blocks(ROOT / "docs/speed-up-a-program.md", "sh")
     )
     mentions = [found for page in PAGES for found in re.findall(r"`arbor ([a-z]+)([^`]*)`", page.read_text())]
     mentions += re.findall(r"arbor ([a-z]+)([^#\n]*)", (ROOT / "src/cli/examples.toml").read_text())
+    shown = [text for page in PAGES for language in ("console", "yaml") for text in blocks(page, language)]
+    mentions += re.findall(r"^(?:\$|.*run:| +) arbor ([a-z]+)([^#\n]*)", "".join(shown), re.M)
     assert len(mentions) > 100
     for command, rest in mentions:
         assert f"Usage: arbor {command} " in help_of(command), command

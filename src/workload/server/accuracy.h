@@ -5,7 +5,7 @@
 
 namespace arbor {
 
-// Holds servers to the original's answers; docs/serving.md has the definition.
+// Holds servers to the original's answers; docs/tune-a-server.md has the definition.
 class AccuracyGate {
  public:
   struct Result {
