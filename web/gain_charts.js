@@ -116,7 +116,7 @@ function showGainCharts(campaign, progress) {
   fill(
     byId('by-time').querySelector('.caption'),
     `The line ${progress.isDifference ? `adds up the kept steps, in ${campaign.state.objective.metric}` : 'multiplies the kept steps'}, and is provisional. `,
-    'A bar is one step’s 95% interval against its incumbent. Only the closing proof is against the original.',
+    'A bar is one step’s 95% interval against the version before it. Only the closing proof is against the original.',
   );
   fill(
     byId('by-cost').querySelector('.caption'),

@@ -1,4 +1,4 @@
-// The top of the page: the state, what needs attention, the result, the budget, and how to use the result.
+// The top of the page: the state, what needs attention, the result, and how to use the result.
 'use strict';
 
 function stateParts({state: {status}}) {
@@ -115,43 +115,6 @@ function resultParts(campaign, progress) {
   ];
 }
 
-function statParts(campaign) {
-  const {status, budget, cost} = campaign.state;
-  const stat = (label, value, note, bar) =>
-    el('div.stat', el('h3', label), el('b', value), ' ', el('span.muted', note), bar);
-  const limited = (label, used, limit, text, shown = text(used)) =>
-    stat(label, shown, limit && `of ${text(limit)}`, limit && meter([used / limit, 'focus']));
-  const candidates = campaign.nodes.length - 1;
-  const budgeted = campaign.nodes.filter((node) => node.outcome && !node.unbudgeted).length;
-  const tokens = cost.input_tokens + cost.output_tokens;
-  return [
-    stat(
-      'Candidates',
-      whole(candidates),
-      budget.candidates &&
-        (budgeted === candidates
-          ? `of ${whole(budget.candidates)}`
-          : `${whole(budgeted)} of ${whole(budget.candidates)} budgeted`),
-      meter(
-        ...campaign
-          .countsByKind()
-          .map(([kind, count]) => [count / candidates, kind === 'reverted' ? 'before' : KINDS[kind].colour]),
-      ),
-    ),
-    limited('Time', status.seconds, budget.seconds, duration),
-    budget.runs
-      ? limited('Benchmark runs', status.runs - status.tried_runs, budget.runs, whole)
-      : stat('Benchmark runs', whole(status.runs)),
-    !cost.requests
-      ? stat('Changes kept', whole(status.changes.length))
-      : status.recorded_replies && !tokens
-        ? stat('Model replies', whole(cost.requests), 'recorded')
-        : budget.cost
-          ? limited('Model cost', cost.known_usd, budget.cost, dollars, costText(cost))
-          : stat('Model cost', costText(cost), tokens > 0 && `${shortNumbers.format(tokens)} tokens`),
-  ];
-}
-
 function usageParts(campaign) {
   // The clipboard is not open to every page, and the text is then left selected for the user's own Ctrl-C.
   const copy = async ({currentTarget: button}) => {
@@ -175,7 +138,6 @@ function usageParts(campaign) {
 function headlineParts(campaign, progress) {
   return [
     el('div.result', resultParts(campaign, progress)),
-    el('div.stats', statParts(campaign)),
     campaign.state.usage.length > 0 && el('div.usage', usageParts(campaign)),
   ];
 }

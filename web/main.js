@@ -3,10 +3,10 @@
 
 const PANELS = {
   claims: claimsPanel,
-  queue: queuePanel,
-  changes: changesPanel,
-  profile: profilePanel,
   metrics: metricsPanel,
+  profile: profilePanel,
+  budget: budgetPanel,
+  queue: queuePanel,
   constraints: constraintsPanel,
   models: modelsPanel,
   events: eventsPanel,
@@ -78,6 +78,10 @@ class App {
     const progress = progressOf(campaign);
     fill(byId('headline'), isMeasured && headlineParts(campaign, progress));
     for (const [id, panel] of Object.entries(PANELS)) fill(byId(id), panel(campaign));
+    // Diffs are long, and seldom change.
+    const listed = JSON.stringify([status.changes, campaign.state.kept]);
+    if (listed !== this.listed) fill(byId('changes'), changesPanel(campaign, this.source.isLive));
+    this.listed = listed;
     fill(
       byId('footer'),
       isMeasured &&

@@ -2,7 +2,7 @@
 'use strict';
 
 const MOST_DIFF_LINES = 4000;
-const RIVALS = ['Incumbent', 'Candidate'];
+const RIVALS = ['Best before it', 'Candidate'];
 
 const titled = (title, ...content) => present(content).length > 0 && [el('h4', title), content];
 
@@ -91,33 +91,11 @@ function expansionFacts(expansion) {
 }
 
 function diffTab(node, campaign) {
-  const lines = node.diff
-    .replace(/\n$/, '')
-    .split('\n')
-    .filter((line) => !/^index [0-9a-f]+\.\./.test(line));
-  // A removed line can start with "--" too, so a file's heading is known by its pair.
-  const startsFile = (place) => /^--- /.test(lines[place]) && /^\+\+\+ /.test(lines[place + 1]);
-  const styleOf = (line, place) => {
-    if (line.startsWith('diff ') || startsFile(place) || startsFile(place - 1)) return 'file';
-    return {'@': 'hunk', '+': 'added', '-': 'removed'}[line[0]] || '';
-  };
-  const styles = lines.map(styleOf);
-  const count = (style) => whole(styles.filter((own) => own === style).length);
+  const lines = diffLines(node.diff);
   const isCut = lines.length > MOST_DIFF_LINES || /^\[\.\.\. \d+ bytes left out/m.test(node.diff);
   return [
-    isCut
-      ? notice('', 'Shortened.', `${campaign.command(`show ${node.id}`)} prints all of it`)
-      : el(
-          'p',
-          el('b.good', `+${count('added')}`),
-          ' ',
-          el('b.bad', `−${count('removed')}`),
-          el('span.muted', ' lines'),
-        ),
-    el(
-      'pre.block.diff',
-      lines.slice(0, MOST_DIFF_LINES).map((line, place) => el(`span.${styles[place]}`, line)),
-    ),
+    isCut ? notice('', 'Shortened.', `${campaign.command(`show ${node.id}`)} prints all of it`) : el('p', diffSize(lines)),
+    diffBlock(lines.slice(0, MOST_DIFF_LINES)),
   ];
 }
 

@@ -100,6 +100,33 @@ function claimsTable(claims) {
   );
 }
 
+// Each line's `text` and `style`.
+function diffLines(diff) {
+  const lines = diff
+    .replace(/\n$/, '')
+    .split('\n')
+    .filter((line) => !/^index [0-9a-f]+\.\./.test(line));
+  // A removed line can start with "--" too, so a file's heading is known by its pair.
+  const startsFile = (place) => /^--- /.test(lines[place]) && /^\+\+\+ /.test(lines[place + 1]);
+  const styleOf = (line, place) => {
+    if (line.startsWith('diff ') || startsFile(place) || startsFile(place - 1)) return 'file';
+    return {'@': 'hunk', '+': 'added', '-': 'removed'}[line[0]] || '';
+  };
+  return lines.map((text, place) => ({text, style: styleOf(text, place)}));
+}
+
+function diffSize(lines) {
+  const count = (wanted) => whole(lines.filter(({style}) => style === wanted).length);
+  return [el('b.good', `+${count('added')}`), ' ', el('b.bad', `−${count('removed')}`), el('span.muted', ' lines')];
+}
+
+function diffBlock(lines) {
+  return el(
+    'pre.block.diff',
+    lines.map(({text, style}) => el(`span.${style}`, text)),
+  );
+}
+
 function notice(tone, label, text) {
   return el(`div.notice.${tone}`, label && el('strong', label), prose(sentence(text)));
 }

@@ -1,7 +1,6 @@
 // The panels that explain the result. Each gives nothing where it has nothing to say.
 'use strict';
 
-const MOST_CHANGES = 200;
 const MOST_FUNCTIONS = 10;
 
 function claimsPanel({state: {status, has_proof: hasProof}}) {
@@ -12,47 +11,6 @@ function claimsPanel({state: {status, has_proof: hasProof}}) {
       !hasProof && caption('These are what was seen as each change was kept. The closing proof examines the whole.'),
     ]
   );
-}
-
-function changesPanel({state: {status}}) {
-  if (!status.changes.length) return null;
-  const changes = status.changes.slice(-MOST_CHANGES);
-  const areWeighed = changes.some(effectOf);
-  const haveShares = changes.some((change) => isNumber(change.share));
-  const columns = present([
-    {
-      heading: 'Change',
-      of: (change) => [
-        nodeLink(change.node),
-        ' ',
-        change.title,
-        change.note && el('div.muted.small', `Its worth: ${change.note}`),
-      ],
-    },
-    {heading: '>When kept', of: (change) => effectCell(effectOf(change.when_kept))},
-    areWeighed && {heading: '>Worth', of: (change) => effectCell(effectOf(change))},
-    haveShares && {
-      heading: 'Share of the gain',
-      of: (change) => el('div.bars', shareBar(change.share || 0, 'kept', 0)),
-    },
-  ]);
-  return [
-    cardHead('What changed'),
-    scrolling(
-      'What changed',
-      table(
-        columns.map(({heading}) => heading),
-        changes.map((change) => columns.map(({of}) => of(change))),
-      ),
-    ),
-    caption(
-      areWeighed
-        ? 'A change’s worth is the best version against itself without that change, from the closing proof.'
-        : 'Each gain is against the best version before it. The closing proof measures each change’s share.',
-      changes.length < status.changes.length &&
-        ` These are the last ${MOST_CHANGES} of ${whole(status.changes.length)}.`,
-    ),
-  ];
 }
 
 function profilePanel(campaign) {

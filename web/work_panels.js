@@ -5,6 +5,45 @@ const listRow = (lead, text, aside) => el('li', lead, el('span.grows', text), as
 
 const group = (title, rows) => rows.length > 0 && [el('h3', title), el('ul.rows', rows)];
 
+function budgetPanel(campaign) {
+  if (!campaign.nodes.length) return null;
+  const {status, budget, cost} = campaign.state;
+  const stat = (label, value, note, bar) =>
+    el('div.stat', el('h3', label), el('b', value), ' ', el('span.muted', note), bar);
+  const limited = (label, used, limit, text, shown = text(used)) =>
+    stat(label, shown, limit && `of ${text(limit)}`, limit && meter([used / limit, 'focus']));
+  const candidates = campaign.nodes.length - 1;
+  const budgeted = campaign.nodes.filter((node) => node.outcome && !node.unbudgeted).length;
+  const tokens = cost.input_tokens + cost.output_tokens;
+  const stats = [
+    stat(
+      'Candidates',
+      whole(candidates),
+      budget.candidates &&
+        (budgeted === candidates
+          ? `of ${whole(budget.candidates)}`
+          : `${whole(budgeted)} of ${whole(budget.candidates)} budgeted`),
+      meter(
+        ...campaign
+          .countsByKind()
+          .map(([kind, count]) => [count / candidates, kind === 'reverted' ? 'before' : KINDS[kind].colour]),
+      ),
+    ),
+    limited('Time', status.seconds, budget.seconds, duration),
+    budget.runs
+      ? limited('Benchmark runs', status.runs - status.tried_runs, budget.runs, whole)
+      : stat('Benchmark runs', whole(status.runs)),
+    !cost.requests
+      ? stat('Changes kept', whole(status.changes.length))
+      : status.recorded_replies && !tokens
+        ? stat('Model replies', whole(cost.requests), 'recorded')
+        : budget.cost
+          ? limited('Model cost', cost.known_usd, budget.cost, dollars, costText(cost))
+          : stat('Model cost', costText(cost), tokens > 0 && `${shortNumbers.format(tokens)} tokens`),
+  ];
+  return [cardHead('The search'), el('div.stats', stats)];
+}
+
 function queuePanel(campaign) {
   const {
     queue: {tasks, evaluations, requests, prospects},

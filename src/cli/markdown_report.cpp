@@ -4,12 +4,15 @@
 #include "base/quantity_text.h"
 #include "base/secrets.h"
 #include "base/units.h"
+#include "cli/kept_changes.h"
 #include "cli/views.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_most_rows = 10;
+constexpr size_t k_bytes_of_diffs = 30'000;     // GitHub takes 65,536 characters in a pull request's description
+constexpr size_t k_longest_unfolded_diff = 30;  // lines
 constexpr const char* k_seal = "\n<!-- arbor report ";
 
 // One line that stays text: no markup, link, mention or issue number.
@@ -23,11 +26,11 @@ std::string markdown_of(std::string_view text, size_t width = 300) {
   return replace_all(replace_all(safe, "://", ":&#8203;//"), "www.", "www&#8203;.");
 }
 
-std::string code_block(const Strings& lines) {
+std::string code_block(const Strings& lines, std::string_view language = "text") {
   const std::string code = printable(join(lines, "\n"));
   std::string fence = "```";
   while (contains(code, fence)) fence += '`';
-  return fmt::format("{0}text\n{1}\n{0}\n", fence, code);
+  return fmt::format("{0}{1}\n{2}\n{0}\n", fence, language, code);
 }
 
 std::string row(const Strings& cells) {
@@ -92,9 +95,36 @@ std::string claims_table(const Claims& claims) {
   return "\n### Claims\n" + table({"Claim", "Standing", "Evidence"}, rows);
 }
 
+std::string measurement_of(const Node& node, const Summary& summary) {
+  const Verdict& verdict = *node.verdict;
+  if (!verdict.effect) return "";
+  const std::string& metric = summary.spec.objective.metric;
+  const auto median = [&](const Metrics& metrics) {
+    return markdown_of(metric_text(metric, metrics.at(metric), summary.header.baseline.units));
+  };
+  return fmt::format("\nIt gained {} over the version before it, on {} of runs.{}\n", describe(*verdict.effect),
+                     count_of(verdict.effect->pairs, "pair"),
+                     verdict.incumbent_metrics.contains(metric) && verdict.metrics.contains(metric)
+                         ? fmt::format(" The median {} went from {} to {}.", markdown_of(metric),
+                                       median(verdict.incumbent_metrics), median(verdict.metrics))
+                         : "");
+}
+
+std::string diff_of(const KeptChange& change, const Summary& summary) {
+  const size_t lines = lines_of(change.diff).size();
+  std::string text;
+  if (lines > 0) text = "\n" + code_block({change.diff.substr(0, change.diff.find_last_not_of('\n') + 1)}, "diff");
+  if (change.lines_left_out > 0) {
+    text += fmt::format("\nThe commit on {} has {}.\n", markdown_of(summary.header.branch),
+                        count_of(change.lines_left_out, "more line"));
+  }
+  return lines > k_longest_unfolded_diff ? fmt::format("\n<details><summary>The diff, {}</summary>\n{}\n</details>\n",
+                                                       count_of(lines + change.lines_left_out, "line"), text)
+                                         : text;
+}
+
 std::string changes(const Summary& summary) {
   std::string rows;
-  std::string accounts;
   for (const Keep& keep : summary.keeps) {
     const Node& node = summary.kept.at(keep.node);
     const Share share = share_for(keep, summary.proof);
@@ -103,20 +133,27 @@ std::string changes(const Summary& summary) {
                  node.verdict->effect ? describe(*node.verdict->effect) : "",
                  share.effect ? describe(*share.effect) : markdown_of(share.note),
                  part ? fmt::format("{:.0f}%", 100 * *part) : ""});
-    if (!node.action.summary.empty())
-      accounts += fmt::format("- Node {}: {}\n", node.id, markdown_of(node.action.summary, 1200));
   }
-  Strings usage;
-  for (const auto& [name, value] : summary.best.candidate.knobs)
-    usage.push_back(fmt::format("{}={}", name, shell_quote(value)));
-  for (const auto& [group, setting] : summary.best.candidate.settings) usage.push_back(usage_line(setting));
-  return fmt::format(
-      "\n### Changes\n\nEach is a commit on {}, with its evidence.\n{}{}{}", markdown_of(summary.header.branch),
-      table({"Node", "Change", "Gain when kept", "Worth in the result", "Share"}, rows),
-      accounts.empty() ? "" : "\nWhat their authors say, which is no evidence:\n\n" + accounts,
-      usage.empty()
-          ? ""
-          : "\n**These settings are part of the gain, and merging does not apply them:**\n\n" + code_block(usage));
+  std::string text =
+      fmt::format("\n### Changes\n\nEach is a commit on {}, with its evidence.\n{}", markdown_of(summary.header.branch),
+                  table({"Node", "Change", "Gain when kept", "Worth in the result", "Share"}, rows));
+  for (const KeptChange& change : kept_changes(summary, k_bytes_of_diffs)) {
+    const Node& node = summary.kept.at(change.node);
+    text += fmt::format("\n#### Node {}: {}\n{}", node.id, markdown_of(change.title), measurement_of(node, summary));
+    if (!node.action.summary.empty())
+      text += fmt::format("\nIts author's description, unverified: {}\n", markdown_of(node.action.summary, 1200));
+    if (!change.settings.empty()) text += "\n" + code_block(change.settings);
+    text += diff_of(change, summary);
+  }
+  return text;
+}
+
+std::string how_to_use(const Summary& summary) {
+  const Candidate& best = summary.best.candidate;
+  return fmt::format("\n### How to use it\n\n{}{}", code_block(usage_lines(summary)),
+                     best.knobs.empty() && best.settings.empty()
+                         ? ""
+                         : "\n**The settings above are part of the gain, and merging does not apply them.**\n");
 }
 
 std::string method(const Summary& summary) {
@@ -182,8 +219,8 @@ std::string markdown_report(const Summary& summary, const Store& store) {
   std::string text = markdown_headline(summary);
   if (!summary.kept.empty()) {
     text += (summary.proof ? frontier_table(summary.proof->frontier) : "") + notices(summary.drift) +
-            (summary.keeps.empty() ? "" : claims_table(summary.claims) + changes(summary)) + method(summary) +
-            the_rest(summary, store);
+            (summary.keeps.empty() ? "" : claims_table(summary.claims) + changes(summary) + how_to_use(summary)) +
+            method(summary) + the_rest(summary, store);
   }
   text = redacted(text);
   return text + seal_of(text);

@@ -6,6 +6,7 @@
 #include "base/secrets.h"
 #include "cli/json_objects.h"
 #include "cli/json_parts.h"
+#include "cli/kept_changes.h"
 #include "exec/process.h"
 #include "propose/agent/model_pool.h"
 
@@ -78,6 +79,18 @@ Json budget_of(const Summary& summary) {
           {"runs", or_null(budget.runs)},
           {"candidates", or_null(budget.candidates)},
           {"cost", or_null(budget.cost)}};
+}
+
+Json kept_objects(const Summary& summary) {
+  Json kept = Json::array();
+  for (const KeptChange& change : kept_changes(summary, k_longest_diff)) {
+    kept.push_back({{"node", change.node},
+                    {"title", change.title},
+                    {"settings", change.settings},
+                    {"diff", change.diff},
+                    {"lines_left_out", change.lines_left_out}});
+  }
+  return kept;
 }
 
 // The original's, and that of the latest best version that has one.
@@ -181,6 +194,7 @@ Json PageData::state(const Seen& seen, const std::vector<Node>& nodes) {
   state["budget"] = budget_of(m_summary);
   state["cost"] = bill_json(m_summary.bill);
   state["usage"] = m_summary.keeps.empty() ? Strings() : usage_lines(m_summary);
+  state["kept"] = kept_objects(m_summary);
   state["profiles"] = profiles_of(m_summary, m_store);
   state["queue"] = queue_of(m_summary, m_store);
   for (const char* list : {"constraints", "findings", "events", "nodes"}) state[list] = Json::array();

@@ -138,6 +138,30 @@ def test_a_report_asks_for_nothing_and_calls_only_the_closing_proof_a_result(sim
     assert [asked for asked in page.asked if not asked.startswith("data:")] == [url]
 
 
+def test_a_report_leads_with_the_changes_and_their_evidence(simple, visit):
+    files = {"bench.sh": '. src/app.sh\necho "cost: $((cost / N))"\n'}
+    repo = simple(rest="[knobs.N]\nvalues = [1, 2]\n[search]\nplaybooks = []", files=files)
+    repo.attempt(app(50, "\n".join(f"# a long comment, {line:040}" for line in range(4000))))
+    assert repo.arbor("run")["gain"] == 3
+    page = visit(report(repo))
+    order = ["headline", "claims", "changes", "metrics", "budget", "progress", "explorer"]
+    tops = [page.locator(f"#{part}").bounding_box()["y"] for part in order]
+    assert tops == sorted(set(tops))
+    patch, knob = page.locator("#changes li").all()
+    expect(patch).to_contain_text(re.compile(r"When kept, \d+ pairs\+100.0%.*In the result.*\+100.0%.*50%"))
+    expect(patch.locator(".added", has_text="+cost=50")).to_be_visible()
+    expect(knob.locator("pre")).to_have_text("N=2")
+    patch.get_by_role("link", name="more lines in #1").click()
+    expect_selected(page, 1)
+    expect(page.get_by_role("tab", name="Diff", selected=True)).to_be_visible()
+    with dashboard(repo) as served:
+        live = visit(served.url).locator("#changes")
+        expect(live.locator("summary")).to_be_visible()
+        expect(live.locator(".diff")).to_be_hidden()
+        live.locator("summary").click()
+        expect(live.locator(".diff")).to_be_visible()
+
+
 def test_the_keyboard_the_pointer_and_the_theme_work_in_a_narrow_window(simple, visit):
     page = visit(report(tried(simple())), width=380, color_scheme="dark")
     expect_selected(page, 5)

@@ -37,6 +37,27 @@ def test_the_markdown_has_the_proof_and_keeps_text_as_text(finished):
     assert (finished.path / "pull.md").read_text() == text == finished.arbor("report", "--markdown")["markdown"]
 
 
+def test_the_markdown_gives_each_change_with_its_diff_and_measurement_before_the_search(finished):
+    text = finished.plain("report", "--markdown").stdout
+    headings = [line.split(":")[0].lstrip("# ") for line in text.splitlines() if line.startswith("##")]
+    assert headings[:4] == ["Proven", "Claims", "Changes", "Node 2"]
+    assert headings[5:8] == ["How to use it", "Method", "The search"]
+    patch, knob, usage = text.split("\n##")[3:6]
+    assert "+100.0%" in patch and "from 100 to 50" in patch and "```diff" in patch and "\n+cost=50\n" in patch
+    assert "from 50 to 25" in knob and "\nN=2\n" in knob and "```diff" not in knob
+    assert "git merge arbor/best\nexport N=2" in usage and "merging does not apply" in usage
+
+
+def test_a_long_diff_is_folded_and_shortened_to_fit_a_pull_request(simple):
+    repo = simple()
+    assert repo.attempt(app(50, "\n".join(f"# ``` </details> <img src={line}>" for line in range(4000)))).status == 0
+    text = repo.plain("report", "--markdown").stdout
+    assert 25_000 < len(text) < 40_000 and "more lines" in text
+    page = MarkdownIt("commonmark").render(text)
+    assert page.count("<details>") == page.count("</details>") == 1 and "<img" not in page
+    assert page.index("</details>") < page.index("<h3>How to use it</h3>")
+
+
 def test_the_csv_has_every_run_and_no_formula(finished):
     assert finished.arbor("report", "--csv", "runs.csv").status == 0
     text = (finished.path / "runs.csv").read_text(encoding="utf-8-sig")
