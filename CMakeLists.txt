@@ -28,7 +28,6 @@ find_library(iberty iberty REQUIRED)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
-pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
@@ -58,7 +57,7 @@ set(arbor_separate_sources propose/knobs/surrogate.cpp profile/kineto.cpp cli/co
   stats/estimate.cpp)
 arbor_layer(base fmt::fmt ZLIB::ZLIB)
 arbor_layer(core PkgConfig::toml PkgConfig::re2 Boost::headers SQLite::SQLite3 nlohmann_json::nlohmann_json
-  PkgConfig::git2 PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty} CURL::libcurl Eigen3::Eigen PkgConfig::yaml
+  PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty} CURL::libcurl Eigen3::Eigen PkgConfig::yaml
   FOLDERS config store stats state exec profile build source workload measure evaluate executor llm knowledge propose
   campaign setup)
 arbor_layer(cli CLI11::CLI11 PkgConfig::httplib)

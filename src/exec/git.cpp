@@ -64,7 +64,7 @@ Repository::Repository(const fs::path& folder, const Repository* owner)
   m_git_folder = lines[1];
   m_common_folder = lines[2];
   m_objects = m_common_folder / "objects";
-  m_store = std::make_shared<ObjectStore>(m_objects);
+  m_store = std::make_shared<ObjectStore>(m_root, m_environment);
 }
 
 Finished Repository::attempt(const Strings& arguments, const std::string& input, const Environment& extra) const {
@@ -93,7 +93,10 @@ Environment Repository::private_index(const std::string& tree) const {
 }
 
 std::optional<std::string> Repository::resolve(const std::string& revision) const {
-  if (auto id = m_store->find(revision)) return id;
+  static const RE2 in_tree(R"(([0-9a-f]{40,64}):(.+))");
+  if (std::string tree, path; RE2::FullMatch(revision, in_tree, &tree, &path)) {
+    if (std::string id = m_store->entry(tree, path).id; !id.empty()) return id;
+  }
   const Finished found = attempt({"rev-parse", "--verify", "--quiet", "--end-of-options", revision});
   return found.succeeded() ? std::optional(line_of(found.out)) : std::nullopt;
 }
@@ -111,8 +114,7 @@ bool Repository::is_ancestor(const std::string& older, const std::string& newer)
 }
 
 std::string Repository::blob(const std::string& id) const {
-  if (auto content = m_store->blob(id)) return std::move(*content);
-  return git({"cat-file", "blob", id});
+  return m_store->blob(id);
 }
 
 Strings Repository::uncommitted() const {
@@ -135,31 +137,19 @@ Strings Repository::untracked(bool ignored) const {
 }
 
 std::string Repository::empty_tree() const {
-  return line_of(git({"hash-object", "-t", "tree", "--stdin"}));
+  return m_store->empty_tree();
 }
 
 std::vector<FileChange> Repository::files(const std::string& tree) const {
-  if (auto all = m_store->changes("", tree)) return std::move(*all);
   return changes(empty_tree(), tree);
 }
 
 std::vector<FileChange> Repository::changes(const std::string& from, const std::string& to) const {
-  std::vector<FileChange> changed;
-  if (from == to) return changed;
-  if (auto found = m_store->changes(from, to)) return std::move(*found);
-  const Strings parts = fields(git({"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to}));
-  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
-    const auto facts = split(parts[i], " ");  // :OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS
-    changed.push_back({parts[i + 1], std::string(facts.at(1)), std::string(facts.at(3)),
-                       std::string(facts.at(0).starts_with(":100") ? facts.at(2) : "")});
-  }
-  return changed;
+  return from == to ? std::vector<FileChange>() : m_store->changes(from, to);
 }
 
 std::string Repository::diff(const std::string& from, const std::string& to) const {
-  if (from == to) return "";
-  if (auto patch = m_store->diff(from, to)) return std::move(*patch);
-  return git({"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", from, to});
+  return from == to ? "" : m_store->diff(from, to);
 }
 
 Strings Repository::mentions(const std::string& tree, const std::string& word) const {
@@ -189,20 +179,20 @@ tl::expected<std::vector<Match>, std::string> Repository::search(const std::stri
 
 std::string Repository::with_files(const std::string& tree, const FileContents& files,
                                    const Strings& executables) const {
-  if (files.empty()) return tree;
-  if (auto updated = m_store->with_files(tree, files, executables)) return std::move(*updated);
-  std::string entries;
+  std::string updated = tree;
+  std::string entries;  // of files that come or go, whose paths git has to check
   for (const auto& [path, content] : files) {
-    const std::string blob = content ? line_of(git({"hash-object", "-w", "--no-filters", "--stdin"}, *content))
-                                     : std::string(tree.size(), '0');
-    entries += fmt::format("{} {}\t{}",
-                           !content                      ? "0"
-                           : is_among(path, executables) ? "100755"
-                                                         : "100644",
-                           blob, path) +
-               '\0';
+    const ObjectStore::Entry file =
+        content ? ObjectStore::Entry{is_among(path, executables) ? "100755" : "100644", m_store->write_blob(*content)}
+                : ObjectStore::Entry{"0", std::string(tree.size(), '0')};
+    if (content && m_store->entry(tree, path).is_file()) {
+      updated = m_store->with_replaced(updated, path, file);
+    } else {
+      entries += fmt::format("{} {}\t{}", file.mode, file.id, path) + '\0';
+    }
   }
-  const Environment index = private_index(tree);
+  if (entries.empty()) return updated;
+  const Environment index = private_index(updated);
   git({"update-index", "-z", "--index-info"}, entries, index);
   return line_of(git({"write-tree"}, "", index));
 }
@@ -223,7 +213,7 @@ void Repository::take(const Repository& from, const std::string& tree, const std
 
 tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch,
                                                          const std::string& folder) const {
-  if (auto known = folder.empty() ? m_store->apply(tree, patch) : std::nullopt) return std::move(*known);
+  if (auto known = folder.empty() ? m_store->known_result(tree, patch) : std::nullopt) return std::move(*known);
   std::string first_complaint;
   for (const Strings& leniency :
        std::vector<Strings>{{}, {"--3way"}, {"-p0"}, {"--recount", "--ignore-whitespace"}, {"--unidiff-zero"}}) {
@@ -276,7 +266,7 @@ Strings Repository::marks() const {
 bool Repository::is_verbatim(const std::string& tree, const std::string& path) const {
   for (fs::path folder = path; !folder.empty();) {
     folder = folder.parent_path();
-    if (m_store->find(tree + ":" + (folder / ".gitattributes").string())) return false;
+    if (!m_store->entry(tree, folder / ".gitattributes").id.empty()) return false;
   }
   const std::lock_guard lock(m_verbatim->mutex);
   if (const auto known = m_verbatim->paths.find(path); known != m_verbatim->paths.end()) return known->second;
@@ -288,9 +278,10 @@ bool Repository::is_verbatim(const std::string& tree, const std::string& path) c
 // False if it is left to git.
 bool Repository::overwrite(const std::string& tree, const std::string& path, const fs::path& folder) const {
   const fs::path file = path_inside(folder, path);
-  const auto mode = m_store->file_mode(tree, path);
-  if (!mode || file.empty() || !fs::is_regular_file(fs::symlink_status(file)) || !is_verbatim(tree, path)) return false;
-  write_file(file, blob(tree + ":" + path), *mode == "100755");
+  const ObjectStore::Entry entry = m_store->entry(tree, path);
+  if (!entry.is_file() || file.empty() || !fs::is_regular_file(fs::symlink_status(file)) || !is_verbatim(tree, path))
+    return false;
+  write_file(file, blob(entry.id), entry.mode == "100755");
   return true;
 }
 

@@ -1,204 +1,161 @@
 #include "exec/object_store.h"
 
-#include <fmt/core.h>
-#include <git2.h>
-#include <re2/re2.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <random>
+
+#include "base/error.h"
+#include "exec/spawn.h"
 
 namespace arbor {
 namespace {
 
-constexpr size_t k_steps_remembered = 32;
+constexpr size_t k_diffs_remembered = 32;
 constexpr size_t k_longest_remembered = 200'000;
 
-template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-// What `make` puts into its first argument; null if it fails.
-template <typename T, typename Make, typename... Arguments>
-Owned<T> made(void (*release)(T*), Make make, Arguments... arguments) {
-  T* value = nullptr;
-  return {make(&value, arguments...) == 0 ? value : nullptr, release};
+// For the commands that answer with an id.
+std::string ask_for_id(GitBatch& batch, const std::string& request) {
+  return std::string(trim(batch.ask(request, [](std::string_view answer) { return answer.ends_with('\n'); })));
 }
 
-// Nothing for SHA-256, which the library does not know.
-std::optional<git_oid> id_of(std::string_view text) {
-  git_oid id;
-  if (text.size() != GIT_OID_HEXSZ || git_oid_fromstrn(&id, text.data(), text.size()) != 0) return std::nullopt;
-  return id;
+// "ID TYPE SIZE\nCONTENT\n", or one line that ends in a word such as "missing".
+bool is_whole_object(std::string_view answer) {
+  const size_t end = answer.find('\n');
+  if (end == std::string_view::npos) return false;
+  const std::string size(answer.substr(0, end).substr(answer.rfind(' ', end) + 1));
+  return std::isdigit(static_cast<unsigned char>(size[0])) == 0 || answer.size() >= end + std::stoull(size) + 2;
 }
 
-std::string text_of(const git_oid& id) {
-  return git_oid_tostr_s(&id);
-}
-
-Owned<git_tree> tree_named(git_repository* repository, std::string_view name) {
-  const auto id = repository == nullptr ? std::nullopt : id_of(name);
-  return id ? made(git_tree_free, git_tree_lookup, repository, &*id) : Owned<git_tree>(nullptr, git_tree_free);
-}
-
-struct Entry {
-  int mode = 0;
-  std::string id;
-
-  [[nodiscard]] bool is_folder() const { return mode == GIT_FILEMODE_TREE; }
-  [[nodiscard]] bool is_file() const { return mode == GIT_FILEMODE_BLOB || mode == GIT_FILEMODE_BLOB_EXECUTABLE; }
-  bool operator==(const Entry&) const = default;
-};
-
-// Adds what differs between two trees, either of which may be absent, in git's order. False if one cannot be read.
-bool compare(git_repository* repository, const std::string& from, const std::string& to, const std::string& prefix,
-             std::vector<FileChange>& changes) {
-  // A folder's name ends in a slash, which is how git sorts it.
-  std::map<std::string, std::array<Entry, 2>> entries;
-  for (const size_t side : {0, 1}) {
-    const std::string& name = side == 0 ? from : to;
-    if (name.empty()) continue;
-    const auto tree = tree_named(repository, name);
-    if (!tree) return false;
-    for (size_t i = 0; i < git_tree_entrycount(tree.get()); ++i) {
-      const git_tree_entry* listed = git_tree_entry_byindex(tree.get(), i);
-      const Entry entry{git_tree_entry_filemode(listed), text_of(*git_tree_entry_id(listed))};
-      entries[prefix + git_tree_entry_name(listed) + (entry.is_folder() ? "/" : "")].at(side) = entry;
-    }
-  }
-  for (const auto& [path, sides] : entries) {
-    const auto& [before, after] = sides;
-    if (before == after) continue;
-    if (!path.ends_with('/')) {
-      changes.push_back({path, fmt::format("{:06o}", after.mode),
-                         after.id.empty() ? std::string(GIT_OID_HEXSZ, '0') : after.id,
-                         before.is_file() ? before.id : ""});
-    } else if (std::ranges::count(path, '/') > 200 || !compare(repository, before.id, after.id, path, changes)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-std::optional<Entry> entry_at(git_repository* repository, const std::string& tree, const std::string& path) {
-  const auto root = tree_named(repository, tree);
-  if (!root) return std::nullopt;
-  const auto entry = made(git_tree_entry_free, git_tree_entry_bypath, root.get(), path.c_str());
-  if (!entry) return std::nullopt;
-  return Entry{git_tree_entry_filemode(entry.get()), text_of(*git_tree_entry_id(entry.get()))};
-}
-
-std::optional<std::string> hunks_between(const std::string& before, const std::string& after) {
-  if (before.find('\0') != std::string::npos || after.find('\0') != std::string::npos) return std::nullopt;
-  git_diff_options options;
-  git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
-  options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
-  const auto add_head = [](const git_diff_delta*, const git_diff_hunk* hunk, void* text) {
-    static_cast<std::string*>(text)->append(hunk->header, hunk->header_len);
-    return 0;
-  };
-  const auto add_line = [](const git_diff_delta*, const git_diff_hunk*, const git_diff_line* line, void* text) {
-    // The other kinds are the note on a missing line end.
-    if (contains(" +-", std::string_view(&line->origin, 1))) static_cast<std::string*>(text)->push_back(line->origin);
-    static_cast<std::string*>(text)->append(line->content, line->content_len);
-    return 0;
-  };
-  std::string text;
-  const int failed = git_diff_buffers(before.data(), before.size(), nullptr, after.data(), after.size(), nullptr,
-                                      &options, nullptr, nullptr, add_head, add_line, &text);
-  return failed != 0 ? std::nullopt : std::optional(text);
+Error missing_object(const std::string& name) {
+  return {Fault::machine, "git does not have {}. Check the repository with `git fsck`", excerpt(name)};
 }
 
 }  // namespace
 
-// Only the objects are opened, so the repository's settings and its owner do not matter.
-git_repository* ObjectStore::handle() {
-  static const bool is_ready = git_libgit2_init() > 0 && git_libgit2_opts(GIT_OPT_ENABLE_CACHING, 0) == 0 &&
-                               git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, size_t{1} << 20) == 0 &&
-                               git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, size_t{16} << 20) == 0;
-  if (m_handle) return m_handle->get();
-  m_handle = nullptr;
-  if (const auto objects =
-          is_ready ? made(git_odb_free, git_odb_open, m_objects.c_str()) : Owned<git_odb>(nullptr, git_odb_free))
-    m_handle = made(git_repository_free, git_repository_wrap_odb, objects.get());
-  return m_handle->get();
+ObjectStore::ObjectStore(const fs::path& root, const Environment& environment)
+    : m_new_blob(memory_file("")),
+      m_cat_file(root, {"cat-file", "--batch"}, environment),
+      m_hash_object(root, {"hash-object", "-w", "--no-filters", "--stdin-paths"}, environment, m_new_blob.get()),
+      m_mktree(root, {"mktree", "--batch", "-z", "--missing"}, environment),
+      m_diff_names(root, {"diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none"}, environment),
+      m_diff_patches(root, {"diff-tree", "--stdin", "-r", "-p", "--binary", "--full-index", "--no-renames"},
+                     environment) {}
+
+// Empty if there is none.
+ObjectStore::Object ObjectStore::read(const std::string& name) {
+  if (name.empty() || contains(name, "\n")) return {};
+  const std::string answer = m_cat_file.ask(name + "\n", is_whole_object);
+  std::string_view content = answer;
+  const auto head = split(take_line(content), " ");
+  if (content.empty()) return {};
+  return {std::string(head.at(0)), std::string(head.at(1)), std::string(content.substr(0, content.size() - 1))};
 }
 
-std::optional<std::string> ObjectStore::find(const std::string& name) {
-  const size_t colon = name.find(':');
-  if (colon == std::string::npos || !id_of(name.substr(0, colon))) return std::nullopt;
-  const std::lock_guard lock(m_mutex);
-  const auto entry = entry_at(handle(), name.substr(0, colon), name.substr(colon + 1));
-  return entry ? std::optional(entry->id) : std::nullopt;
-}
-
-std::optional<std::string> ObjectStore::blob(const std::string& name) {
-  const std::lock_guard lock(m_mutex);
-  const auto id = id_of(find(name).value_or(name));
-  if (!id || handle() == nullptr) return std::nullopt;
-  const auto found = made(git_blob_free, git_blob_lookup, handle(), &*id);
-  if (!found) return std::nullopt;
-  return std::string(static_cast<const char*>(git_blob_rawcontent(found.get())), git_blob_rawsize(found.get()));
-}
-
-std::optional<std::string> ObjectStore::file_mode(const std::string& tree, const std::string& path) {
-  const std::lock_guard lock(m_mutex);
-  const Entry entry = entry_at(handle(), tree, path).value_or(Entry{});
-  return entry.is_file() ? std::optional(fmt::format("{:o}", entry.mode)) : std::nullopt;
-}
-
-std::optional<std::vector<FileChange>> ObjectStore::changes(const std::string& from, const std::string& to) {
-  const std::lock_guard lock(m_mutex);
-  std::vector<FileChange> found;
-  return compare(handle(), from, to, "", found) ? std::optional(found) : std::nullopt;
-}
-
-std::optional<std::string> ObjectStore::diff(const std::string& from, const std::string& to) {
-  static const RE2 plain_name(R"([\w./+@-]+)");
-  const std::lock_guard lock(m_mutex);
-  const auto changed = changes(from, to);
-  if (!changed) return std::nullopt;
-  std::string patch;
-  for (const FileChange& change : *changed) {
-    if (file_mode(from, change.path) != change.mode || !RE2::FullMatch(change.path, plain_name)) return std::nullopt;
-    const auto before = blob(change.earlier_blob);
-    const auto after = blob(change.blob);
-    const auto hunks = before && after ? hunks_between(*before, *after) : std::nullopt;
-    if (!hunks) return std::nullopt;
-    patch += fmt::format("diff --git a/{0} b/{0}\nindex {1}..{2} {3}\n--- a/{0}\n+++ b/{0}\n{4}", change.path,
-                         change.earlier_blob, change.blob, change.mode, *hunks);
+std::map<std::string, ObjectStore::Entry> ObjectStore::list(const std::string& tree) {
+  const Object object = read(tree + "^{tree}");
+  std::map<std::string, Entry> entries;
+  // Each is "MODE NAME\0" and the bytes of an id.
+  for (std::string_view rest = object.content; !rest.empty();) {
+    const size_t gap = rest.find(' ');
+    const size_t end = rest.find('\0');
+    const std::string_view id = rest.substr(end + 1, object.id.size() / 2);
+    entries[std::string(rest.substr(gap + 1, end - gap - 1))] = {
+        std::string(rest.substr(0, gap)),
+        fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(id.begin(), id.end()), ""))};
+    rest.remove_prefix(end + 1 + id.size());
   }
-  if (!patch.empty() && patch.size() <= k_longest_remembered) m_steps.push_back({from, patch, to});
-  if (m_steps.size() > k_steps_remembered) m_steps.pop_front();
+  return entries;
+}
+
+ObjectStore::Entry ObjectStore::entry(const std::string& tree, const std::string& path) {
+  const std::lock_guard lock(m_mutex);
+  Entry found{"40000", tree};
+  for (const fs::path& name : fs::path(path)) found = found.mode == "40000" ? list(found.id)[name] : Entry{};
+  return found;
+}
+
+std::string ObjectStore::blob(const std::string& name) {
+  const std::lock_guard lock(m_mutex);
+  const size_t colon = name.find(':');
+  // A request is one line, and a path need not be.
+  Object object = read(
+      name.find_first_of("\r\n") != std::string::npos ? entry(name.substr(0, colon), name.substr(colon + 1)).id : name);
+  if (object.type != "blob") throw missing_object(name);
+  return std::move(object.content);
+}
+
+std::string ObjectStore::empty_tree() {
+  const std::lock_guard lock(m_mutex);
+  if (m_empty_tree.empty()) m_empty_tree = ask_for_id(m_mktree, {'\0'});
+  return m_empty_tree;
+}
+
+std::string ObjectStore::compare(GitBatch& diff_tree, const std::string& from, const std::string& to) {
+  // git repeats a line that is no id, which shows where its answer ends.
+  static const std::string end = fmt::format("the end {}{}\n", std::random_device()(), std::random_device()());
+  const auto id_of = [&](const std::string& tree) {
+    std::string id = read(tree + "^{tree}").id;
+    if (id.empty()) throw missing_object(tree);
+    return id;
+  };
+  const std::string pair = fmt::format("{} {}\n", id_of(from), id_of(to));
+  const std::string answer = diff_tree.ask(pair + end, [](std::string_view text) { return text.ends_with(end); });
+  if (!answer.starts_with(pair)) throw missing_object(to);
+  return answer.substr(pair.size(), answer.size() - pair.size() - end.size());
+}
+
+std::vector<FileChange> ObjectStore::changes(const std::string& from, const std::string& to) {
+  const std::lock_guard lock(m_mutex);
+  const std::string listed = compare(m_diff_names, from, to);
+  const auto parts = split(listed, std::string_view("\0", 1));
+  std::vector<FileChange> changed;
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+    const auto facts = split(parts[i], " ");  // :OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS
+    changed.push_back({std::string(parts[i + 1]), std::string(facts.at(1)), std::string(facts.at(3)),
+                       std::string(facts.at(0).starts_with(":100") ? facts.at(2) : "")});
+  }
+  return changed;
+}
+
+std::string ObjectStore::diff(const std::string& from, const std::string& to) {
+  const std::lock_guard lock(m_mutex);
+  std::string patch = compare(m_diff_patches, from, to);
+  if (!patch.empty() && patch.size() <= k_longest_remembered) m_latest_diffs.push_back({from, patch, to});
+  if (m_latest_diffs.size() > k_diffs_remembered) m_latest_diffs.pop_front();
   return patch;
 }
 
-std::optional<std::string> ObjectStore::apply(const std::string& tree, const std::string& patch) {
+std::optional<std::string> ObjectStore::known_result(const std::string& tree, const std::string& patch) {
   const std::lock_guard lock(m_mutex);
-  const auto step =
-      std::ranges::find_if(m_steps, [&](const Step& one) { return one.from == tree && one.patch == patch; });
-  // git may have collected the tree since.
-  return step != m_steps.end() && tree_named(handle(), step->to) ? std::optional(step->to) : std::nullopt;
+  const auto known =
+      std::ranges::find_if(m_latest_diffs, [&](const Diff& one) { return one.from == tree && one.patch == patch; });
+  // `git gc` may have removed the tree since.
+  const std::string id = known == m_latest_diffs.end() ? "" : read(known->to + "^{tree}").id;
+  return id.empty() ? std::nullopt : std::optional(id);
 }
 
-std::optional<std::string> ObjectStore::with_files(const std::string& tree, const FileContents& files,
-                                                   const Strings& executables) {
+std::string ObjectStore::write_blob(std::string_view content) {
   const std::lock_guard lock(m_mutex);
-  const auto root = tree_named(handle(), tree);
-  // In a repository that a group shares, only git knows the permissions to give.
-  std::error_code unknown;
-  if (!root || (fs::status(m_objects, unknown).permissions() & fs::perms::set_gid) != fs::perms::none)
-    return std::nullopt;
-  std::vector<git_tree_update> updates;
-  for (const auto& [path, content] : files) {
-    git_tree_update update{.action = GIT_TREE_UPDATE_UPSERT,
-                           .filemode = is_among(path, executables) ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB,
-                           .path = path.c_str()};
-    if (!content || !file_mode(tree, path) ||
-        git_blob_create_from_buffer(&update.id, handle(), content->data(), content->size()) != 0)
-      return std::nullopt;
-    updates.push_back(update);
+  if (ftruncate(m_new_blob.get(), lseek(m_new_blob.get(), 0, SEEK_SET)) != 0) throw system_error("write to memory");
+  write_all(m_new_blob, content, "to memory");
+  return ask_for_id(m_hash_object, fmt::format("{}\n", GitBatch::k_shared_file));
+}
+
+std::string ObjectStore::with_replaced(const std::string& tree, const std::string& path, const Entry& file) {
+  const std::lock_guard lock(m_mutex);
+  std::map<std::string, Entry> entries = list(tree);
+  const size_t slash = path.find('/');
+  Entry& first = entries.at(path.substr(0, slash));
+  const size_t rest = path.find_first_not_of('/', slash);
+  first = rest == std::string::npos ? file : Entry{first.mode, with_replaced(first.id, path.substr(rest), file)};
+  std::string request;
+  for (const auto& [name, own] : entries) {
+    const char* type = own.mode == "40000" ? "tree" : own.mode == "160000" ? "commit" : "blob";
+    request += fmt::format("{} {} {}\t{}", own.mode, type, own.id, name) + '\0';
   }
-  git_oid updated;
-  if (git_tree_create_updated(&updated, handle(), root.get(), updates.size(), updates.data()) != 0) return std::nullopt;
-  return text_of(updated);
+  return ask_for_id(m_mktree, request + '\0');
 }
 
 }  // namespace arbor

@@ -1,48 +1,58 @@
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <mutex>
 
 #include "exec/git.h"
-
-struct git_repository;
+#include "exec/git_command.h"
 
 namespace arbor {
 
-// A repository's objects, read and written within this process. A candidate takes some thirty such steps, and starting
-// git for each would cost more than all the rest. It takes only the plain cases: nothing means "ask git", which then
-// also gives the reason for a failure. Any thread may call it.
+// A repository's objects, read and written by git's batch commands. A candidate takes some thirty such steps, and
+// starting git for each would cost several times all the rest. Any thread may call it.
+// Where a tree is asked for, a commit will do. One that is not there is a machine Error, unless it says otherwise.
 class ObjectStore {
  public:
-  explicit ObjectStore(fs::path objects) : m_objects(std::move(objects)) {}
+  struct Entry {
+    std::string mode, id;
 
-  // `name` is a full id, or TREE:PATH.
-  [[nodiscard]] std::optional<std::string> find(const std::string& name);
-  [[nodiscard]] std::optional<std::string> blob(const std::string& name);
-  // Of an ordinary file.
-  [[nodiscard]] std::optional<std::string> file_mode(const std::string& tree, const std::string& path);
-  // An empty `from` is the empty tree.
-  [[nodiscard]] std::optional<std::vector<FileChange>> changes(const std::string& from, const std::string& to);
-  // Where only the content of text files with plain names differs.
-  [[nodiscard]] std::optional<std::string> diff(const std::string& from, const std::string& to);
-  // Where `patch` is one that diff() has lately made.
-  [[nodiscard]] std::optional<std::string> apply(const std::string& tree, const std::string& patch);
-  // Where each file is there already, and stays.
-  [[nodiscard]] std::optional<std::string> with_files(const std::string& tree, const FileContents& files,
-                                                      const Strings& executables);
+    [[nodiscard]] bool is_file() const { return mode.starts_with("100"); }
+  };
+
+  ObjectStore(const fs::path& root, const Environment& environment);
+
+  // Empty if the tree or the path is not there.
+  [[nodiscard]] Entry entry(const std::string& tree, const std::string& path);
+  // `name` is an id, or TREE:PATH.
+  [[nodiscard]] std::string blob(const std::string& name);
+  [[nodiscard]] std::string empty_tree();
+  [[nodiscard]] std::vector<FileChange> changes(const std::string& from, const std::string& to);
+  [[nodiscard]] std::string diff(const std::string& from, const std::string& to);
+  // The tree that `patch` makes of `tree`, if diff() has lately made that patch. git has no batch command to apply one.
+  [[nodiscard]] std::optional<std::string> known_result(const std::string& tree, const std::string& patch);
+
+  // Returns its id.
+  [[nodiscard]] std::string write_blob(std::string_view content);
+  // `tree` with `file` in place of the one that is at `path`.
+  [[nodiscard]] std::string with_replaced(const std::string& tree, const std::string& path, const Entry& file);
 
  private:
-  struct Step {
+  struct Object {
+    std::string id, type, content;
+  };
+  struct Diff {
     std::string from, patch, to;
   };
 
-  git_repository* handle();
+  Object read(const std::string& name);
+  std::map<std::string, Entry> list(const std::string& tree);
+  std::string compare(GitBatch& diff_tree, const std::string& from, const std::string& to);
 
-  fs::path m_objects;
   std::recursive_mutex m_mutex;
-  std::optional<std::shared_ptr<git_repository>> m_handle;  // null if the library cannot open it
-  std::deque<Step> m_steps;
+  Descriptor m_new_blob;
+  GitBatch m_cat_file, m_hash_object, m_mktree, m_diff_names, m_diff_patches;
+  std::string m_empty_tree;
+  std::deque<Diff> m_latest_diffs;
 };
 
 }  // namespace arbor

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,26 +15,12 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
+#include "exec/spawn.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_tail = 200'000;  // of a service's output
-
-// Moves a descriptor above the numbers that the child's are about to get.
-Descriptor out_of_the_way(int fd) {
-  const Descriptor low(fd);
-  Descriptor high(low ? fcntl(fd, F_DUPFD_CLOEXEC, init::k_program_fd + 1) : -1);
-  if (!high) throw system_error("start a command");
-  return high;
-}
-
-Descriptor memory_file(std::string_view bytes) {
-  Descriptor file = out_of_the_way(memfd_create("arbor-init", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  write_all(file, bytes, "to memory");
-  lseek(file.get(), 0, SEEK_SET);
-  return file;
-}
 
 // Run from memory, it needs no disk space and no mount that allows programs.
 const Descriptor& init_program() {
@@ -92,30 +77,6 @@ Descriptor open_channel(Descriptor& own) {
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_error("start a command");
   own = Descriptor(ends[0]);
   return out_of_the_way(ends[1]);
-}
-
-int spawn(Strings words, const std::array<int, init::k_program_fd + 1>& descriptors) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  int next = 0;
-  for (const int descriptor : descriptors) posix_spawn_file_actions_adddup2(&actions, descriptor, next++);
-  posix_spawn_file_actions_addclosefrom_np(&actions, next);
-  // In a session of its own it gets no Ctrl-C, and survives a kill of Arbor's group long enough to clean up.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t all;
-  sigfillset(&all);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-  int pid = 0;
-  const int error = posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), &arguments.back());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw system_error("start " + words[0], error);
-  return pid;
 }
 
 }  // namespace

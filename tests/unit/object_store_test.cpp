@@ -1,9 +1,8 @@
-#include "exec/object_store.h"
-
 #include <gmock/gmock.h>
 
 #include <random>
 
+#include "exec/git.h"
 #include "exec/git_command.h"
 #include "exec/new_repository.h"
 #include "support/in_folder.h"
@@ -20,7 +19,6 @@ class Objects : public InFolder {
     write_file(folder / "r/run.sh", "true\n", true);
     commit_paths(folder / "r", {"a.c", "a/b.c", "a-b", "deep/er/c.py", "with space", "run.sh"}, "Start");
     repository.emplace(folder / "r");
-    store.emplace(repository->objects());
     start = repository->resolve("HEAD^{tree}").value();
   }
 
@@ -37,7 +35,6 @@ class Objects : public InFolder {
 
   std::mt19937_64 random{1};
   std::optional<Repository> repository;
-  std::optional<ObjectStore> store;
   std::string start;
 };
 
@@ -45,12 +42,12 @@ TEST_F(Objects, PatchesAreThoseOfGit) {
   std::string from = start;
   for (int round = 0; round < 40; ++round) {
     const FileContents files{{"a.c", random_text()}, {"deep/er/c.py", random_text()}, {"run.sh", random_text()}};
-    const std::string to = store->with_files(from, files, {"run.sh"}).value();
+    const std::string to = repository->with_files(from, files, {"run.sh"});
     ASSERT_EQ(git({"cat-file", "blob", to + ":deep/er/c.py"}), files.at("deep/er/c.py"));
-    const std::string patch = store->diff(from, to).value();
+    const std::string patch = repository->diff(from, to);
     ASSERT_EQ(patch, git({"diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", from, to}));
-    EXPECT_EQ(store->apply(from, patch), to);
-    EXPECT_EQ(store->apply(to, patch), std::nullopt);
+    EXPECT_EQ(repository->apply(from, patch), to);
+    EXPECT_EQ(Repository(folder / "r").apply(from, patch), to);  // which has not seen the patch
     from = to;
   }
 }
@@ -59,7 +56,7 @@ TEST_F(Objects, ChangesComeInGitsOrderWhereAFileBecomesAFolder) {
   const std::string bare = repository->with_files(start, {{"a-b", std::nullopt}, {"a/b.c", std::nullopt}}, {});
   const std::string to = repository->with_files(bare, {{"a", "1"}, {"a-b/c", "2"}, {"a.c", "3"}}, {"a.c"});
   std::string listed;
-  const std::vector<FileChange> changes = store->changes(start, to).value();
+  const std::vector<FileChange> changes = repository->changes(start, to);
   for (const FileChange& change : changes) listed += change.path + "\n";
   EXPECT_EQ(listed, git({"diff-tree", "-r", "--name-only", "--no-renames", start, to}));
   EXPECT_THAT(changes, testing::Contains(testing::FieldsAre("a/b.c", "000000", std::string(40, '0'),
@@ -67,25 +64,40 @@ TEST_F(Objects, ChangesComeInGitsOrderWhereAFileBecomesAFolder) {
   EXPECT_THAT(changes, testing::Contains(testing::FieldsAre("a.c", "100755", testing::_, testing::Ne(""))));
 }
 
-TEST_F(Objects, WhatIsNotPlainIsLeftToGit) {
+TEST_F(Objects, EveryKindOfChangeMakesAPatchThatApplies) {
   for (const FileContents& files : {FileContents{{"with space", "x"}},
                                     {{"a.c", std::string("\0", 1)}},
-                                    {{"new", "x"}},
+                                    {{"a.c", std::string(3'000'000, 'x')}},
+                                    {{"new", "x"}, {"a.c", ""}},
+                                    {{"two\nlines", "x"}},
                                     {{"a.c", std::nullopt}},
                                     {{"run.sh", "no longer a program"}}}) {
     const std::string to = repository->with_files(start, files, {});
-    EXPECT_EQ(store->diff(start, to), std::nullopt);
-    EXPECT_EQ(repository->apply(start, repository->diff(start, to)), to);
+    for (const auto& [path, content] : files) {
+      const std::string name = fmt::format("{}:{}", to, path);
+      EXPECT_TRUE(content ? repository->blob(name) == content : !repository->resolve(name)) << path;
+    }
+    EXPECT_EQ(Repository(folder / "r").apply(start, repository->diff(start, to)), to);
   }
-  EXPECT_EQ(store->blob(std::string(64, 'a')), std::nullopt);
-  EXPECT_EQ(store->changes(start, std::string(40, 'a')), std::nullopt);
 }
 
-TEST_F(Objects, PackedObjectsAreFound) {
-  const std::string content = store->blob(start + ":a.c").value();
-  git({"gc", "--quiet"});
+TEST_F(Objects, AFailureIsAnErrorAndTheNextRequestIsAnswered) {
+  EXPECT_THROW(std::ignore = repository->blob(std::string(40, 'a')), Error);
+  EXPECT_THROW(std::ignore = repository->changes(start, std::string(40, 'a')), Error);
+  EXPECT_THROW(std::ignore = repository->blob(start + ":../outside"), Error);  // which ends git
+  EXPECT_EQ(repository->blob(start + ":run.sh"), "true\n");
+  EXPECT_EQ(repository->files(repository->head()).size(), 6);
+}
+
+TEST_F(Objects, AreFoundAfterGcAndWrittenAgainIfItRemovedThem) {
+  const std::string content = repository->blob(start + ":a.c");
+  const std::string to = repository->with_files(start, {{"a/b.c", "new\n"}}, {});
+  const std::string patch = repository->diff(start, to);
+  git({"gc", "--quiet", "--prune=now"});
   ASSERT_THAT(git({"count-objects"}), testing::StartsWith("0 objects"));
-  EXPECT_EQ(store->blob(start + ":a.c"), content);
+  EXPECT_EQ(repository->apply(start, patch), to);
+  EXPECT_EQ(git({"cat-file", "blob", to + ":a/b.c"}), "new\n");
+  for (int i = 0; i < 2500; ++i) ASSERT_EQ(repository->blob(start + ":a.c"), content);  // git starts anew on the way
 }
 
 TEST_F(Objects, ACheckoutHeedsAttributesAndSettings) {
