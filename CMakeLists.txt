@@ -19,12 +19,17 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(Boost REQUIRED)
+set(Boost_USE_STATIC_LIBS ON) # the shared one would bring in three more formats' libraries
+find_package(Boost REQUIRED COMPONENTS iostreams)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(simdjson REQUIRED)
 find_library(iberty iberty REQUIRED)
+find_path(utfcpp utf8.h REQUIRED) # these three are headers only
+find_path(protozero protozero/pbf_reader.hpp REQUIRED)
+find_path(mustache kainjow/mustache.hpp REQUIRED)
+include_directories(SYSTEM ${utfcpp} ${protozero} ${mustache})
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
@@ -55,7 +60,7 @@ target_link_options(arbor-watch PRIVATE -static-libstdc++ -static-libgcc -s -fno
 # These are compiled apart from their folders, as they have other flags, or a large library that nothing else includes.
 set(arbor_separate_sources propose/knobs/surrogate.cpp profile/kineto.cpp cli/command_line.cpp cli/dashboard_command.cpp
   stats/estimate.cpp)
-arbor_layer(base fmt::fmt ZLIB::ZLIB)
+arbor_layer(base fmt::fmt Boost::iostreams ZLIB::ZLIB)
 arbor_layer(core PkgConfig::toml PkgConfig::re2 Boost::headers SQLite::SQLite3 nlohmann_json::nlohmann_json
   PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty} CURL::libcurl Eigen3::Eigen PkgConfig::yaml
   FOLDERS config store stats state exec profile build source workload measure evaluate executor llm knowledge propose

@@ -16,7 +16,8 @@ install(FILES ${generated}/_arbor DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendo
 install(FILES ${generated}/arbor.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES README.md ARCHITECTURE.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
-foreach(package libjs-chart.js node-d3-hierarchy libiberty-dev) # they are built into the program
+# These are built into the program.
+foreach(package libjs-chart.js node-d3-hierarchy libiberty-dev libutfcpp-dev libprotozero-dev libkainjow-mustache-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright.${package} OPTIONAL)
 endforeach()
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

@@ -1,6 +1,8 @@
 #include "base/byte_stream.h"
 
-#include <zlib.h>
+#include <boost/iostreams/concepts.hpp>
+#include <boost/iostreams/filter/gzip.hpp>
+#include <utility>
 
 #include "base/interrupt.h"
 
@@ -11,21 +13,33 @@ constexpr size_t k_piece = 1 << 20;
 
 }  // namespace
 
-struct ByteStream::Gzip {
-  Gzip() { inflateInit2(&state, MAX_WBITS + 16); }
-  Gzip(const Gzip&) = delete;
-  ~Gzip() { inflateEnd(&state); }
+// Also the source that the decompressor reads from.
+struct ByteStream::Gzip : boost::iostreams::source {
+  Gzip(std::string first, Source rest) : piece(std::move(first)), next_piece(std::move(rest)) {}
 
-  z_stream state{};
-  bool is_between_members = false;
+  std::streamsize read(char* bytes, std::streamsize most) {
+    if (used == piece.size()) {
+      stop_if_interrupted();
+      piece = next_piece();
+      used = 0;
+    }
+    const size_t count = piece.copy(bytes, static_cast<size_t>(most), used);
+    used += count;
+    return count == 0 ? -1 : static_cast<std::streamsize>(count);
+  }
+
+  std::string piece;
+  size_t used = 0;
+  Source next_piece;
+  boost::iostreams::gzip_decompressor decompressor;
 };
 
-ByteStream::ByteStream(std::function<std::string()> source) : m_source(std::move(source)), m_raw(m_source()) {
-  if (is_gzipped(m_raw)) m_gzip = std::make_unique<Gzip>();
+ByteStream::ByteStream(Source source) : m_source(std::move(source)), m_first(m_source()) {
+  if (is_gzipped(m_first)) m_gzip = std::make_unique<Gzip>(std::move(m_first), std::move(m_source));
 }
 
 ByteStream::ByteStream(std::string_view bytes)
-    : ByteStream(std::function<std::string()>([bytes]() mutable {
+    : ByteStream(Source([bytes]() mutable {
         std::string piece(bytes.substr(0, k_piece));
         bytes.remove_prefix(piece.size());
         return piece;
@@ -33,7 +47,7 @@ ByteStream::ByteStream(std::string_view bytes)
 
 ByteStream ByteStream::of_file(const fs::path& path) {
   const auto file = std::make_shared<Descriptor>(open_user_file(path));
-  return ByteStream(std::function<std::string()>([file] { return read_all(*file, k_piece); }));
+  return ByteStream(Source([file] { return read_all(*file, k_piece); }));
 }
 
 ByteStream::ByteStream(ByteStream&&) noexcept = default;
@@ -41,33 +55,21 @@ ByteStream::~ByteStream() = default;
 
 bool ByteStream::append_to(std::string& text) {
   stop_if_interrupted();
-  if (m_raw.empty()) m_raw = m_source();
-  if (m_gzip) return m_fault.empty() && unpack_to(text);
-  text += m_raw;
-  return !std::exchange(m_raw, "").empty();
-}
-
-bool ByteStream::unpack_to(std::string& text) {
-  if (m_raw.empty() && m_gzip->is_between_members) return false;
-  z_stream& state = m_gzip->state;
   const size_t before = text.size();
-  text.resize(before + 4 * k_piece);
-  state.next_in = reinterpret_cast<Bytef*>(m_raw.data());
-  state.avail_in = static_cast<uInt>(m_raw.size());
-  state.next_out = reinterpret_cast<Bytef*>(text.data() + before);
-  state.avail_out = 4 * k_piece;
-  int result = Z_OK;
-  do {  // a file may have many short members
-    result = inflate(&state, Z_NO_FLUSH);
-    if (result == Z_STREAM_END) inflateReset(&state);
-  } while (result == Z_STREAM_END && state.avail_in > 0 && state.avail_out > 0);
-  text.resize(text.size() - state.avail_out);
-  m_raw.erase(0, m_raw.size() - state.avail_in);
-  m_gzip->is_between_members = result == Z_STREAM_END;
-  if (result != Z_OK && result != Z_STREAM_END)
-    m_fault = result == Z_BUF_ERROR ? "it is cut off; expected the rest of a gzip file"
-                                    : "it is damaged; expected a gzip file";
-  return m_fault.empty();
+  if (!m_gzip) {
+    text += m_first.empty() ? m_source() : std::exchange(m_first, "");
+  } else if (m_fault.empty()) {
+    text.resize(before + k_piece);
+    std::streamsize count = 0;
+    try {
+      while (count == 0) count = m_gzip->decompressor.read(*m_gzip, text.data() + before, k_piece);
+    } catch (const boost::iostreams::gzip_error&) {
+      m_fault = m_gzip->piece.empty() ? "it is cut off; expected the rest of a gzip file"
+                                      : "it is damaged; expected a gzip file";
+    }
+    text.resize(before + static_cast<size_t>(std::max<std::streamsize>(count, 0)));
+  }
+  return text.size() > before;
 }
 
 }  // namespace arbor

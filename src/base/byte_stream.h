@@ -28,12 +28,12 @@ class ByteStream {
   [[nodiscard]] const std::string& fault() const { return m_fault; }
 
  private:
+  using Source = std::function<std::string()>;  // the next piece; empty at the end
   struct Gzip;
-  explicit ByteStream(std::function<std::string()> source);
-  bool unpack_to(std::string& text);
+  explicit ByteStream(Source source);
 
-  std::function<std::string()> m_source;
-  std::string m_raw;  // read, and not yet used
+  Source m_source;
+  std::string m_first;  // read to tell the format, and not yet handed on
   std::unique_ptr<Gzip> m_gzip;
   std::string m_fault;
 };

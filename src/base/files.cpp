@@ -67,6 +67,13 @@ std::string read_user_file(const fs::path& path, size_t most) {
   return bytes;
 }
 
+std::string read_user_text(const fs::path& path, size_t most) {
+  const std::string bytes = read_user_file(path, most);
+  if (bytes.find('\0') != std::string::npos)
+    throw Error(Fault::usage, "{} holds a NUL byte, so it is not UTF-8 text. Save it as UTF-8", path.string());
+  return decode_text(bytes);
+}
+
 void write_file(const fs::path& path, std::string_view bytes, bool executable) {
   fs::create_directories(path.parent_path());
   const std::string draft = fmt::format("{}.{}.new", path.string(), getpid());

@@ -40,6 +40,9 @@ Descriptor open_user_file(const fs::path& path);
 // Reads such a file. One of over `most` bytes is a usage Error too.
 std::string read_user_file(const fs::path& path, size_t most);
 
+// Reads it through decode_text. A binary file, or one in UTF-16, is a usage Error too.
+std::string read_user_text(const fs::path& path, size_t most);
+
 // Readers see the old content or the new, never a part. Makes the parent folders.
 void write_file(const fs::path& path, std::string_view bytes, bool executable = false);
 

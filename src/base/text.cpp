@@ -2,52 +2,13 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <numeric>
 
 namespace arbor {
 namespace {
-
-// The length of the well-formed UTF-8 character that starts `text`, or 0.
-size_t character_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return 1;
-  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
-  const size_t length = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  const bool overlong = (byte(0) == 0xE0 && byte(1) < 0xA0) || (byte(0) == 0xF0 && byte(1) < 0x90);
-  const bool no_character = (byte(0) == 0xED && byte(1) > 0x9F) || (byte(0) == 0xF4 && byte(1) > 0x8F);
-  return overlong || no_character ? 0 : length;
-}
-
-void append_character(std::string& text, uint32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const uint32_t lead = trailing == 0 ? 0 : (0xFF80U >> trailing) & 0xFF;
-  text += static_cast<char>(lead | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t i) {
-    const uint32_t first = static_cast<unsigned char>(bytes[i]);
-    const uint32_t second = static_cast<unsigned char>(bytes[i + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    uint32_t code = unit(i);
-    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size() && (unit(i + 2) & 0xFC00) == 0xDC00) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(i) & 0x3FF));
-    }
-    append_character(text, code >= 0xD800 && code < 0xE000 ? 0xFFFD : code);  // half a pair is no character
-  }
-  return text;
-}
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -122,19 +83,12 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string decode_text(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const size_t length = character_length(bytes);
-    if (length == 0) append_character(text, static_cast<unsigned char>(bytes[0]));
-    text += bytes.substr(0, length);
-    bytes.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return text;
+  return utf8::replace_invalid(without_bom(bytes));
 }
 
 std::string strip_colours(std::string_view text) {
@@ -153,15 +107,12 @@ std::string strip_colours(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  const std::string plain = strip_colours(text);
+  const std::string plain = utf8::replace_invalid(strip_colours(text), '?');
   std::string result;
-  for (std::string_view rest = plain; !rest.empty();) {
-    const size_t length = character_length(rest);
-    const auto first = static_cast<unsigned char>(rest[0]);
-    const bool control = (first < ' ' && first != '\n' && first != '\t') || first == 0x7F ||
-                         (length == 2 && first == 0xC2 && static_cast<unsigned char>(rest[1]) < 0xA0);
-    if (first != '\r') result += length == 0 || control ? "?" : rest.substr(0, length);
-    rest.remove_prefix(std::max<size_t>(length, 1));
+  for (auto at = plain.begin(); at != plain.end();) {
+    const char32_t code = utf8::unchecked::next(at);
+    const bool is_control = (code < ' ' && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0);
+    if (code != '\r') utf8::unchecked::append(is_control ? '?' : code, std::back_inserter(result));
   }
   return result;
 }

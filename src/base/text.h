@@ -22,7 +22,10 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 // Removes the first line from `text` and returns it without its LF or CRLF.
 std::string_view take_line(std::string_view& text);
 
-// A file as an editor may have saved it (with a BOM, in UTF-16 or in Latin-1), as UTF-8.
+// Without UTF-8's byte-order mark. It points into `text`.
+std::string_view without_bom(std::string_view text);
+
+// Valid UTF-8 with no byte-order mark. Bytes that are not UTF-8 become U+FFFD.
 std::string decode_text(std::string_view bytes);
 
 std::string strip_colours(std::string_view text);

@@ -80,48 +80,39 @@ bool digit_at(std::string_view text, size_t at) {
   return at < text.size() && text[at] >= '0' && text[at] <= '9';
 }
 
-// Takes digits and the marks between them. Marks that can only group thousands are dropped.
-std::string take_digits(std::string_view& text) {
-  std::string digits;
-  size_t group = 0;
-  while (!text.empty()) {
-    const bool mark = (text[0] == '.' || (text[0] == ',' && !digits.empty())) && digit_at(text, 1);
-    size_t length = digit_at(text, 0) || mark ? 1 : 0;
-    group = mark ? 4 : group + length;
-    digits += text.substr(0, length);
-    for (const std::string_view gap : {" ", "_", "'", "\u2019", "\u00a0", "\u202f", "\u2009"}) {
-      const size_t at = gap.size();
-      if (length == 0 && group > 0 && group <= 3 && text.starts_with(gap) && digit_at(text, at) &&
-          digit_at(text, at + 1) && digit_at(text, at + 2) && !digit_at(text, at + 3)) {
-        length = at;
-        group = 0;
-      }
-    }
-    if (length == 0) break;
-    text.remove_prefix(length);
-  }
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
   return digits;
 }
 
-bool groups_thousands(std::string_view digits, std::string_view mark) {
-  const auto groups = split(digits, mark);
-  if (groups.size() < 2 || groups[0].size() > 3 || groups[0][0] == '0' || groups.back().size() != 3) return false;
-  for (size_t i = 1; i < groups.size(); ++i) {
-    if (groups[i].size() != 3 && (groups[i].size() != 2 || mark != ",")) return false;  // 12,34,567 is Indian usage
-  }
-  return digits.find_first_of(mark == "," ? "." : ",") == std::string_view::npos;
+// Whether `text` starts with `separator` and just three digits.
+bool starts_with_thousands(std::string_view text, std::string_view separator) {
+  const size_t at = separator.size();
+  return text.starts_with(separator) && digit_at(text, at) && digit_at(text, at + 1) && digit_at(text, at + 2) &&
+         !digit_at(text, at + 3);
 }
 
-// Digits with '.' as the only mark, if the commas and points can be read in just one way.
-std::optional<std::string> resolve_marks(const std::string& digits) {
-  const size_t last = digits.find_last_of(".,");
-  if (last == std::string::npos || (digits[last] == '.' && digits.find_first_of(".,") == last)) return digits;
-  const std::string mark(1, digits[last]);
-  const std::string other = mark == "," ? "." : ",";
-  if (groups_thousands(digits, mark)) return replace_all(digits, mark, "");
-  const std::string whole = digits.substr(0, last);
-  if (groups_thousands(whole, other)) return replace_all(whole, other, "") + "." + digits.substr(last + 1);
-  return std::nullopt;
+// Takes a number such as "1,234.5", and returns it without its separators. The decimal mark is always a point.
+// Nothing if the digits go on in another way, as in "1,5", "1.234,5", "1 234" or "1:30".
+std::optional<std::string> take_decimal(std::string_view& text) {
+  std::string number(take_digits(text));
+  if (!number.empty() && number.size() <= 3 && number[0] != '0') {
+    for (const std::string_view separator : {",", "_", "'", "\u2019", "\u00a0", "\u202f", "\u2009"}) {
+      while (starts_with_thousands(text, separator)) {
+        text.remove_prefix(separator.size());
+        number += take_digits(text);
+      }
+    }
+    if (starts_with_thousands(text, " ")) return std::nullopt;  // it may as well be two numbers
+  }
+  if (text.starts_with('.') && digit_at(text, 1)) {
+    text.remove_prefix(1);
+    number.append(".").append(take_digits(text));
+  }
+  const bool goes_on =
+      (digit_at(text, 1) && contains(".,:", text.substr(0, 1))) || (number == "0" && text.starts_with('x'));
+  return goes_on && !number.empty() ? std::nullopt : std::optional(number);
 }
 
 std::string take_exponent(std::string_view& text) {
@@ -168,12 +159,12 @@ tl::expected<Quantity, std::string> take_quantity(std::string_view& text) {
     value = word == "nan" ? NAN : INFINITY;
     rest.remove_prefix(word.size());
   } else {
-    const std::string digits = take_digits(rest);
-    if (digits.empty()) return tl::unexpected(std::string());
-    const auto plain = resolve_marks(digits);
-    if (!plain || (rest.starts_with(':') && digit_at(rest, 1)) || (digits == "0" && rest.starts_with('x'))) {
+    const auto plain = take_decimal(rest);
+    if (plain == "") return tl::unexpected(std::string());
+    if (!plain) {
+      const size_t end = text.find_first_not_of("0123456789.,:x", text.size() - rest.size() + 1);
       return tl::unexpected(fmt::format("\"{}\" is ambiguous; print a plain decimal number, as in 1234.5",
-                                        excerpt(text.substr(0, text.find(' ')), 40)));
+                                        excerpt(text.substr(0, end), 40)));
     }
     value = std::strtod((*plain + take_exponent(rest)).c_str(), nullptr);
   }

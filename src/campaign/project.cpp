@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "campaign/identity.h"
+#include "config/table.h"
 
 namespace arbor {
 namespace {
@@ -50,7 +51,8 @@ std::string Project::read_config() const {
 
 std::optional<std::string> Project::read_config_file() const {
   constexpr size_t k_largest = 1'000'000;
-  return fs::exists(m_config) ? std::optional(decode_text(read_user_file(m_config, k_largest))) : std::nullopt;
+  return fs::exists(m_config) ? std::optional(decode_toml(read_user_file(m_config, k_largest), m_config))
+                              : std::nullopt;
 }
 
 std::string Project::stand_in_mark() const {

@@ -1,5 +1,7 @@
 #include "config/table.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <cmath>
 #include <sstream>
@@ -13,6 +15,20 @@ namespace arbor {
 
 namespace {
 
+// toml++ limits how deeply values nest, but not dotted keys, and its stack overflows at some 40,000 levels.
+constexpr ptrdiff_t k_most_toml_dots = 10'000;
+
+void refuse_deep_toml(const toml::node& node, size_t depth, const std::string& file) {
+  if (depth > k_deepest_nesting)
+    throw Error(Fault::usage, "{}:{}: this is nested over {} levels deep. Use plain keys and tables", file,
+                node.source().begin.line, k_deepest_nesting);
+  if (const toml::table* table = node.as_table()) {
+    for (const auto& entry : *table) refuse_deep_toml(entry.second, depth + 1, file);
+  } else if (const toml::array* array = node.as_array()) {
+    for (const toml::node& item : *array) refuse_deep_toml(item, depth + 1, file);
+  }
+}
+
 // A NUL would cut a command, a path or a variable short.
 const std::string& without_nul(const Table& table, std::string_view key, const toml::node& string) {
   const std::string& text = string.as_string()->get();
@@ -22,14 +38,35 @@ const std::string& without_nul(const Table& table, std::string_view key, const t
 
 }  // namespace
 
+std::string decode_toml(std::string_view bytes, const std::string& file) try {
+  const bool is_big_endian = bytes.starts_with("\xFE\xFF");
+  if (is_big_endian || bytes.starts_with("\xFF\xFE")) {
+    std::u16string units;
+    for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
+      const uint8_t first = bytes[at];
+      const uint8_t second = bytes[at + 1];
+      units += static_cast<char16_t>(is_big_endian ? first << 8 | second : second << 8 | first);
+    }
+    return utf8::utf16to8(units);
+  }
+  bytes = without_bom(bytes);
+  if (utf8::is_valid(bytes)) return std::string(bytes);
+  std::string text;
+  for (const unsigned char latin1 : bytes) utf8::append(latin1, text);
+  return text;
+} catch (const utf8::exception&) {
+  throw Error(Fault::usage, "{} is damaged UTF-16. Save it as UTF-8", file);
+}
+
 toml::table parse_toml(std::string_view bytes, const std::string& file) {
-  std::string text = replace_all(replace_all(decode_text(bytes), "\r\n", "\n"), "\r", "\n");
-  if (text.ends_with('\x1a')) text.pop_back();  // the end-of-file mark of some Windows tools
-  if (const size_t line = too_deep_toml_line(text); line > 0)
-    throw Error(Fault::usage, "{}:{}: this is nested over {} levels deep. Use plain keys and tables", file, line,
-                k_deepest_nesting);
+  const std::string text = decode_toml(bytes, file);
+  if (std::ranges::count(text, '.') > k_most_toml_dots)
+    throw Error(Fault::usage, "{} holds over {} dots, which is the limit. Shorten its keys, lists or comments", file,
+                k_most_toml_dots);
   try {
-    return toml::parse(text, file);
+    toml::table document = toml::parse(text, file);
+    refuse_deep_toml(document, 0, file);
+    return document;
   } catch (const toml::parse_error& error) {
     std::string_view rest = text;
     std::string_view line;

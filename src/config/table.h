@@ -10,7 +10,10 @@
 
 namespace arbor {
 
-// Parses TOML however it was saved. Throws a usage Error with the file and line.
+// As UTF-8. The manual lets arbor.toml be in UTF-16 or Latin-1 too, where all other text must be UTF-8.
+std::string decode_toml(std::string_view bytes, const std::string& file);
+
+// Parses TOML in any of those. Throws a usage Error with the file and line.
 toml::table parse_toml(std::string_view bytes, const std::string& file);
 
 // Typed, forgiving access to one TOML table. Each mistake throws a usage Error with the file, line and key.

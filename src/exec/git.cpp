@@ -26,16 +26,24 @@ std::string line_of(const std::string& output) {
   return output.substr(0, output.find('\n'));
 }
 
-// The patch as it was given, then as it may have been before an editor or a mail program saved it.
-Strings spellings_of(std::string patch) {
-  if (patch.starts_with("\xFF\xFE") || patch.starts_with("\xFE\xFF")) patch = decode_text(patch);
-  if (patch.starts_with("\xEF\xBB\xBF")) patch.erase(0, 3);
-  if (!patch.ends_with('\n')) patch += '\n';
-  const std::string unix_lines = replace_all(patch, "\r\n", "\n");
-  if (unix_lines == patch) return {patch};
-  // Where git's own lines end in CRLF, the whole file was converted.
-  const bool converted = replace_all(unix_lines, "\n", "\r\n") == patch;
-  return converted ? Strings{unix_lines, patch} : Strings{patch, unix_lines};
+struct PatchedFile {
+  std::string path;
+  bool has_prefix = true;  // such as a/ and b/
+};
+
+// The first file that a patch changes, leaving aside those that it adds or removes.
+PatchedFile first_file_of(const std::string& patch) {
+  static const RE2 names(R"((?m)^--- ([^/\s]+).*\n\+\+\+ (([^/\s]+)/?([^\t\r\n]*)))", RE2::Latin1);
+  std::string old_top, whole, new_top, below;
+  if (!RE2::PartialMatch(patch, names, &old_top, &whole, &new_top, &below)) return {};
+  return old_top == new_top || below.empty() ? PatchedFile{whole, false} : PatchedFile{below, true};
+}
+
+// Without git's remarks on a three-way merge that it could not try.
+std::string apply_error(std::string text) {
+  RE2::GlobalReplace(&text, R"((?m)^(error: repository lacks .*\n|Falling back .*\n|Applied .* cleanly.\n|error: ))",
+                     "");
+  return excerpt(text, 300);
 }
 
 }  // namespace
@@ -214,20 +222,21 @@ void Repository::take(const Repository& from, const std::string& tree, const std
 tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch,
                                                          const std::string& folder) const {
   if (auto known = folder.empty() ? m_store->known_result(tree, patch) : std::nullopt) return std::move(*known);
-  std::string first_complaint;
-  for (const Strings& leniency :
-       std::vector<Strings>{{}, {"--3way"}, {"-p0"}, {"--recount", "--ignore-whitespace"}, {"--unidiff-zero"}}) {
-    for (const std::string& spelling : spellings_of(patch)) {
-      const Environment index = private_index(tree);
-      Strings arguments{"apply", "--cached", "--whitespace=nowarn"};
-      arguments.insert(arguments.end(), leniency.begin(), leniency.end());
-      if (!folder.empty()) arguments.push_back("--directory=" + folder);
-      const Finished applied = attempt(arguments, spelling, index);
-      if (applied.succeeded()) return line_of(git({"write-tree"}, "", index));
-      if (first_complaint.empty()) first_complaint = excerpt(replace_all(applied.err, "error: ", ""), 300);
-    }
+  std::string text(without_bom(patch));
+  const PatchedFile first = first_file_of(text);
+  // An editor that saves a patch with CRLF changes its hunks too, which fits only a file that has CRLF.
+  if (std::string with_lf = replace_all(text, "\r\n", "\n"); replace_all(with_lf, "\n", "\r\n") == text) {
+    const ObjectStore::Entry file = m_store->entry(tree, fs::path(folder) / first.path);
+    if (!file.is_file() || !contains(blob(file.id), "\r\n")) text = std::move(with_lf);
   }
-  return tl::unexpected(first_complaint);
+  if (!text.ends_with('\n')) text += '\n';
+  const Environment index = private_index(tree);
+  Strings arguments{"apply", "--cached", "--3way", "--whitespace=nowarn"};
+  if (!first.has_prefix) arguments.emplace_back("-p0");
+  if (!folder.empty()) arguments.push_back("--directory=" + folder);
+  const Finished applied = attempt(arguments, text, index);
+  if (!applied.succeeded()) return tl::unexpected(apply_error(applied.err));
+  return line_of(git({"write-tree"}, "", index));
 }
 
 void Repository::fetch_missing(const std::string& tree) const {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/nesting.h"
 #include "base/units.h"
 #include "exec/process.h"
 
@@ -25,23 +24,19 @@ std::string output_of(const std::string& tool, Strings arguments) {
   return finished.succeeded() ? finished.out : "";
 }
 
+double plausible(double number) {
+  return std::clamp(number, 0.0, 1e9);
+}
+
+// 0 for "[N/A]", where a GPU shares the host's memory.
 double number_in(std::string_view text) {
-  return std::clamp(parse_quantity(text).value_or(Quantity{}).value, 0.0,
-                    1e9);  // "[N/A]" where a GPU shares the host's memory
+  return plausible(parse_quantity(text).value_or(Quantity{}).value);
 }
 
-// Newer releases put the list under "gpu_data".
-json entries_of(std::string_view text) {
-  json parsed = is_modest_json(text) ? json::parse(text, nullptr, false) : json();
-  if (parsed.is_object()) parsed = parsed.value("gpu_data", json());
-  return parsed.is_array() ? parsed : json::array();
-}
-
-// A number, "512 MB", or {"value": 512, "unit": "MB"}; always mebibytes.
+// From {"value": 512, "unit": "MB"}, which means mebibytes; 0 for "N/A".
 double bytes_at(const json& entry, const std::string& key) {
-  json amount = entry.at("mem_usage").at(key);
-  if (amount.is_object()) amount = amount.value("value", json());
-  return k_mebibyte * number_in(amount.is_string() ? amount.get<std::string>() : amount.dump());
+  const json& amount = entry.at("mem_usage").at(key);
+  return amount.is_object() && amount.at("value").is_number() ? k_mebibyte * plausible(amount["value"]) : 0;
 }
 
 }  // namespace
@@ -61,16 +56,18 @@ std::vector<Gpu> read_nvidia_smi(std::string_view csv) {
 
 std::vector<Gpu> read_amd_smi(std::string_view facts, std::string_view usage) try {
   std::vector<Gpu> gpus;
-  const json usages = entries_of(usage);
-  for (const json& entry : entries_of(facts)) {
-    const int index = static_cast<int>(number_in(entry.at("gpu").dump()));
+  const json none = json::array();
+  const json listed = json::parse(facts);
+  const json usages = json::parse(usage, nullptr, false);
+  for (const json& entry : listed.at("gpu_data")) {
+    const int index = static_cast<int>(plausible(entry.at("gpu").get<double>()));
     const json& chip = entry.at("asic");
     Gpu gpu{.device = "rocm",
             .index = index,
             .id = fmt::format("amd-{}", index),
             .name = excerpt(chip.value("market_name", "AMD GPU")),
             .architecture = excerpt(chip.value("target_graphics_version", ""))};
-    for (const json& own : usages) {
+    for (const json& own : usages.contains("gpu_data") ? usages["gpu_data"] : none) {
       if (own.at("gpu") != index) continue;
       gpu.memory = bytes_at(own, "total_vram");
       gpu.used = bytes_at(own, "used_vram");

@@ -57,7 +57,7 @@ Skills::Skills(const std::vector<fs::path>& folders, const std::function<void(co
       if (kind == ".pdf")
         warn(fmt::format("{} is not read. Make text of it, with pdftotext for one", entry.path().string()));
       if (!entry.is_regular_file() || !is_among(kind, {".md", ".markdown", ".txt", ".rst"})) continue;
-      files[entry.path().lexically_relative(folder)] = decode_text(read_user_file(entry.path(), k_largest_file));
+      files[entry.path().lexically_relative(folder)] = read_user_text(entry.path(), k_largest_file);
     }
   }
   m_passages.run("CREATE VIRTUAL TABLE passages USING fts5 (text, is_manual UNINDEXED, tokenize = porter)");

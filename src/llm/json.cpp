@@ -1,16 +1,39 @@
 #include "llm/json.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/nesting.h"
 
 namespace arbor {
+namespace {
 
-Json parse_json(std::string_view text) {
-  Json value = is_modest_json(text) ? Json::parse(text, nullptr, false) : Json();
+constexpr size_t k_most_json_keys = 10'000;  // of one object, as keeping them in order takes quadratic time
+
+struct PastJsonLimit : std::exception {};
+
+}  // namespace
+
+Json parse_json(std::string_view text) try {
+  std::array<size_t, k_deepest_nesting> keys{};  // so far, in the object that is open at each depth
+  const auto check_limits = [&](int depth, Json::parse_event_t event, const Json& /*value*/) {
+    using Event = Json::parse_event_t;
+    const auto level = static_cast<size_t>(depth);
+    if (event == Event::object_start || event == Event::array_start) {
+      if (level >= k_deepest_nesting) throw PastJsonLimit();
+      keys[level] = 0;
+    }
+    if (event == Event::key && ++keys[level - 1] > k_most_json_keys) throw PastJsonLimit();
+    return false;
+  };
+  // This pass keeps nothing, as with a callback the library takes quadratic time to build a list of objects.
+  std::ignore = Json::parse(text, check_limits, false);
+  Json value = Json::parse(text, nullptr, false);
   if (value.is_discarded()) value = nullptr;
   return value;
+} catch (const PastJsonLimit&) {
+  return {};
 }
 
 std::string json_text(const Json& value) {

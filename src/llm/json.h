@@ -9,7 +9,7 @@ namespace arbor {
 
 using Json = nlohmann::ordered_json;
 
-// Null if `text` is not JSON, or is past the limits of base/nesting.h.
+// Null if `text` is not JSON, is nested over 64 levels deep, or has an object of over 10,000 keys.
 Json parse_json(std::string_view text);
 std::string json_text(const Json& value);
 

@@ -30,7 +30,7 @@ std::string recording_text(const std::string& label, const std::vector<RecordedR
 }
 
 RecordedModel::RecordedModel(const fs::path& file) {
-  const std::string text = decode_text(read_user_file(file, k_largest));
+  const std::string text = read_user_text(file, k_largest);
   int number = 0;
   for (const std::string_view line : lines_of(text)) {
     ++number;

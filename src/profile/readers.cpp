@@ -51,12 +51,10 @@ ParsedProfile read_profile(ByteStream bytes) {
       return tl::unexpected(fmt::format("it is over {}; expected a shorter profile", format_bytes(k_largest_profile)));
   }
   if (!bytes.fault().empty()) return tl::unexpected(bytes.fault());
-  if (text.starts_with('\xEF') || text.starts_with('\xFE') || text.starts_with('\xFF')) text = decode_text(text);
-  if (is_json(text)) return read_trace(std::move(text), bytes);
+  text.erase(0, text.size() - without_bom(text).size());
   if (is_binary(text))
     return read_pprof(text).map_error(
         [](const std::string& why) { return fmt::format("{}. Arbor reads {}", why, k_known_profiles); });
-  if (text.find('\n') == std::string::npos) text = replace_all(text, "\r", "\n");
   const auto table = read_kernel_table(text);
   return table ? *table : read_stacks(text);
 }

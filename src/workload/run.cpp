@@ -80,7 +80,7 @@ Attempt<Run> read_run(Finished finished, const Spec& spec, const Units& units) {
           .form = std::move(reported->form),
           .complaint = std::move(reported->complaint),
           .escaped = finished.escaped,
-          .results = from_file ? decode_text(unpacked(finished.artifact).value_or("")) : "",
+          .results = from_file ? std::string(without_bom(unpacked(finished.artifact).value_or(""))) : "",
           .tool = std::move(reported->tool),
           .errors = std::move(finished.err),
           .files = std::move(finished.written)};

@@ -85,7 +85,7 @@ def test_try_exits_with_one_unless_it_keeps(simple):
     [
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-8-sig"),
-        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("a/src", "src").replace("b/src", "src").rstrip("\n").encode(),
     ],
 )

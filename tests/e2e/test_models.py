@@ -263,7 +263,7 @@ def test_the_users_skills_and_manuals_reach_the_brief(modelled):
     repo, provider = modelled(rest="[search]\nskills = ['docs']", files={"docs/z9.md": manual})
     (repo.home / "arbor/skills").mkdir(parents=True)
     (repo.home / "arbor/skills/house.md").write_bytes(
-        "---\r\nfor: Specialist\r\n---\r\nOur house style.".encode("utf-16")
+        "---\r\nfor: Specialist\r\n---\r\nOur house style.".encode("utf-8-sig")
     )
     repo.arbor("run")
     assert "Our house style." in provider.asked("write")[0].text and "house style" not in provider.asked("plan")[0].text

@@ -249,7 +249,7 @@ ParserTargets output_targets() {
        {"0, GPU-a, 81559, 4, 9.0, NVIDIA H100\n1, GPU-b, [N/A], [N/A], 12.1, GB10\n",
         R"({"gpu_data": [{"gpu": 0, "asic": {"market_name": "MI300X", "target_graphics_version": "gfx942"}}]})"
         "\f"
-        R"([{"gpu": 0, "mem_usage": {"total_vram": {"value": 196592}, "used_vram": "283 MB"}}])"},
+        R"({"gpu_data": [{"gpu": 0, "mem_usage": {"total_vram": {"value": 196592}, "used_vram": "N/A"}}]})"},
        {"1e99, a, 1e308, -1, 9.0, b"}},
       {"compiler_log",
        compiler_log,

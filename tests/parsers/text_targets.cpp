@@ -1,7 +1,5 @@
 // Text, numbers and patterns.
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -17,25 +15,11 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string in_utf16(std::string text, const char* encoding) {
-  text.insert(0, "\xEF\xBB\xBF");
-  std::string wide(2 * text.size(), '\0');
-  char* from = text.data();
-  char* to = wide.data();
-  size_t left = text.size();
-  size_t room = wide.size();
-  iconv_t converter = iconv_open(encoding, "UTF-8");
-  iconv(converter, &from, &left, &to, &room);
-  iconv_close(converter);
-  return wide.substr(0, wide.size() - room);
-}
-
 bool text(const std::string& input) {
   const std::string decoded = decode_text(input);
   REQUIRE(is_utf8(decoded));
   if (is_plain_text(input)) REQUIRE(decoded == input);
-  REQUIRE(decode_text(in_utf16(decoded, "UTF-16LE")) == decoded);
-  REQUIRE(decode_text(in_utf16(decoded, "UTF-16BE")) == decoded);
+  REQUIRE(decode_text("\xEF\xBB\xBF" + decoded) == decoded);
 
   const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7F; };
   for (const std::string& shown : {printable(input), excerpt(input, 9), clipped(input, 30), last_lines(input, 2)})
@@ -155,13 +139,12 @@ ParserTargets text_targets() {
   return {
       {"text",
        text,
-       {"one\ntwo \x1b[32mgreen\x1b(B\n\u00e9\u20ac\U0001F600", "\xEF\xBB\xBFmarked", "caf\xE9",
-        in_utf16("a\u20ac\U0001F600\n", "UTF-16LE"), in_utf16("b\U0001F600", "UTF-16BE")},
+       {"one\ntwo \x1b[32mgreen\x1b(B\n\u00e9\u20ac\U0001F600", "\xEF\xBB\xBFmarked", "caf\xE9"},
        {"\xFF\xFE\x00\xDC"s}},
       {"units",
        units,
-       {"1,234.5 ms", "1h30m", "1:30:00", "2 GiB", "\u22121.5e-3 items/s", "12 345 678", "1.234,5", "0m3.25s", "50%"},
-       {"1m30s", "1e308d", "1e308 TB"}},
+       {"1,234.5 ms", "1h30m", "1:30:00", "2 GiB", "\u22121.5e-3 items/s", "12_345_678", "0m3.25s", "50%"},
+       {"1m30s", "12 345 678", "1.234,5", "1e308d", "1e308 TB"}},
       {"limits",
        limits,
        {"p99 (ms) <= 200 ms", "accuracy >= 0.99 * baseline", "a/b < baseline + 5%", "x \u2265 baseline / 2", "n = 3"},

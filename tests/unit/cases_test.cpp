@@ -262,9 +262,8 @@ TEST(Numbers, AreReadInsideWrappersAndNeverJoined) {
   for (const char* output : {"x: np.float32(0.5)", "x=tensor(0.5, device='cuda:0')", "{'x': Decimal('0.5')}"})
     EXPECT_EQ(read(output, {"x"}).metrics["x"], 0.5);
   EXPECT_THAT(refusal("x: array([0.5, 0.7])\nbye", {"x"}), HasSubstr("x: array([0.5, 0.7])"));
-  for (const char* output : {"x: 7 250 runs", "x: 7 250 3"})
+  for (const char* output : {"x: 7 250 runs", "x: 7 250 3", "x: 7 250 ms"})
     EXPECT_THAT(refusal(output, {"x"}), HasSubstr("ambiguous"));
-  EXPECT_EQ(read("x: 7 250 ms", {"x"}).metrics["x"], 7250);
 }
 
 TEST(WildcardLimits, HoldEachCaseAgainstItsOwnBaseline) {

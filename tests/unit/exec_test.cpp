@@ -55,9 +55,9 @@ TEST(Gpus, AreReadFromBothVendorsTools) {
   EXPECT_EQ(std::tuple(nvidia[0].memory, nvidia[0].architecture, nvidia[1].memory),
             std::tuple(81559.0 * 1048576, "sm_90", 0));
   EXPECT_TRUE(read_nvidia_smi("NVIDIA-SMI has failed, as, it, could, not, communicate").empty());
-  const auto amd =
-      read_amd_smi(R"({"gpu_data":[{"gpu":1,"asic":{"market_name":"MI300X","target_graphics_version":"gfx942"}}]})",
-                   R"([{"gpu":1,"mem_usage":{"total_vram":{"value":2,"unit":"MB"},"used_vram":"1 MB"}}])");
+  const auto amd = read_amd_smi(
+      R"({"gpu_data":[{"gpu":1,"asic":{"market_name":"MI300X","target_graphics_version":"gfx942"}}]})",
+      R"({"gpu_data":[{"gpu":1,"mem_usage":{"total_vram":{"value":2,"unit":"MB"},"used_vram":{"value":1}}}]})");
   ASSERT_EQ(amd.size(), 1);
   EXPECT_EQ(std::tuple(amd[0].index, amd[0].architecture, amd[0].memory, amd[0].used),
             std::tuple(1, "gfx942", 2097152, 1048576));

@@ -72,16 +72,25 @@ TEST(InputLimits, AFileIsRefusedByItsSize) {
   EXPECT_THAT(refusal_of([] { read_user_file("/dev/zero", 1'000'000); }), over("1.0 MB"));
 }
 
+TEST(InputLimits, AManualInUtf16IsRefusedByName) {
+  const fs::path manual = scratch_file("wide/a.md", std::string("\xFF\xFEh\0i\0", 6));
+  EXPECT_THAT(refusal_of([&] { Skills({manual.parent_path()}, {}); }), AllOf(HasSubstr("a.md"), HasSubstr("as UTF-8")));
+}
+
 std::string toml_refusal(const std::string& rest) {
   return refusal_of([&] { parse_spec("[target]\nbench = 'x'\n" + rest, {}); });
 }
 
 TEST(InputLimits, TomlNestsNoDeeperThan64LevelsInAnyWay) {
-  const std::string key = times(200'000, "a.") + "a";
-  for (const std::string& deep :
-       {key + " = 1", "[" + key + "]", "x = { " + key + " = 1 }", "'='." + key + " = 1", "x = " + times(65, "["),
-        "x = " + times(30, "{ a.b.c = "), R"(x = { a = """\""""", b = '''\'''', )" + key + " = 1 }"})
-    EXPECT_THAT(toml_refusal(deep), AllOf(HasSubstr("arbor.toml:3:"), HasSubstr("over 64 levels")));
+  for (const size_t levels : {65, 9'000, 200'000}) {
+    const std::string key = times(levels, "a.") + "a";
+    for (const std::string& deep : {key + " = 1", "[" + key + "]", "x = { " + key + " = 1 }", "'='." + key + " = 1"})
+      EXPECT_THAT(toml_refusal(deep),
+                  HasSubstr(levels > 10'000 ? "10000 dots" : "toml:3: this is nested over 64 levels"));
+  }
+  for (const std::string& deep : {times(65, "[") + times(65, "]"), times(30, "{ a.b.c = ") + "1" + times(30, "}")})
+    EXPECT_THAT(toml_refusal("x = " + deep), AllOf(HasSubstr("arbor.toml:3:"), HasSubstr("over 64 levels")));
+  EXPECT_THAT(toml_refusal("x = " + times(200'000, "[")), AllOf(HasSubstr("arbor.toml:3:"), HasSubstr("nested")));
 }
 
 TEST(InputLimits, TomlTextsAndCommentsAreNoNesting) {
@@ -118,8 +127,8 @@ TEST(InputLimits, JsonNestsNoDeeperThan64Levels) {
   EXPECT_TRUE(parse_json(nested(65)).is_null());
   EXPECT_TRUE(parse_json("[\"\\\"" + times(100, "[") + "\"]").is_array());
   EXPECT_TRUE(read_metrics(nested(64), {"a"}, {}));
-  EXPECT_THAT(refusal_of([&] { QuestionMaker({.dataset = scratch_file("deep", nested(65))}); }),
-              HasSubstr("nested over 64 levels"));
+  const std::string request = R"({"prompt": "p", "max_tokens": )" + nested(100'000) + "}";
+  EXPECT_THAT(refusal_of([&] { QuestionMaker({.dataset = scratch_file("deep", request)}); }), HasSubstr("max_tokens"));
   EXPECT_THAT(refusal_of([&] { std::ignore = KnowledgeBase(":memory:").import(nested(100'000), "a.json"); }),
               HasSubstr("nothing was imported"));
   EXPECT_THAT(read_profile("[" + nested(100'000) + "]").error(), HasSubstr("no timed event"));

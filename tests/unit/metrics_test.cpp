@@ -32,8 +32,6 @@ TEST(Metrics, ReadsOrdinarySpellings) {
                              "score: 1.2345e3",
                              "score: +12345E-1",
                              "score: 1,234.5",
-                             "score: 1.234,5",
-                             "score: 1 234.5",
                              "score: 1_234.5",
                              "score: 1'234.5",
                              "\x1b[1;32mscore\x1b[0m: \x1b[1m1234.5\x1b(B\x1b[m",
@@ -82,8 +80,8 @@ TEST(Metrics, NamesTheMetricThatIsNoNumber) {
        {"score: 1\nscore: 2", R"({"score": 1, "score": 2})", "score: 1\n{\"score\": 2}", "score: 1\nscore: nan"}) {
     EXPECT_THAT(refusal(output), HasSubstr("\"score\" was reported twice"));
   }
-  for (const char* output :
-       {"score: 1,5", "score: 0,125", "score: 1.2.3", "score: 12,34", "score: 1:30", "score: 0x1f"}) {
+  for (const char* output : {"score: 1,5", "score: 0,125", "score: 1.2.3", "score: 12,34", "score: 1:30", "score: 0x1f",
+                             "score: 1.234,5", "score: 1.234.567", "score: 1 234.5", "score: 12,34,567"}) {
     EXPECT_THAT(refusal(output), HasSubstr("ambiguous")) << output;
   }
 }

@@ -81,6 +81,27 @@ TEST_F(Objects, EveryKindOfChangeMakesAPatchThatApplies) {
   }
 }
 
+TEST_F(Objects, APatchKeepsTheFilesLineEndsHoweverItWasSaved) {
+  for (const std::string ending : {"\n", "\r\n"}) {
+    const auto tree_with = [&](const std::string& line) {
+      return repository->with_files(start, {{"a/b.c", replace_all("1\n" + line + "\n3\n", "\n", ending)}}, {});
+    };
+    for (const std::string names : {"--- a/a/b.c\n+++ b/a/b.c\n", "--- a/b.c.orig\t2026\n+++ a/b.c\t2026\n"}) {
+      const std::string hunk = "@@ -1,3 +1,3 @@\n 1\n-2\n+two\n 3\n";
+      for (const std::string& patch :
+           {names + replace_all(hunk, "\n", ending), "\xEF\xBB\xBF" + replace_all(names + hunk, "\n", "\r\n")})
+        EXPECT_EQ(repository->apply(tree_with("2"), patch), tree_with("two")) << patch;
+    }
+  }
+}
+
+TEST_F(Objects, APatchIsMergedWithALaterChangeUnlessTheyClash) {
+  const auto tree_with = [&](const char* text) { return repository->with_files(start, {{"a.c", text}}, {}); };
+  const std::string patch = repository->diff(tree_with("1\n2\n3\n"), tree_with("one\n2\n3\n"));
+  EXPECT_EQ(repository->apply(tree_with("1\n2\nthree\n"), patch), tree_with("one\n2\nthree\n"));
+  EXPECT_THAT(repository->apply(tree_with("uno\n2\n3\n"), patch).error(), testing::HasSubstr("a.c"));
+}
+
 TEST_F(Objects, AFailureIsAnErrorAndTheNextRequestIsAnswered) {
   EXPECT_THROW(std::ignore = repository->blob(std::string(40, 'a')), Error);
   EXPECT_THROW(std::ignore = repository->changes(start, std::string(40, 'a')), Error);

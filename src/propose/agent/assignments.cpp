@@ -23,7 +23,7 @@ std::string statement_for(const Spec& spec) {
     throw Error(Fault::usage,
                 "statement under [search] names {}, which is not a file. Write the task there, or take the key out",
                 spec.search.statement);
-  return decode_text(read_user_file(spec.search.statement, k_longest));
+  return read_user_text(spec.search.statement, k_longest);
 }
 
 double dollars_spent(const std::map<std::string, Bill>& bills) {

@@ -59,15 +59,6 @@ std::string_view start_of_value(std::string_view text) {
   return text;
 }
 
-// "12 100 ms" is one number, but "12 100 iterations" and "12 100 7" may well begin with two.
-bool may_be_two_numbers(std::string_view spelling, const Quantity& quantity, std::string_view rest) {
-  static const RE2 gap(R"(\d \d)");
-  if (!contains(spelling, " ") || !RE2::PartialMatch(std::string(spelling), gap)) return false;
-  if (quantity.unit.empty())
-    return rest.size() > 1 && rest[0] == ' ' && std::isdigit(static_cast<unsigned char>(rest[1])) != 0;
-  return !convert(quantity, "s") && !convert(quantity, "B") && !contains(quantity.unit, "/");
-}
-
 void read_pairs(std::string_view line, const Listener& listener) {
   static const RE2 unit_field(R"(\bunits? *[:=] *["']?([^\s"',;}]+))");
   std::string unit;
@@ -86,10 +77,6 @@ void read_pairs(std::string_view line, const Listener& listener) {
     if (is_in_clock || begins_with_timestamp(value)) {
       reading.spelling = value.substr(0, value.find_first_not_of("0123456789:.,+-/TZ"));
     } else {
-      if (reading.quantity && may_be_two_numbers(reading.spelling, *reading.quantity, rest)) {
-        reading.quantity = tl::unexpected(
-            fmt::format("\"{}\" is ambiguous; print one number, without spaces", excerpt(reading.spelling, 40)));
-      }
       if (!unit.empty() && reading.quantity && reading.quantity->unit.empty() &&
           is_measurement(metric_name(before.substr(before.find_last_of(" /") + 1))))
         reading.quantity->unit = unit;
@@ -131,8 +118,7 @@ void read_line(std::string_view line, const Listener& listener) {
 void read_output(std::string_view output, const Listener& listener) {
   constexpr size_t k_longest_result = 10'000;
   std::string plain;
-  if (output.starts_with('\xEF') || output.starts_with('\xFE') || output.starts_with('\xFF'))
-    output = plain = decode_text(output);
+  output = without_bom(output);
   if (contains(output, "\x1b")) output = plain = strip_colours(output);
   Cases cases;
   JsonReadings json(listener, cases);

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/nesting.h"
 #include "base/resources.h"
 #include "base/units.h"
 
@@ -27,9 +26,6 @@ std::string random_words(int64_t count, std::mt19937_64& random) {
 
 tl::expected<Question, std::string> read_question(std::string_view line) {
   using nlohmann::json;
-  if (!is_modest_json(line))
-    return tl::unexpected(
-        fmt::format("is nested over {} levels deep, or has over {} keys", k_deepest_nesting, k_most_json_keys));
   const json entry = json::parse(line, nullptr, false);
   if (entry.is_discarded()) return tl::unexpected<std::string>("is not JSON");
   Question question{entry.is_string() ? entry.get<std::string>() : ""};
@@ -39,8 +35,10 @@ tl::expected<Question, std::string> read_question(std::string_view line) {
   if (question.prompt.empty()) return tl::unexpected<std::string>("has no prompt");
   for (const char* key : {"max_tokens", "output_tokens"}) {
     if (!entry.contains(key) || entry[key].is_null()) continue;
-    const Quantity typed =
-        parse_quantity(entry[key].is_string() ? entry[key].get<std::string>() : entry[key].dump()).value_or(Quantity{});
+    const json& given = entry[key];
+    const Quantity typed = given.is_number()   ? Quantity{given.get<double>()}
+                           : given.is_string() ? parse_quantity(given.get<std::string>()).value_or(Quantity{})
+                                               : Quantity{};
     const double count = typed.unit.empty() ? typed.value : 0;
     if (!(count >= 1 && count <= 1e7)) return tl::unexpected(fmt::format("has {} that is not from 1 to 10000000", key));
     question.tokens = static_cast<int64_t>(count);
