@@ -2,6 +2,9 @@
 
 #include <toml++/toml.h>
 
+#include <filesystem>
+#include <kainjow/mustache.hpp>
+
 #include "base/resources.h"
 #include "config/table.h"
 #include "llm/json.h"
@@ -9,15 +12,13 @@
 namespace arbor {
 
 std::string prompt_text(const std::string& name) {
-  std::string text;
-  for (const std::string_view line : lines_of(resources().at("prompts/" + name + ".md"))) {
-    if (line.starts_with("{{") && line.ends_with("}}")) {
-      text += resources().at("prompts/parts/" + std::string(line.substr(2, line.size() - 4)) + ".md");
-    } else {
-      text.append(line).append("\n");
-    }
+  kainjow::mustache::data parts;
+  for (const auto& [file, text] : resources()) {
+    if (!file.starts_with("prompts/parts/")) continue;
+    parts.set(std::filesystem::path(file).stem(),
+              kainjow::mustache::partial([part = trim(text)] { return std::string(part); }));
   }
-  return text + "\n";
+  return kainjow::mustache::mustache(std::string(resources().at("prompts/" + name + ".md"))).render(parts) + "\n";
 }
 
 std::vector<Tool> tools_named(const Strings& names) {

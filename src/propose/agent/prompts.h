@@ -5,8 +5,7 @@
 
 namespace arbor {
 
-// A file in prompts/. A line "{{NAME}}" there stands for prompts/parts/NAME.md.
-
+// A Mustache template in prompts/, where "{{> NAME}}" stands for prompts/parts/NAME.md.
 std::string prompt_text(const std::string& name);
 // From prompts/tools.json.
 std::vector<Tool> tools_named(const Strings& names);
