@@ -33,7 +33,7 @@ Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps, c
 
 void revive(const Node& node, const Tree& tree, const Repository& repository, const Spec& spec) {
   if (!node.parent || repository.resolve(node.candidate.tree + "^{tree}")) return;
-  // Copies, as a long line of ancestors may put both back on the tree's shelf.
+  // Copies, as a long line of ancestors may make the tree evict both.
   const Change change = node.action.change;
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const Node before = tree.at(node.ended(Outcome::kept) ? node.incumbent() : *node.parent);

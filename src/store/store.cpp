@@ -76,8 +76,8 @@ Spent Store::spent() const {
   return get<Spent>(m_database, "spent");
 }
 
-Tree Store::tree(Tree::Shelf shelf) const {
-  Tree tree(std::move(shelf));
+Tree Store::tree(Tree::Loader load) const {
+  Tree tree(std::move(load));
   // Constraints first: any node that they cite is then already stored.
   tree.set_constraints(constraints());
   for (Strings rows;

@@ -22,7 +22,7 @@ class Store {
   [[nodiscard]] Header header() const;
   [[nodiscard]] Spent spent() const;
   [[nodiscard]] Outlook outlook() const;
-  [[nodiscard]] Tree tree(Tree::Shelf shelf = {}) const;
+  [[nodiscard]] Tree tree(Tree::Loader load = {}) const;
   [[nodiscard]] std::vector<Constraint> constraints() const;
   [[nodiscard]] std::vector<Node> nodes_from(NodeId first) const;
   [[nodiscard]] int node_count() const;

@@ -25,16 +25,20 @@ void add_to(Counts& counts, const Node& node) {
 }
 
 // The Critic goes back to failures, and the knob model and the playbooks to their own nodes.
-bool is_seldom_needed(const Node& loser) {
-  const Change& change = loser.action.change;
-  return loser.action.lineage || (loser.action.origin != Origin::user && !loser.failed() && !change.patches.empty() &&
-                                  change.knobs.empty() && change.settings.empty());
+bool is_seldom_needed(const Node& node) {
+  if (!node.verdict || node.ended(Outcome::kept) || node.ended(Reason::micro_win)) return false;
+  const Change& change = node.action.change;
+  return node.action.lineage || (node.action.origin != Origin::user && !node.failed() && !change.patches.empty() &&
+                                 change.knobs.empty() && change.settings.empty());
 }
 
 }  // namespace
 
 void Tree::put(Node node) {
-  if (node.id == next_id()) m_places.push_back(&m_nodes.emplace_back());
+  if (node.id == next_id()) {
+    m_places.push_back(&m_nodes.emplace_back());
+    if (m_load && m_nodes.size() > k_cached) evict();
+  }
   const Node& placed = *m_places.at(static_cast<size_t>(node.id)) = std::move(node);
   if (placed.verdict && placed.parent) add_to(m_counts, placed);
   if (!placed.action.lineage && placed.action.sources.size() == 1)
@@ -44,28 +48,24 @@ void Tree::put(Node node) {
   } else if (placed.ended(Outcome::kept)) {
     m_best = placed.id;
     m_keeps = keeps_after(std::move(m_keeps), placed);
-  } else if (m_shelf && placed.verdict && is_seldom_needed(placed) && &placed == &m_nodes.back()) {
-    m_losers.push_back(std::prev(m_nodes.end()));
   }
-  if (m_losers.size() <= k_recalled) return;
-  m_places.at(static_cast<size_t>(m_losers.front()->id)) = nullptr;
-  make_room();
-  m_recalled.splice(m_recalled.end(), m_nodes, m_losers.front());
-  m_losers.pop_front();
 }
 
-void Tree::make_room() const {
-  if (m_recalled.size() > k_recalled) m_recalled.pop_front();
+void Tree::evict() {
+  const auto old = std::prev(m_nodes.end(), k_cached + 1);
+  if (!is_seldom_needed(*old)) return;
+  m_places.at(static_cast<size_t>(old->id)) = nullptr;
+  m_cache.splice(m_cache.begin(), m_nodes, old);
+  if (m_cache.size() > k_cached) m_cache.pop_back();
 }
 
 const Node& Tree::at(NodeId id) const {
   if (const Node* node = m_places.at(static_cast<size_t>(id))) return *node;
-  if (const auto recalled = std::ranges::find(m_recalled, id, &Node::id); recalled != m_recalled.end()) {
-    m_recalled.splice(m_recalled.end(), m_recalled, recalled);
-    return *recalled;
-  }
-  make_room();
-  return m_recalled.emplace_back(m_shelf(id));
+  auto cached = std::ranges::find(m_cache, id, &Node::id);
+  if (cached == m_cache.end()) cached = m_cache.insert(cached, m_load(id));
+  m_cache.splice(m_cache.begin(), m_cache, cached);
+  if (m_cache.size() > k_cached) m_cache.pop_back();
+  return *cached;
 }
 
 std::vector<Keep> keeps_after(std::vector<Keep> keeps, const Node& kept) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
@@ -27,7 +26,7 @@ struct Withdrawal {
   bool restores = false;  // what the keep replaced comes back, and not the defaults
 };
 
-// Of all finished nodes but the root, on the shelf or not.
+// Of all finished nodes but the root, in memory or not.
 struct Counts {
   struct Patches {
     size_t count = 0;
@@ -40,15 +39,15 @@ struct Counts {
 
 // The shared working memory, as the search reads it. Ids count up from k_root.
 //
-// Expansions and specialists' patches that won nothing are most of a long campaign, and are seldom needed again. With a
-// shelf, the tree forgets all but the latest, and reads them back on demand. A reference to one then lasts until
-// k_recalled others have been used since; any other lasts for ever. For one thread only.
+// Expansions and specialists' patches that won nothing are most of a long campaign, and are seldom needed again. Given
+// a loader, the tree evicts each once k_cached nodes have come after it, and loads it again on demand. A reference to
+// one then lasts until k_cached others have been used since; any other lasts for ever. For one thread only.
 class Tree {
  public:
-  using Shelf = std::function<Node(NodeId)>;
-  static constexpr size_t k_recalled = 200;
+  using Loader = std::function<Node(NodeId)>;
+  static constexpr size_t k_cached = 200;
 
-  explicit Tree(Shelf shelf = {}) : m_shelf(std::move(shelf)) {}
+  explicit Tree(Loader load = {}) : m_load(std::move(load)) {}
   Tree(Tree&&) = default;
   Tree& operator=(Tree&&) = default;
 
@@ -56,7 +55,7 @@ class Tree {
   void put(Node node);
   void set_constraints(std::vector<Constraint> constraints) { m_constraints = std::move(constraints); }
 
-  // In order, without those on the shelf.
+  // In order, without those that were evicted.
   [[nodiscard]] const std::list<Node>& nodes() const { return m_nodes; }
   [[nodiscard]] NodeId next_id() const { return static_cast<NodeId>(m_places.size()); }
   [[nodiscard]] const Node& at(NodeId id) const;
@@ -76,15 +75,12 @@ class Tree {
   [[nodiscard]] bool was_taken_up(NodeId node, Origin origin) const { return m_taken_up.contains({node, origin}); }
 
  private:
-  using Place = std::list<Node>::iterator;
+  void evict();
 
-  void make_room() const;
-
-  Shelf m_shelf;
+  Loader m_load;
   std::list<Node> m_nodes;
-  std::deque<Node*> m_places;          // by id; null for a node on the shelf
-  std::deque<Place> m_losers;          // those that are not on it yet
-  mutable std::list<Node> m_recalled;  // the latest used last
+  std::vector<Node*> m_places;      // by id; null for a node that was evicted
+  mutable std::list<Node> m_cache;  // of evicted nodes, the latest used first
   std::vector<Keep> m_keeps;
   std::vector<Constraint> m_constraints;
   NodeId m_best = k_root;

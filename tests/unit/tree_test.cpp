@@ -42,7 +42,7 @@ TEST(Tree, ForgetsOnlyOldExpansionsThatLostAndReadsThemBack) {
     node.verdict = Verdict{.reason = id == 7 ? Reason::better : Reason::screened};
     tree.put(node);
   }
-  EXPECT_EQ(tree.nodes().size(), Tree::k_recalled + 5);
+  EXPECT_EQ(tree.nodes().size(), Tree::k_cached + 5);
   EXPECT_EQ(tree.best().id, 7);
   EXPECT_EQ(reads, 0);
   const Node* in_use = &tree.at(1);
@@ -53,7 +53,7 @@ TEST(Tree, ForgetsOnlyOldExpansionsThatLostAndReadsThemBack) {
   EXPECT_GT(reads, 1500);
 }
 
-TEST(Tree, ShelvesOldPatchesThatLostButNotFailuresAndStillCountsThem) {
+TEST(Tree, EvictsOldPatchesThatLostButNotFailuresAndStillCountsThem) {
   Tree tree([](NodeId id) { return Node{.id = id}; });
   tree.put({.verdict = Verdict{.reason = Reason::baseline}});
   for (NodeId id = 1; id <= 1000; ++id) {
@@ -66,7 +66,7 @@ TEST(Tree, ShelvesOldPatchesThatLostButNotFailuresAndStillCountsThem) {
                          .target = "f"},
               .verdict = Verdict{.reason = id <= 10 ? Reason::build_failed : Reason::worse}});
   }
-  EXPECT_EQ(tree.nodes().size(), 1 + 10 + Tree::k_recalled);
+  EXPECT_EQ(tree.nodes().size(), 1 + 10 + Tree::k_cached);
   EXPECT_EQ(tree.counts().outcomes_by_category.at("kernel"), (std::array{0, 990, 10}));
   EXPECT_EQ(tree.counts().patches_by_target.at("f").count, 1000);
   EXPECT_EQ(tree.counts().patches_by_target.at("f").latest.front(), 993);
