@@ -163,6 +163,23 @@ def test_a_shinka_task_takes_its_settings_from_the_launcher_and_hides_private_me
     assert "4242" not in bench(repo).stderr
 
 
+@pytest.mark.parametrize(
+    ("launcher", "note", "statement"),
+    [
+        ('open("ran", "w")\nEvolutionConfig(task_sys_msg=f"Pack {n}circles.".strip())', "fixed text", "Pack circles."),
+        ("a = 'x'\n" + "a = a + a\n" * 60 + "EvolutionConfig(llm_models=[a])", "computes llm_models", ""),
+        ("EvolutionConfig(task_sys_msg=", "could not parse run_evo.py (SyntaxError", ""),
+    ],
+    ids=["computed", "endless", "broken"],
+)
+def test_a_launcher_is_not_run_and_a_note_says_what_it_does_not_tell(empty, task, launcher, note, statement):
+    write(task, {**SHINKA, "run_evo.py": launcher})
+    result = empty.arbor("import", str(task))
+    assert result.status == 0 and note in " ".join(result["notes"])
+    assert statement in (empty.path / "arbor-task.md").read_text()
+    assert not (task / "ran").exists() and not (empty.path / "ran").exists()
+
+
 def test_a_shinka_task_may_name_its_files_in_yaml_and_be_in_any_language(imported):
     evaluator = """
         import json, pathlib, subprocess, sys

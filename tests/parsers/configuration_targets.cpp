@@ -8,7 +8,6 @@
 #include "knowledge/skills.h"
 #include "parsers/targets.h"
 #include "setup/import/import_config.h"
-#include "setup/import/import_python.h"
 #include "setup/init/config_text.h"
 #include "workload/server/questions.h"
 
@@ -146,19 +145,6 @@ bool task_yaml(const std::string& input) {
   return imports(root);
 }
 
-bool task_launcher(const std::string& input) {
-  const auto values = python_values(input);
-  if (is_plain_text(input)) {
-    const auto again = python_values("# first = 1\r\n" + with_crlf(input));
-    REQUIRE(again.size() == values.size());
-    for (const auto& [name, value] : values) REQUIRE(again.at(name).items == value.items);
-  }
-  static const fs::path root = scratch_file("launcher/evaluate.py", "program_path, results_dir").parent_path();
-  static const fs::path seed = scratch_file("launcher/initial.py", "");
-  scratch_file("launcher/run_evo.py", input);
-  return imports(root);
-}
-
 bool playbook(const std::string& input) {
   const Playbook book = parse_playbook(input, "mine.toml");
   Strings ids;
@@ -227,12 +213,6 @@ ParserTargets configuration_targets() {
         "evo_config:\n  num_generations: 20\n  max_api_costs: 2.5\n  llm_models: [a/b]\n  init_program_path: "
         "initial_program.py\njob_config:\n  time: \"00:10:00\"\n  conda_env: e\n  extra_cmd_args: {n: 3, f: true}\n"},
        {"evaluator:\n  timeout: 1e308\n"}},
-      {"task_launcher",
-       task_launcher,
-       {"ROOT = Path(__file__).parent\nmessage: str = r'a\\n' \"\"\"b\n\"\"\" + f'{x}'\njob = "
-        "LocalJobConfig(eval_program_path=str(ROOT / 'evaluate.py'),\n  time='00:05:00', extra_cmd_args={'n': 1_0, "
-        "'f': "
-        "True})\nevo = EvolutionConfig(task_sys_msg=message, num_generations=40, llm_models=['a', 'b'])  # all\n"}},
       {"playbook",
        playbook,
        {"[[step]]\nid = 'o3'\nspeedup = 1.2\nflags = { gcc = ['-O3'] }\nreaches = { program = 1 }\nlibrary = "

@@ -12,7 +12,6 @@
 #include "profile/readers.h"
 #include "propose/agent/patches.h"
 #include "setup/import/import_folder.h"
-#include "setup/import/import_python.h"
 #include "setup/import/import_settings.h"
 #include "setup/init/proposal.h"
 #include "support/survey.h"
@@ -111,14 +110,6 @@ TEST(InputLimits, YamlIsMeasuredWithItsAliasesWrittenOut) {
   EXPECT_THAT(yaml_refusal("a: &a {<<: *a}"), HasSubstr("holds itself"));
   EXPECT_THAT(yaml_refusal("a: " + times(65, "[") + times(65, "]")), HasSubstr("over 64 levels"));
   EXPECT_EQ(yaml_refusal("a: &a " + times(60, "[") + times(60, "]") + "\nb: *a"), "");
-}
-
-TEST(InputLimits, ALaunchersValuesStopGrowing) {
-  const auto values =
-      python_values("first = 'x'\na0 = 'x'\n" + numbered(30, "a{0} = a{1} + a{1}\n") + numbered(100, "b{0} = a19\n"));
-  EXPECT_TRUE(values.at("first").is_whole && values.at("a19").is_whole);
-  EXPECT_FALSE(values.at("a30").is_whole);
-  EXPECT_FALSE(values.at("b100").is_whole);
 }
 
 TEST(InputLimits, JsonNestsNoDeeperThan64Levels) {

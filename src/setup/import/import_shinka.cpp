@@ -1,11 +1,38 @@
+#include "base/resources.h"
 #include "base/units.h"
+#include "exec/process.h"
+#include "llm/json.h"
 #include "setup/import/import_formats.h"
-#include "setup/import/import_python.h"
 
 namespace arbor {
 namespace {
 
 const std::string k_extra_arguments = "job.extra_cmd_args";
+
+constexpr double k_launcher_seconds = 20;
+constexpr double k_launcher_memory = 1e9;
+
+std::string last_part(const std::string& key) {
+  return key.substr(key.find('.') + 1);
+}
+
+// Has Python parse the script. Null, with a note, if it cannot.
+Json launcher_values(const fs::path& file, const Strings& keys, Strings& notes) {
+  Strings arguments{"/usr/bin/env", "python3", "-I", "-c", std::string(resources().at("peers/read_launcher.py"))};
+  for (const std::string& key : keys) arguments.push_back(last_part(key));
+  const Finished parsed = run({.arguments = arguments,
+                               .environment = host_environment(),
+                               .input = read_task_text(file),
+                               .seconds = k_launcher_seconds,
+                               .memory = k_launcher_memory});
+  if (!parsed.succeeded()) {
+    notes.push_back(
+        fmt::format("python3 could not parse {} ({}), so none of its settings was imported. Add them by hand",
+                    file.filename().string(),
+                    parsed.ending == Ending::exited ? excerpt(last_lines(parsed.err, 1)) : "it is too large"));
+  }
+  return parse_json(parsed.out);
+}
 
 void add_launcher(const TaskFolder& folder, const std::string& launcher, TaskSettings& settings, Strings& notes) {
   static const Strings keys{"evo.task_sys_msg",
@@ -20,11 +47,12 @@ void add_launcher(const TaskFolder& folder, const std::string& launcher, TaskSet
                             "job.activate_script",
                             k_extra_arguments};
   const fs::path file = folder.root / launcher;
-  const auto values = python_values(read_task_text(file));
+  const Json values = launcher_values(file, keys, notes);
   for (const std::string& key : keys) {
-    const std::string name = key.substr(key.find('.') + 1);
+    const std::string name = last_part(key);
     if (!values.contains(name) || !settings.list(key).empty()) continue;
-    const auto& [items, is_whole] = values.at(name);
+    const Strings items = values[name]["items"];
+    const bool is_whole = values[name]["whole"];
     if (name.ends_with("_path")) {
       // Its start is often the script's own folder. One that leads nowhere is looked for by its usual name.
       if (items.size() == 1 && (is_whole || !folder.locate(items[0]).empty())) settings.add(key, items, file);
