@@ -37,6 +37,8 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   CLI::App* init = add("init", "Inspect the repository, and write a commented arbor.toml");
   add_target(init);
   init->add_flag("--force", arguments.force, "Replace the file that is there, and keep a copy of it");
+  init->add_flag("--no-sandbox", arguments.no_sandbox,
+                 "Let the build tools read the project outside the sandbox, with the network");
   init->add_flag("--schema", arguments.schema, "Only print the JSON Schema of arbor.toml");
 
   add("doctor", "Test the set-up before time and money are spent")

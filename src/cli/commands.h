@@ -20,7 +20,7 @@ struct Arguments {
 
   std::optional<std::string> bench, build, check;
   Strings edit;
-  bool force = false, schema = false;
+  bool force = false, schema = false, no_sandbox = false;
 
   Strings patches, knobs;
   std::string from, title;

@@ -1,9 +1,9 @@
 #include "cli/given_target.h"
 
 #include "base/error.h"
-#include "cli/take_survey.h"
 #include "setup/init/config_text.h"
 #include "setup/init/patterns.h"
+#include "setup/init/take_survey.h"
 #include "store/store.h"
 
 namespace arbor {

@@ -3,13 +3,15 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <memory>
+
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
 #include "cli/given_target.h"
 #include "cli/json_parts.h"
-#include "cli/take_survey.h"
 #include "setup/init/config_text.h"
+#include "setup/init/take_survey.h"
 
 namespace arbor {
 namespace {
@@ -71,6 +73,15 @@ ConfigProposal propose_with_questions(const Survey& survey, Answers answers) {
   return proposal;
 }
 
+// A large project takes a minute to configure.
+void announce_tools(Survey& survey) {
+  survey.ask = [inner = survey.ask, announced = std::make_shared<Strings>()](const ToolQuery& query) {
+    if (!is_among(query.program, *announced)) fmt::print(stderr, "Asking {} about the project\n", query.program);
+    add_once(*announced, query.program);
+    return inner(query);
+  };
+}
+
 ConfigProposal summary_of(const Spec& spec) {
   const Target& target = spec.target;
   return {.setup = target.setup,
@@ -95,8 +106,9 @@ Written compose(const Project& project, const Arguments& arguments) {
             .proposal = proposal,
             .is_campaigns = true};
   }
-  const Survey survey = take_survey(project.repository());
+  Survey survey = take_survey(project.repository(), !arguments.no_sandbox);
   const bool may_ask = !arguments.json && isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+  if (may_ask) announce_tools(survey);
   Written written{.proposal = may_ask ? propose_with_questions(survey, answers) : propose_config(survey, answers)};
   ConfigProposal& proposal = written.proposal;
   written.text = config_text(proposal);

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import signal
 import subprocess
 
@@ -112,6 +113,80 @@ def test_the_written_file_works_unedited(make, files, name, wrong, frozen):
         assert "BenchmarkSum" in str(repo.arbor("profile")["bottlenecks"])
 
 
+def test_a_new_source_file_is_editable_and_an_unbuilt_one_is_not(make):
+    makefile = "app: $(filter-out old.c,$(wildcard *.c))\n\t$(CC) -o $@ $^\ncheck: app\n\t./app | grep 500500\n"
+    repo = make({"Makefile": makefile, "main.c": C_SOURCES["src/main.c"], "sum.c": SUM, "old.c": SUM})
+    assert repo.arbor("init")["edit"] == ["*.c", "*.h", "!old.c"]
+    assert repo.attempt({"sum.c": "\n", "fast.c": WRONG_SUM})["reason_code"] == "check_failed"
+    assert repo.attempt({"old.c": "\n"})["reason_code"] == "frozen_file"
+
+
+def tree_of(repo):
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_size) for path in repo.path.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("options", [(), ("--no-sandbox",)], ids=["sandbox", "none"])
+def test_build_scripts_see_ignored_files_and_write_only_to_a_copy(make, options):
+    script = """
+        project(p C)
+        file(STRINGS local/name.txt name)
+        add_executable(${name} main.c)
+        file(WRITE ${CMAKE_SOURCE_DIR}/made.h "")
+        file(APPEND ${CMAKE_SOURCE_DIR}/local/name.txt "\\n")
+        execute_process(COMMAND touch "@OUTSIDE@/ran")
+        """
+    repo = make({"CMakeLists.txt": script, "main.c": "int main(void) {}\n", ".gitignore": "local\n"})
+    repo.write({"local/name.txt": "app"})
+    repo.environment["TMPDIR"] = str(repo.home)
+    before = tree_of(repo)
+    assert repo.arbor("init", *options)["bench"] == "build/app"
+    (repo.path / "arbor.toml").unlink()
+    changed = {path for path, _ in tree_of(repo).items() ^ before.items() if ".git" not in path.parts}
+    assert changed == set() and list(repo.home.glob("arbor-init-*")) == []
+    assert (repo.outside / "ran").exists() == bool(options)
+
+
+def test_the_copy_is_not_made_through_a_link(make):
+    repo = make({**MAKE, ".gitignore": "models\n"})
+    weights = repo.outside / "large.gguf"
+    weights.touch()
+    os.truncate(weights, 30_000_000)
+    (repo.path / "models").symlink_to(repo.outside)
+    (repo.path / "src").rename(repo.outside / "src")
+    (repo.path / "src").symlink_to(repo.outside / "src")
+    assert repo.arbor("init", "--bench", "./app")["check"] == "make check"
+    assert weights.stat().st_size == 30_000_000 and (repo.outside / "src/sum.c").read_text() == SUM
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("CMakeLists.txt", "project(p NONE)\nfind_package(Absent REQUIRED)\n", "FindAbsent"),
+        ("Makefile", "$(error set TARGET first)\n", "set TARGET first"),
+        ("meson.build", "project('p')\nerror('no luck')\n", "no luck"),
+    ],
+    ids=["cmake", "make", "meson"],
+)
+def test_a_tool_that_fails_is_quoted_and_the_usual_build_is_written(make, name, text, cause):
+    found = make({**C_SOURCES, name: text}).arbor("init")
+    assert found.status == 0 and found["build"] and found["edit"] == ["src/**"]
+    assert [note for note in found["notes"] if cause in note and "arbor init --force" in note]
+
+
+def test_a_missing_tool_or_sandbox_is_named_with_its_remedy(make):
+    repo = make(MAKE)
+    (repo.outside / "git").symlink_to(shutil.which("git", path=repo.environment["PATH"]))
+    whole_path, repo.environment["PATH"] = repo.environment["PATH"], str(repo.outside)
+    found = repo.arbor("init")
+    assert found["build"] == "make" and len(found["notes"]) == 1
+    assert "make is not on PATH" in found["notes"][0] and "Install it" in found["notes"][0]
+
+    (repo.outside / "bwrap").symlink_to("/bin/false")
+    repo.environment["PATH"] += ":" + whole_path
+    assert "--no-sandbox" in repo.arbor("init", "--force")["notes"][0]
+    assert repo.arbor("init", "--force", "--no-sandbox")["bench"] == "./app"
+
+
 def test_a_launch_script_becomes_a_server_that_runs(make):
     repo = make({"start.sh": "#!/bin/sh\nBIN=bin\n$BIN/llama-server --port 8080 >log &\n", "src/ways.txt": ""})
     repo.write({"bin/llama-server": f'#!/bin/sh\nexec python3 {STUB_SERVER} "$@"\n'})
@@ -122,7 +197,7 @@ def test_a_launch_script_becomes_a_server_that_runs(make):
     assert repo.arbor("profile").status == 0
 
 
-def test_ignored_weights_and_an_environment_are_seen_and_nothing_is_run(make):
+def test_ignored_weights_and_an_environment_are_seen_and_nothing_runs_outside_the_sandbox(make):
     trap = "import pathlib; pathlib.Path('@OUTSIDE@/ran').touch()\n"
     repo = make({".gitignore": "models\n", "Makefile": "X := $(shell touch @OUTSIDE@/ran)\n", "site.py": trap})
     repo.write({"setup.py": trap, "models/small.gguf": "GGUF", ".venv/pyvenv.cfg": "", "test_a.py": "def test(): 1"})

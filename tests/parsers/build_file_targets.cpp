@@ -1,4 +1,4 @@
-// The build files and scripts that `arbor init` reads.
+// The files, and the build tools' answers, that `arbor init` reads.
 
 #include "config/spec.h"
 #include "parsers/targets.h"
@@ -8,6 +8,7 @@
 namespace arbor::parsers {
 namespace {
 
+// Each of `names` is a file, or after "?" a word in the question to a tool, whose answer the text is.
 std::string config_for(const Strings& names, const Strings& texts) {
   Files files{{"src/main.c", "int main() {}\n"},
               {"src/sum.c", ""},
@@ -16,8 +17,19 @@ std::string config_for(const Strings& names, const Strings& texts) {
               {"benches/speed.rs", "criterion"},
               {"tests/test_sum.c", "int main() {}\n"},
               {"tests/test_sum.py", "def test_sum(): ...\n"}};
-  for (size_t i = 0; i < names.size(); ++i) files[names[i]] = texts[i];
-  ConfigProposal proposal = propose_config(survey_of(files), {});
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].starts_with('?')) files[names[i]] = texts[i];
+  }
+  Survey survey = survey_of(files);
+  survey.ask = [&](const ToolQuery& query) {
+    ToolReply reply{.folder = "/repo", .scratch = "/s"};
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (names[i].starts_with('?') && contains(query.command, names[i].substr(1)))
+        reply.out = replace_all(replace_all(texts[i], "\r\n", "\n"), "~", "\f");
+    }
+    return reply;
+  };
+  ConfigProposal proposal = propose_config(survey, {});
   if (proposal.bench.command.empty()) proposal.bench.command = "none-found";
   return config_text(proposal);
 }
@@ -35,39 +47,35 @@ auto files_named(const Strings& names, const std::string& sign) {
   };
 }
 
-constexpr const char* k_cmake = R"cmake(project(app C) #[=[ a
-comment ]=]
-option(APP_BUILD_TESTS "Tests" OFF)
-set(NAMES bench "other")
-list(APPEND NAMES third)
-file(GLOB SOURCES src/*.c)
-function(program name)
-  add_executable(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
-endfunction()
-foreach(name IN LISTS NAMES)
-  program(app_${name} ${SOURCES})
-endforeach()
-if(NOT (WIN32 OR CMAKE_BUILD_TYPE STREQUAL "Debug") AND APP_BUILD_TESTS)
-  include(CTest)
-  add_subdirectory(tests)
-elseif(APPLE)
-  return()
-endif()
-)cmake";
+// "~" stands for a form feed, at which the input is cut.
+constexpr const char* k_cmake =
+    "\f"
+    R"(testing /s/cmake/tests
+excluded app_bench
+~{"entries": [{"name": "APP_BUILD_TESTS", "type": "BOOL", "value": "OFF"}]}
+~{"name": "app_bench", "type": "EXECUTABLE", "artifacts": [{"path": "bin/app_bench"}], "sources": [{"path": "src/main.c"}]}
+~{"tests": [{"name": "t"}]})";
 
 constexpr const char* k_make =
-    "NAME := app\nCFLAGS += -O2 # fast\ninclude rules.mk\n.PHONY: all bench\nall: $(NAME)\nifdef X\nendif\n"
-    "$(NAME): src/main.o \\\n  $(patsubst %.c,%.o,src/sum.c)\n\t$(CC) -o $@ $^\nbench: ${NAME} ; @./$(NAME) data\n"
-    "\fdefine X\na: b\nendef\ntest: all\n\t./app --check\n";
+    "\f.DEFAULT_GOAL := all\n\n# Files\n\nall: app\n#  Phony target\n\n# Not a target:\nsrc/main.c:\n\n"
+    "app: main.o | out\n\t$(CC) -o $@ $^\n\nbench:: app\n\t+./app data\n"
+    "\fmake: Entering directory '/repo'\n<builtin>: update target 'main.o' due to: src/main.c\n"
+    "cc -c -o main.o src/main.c\nMakefile:3: update target 'app' due to: main.o\nmake -C src\n"
+    "make[1]: Entering directory '/repo/src'\ncc \\\n -o ../app ../main.o *.c\nmake[1]: Leaving directory '/repo/src'\n"
+    "Makefile:5: target 'bench' does not exist\n./app data\n";
 
 constexpr const char* k_meson =
-    "project('app', 'c') # it\nexe = executable('speed', files('src/main.c'))\nbenchmark('b', exe)\nsubdir('tests')\n"
-    "\ftest('t', executable('t', 'test_sum.c'))\n\foption('tests', type: 'boolean', value: false)\n";
+    "\f"
+    R"({"buildoptions": [{"name": "tests", "value": false}], "tests": [{"cmd": ["/s/meson/t"]}],
+"benchmarks": [{"cmd": ["/s/meson/speed"], "env": {}}], "targets": [{"type": "executable", "filename": ["/s/meson/speed"],
+"target_sources": [{"sources": ["/repo/src/main.c"]}]}]})";
 
 constexpr const char* k_cargo =
-    "[package]\nname = 'app'\n[workspace]\nmembers = ['crates/*']\n[dev-dependencies]\ncriterion = \"0.3\"\n"
-    "[[bench]]\nname = 'speed'\nrequired-features = ['x']\n[[bin]]\nname = 'tool'\npath = 'src/main.rs'\n";
+    "\f"
+    R"({"target_directory": "/repo/target", "packages": [{"name": "app",
+"manifest_path": "/repo/Cargo.toml", "dependencies": [{"name": "criterion", "req": "^0.3"}, {"path": "/repo/x"}], "targets": [
+{"name": "speed", "kind": ["bench"], "src_path": "/repo/benches/speed.rs", "required-features": ["x"]},
+{"name": "tool", "kind": ["bin"], "src_path": "/repo/src/main.rs"}]}]})";
 
 constexpr const char* k_python =
     "[build-system]\nrequires = ['setuptools']\n[project]\nname = 'app'\ndependencies = ['numpy>=1; os_name==\"a\"']\n"
@@ -82,12 +90,10 @@ constexpr const char* k_compose =
 
 ParserTargets build_file_targets() {
   return {
-      {"cmake",
-       files_named({"CMakeLists.txt", "tests/CMakeLists.txt"}, "build/bin/app_bench"),
-       {k_cmake + std::string("\fadd_executable(t test_sum.c)\nadd_test(t t)\n")}},
-      {"make", files_named({"Makefile", "rules.mk"}, "make -s bench"), {k_make}},
-      {"meson", files_named({"meson.build", "tests/meson.build", "meson.options"}, "/speed"), {k_meson}},
-      {"cargo", files_named({"Cargo.toml"}, "cargo bench"), {k_cargo}},
+      {"cmake", files_named({"CMakeLists.txt", "?cmake -B"}, "build/bin/app_bench"), {k_cmake}},
+      {"make", files_named({"Makefile", "?-pn", "?--trace"}, "make -s bench"), {k_make}},
+      {"meson", files_named({"meson.build", "?introspect"}, "/speed"), {k_meson}},
+      {"cargo", files_named({"Cargo.toml", "?metadata"}, "cargo bench"), {k_cargo}},
       {"go",
        files_named({"go.mod", "main.go", "sum_test.go"}, "-bench ."),
        {"module example.org/app/v2\nrequire a v1\n\fpackage main\nfunc main() {}\n"

@@ -1,8 +1,12 @@
 #include <gmock/gmock.h>
 
+#include <memory>
+
 #include "base/error.h"
 #include "config/spec.h"
+#include "parsers/targets.h"
 #include "setup/init/config_text.h"
+#include "setup/init/tool_runner.h"
 #include "support/survey.h"
 #include "workload/formats/metrics.h"
 
@@ -19,9 +23,26 @@ using testing::Not;
 
 constexpr const char* k_main = "int main() {}\n";
 
+// The real tools, which are asked about each set of files only once.
+ToolRunner& tools_for(const Files& files) {
+  static std::map<Files, std::unique_ptr<ToolRunner>> runners;
+  std::unique_ptr<ToolRunner>& runner = runners[files];
+  if (runner) return *runner;
+  const std::string folder = fmt::format("project {}/", runners.size());
+  Strings paths;
+  for (const auto& [path, text] : files) {
+    parsers::scratch_file(folder + path, text);
+    paths.push_back(path);
+  }
+  runner =
+      std::make_unique<ToolRunner>(parsers::scratch_file(folder + "mark", "").parent_path(), paths, Strings(), true);
+  return *runner;
+}
+
 // On a machine that has pip and every build tool.
 Survey equipped(const Files& files) {
   Survey survey = survey_of(files);
+  survey.ask = [files](const ToolQuery& query) { return tools_for(files).ask(query); };
   survey.python_packages = {"pip"};
   survey.programs = {looked_for_programs().begin(), looked_for_programs().end()};
   return survey;
@@ -52,6 +73,7 @@ Strings editable(const Files& files, const Answers& answers = {}) {
 
 Files cmake_project() {
   return {{"CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.20)
     project(Sorter CXX)  # add_executable(commented_out x.cpp)
     #[[ add_executable(bench_in_a_comment x.cpp) ]]
     option(SORTER_BUILD_TESTS "Tests (slow) too" OFF)
@@ -64,8 +86,11 @@ Files cmake_project() {
     endif()
     if(SORTER_BUILD_TESTS)
       enable_testing()
+      include(FetchContent)
+      FetchContent_Declare(googletest URL /absent/googletest.zip)
       FetchContent_MakeAvailable(googletest)
       add_executable(verify src/sort_test.cpp)
+      target_link_libraries(verify GTest::gtest_main)
       add_test(NAME verify COMMAND verify)
     endif()
     add_subdirectory(timing)
@@ -85,7 +110,8 @@ Files cmake_project() {
     endforeach()
   )"},
           {"timing/large.cpp", "BENCHMARK(BM_Sort);\n"},
-          {"src/sort.cpp", ""},
+          {"src/sort.cpp", "#include \"sort.h\"\n"},
+          {"src/sort_win32.cpp", ""},
           {"src/sort.h", ""},
           {"src/sort_test.cpp", k_main},
           {"third_party/lib/lib.c", ""}};
@@ -114,6 +140,7 @@ TEST(DetectCMake, BuildsWhereTheGivenCommandLooksAndOnlyWhatItNeeds) {
 
 TEST(DetectCMake, TurnsOnOneOfSeveralOptionsThatWouldEachDo) {
   const ConfigProposal proposal = found({{"CMakeLists.txt", R"(
+    project(x C)
     option(X_BENCH "" OFF)
     option(X_TESTING "" OFF)
     if(X_BENCH OR X_TESTING)
@@ -124,7 +151,7 @@ TEST(DetectCMake, TurnsOnOneOfSeveralOptionsThatWouldEachDo) {
 }
 
 TEST(DetectCMake, TakesALoneProgramUnlessItNeedsArguments) {
-  Files files{{"CMakeLists.txt", "project(app)\nadd_executable(${PROJECT_NAME} main.c)"}, {"main.c", k_main}};
+  Files files{{"CMakeLists.txt", "project(app C)\nadd_executable(${PROJECT_NAME} main.c)"}, {"main.c", k_main}};
   EXPECT_EQ(found(files).bench.command, "build/app");
   EXPECT_THAT(editable(files), ElementsAre("main.c"));
   files["main.c"] = R"(int main() { puts("Usage: app FILE"); })";
@@ -132,9 +159,51 @@ TEST(DetectCMake, TakesALoneProgramUnlessItNeedsArguments) {
   EXPECT_EQ(found(files).other_benchmarks.at(0).command, "build/app");
 }
 
+TEST(DetectCMake, SeesWhatOnlyARunOfCMakeShows) {
+  const Files files{{"CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.20)
+    project(p C)
+    file(STRINGS names.txt name)
+    add_subdirectory(qa)
+    add_subdirectory(extra EXCLUDE_FROM_ALL))"},
+                    {"names.txt", "bench\n"},
+                    {"qa/CMakeLists.txt", "enable_testing()\nadd_test(NAME t COMMAND true)"},
+                    {"extra/CMakeLists.txt", R"(
+    add_executable(timer timer.c ../sum.c)
+    set_target_properties(timer PROPERTIES OUTPUT_NAME ${name}_$<CONFIG> RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin))"},
+                    {"extra/timer.c", k_main},
+                    {"sum.c", ""}};
+  const ConfigProposal proposal = found(files);
+  EXPECT_EQ(proposal.bench.command, "bin/bench_Release");
+  EXPECT_THAT(proposal.build, EndsWith("--target all timer"));
+  EXPECT_EQ(proposal.check, "ctest --test-dir build/qa --output-on-failure");
+  EXPECT_EQ(assumed(files, "bin/bench_Release 5").build, proposal.build);
+}
+
+TEST(DetectCMake, LeavesOffAnOptionThatFailsAndSaysWhy) {
+  const ConfigProposal proposal = found({{"CMakeLists.txt", R"(
+    project(p C)
+    option(BUILD_TESTS "" OFF)
+    add_executable(bench b.c)
+    if(BUILD_TESTS)
+      message(FATAL_ERROR "install the frobnicator")
+    endif())"},
+                                         {"b.c", k_main}});
+  EXPECT_EQ(proposal.bench.command, "build/bench");
+  EXPECT_THAT(proposal.build, Not(HasSubstr("BUILD_TESTS")));
+  EXPECT_THAT(proposal.notes, ElementsAre(AllOf(HasSubstr("BUILD_TESTS is left off"), HasSubstr("frobnicator"))));
+}
+
+TEST(Detect, TakesTheBuildThatWorksHere) {
+  const ConfigProposal proposal = found(
+      {{"CMakeLists.txt", "project(p NONE)\nmessage(FATAL_ERROR no)"}, {"Makefile", "all: app"}, {"app.c", k_main}});
+  EXPECT_EQ(proposal.build, "make");
+  EXPECT_EQ(proposal.bench.command, "./app");
+}
+
 TEST(Detect, EndsOnBuildFilesThatAreBrokenOrEndless) {
-  const Strings texts{"function(f)\nf()\nf()\nendfunction()\nf()",
-                      "include(CMakeLists.txt)\nadd_subdirectory(.)\nset(a ${a}${a}x)",
+  const Strings texts{"project(p NONE)\nfunction(f)\nf()\nf()\nendfunction()\nf()",
+                      "project(p NONE)\ninclude(CMakeLists.txt)\nadd_subdirectory(.)\nset(a ${a}${a}x)",
                       "if(" + std::string(5000, '(') + "\nforeach(\n\"${",
                       "A = $(A) $(A) $(B\nB := $(A)\ninclude Makefile\n$(A): $(B)\n\t$\n:\n=\n",
                       "subdir('.')\nsubdir('..')\nexecutable(",
@@ -178,7 +247,46 @@ TEST(DetectMake, RunsTargetsThatOnlyLinkAProgram) {
   EXPECT_EQ(proposal.build, "make bench test");
   EXPECT_EQ(proposal.bench.command, "./bench");
   EXPECT_EQ(proposal.check, "./test");
-  EXPECT_THAT(proposal.edit, ElementsAre("lib.c"));
+  EXPECT_THAT(proposal.edit, ElementsAre("*.c", "*.h", "!b.c", "!t.c"));
+}
+
+TEST(DetectMake, SeesProgramsThatFunctionsAndInnerMakefilesName) {
+  const Files files{{"Makefile",
+                     "P := $(patsubst %.c,out/%,$(wildcard bench_*.c))\nall: $(P)\n\t$(MAKE) -C tool\n"
+                     "out/%: %.c\n\tmkdir -p out && $(CC) -o $@ $< lib/*.c\n"},
+                    {"bench_sum.c", k_main},
+                    {"lib/sum.c", ""},
+                    {"tool/Makefile", "tool: main.o\n\t$(CC) $^ -o $@\n"},
+                    {"tool/main.c", k_main},
+                    {"tool/old.c", ""}};
+  EXPECT_EQ(found(files).bench.command, "out/bench_sum");
+  EXPECT_EQ(found(files).build, "make");
+  EXPECT_THAT(editable(files), ElementsAre("lib/sum.c", "tool/main.c"));
+}
+
+Files loose_project() {
+  return {{"Makefile", "app: main.c src/sum.c\n\t$(CC) -Iinclude -o $@ $^\n"},
+          {"main.c", k_main},
+          {"notes.c", ""},
+          {"include/p/sum.h", ""},
+          {"src/sum.c", "#include <p/sum.h>\n#define TABLE \"table.c\"\n#include TABLE\n"},
+          {"src/table.c", ""},
+          {"src/win/io.c", ""},
+          {"old/sum.c", ""},
+          {"old/old.h", ""}};
+}
+
+TEST(DetectEdit, CoversNewSourcesAndNoUnbuiltOnes) {
+  const ConfigProposal proposal = found(loose_project());
+  EXPECT_THAT(proposal.edit, ElementsAre("*.c", "*.h", "include/**", "src/**", "!notes.c", "!src/win/**"));
+  for (const char* path : {"fast.c", "fast.h", "src/fast.c"}) EXPECT_TRUE(spec_of(proposal).is_editable(path)) << path;
+}
+
+TEST(DetectEdit, GoesByNamesWhereTheBuildMayCompileMore) {
+  Files files = loose_project();
+  EXPECT_THAT(editable(files, {.build = "make EXTRA=1"}), Contains("src/win/io.c"));
+  files["Makefile"] += "\tsh ./plugins.sh\n";
+  EXPECT_THAT(editable(files), Contains("src/win/io.c"));
 }
 
 TEST(Detect, AssumesABuildOnlyForACommandThatNeedsOne) {
@@ -204,7 +312,7 @@ TEST(Detect, ReadsBuildFilesHoweverTheyWereSaved) {
 }
 
 TEST(DetectMeson, TurnsOnItsTestsAndStartsASingleBenchmarkDirectly) {
-  Files files{{"meson.build", "project('p', 'c')\nsubdir('qa') # subdir('gone')\n"},
+  Files files{{"meson.build", "project('p', 'c')\nlib = library('sum', 'sum.c')\nsubdir('qa') # subdir('gone')\n"},
               {"meson_options.txt", "option('tests', type: 'boolean', value: false)"},
               {"qa/meson.build",
                "t = executable('unit', 'unit.c')\ntest('unit', t)\n"
@@ -221,26 +329,42 @@ TEST(DetectMeson, TurnsOnItsTestsAndStartsASingleBenchmarkDirectly) {
   EXPECT_THAT(found(files).bench.command, HasSubstr("--benchmark"));
 }
 
+TEST(DetectMeson, KnowsTheProgramsOfAProjectWhoseWrapsAreNotDownloaded) {
+  const ConfigProposal proposal = found({{"meson.build",
+                                          "project('p', 'c')\nsubproject('z')\nexecutable('bench', 'b.c')\n"
+                                          "test('t', executable('unit_test', 't.c'))\n"},
+                                         {"subprojects/z.wrap", "[wrap-git]\nurl = /absent/z.git\nrevision = head\n"},
+                                         {"b.c", k_main},
+                                         {"t.c", k_main}});
+  EXPECT_EQ(proposal.bench.command, "build-release/bench");
+  EXPECT_THAT(proposal.check, HasSubstr("meson test"));
+  EXPECT_THAT(proposal.notes, ElementsAre(HasSubstr("--no-sandbox")));
+}
+
 TEST(DetectCargo, FindsCriterionInAWorkspace) {
-  const Files files{{"Cargo.toml", "[workspace]\nmembers = ['crates/*']\n"},
-                    {"crates/core/Cargo.toml",
-                     "[package]\nname = 'core2'\n[dev-dependencies]\ncriterion = '0.5'\n"
-                     "[[bench]]\nname = 'speed'\npath = 'timing.rs'\nharness = false\nrequired-features = ['simd']\n"},
-                    {"crates/core/timing.rs", "criterion_main!(all);"},
-                    {"crates/core/build.rs", ""},
-                    {"crates/core/src/lib.rs", ""},
-                    {"crates/core/src/more.rs", ""},
-                    {"crates/core/tests/all.rs", "#[test]\nfn works() {}"}};
+  const Files files{
+      {"Cargo.toml", "[workspace]\nmembers = ['crates/*']\n"},
+      {"crates/core/Cargo.toml",
+       "[package]\nname = 'core2'\nversion = '1.0.0'\n[features]\nsimd = []\n[dev-dependencies]\ncriterion = '0.5'\n"
+       "[[bench]]\nname = 'speed'\npath = 'timing.rs'\nharness = false\nrequired-features = ['simd']\n"},
+      {"crates/core/timing.rs", "criterion_main!(all);"},
+      {"crates/core/build.rs", ""},
+      {"retired/src/lib.rs", ""},
+      {"crates/core/src/lib.rs", ""},
+      {"crates/core/src/more.rs", ""},
+      {"crates/core/tests/all.rs", "#[test]\nfn works() {}"}};
   const ConfigProposal proposal = found(files);
   EXPECT_EQ(proposal.setup, "cargo fetch");
   EXPECT_THAT(proposal.bench.command, testing::StartsWith("cargo bench -p core2 --bench speed --features simd -- "));
   EXPECT_THAT(proposal.build, HasSubstr("--features simd --no-run && cargo test --release --no-run"));
   EXPECT_EQ(proposal.bench.metric, "bench/time");
   EXPECT_THAT(editable(files), ElementsAre("crates/core/src/lib.rs", "crates/core/src/more.rs"));
+  EXPECT_THAT(proposal.edit, ElementsAre("crates/core/src/**"));
 }
 
 TEST(DetectCargo, BuildsWhatTheGivenCommandRuns) {
-  const Files files{{"Cargo.toml", "[package]\nname = 'app'\n[dependencies]\n"}, {"src/main.rs", "fn main() {}"}};
+  const Files files{{"Cargo.toml", "[package]\nname = 'app'\nversion = '1.0.0'\n[dependencies]\n"},
+                    {"src/main.rs", "fn main() {}"}};
   EXPECT_EQ(found(files).setup, "");
   EXPECT_EQ(found(files).bench.command, "target/release/app");
   EXPECT_EQ(assumed(files, "./target/release/app 5").build, "cargo build --release");
@@ -249,8 +373,9 @@ TEST(DetectCargo, BuildsWhatTheGivenCommandRuns) {
 }
 
 TEST(DetectCargo, ProposesUnstableBenchmarksInAFormThatIsRead) {
-  const ConfigProposal proposal =
-      found({{"Cargo.toml", "[package]\nname = 'a'"}, {"benches/b.rs", "#![feature(test)]"}});
+  const ConfigProposal proposal = found({{"Cargo.toml", "[package]\nname = 'a'\nversion = '1.0.0'"},
+                                         {"src/lib.rs", ""},
+                                         {"benches/b.rs", "#![feature(test)]"}});
   EXPECT_EQ(proposal.bench.command, "RUSTC_BOOTSTRAP=1 cargo bench --bench b");
   const auto reported = read_metrics(
       "running 2 tests\ntest m::short ... bench:          10.00 ns/iter (+/- 1.00)\n"
@@ -311,7 +436,7 @@ TEST(Detect, TakesTheProjectThatTheUserStandsIn) {
 }
 
 TEST(Detect, OnlySuggestsABenchmarkThatRunsForAFixedTime) {
-  const ConfigProposal proposal = found({{"CMakeLists.txt", "project(p)\nadd_executable(bench bench.cpp)"},
+  const ConfigProposal proposal = found({{"CMakeLists.txt", "project(p CXX)\nadd_executable(bench bench.cpp)"},
                                          {"bench.cpp", "#include <nanobench.h>\nint main() {}"}});
   EXPECT_THAT(proposal.missing, Contains("bench"));
   EXPECT_EQ(proposal.other_benchmarks.size(), 1);
@@ -379,7 +504,7 @@ TEST(DetectScripts, TakeTheMetricOfTheToolThatTheyRun) {
   EXPECT_EQ(proposal.bench.command, "./bench.sh");
   EXPECT_EQ(proposal.bench.results, "out.json");
   EXPECT_EQ(proposal.check, "sh check.sh");
-  EXPECT_THAT(proposal.edit, ElementsAre("lib/x.js"));
+  EXPECT_THAT(proposal.edit, ElementsAre("lib/**"));
   EXPECT_EQ(found({{"bench.sh", "llama-bench -m m.gguf -o json"}}).bench.goal, "max");
   EXPECT_THAT(found({{"bench.sh", "input=$1\ncat $input"}}).missing, Contains("bench"));
 }
@@ -418,12 +543,16 @@ TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
   EXPECT_EQ(composed.serve.value().stop, "docker rm -f arbor-server-$ARBOR_PORT");
   EXPECT_THAT(command({{"m/mmproj.gguf", ""}, {"m/q 4-00001-of-00002.gguf", ""}, {"m/q 4-00002-of-00002.gguf", ""}}),
               HasSubstr("-m 'm/q 4-00001-of-00002.gguf' "));
+  EXPECT_EQ(command({{"up.sh", "BIN=./llama-server\n$BIN -m m"}}),
+            "BIN=./llama-server; $BIN -m m --port $ARBOR_PORT $ARBOR_ARGS");
   EXPECT_FALSE(found({{"stop.sh", "pkill -f 'vllm serve'\npip install vllm\n"}}).server);
 }
 
 TEST(Detect, SaysWhatItCouldNotRead) {
   EXPECT_THAT(found({{"Cargo.toml", "[package]\nname = "}}).notes,
-              Contains(HasSubstr("Cargo.toml was not read, as its line 2")));
+              Contains(AllOf(HasSubstr("cargo failed"), HasSubstr("Cargo.toml"))));
+  EXPECT_THAT(found({{"pyproject.toml", "[project]\nname = "}}).notes,
+              Contains(HasSubstr("pyproject.toml was not read, as its line 2")));
   EXPECT_THAT(found({{"compose.yml", "a: [\n"}}).notes, Contains(HasSubstr("compose.yml was not read")));
   EXPECT_THAT(found({{"up.sh", "if big; then\n  TP=2\nfi\nvllm serve m -tp $TP\n"}}).notes,
               ElementsAre(HasSubstr("uses $TP")));

@@ -169,40 +169,6 @@ ConfigProposal proposal_for(Files files) {
   return propose_config(survey_of(files), {});
 }
 
-TEST(InputLimits, CMakeIsFollowedOnlySoFarAndANoteSaysSo) {
-  const std::string start = "add_executable(bench a.c)\nset(a x)\n";
-  EXPECT_THAT(proposal_for({{"CMakeLists.txt", start}}).notes, Not(Contains(HasSubstr("only in part"))));
-  for (const char* doubling : {"set(a ${a} ${a})\n", "list(APPEND a ${a})\n"})
-    EXPECT_EQ(proposal_for({{"CMakeLists.txt", start + times(60, doubling)}}).bench.command, "build/bench");
-  for (const std::string& endless : {numbered(25, "function(f{0})\nf{1}()\nf{1}()\nendfunction()\n") + "f25()",
-                                     times(12, "set(a ${a} ${a})\n") + times(8, "foreach(i ${a})\n")}) {
-    const ConfigProposal proposal = proposal_for({{"CMakeLists.txt", start + endless}});
-    EXPECT_EQ(proposal.bench.command, "build/bench");
-    EXPECT_THAT(proposal.notes, Contains(HasSubstr("only in part")));
-  }
-}
-
-TEST(InputLimits, MakeIsFollowedOnlySoFarAndANoteSaysSo) {
-  const std::string start = "bench: a.c\n\t$(CC) -o $@ a.c\n";
-  const ConfigProposal including = proposal_for({{"Makefile", start + "include" + times(100, " Makefile")}});
-  EXPECT_EQ(including.bench.command, "./bench");
-  EXPECT_THAT(including.notes, Not(Contains(HasSubstr("only in part"))));
-  for (const std::string& endless : {numbered(6, "A{0} = " + times(100, "$(A{1})") + "\n") + "x: $(A6)",
-                                     numbered(3000, "t{0} ") + ":" + numbered(3000, " p{0}"),
-                                     numbered(3000, "t{0} ") + ":\n" + times(3000, "\tx\n")}) {
-    const ConfigProposal proposal = proposal_for({{"Makefile", start + endless}});
-    EXPECT_EQ(proposal.bench.command, "./bench");
-    EXPECT_THAT(proposal.notes, Contains(HasSubstr("only in part")));
-  }
-}
-
-TEST(InputLimits, AMesonFolderIsReadOnce) {
-  Files files;
-  for (size_t depth = 0; depth < 8; ++depth) files[times(depth, "a/") + "meson.build"] = times(50, "subdir('a')\n");
-  files["a/a/meson.build"] += "executable('bench', '../../a.c')";
-  EXPECT_EQ(proposal_for(files).bench.command, "build-release/a/a/bench");
-}
-
 TEST(InputLimits, AComposeFilePastTheLimitsIsLeftOutWithANote) {
   const ConfigProposal proposal = proposal_for({{"compose.yml", "a: &a {command: vllm serve " + times(50'000, "x ") +
                                                                     "}\nservices:\n" + numbered(99, " s{0}: *a\n")}});

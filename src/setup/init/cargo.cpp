@@ -2,89 +2,85 @@
 
 #include <algorithm>
 
+#include "llm/json.h"
 #include "setup/init/ecosystem.h"
-#include "setup/init/manifests.h"
 #include "setup/init/patterns.h"
 
 namespace arbor {
 namespace {
 
-struct Crate {
-  std::string folder, name;
-  toml::table manifest;
-};
+// The kinds of target that are no part of the program.
+constexpr const char* k_cargo_aside = "bench|test|example|custom-build";
 
-// One `[[bin]]` or `[[bench]]`, declared or found by its place.
 struct CargoTarget {
-  std::string name, source;
-  std::string features;
+  std::string name, kind, source;
+  std::string package, features;  // as options for Cargo; empty where it needs none
+  bool has_old_criterion = false;
 };
 
-Strings texts_in(toml::node_view<const toml::node> list) {
-  Strings texts;
-  for (size_t i = 0; list[i]; ++i) texts.push_back(list[i].value_or(""));
-  return texts;
+// What `cargo metadata` says of the packages at and below the survey's root.
+struct CargoFacts {
+  std::string problem;
+  std::vector<CargoTarget> targets;
+  Strings source_folders;  // of libraries and programs
+  bool downloads = false;
+  bool builds_elsewhere = false;  // than in ./target, as a workspace's member does
+};
+
+CargoTarget cargo_target(const Json& target, const ToolReply& reply) {
+  Strings features;
+  for (const Json& feature : items(target, "required-features")) {
+    if (feature.is_string()) features.push_back(feature.get<std::string>());
+  }
+  return {.name = text_field(target, "name"),
+          .kind = capture(json_text(field(target, "kind")), R"(([\w-]+))"),
+          .source = reply.relative(text_field(target, "src_path")),
+          .features = features.empty() ? "" : " --features " + shell_word(join(features, ","))};
 }
 
-std::vector<Crate> crates_of(const Survey& survey) {
-  const toml::table root = toml_manifest(survey, "Cargo.toml");
-  const Strings members = texts_in(root["workspace"]["members"]);
-  std::vector<Crate> crates;
-  for (const std::string& path : survey.paths(R"((.*/)?Cargo\.toml)")) {
-    const std::string folder = folder_of(path);
-    const auto names_it = [&](const std::string& glob) { return glob_matches(joined("", glob), folder); };
-    if (!folder.empty() && std::ranges::none_of(members, names_it)) continue;
-    const toml::table manifest = toml_manifest(survey, path);
-    if (const std::string name = manifest["package"]["name"].value_or(""); !name.empty())
-      crates.push_back({folder, name, manifest});
+CargoFacts ask_cargo(const Survey& survey) {
+  const ToolReply reply = survey.ask({"cargo", "cargo metadata --format-version 1 --no-deps --offline"});
+  const Json metadata = parse_json(reply.out);
+  if (!reply.problem.empty()) return {.problem = reply.problem, .downloads = true};
+  CargoFacts facts{.builds_elsewhere = reply.relative(text_field(metadata, "target_directory")) != "target"};
+  for (const Json& package : items(metadata, "packages")) {
+    bool has_old_criterion = false;
+    for (const Json& dependency : items(package, "dependencies")) {
+      if (dependency.contains("path")) facts.source_folders.push_back(reply.relative(text_field(dependency, "path")));
+      if (!dependency.contains("path")) facts.downloads = true;
+      if (text_field(dependency, "name") == "criterion")
+        has_old_criterion = finds(text_field(dependency, "req"), R"(^\D*0\.[123]\b)");
+    }
+    const bool is_at_root = reply.relative(text_field(package, "manifest_path")) == "Cargo.toml";
+    for (const Json& listed : items(package, "targets")) {
+      CargoTarget target = cargo_target(listed, reply);
+      if (!survey.has(target.source)) continue;
+      if (!is_at_root) target.package = " -p " + shell_word(text_field(package, "name"));
+      target.has_old_criterion = has_old_criterion;
+      if (!fits(target.kind, k_cargo_aside)) facts.source_folders.push_back(folder_of(target.source));
+      facts.targets.push_back(std::move(target));
+    }
   }
-  return crates;
-}
-
-std::vector<CargoTarget> targets_of(const Survey& survey, const Crate& crate, const std::string& kind) {
-  const std::string place = joined(crate.folder, kind == "bin" ? "src/bin" : "benches");
-  std::map<std::string, CargoTarget> targets;
-  if (const std::string main = joined(crate.folder, "src/main.rs"); kind == "bin" && survey.has(main))
-    targets[crate.name] = {crate.name, main};
-  for (const std::string& path : survey.paths(R"(.*(bin|benches)/([^/]+|[^/]+/main)\.rs)")) {
-    const std::string name = folder_of(path) == place ? stem_of(path) : file_name(folder_of(path));
-    if (folder_of(path) == place || folder_of(folder_of(path)) == place) targets[name] = {name, path};
-  }
-  for (size_t i = 0; crate.manifest[kind][i]; ++i) {
-    const auto declared = crate.manifest[kind][i];
-    const std::string name = declared["name"].value_or("");
-    const std::string path = declared["path"].value_or("");
-    const std::string source = path.empty() ? targets[name].source : joined(crate.folder, path);
-    std::erase_if(targets, [&](const auto& entry) { return entry.second.source == source; });
-    targets[name] = {name, source, join(texts_in(declared["required-features"]), ",")};
-  }
-  std::vector<CargoTarget> listed;
-  listed.reserve(targets.size());
-  for (const auto& [name, target] : targets) listed.push_back(target);
-  return listed;
+  return facts;
 }
 
 // Before 0.4, criterion takes only whole seconds.
-std::string criterion_options(const Survey& survey, const Crate& crate) {
-  const std::string manifests = survey.text(joined(crate.folder, "Cargo.toml")) + survey.text("Cargo.toml");
-  const bool is_old = finds(manifests, R"(criterion\]?\s*(=|version)[^\n]*"[~^=]?0\.[123]\b)");
+std::string criterion_options(bool is_old) {
   return fmt::format(" -- --noplot --nresamples 1001 --warm-up-time {} --measurement-time {}", is_old ? "1" : "0.1",
                      is_old ? "1" : "0.3");
 }
 
 // Its need is the command that builds it.
-Benchmark cargo_benchmark(const Survey& survey, const Crate& crate, const CargoTarget& target) {
-  std::string command = "cargo bench";
-  if (!crate.folder.empty()) command += " -p " + shell_word(crate.name);
-  command += " --bench " + shell_word(target.name);
-  if (!target.features.empty()) command += " --features " + shell_word(target.features);
+Benchmark cargo_benchmark(const Survey& survey, const CargoTarget& target) {
+  std::string command =
+      fmt::format("cargo bench{} --bench {}{}", target.package, shell_word(target.name), target.features);
   const std::string text = survey.text(target.source);
   const bool is_unstable = finds(text, R"(feature\([^)]*\btest\b)");
   if (is_unstable) command.insert(0, "RUSTC_BOOTSTRAP=1 ");  // lets a stable compiler take #[bench]
 
   Benchmark benchmark{command, "Cargo's benchmark", Rank::declared, {command + " --no-run"}};
   if (contains(text, "criterion")) {
-    benchmark.command += criterion_options(survey, crate);
+    benchmark.command += criterion_options(target.has_old_criterion);
     benchmark.why = "criterion; a name at the end picks cases";
   } else if (is_unstable || contains(text, "benchmark_main!")) {
     benchmark.why = "#[bench] functions; a name at the end picks some";
@@ -122,22 +118,23 @@ std::string build_for(const Invocation& given) {
 
 std::optional<Ecosystem> detect_cargo(const Survey& survey, const Invocation& given) {
   if (!survey.has("Cargo.toml")) return std::nullopt;
-  const std::vector<Crate> crates = crates_of(survey);
-  Ecosystem ecosystem{.name = "Cargo", .program = "cargo", .sources = "rs"};
+  const CargoFacts facts = ask_cargo(survey);
+  Ecosystem ecosystem{.name = "Cargo", .program = "cargo", .sources = "rs", .problem = facts.problem};
   ecosystem.env = variables_among(survey, {"CARGO_BUILD_JOBS", "CARGO_HTTP_CAINFO", "CARGO_NET_GIT_FETCH_WITH_CLI"});
+  if (facts.builds_elsewhere) ecosystem.env.emplace_back("CARGO_TARGET_DIR=target");
   if (!survey.paths(R"(rust-toolchain(\.toml)?)").empty()) ecosystem.caches.emplace_back("~/.rustup");
 
-  bool fetches = false;
   bool has_tests = false;
-  for (const std::string& path : survey.paths(R"((.*/)?Cargo\.toml)"))
-    fetches = fetches || finds(survey.text(path), R"((?m)^\s*\[.*dependencies(\]\s*(#.*\s*)*[\w"]|\.))");
+  Strings compiled;  // Cargo names only the file at the top of each crate
   for (const std::string& path : survey.paths(R"(.*\.rs)")) {
-    const std::string text = survey.text(path);
-    const bool tests = finds(text, R"(#\[(\w+::)?test\b)");
-    has_tests = has_tests || tests || contains(text, "/// ```");
+    has_tests = has_tests || finds(survey.text(path), R"(#\[(\w+::)?test\b|/// ```)");
+    const auto holds_it = [&](const std::string& folder) { return folder.empty() || path.starts_with(folder + "/"); };
+    if (std::ranges::any_of(facts.source_folders, holds_it)) compiled.push_back(path);
   }
-  ecosystem.steps = [fetches](const Strings& needs) {
-    return Steps{fetches ? "cargo fetch" : "", needs.empty() ? "cargo build --release" : join(needs, " && ")};
+  ecosystem.steps = [downloads = facts.downloads, compiled](const Strings& needs) {
+    return Steps{.setup = downloads ? "cargo fetch" : "",
+                 .build = needs.empty() ? "cargo build --release" : join(needs, " && "),
+                 .compiled = compiled};
   };
   if (has_tests) {
     ecosystem.check = "cargo test --release";
@@ -145,18 +142,13 @@ std::optional<Ecosystem> detect_cargo(const Survey& survey, const Invocation& gi
   }
 
   std::vector<Program> programs;
-  for (const Crate& crate : crates) {
-    for (const CargoTarget& target : targets_of(survey, crate, "bench")) {
-      if (!survey.has(target.source)) continue;
-      ecosystem.benchmarks.push_back(cargo_benchmark(survey, crate, target));
-      ecosystem.frozen.push_back(target.source);
-    }
-    for (const CargoTarget& target : targets_of(survey, crate, "bin")) {
-      std::string build = "cargo build --release";
-      if (!crate.folder.empty()) build += " -p " + shell_word(crate.name);
-      if (!target.features.empty()) build += " --features " + shell_word(target.features);
-      if (survey.has(target.source) && !is_test_name(joined(crate.folder, target.name)))
-        programs.push_back({"target/release/" + target.name, {target.source}, {build}});
+  for (const CargoTarget& target : facts.targets) {
+    if (target.kind == "bench") ecosystem.benchmarks.push_back(cargo_benchmark(survey, target));
+    if (fits(target.kind, k_cargo_aside)) ecosystem.frozen.push_back(target.source);
+    if (target.kind == "bin" && !is_test_name(joined(folder_of(target.source), target.name))) {
+      programs.push_back({"target/release/" + target.name,
+                          {target.source},
+                          {"cargo build --release" + target.package + target.features}});
     }
   }
   if (const std::string build = build_for(given); !build.empty()) {

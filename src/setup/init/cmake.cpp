@@ -1,86 +1,120 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory>
 
-#include "setup/init/cmake_reader.h"
-#include "setup/init/ecosystem.h"
-#include "setup/init/manifests.h"
+#include "setup/init/cmake_query.h"
+#include "setup/init/patterns.h"
 
 namespace arbor {
 namespace {
 
-std::string option_for(const std::string& name) {
-  return "-D" + name + "=ON";
+constexpr size_t k_most_cmake_switches = 6;  // each costs up to two runs of CMake
+
+// A need is the name of a target, or this, which none can have.
+constexpr const char* k_ctest_need = "(tests)";
+
+// An option that adds tests or benchmarks.
+bool is_cmake_switch(const std::string& name) {
+  return fits(name, R"((?i)(\w+_)?(build|enable|with)?(unit)?(tests?|testing|bench(es|marks?|marking)?))") &&
+         !finds(
+             name,
+             "(?i)(^|_)(no|skip|disable|install|fuzz|cuda|gpu|slow|long|system)_|^(HAVE|CMAKE|BENCHMARK|gtest|gmock)_");
 }
 
-// The options without which `holds` does not. A switch is left off wherever the others are enough.
-Strings options_for(CMakeReader& reader, const std::function<bool(const CMakeFacts&)>& holds) {
-  Strings left_off;
-  Strings options;
-  for (const std::string& name : reader.read().switches) {
-    left_off.push_back(name);
-    if (holds(reader.read(left_off))) continue;
-    left_off.pop_back();
-    options.push_back(option_for(name));
+// The project with as many switches on as it configures with here.
+struct WidestCMake {
+  Strings on;
+  CMakeFacts facts;
+  Strings notes;
+};
+
+WidestCMake widest_cmake(const Survey& survey) {
+  WidestCMake widest{.facts = ask_cmake(survey, {})};
+  for (Strings tried; tried.size() < k_most_cmake_switches;) {
+    const Strings& off = widest.facts.options_off;
+    const auto next = std::ranges::find_if(
+        off, [&](const std::string& name) { return is_cmake_switch(name) && !is_among(name, tried); });
+    if (next == off.end()) break;
+    tried.push_back(*next);
+    widest.on.push_back(*next);
+    if (CMakeFacts wider = ask_cmake(survey, widest.on); wider.problem.empty()) {
+      widest.facts = std::move(wider);
+    } else {
+      widest.notes.push_back(fmt::format("{} is left off. With it, {}", tried.back(), wider.problem));
+      widest.on.pop_back();
+    }
   }
-  return options;
+  return widest;
 }
 
-// A need is a -D option, or the name of a target that the default build leaves out.
-Steps steps_for(const std::string& folder, const CMakeFacts& facts, const Strings& needs) {
+// Those of the switches `on` without which a need is not met.
+Strings cmake_switches_for(const Survey& survey, Strings on, const Strings& needs) {
+  for (const std::string& name : Strings(on)) {
+    Strings fewer = on;
+    std::erase(fewer, name);
+    const CMakeFacts facts = ask_cmake(survey, fewer);
+    const auto is_met = [&](const std::string& need) {
+      return need == k_ctest_need ? facts.tests_folder.has_value() : facts.executables.contains(need);
+    };
+    if (facts.problem.empty() && std::ranges::all_of(needs, is_met)) on = fewer;
+  }
+  return on;
+}
+
+Steps cmake_steps(const Survey& survey, const std::string& folder, const Strings& on, const Strings& needs) {
+  const CMakeFacts facts = ask_cmake(survey, on);
   std::string configure = fmt::format("cmake -B {} -DCMAKE_BUILD_TYPE=Release", shell_path(folder));
-  Strings targets;
-  for (const std::string& need : needs) {
-    if (need.starts_with("-D")) configure += " " + shell_word(need);
-    if (!need.starts_with("-D")) targets.push_back(need);
+  for (const std::string& name : on) configure += " " + shell_word("-D" + name + "=ON");
+  Strings excluded;
+  for (const auto& [target, executable] : facts.executables) {
+    const bool is_needed = is_among(target, needs) || (is_among(k_ctest_need, needs) && is_test_name(target));
+    if (executable.is_excluded && is_needed) excluded.push_back(target);
   }
   const std::string build = fmt::format("cmake --build {}{}{}{}", shell_path(folder), k_jobs,
-                                        targets.empty() ? "" : " --target all", shell_arguments(targets));
-  if (!facts.fetches && !facts.fetches_in_build) return {.build = configure + " && " + build};
+                                        excluded.empty() ? "" : " --target all", shell_arguments(excluded));
+  if (!facts.downloads && !facts.downloads_in_build)
+    return {.build = configure + " && " + build, .compiled = facts.sources};
   configure += " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON";
-  return {configure + (facts.fetches_in_build ? " && " + build : ""), build, true};
+  if (facts.downloads_in_build) return {configure + " && " + build, build, true};  // and may compile anything
+  return {configure, build, true, facts.sources};
 }
 
 }  // namespace
 
 std::optional<Ecosystem> detect_cmake(const Survey& survey, const Invocation& given) {
   if (!survey.has("CMakeLists.txt")) return std::nullopt;
-  const auto reader = std::make_shared<CMakeReader>(survey);
-  const CMakeFacts& facts = reader->read();
+  const WidestCMake widest = widest_cmake(survey);
+  const CMakeFacts& facts = widest.facts;
   Strings inner_paths;
-  for (const auto& [target, executable] : facts.executables)
-    inner_paths.push_back(joined(executable.folder, executable.file));
-  std::string folder = build_folder_for(given, inner_paths);
+  for (const auto& [target, executable] : facts.executables) {
+    if (!executable.is_among_sources) inner_paths.push_back(executable.program.path);
+  }
+  const bool is_outside_build = std::ranges::any_of(facts.executables, [&](const auto& entry) {
+    return entry.second.is_among_sources && entry.second.program.path == given.unbuilt;
+  });
+  std::string folder = is_outside_build ? "" : build_folder_for(given, inner_paths);
   if (folder.empty()) folder = survey.has("build") || survey.has_folder("build") ? "build-release" : "build";
 
-  Ecosystem ecosystem{.name = "CMake", .program = "cmake", .sources = k_native_sources};
-  ecosystem.env = variables_among(survey, {"CMAKE_TOOLCHAIN_FILE", "VCPKG_ROOT", "CUDACXX", "CUDAARCHS", "BOOST_ROOT"});
-  if (facts.is_partial) ecosystem.notes.push_back(note_on_partial_reading("CMakeLists.txt"));
-  ecosystem.steps = [folder, reader](const Strings& needs) {
-    // What only the tests fetch is not fetched without them.
-    Strings left_off(reader->read().switches.begin(), reader->read().switches.end());
-    std::erase_if(left_off, [&](const std::string& name) { return is_among(option_for(name), needs); });
-    return steps_for(folder, reader->read(left_off), needs);
+  Ecosystem ecosystem{.name = "CMake",
+                      .program = "cmake",
+                      .sources = k_native_sources,
+                      .env = cmake_variables(survey),
+                      .problem = facts.problem,
+                      .notes = widest.notes};
+  ecosystem.steps = [&survey, folder, on = widest.on](const Strings& needs) {
+    return cmake_steps(survey, folder, cmake_switches_for(survey, on, needs), needs);
   };
-  if (facts.has_tests && facts.testing_folder) {
-    const std::string start = joined(folder, *facts.testing_folder);
+  if (facts.tests_folder) {
+    const std::string start = joined(folder, *facts.tests_folder);
     ecosystem.check = fmt::format("ctest --test-dir {} --output-on-failure", shell_path(start.empty() ? "." : start));
-    ecosystem.check_needs =
-        options_for(*reader, [](const CMakeFacts& rest) { return rest.has_tests && rest.testing_folder; });
+    ecosystem.check_needs = {k_ctest_need};
   }
 
   std::vector<Program> programs;
   for (const auto& [target, executable] : facts.executables) {
-    Program program{.path = joined(joined(folder, executable.folder), executable.file),
-                    .sources = executable.sources,
-                    .links_google_benchmark = executable.links_google_benchmark};
-    program.needs =
-        options_for(*reader, [name = target](const CMakeFacts& rest) { return rest.executables.contains(name); });
-    if (executable.is_left_out) program.needs.push_back(target);
-    if (executable.is_left_out && is_test_name(target) && !ecosystem.check.empty())
-      ecosystem.check_needs.push_back(target);
-    programs.push_back(program);
+    Program& program = programs.emplace_back(executable.program);
+    if (!executable.is_among_sources) program.path = joined(folder, program.path);
+    program.needs = {target};
   }
   add_programs(ecosystem, programs, survey, given);
   if (contains(given.unbuilt, "/") || contains(given.command, "ctest"))

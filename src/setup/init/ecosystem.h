@@ -33,6 +33,7 @@ constexpr const char* k_tools_time = "bench/time";
 struct Steps {
   std::string setup, build;
   bool setup_configures = false;  // so it is of no use to another build command
+  Strings compiled;               // the sources, as the build tool lists them; empty if that is not known
 };
 
 // What one way of building and running says of a repository.
@@ -47,12 +48,14 @@ struct Ecosystem {
   std::vector<Benchmark> benchmarks;
   Strings frozen;  // tests and benchmarks whose names do not show it
   Strings env, caches;
+  std::string problem;  // why its tool did not answer, and the remedy
   Strings notes;
   std::string python;          // the interpreter for scripts
   bool builds_others = false;  // its build drives CMake, Meson or Cargo
 };
 
 constexpr const char* k_native_sources = "c|cc|cpp|cxx|h|hh|hpp|hxx|inl|ipp|tcc|inc|cu|cuh|hip|f90|F90|s|S";
+constexpr const char* k_google_benchmark_library = R"((-l|\blib)benchmark(_main)?\b)";
 constexpr const char* k_jobs = " -j$(nproc)";
 
 // Each gives nothing unless the root of `survey` is such a project. `given` may have no command. `survey` must outlive

@@ -18,8 +18,11 @@ std::string in_folder(const std::string& folder, const std::string& command) {
 
 void move_to(const std::string& folder, Ecosystem& ecosystem) {
   ecosystem.steps = [folder, inner = ecosystem.steps](const Strings& needs) {
-    const Steps steps = inner(needs);
-    return Steps{in_folder(folder, steps.setup), in_folder(folder, steps.build), steps.setup_configures};
+    Steps steps = inner(needs);
+    steps.setup = in_folder(folder, steps.setup);
+    steps.build = in_folder(folder, steps.build);
+    for (std::string& path : steps.compiled) path = joined(folder, path);
+    return steps;
   };
   ecosystem.check = in_folder(folder, ecosystem.check);
   for (Benchmark& benchmark : ecosystem.benchmarks) {
@@ -111,17 +114,12 @@ Ecosystems detect_all(const Survey& survey, const Survey& project, const std::st
   std::stable_partition(found.begin(), found.end(), builds);
   if (!folder.empty()) std::ranges::for_each(found, [&](Ecosystem& ecosystem) { move_to(folder, ecosystem); });
 
-  // Of two ways to build the same sources, one that is installed is the better.
+  // Of two ways to build the same sources, one that works here is the better.
   for (auto first = found.begin(); first != found.end(); ++first) {
     const auto rival = std::find_if(first, found.end(), [&](const Ecosystem& other) {
-      return other.sources == first->sources && survey.programs.contains(other.program);
+      return other.sources == first->sources && other.problem.empty() && survey.programs.contains(other.program);
     });
     if (rival != found.end()) std::rotate(first, rival, rival + 1);
-  }
-  for (Ecosystem& ecosystem : found) {
-    // A workspace's member would build into the workspace's folder, and not where its programs are looked for.
-    if (ecosystem.name == "Cargo" && !folder.empty() && contains(survey.text("Cargo.toml"), "[workspace"))
-      ecosystem.env.emplace_back("CARGO_TARGET_DIR=target");
   }
   // A few Python scripts beside a native project are no reason to make an environment.
   const bool is_python = !found.empty() && found[0].name == "Python";

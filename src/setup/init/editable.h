@@ -4,9 +4,14 @@
 
 namespace arbor {
 
-// A short list for `edit` that covers the tracked sources in `folder` with these extensions (a regular expression), and
-// no test, benchmark, example or build script, nor anything in `frozen`.
-Strings editable_globs(const Survey& survey, const std::string& folder, const std::string& extensions,
-                       const Strings& frozen);
+struct SourceHints {
+  std::string extensions;  // a regular expression
+  Strings compiled;        // by the build; empty if that is not known
+  Strings frozen;
+};
+
+// A short list for `edit` that covers the tracked sources in `folder`, and new ones beside them. It leaves out tests,
+// benchmarks, examples, build scripts, what is frozen, and what the build neither compiles nor includes.
+Strings editable_globs(const Survey& survey, const std::string& folder, const SourceHints& hints);
 
 }  // namespace arbor

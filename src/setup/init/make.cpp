@@ -1,140 +1,139 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
+#include "setup/init/compiler_calls.h"
 #include "setup/init/ecosystem.h"
-#include "setup/init/makefile.h"
-#include "setup/init/manifests.h"
 #include "setup/init/patterns.h"
 
 namespace arbor {
 namespace {
 
-constexpr const char* k_compiler =
-    R"((^|[\s/;&(-])(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|nvcc|hipcc|gfortran|mpicc|mpicxx)(-\d+)?\s|LINK\.)";
 constexpr const char* k_downloads = R"(\b(curl|wget|git clone|git submodule|pip3? install)\b)";
 constexpr size_t k_many_sources = 20;  // with fewer, a makefile that breaks under -j costs more than -j saves
-constexpr size_t k_most_reached = 2000;
 
 // A need is a target to build, or one to make during setup after this mark.
 constexpr char k_setup_mark = ':';
 
+// Those of `names` for which there is a rule.
+Strings targets_among(const Makefile& makefile, Strings names) {
+  std::erase_if(names, [&](const std::string& name) {
+    return !makefile.rule(name).has_recipe && makefile.rule(name).prerequisites.empty();
+  });
+  return names;
+}
+
+// A makefile, with the recipes of `goals` and of every target that could be a program.
 class MakeProject {
  public:
-  MakeProject(const Survey& survey, const std::string& path) : m_survey(survey), m_makefile(survey, path) {}
+  MakeProject(const Survey& survey, const Makefile& makefile, Strings goals) : m_survey(survey), m_makefile(makefile) {
+    for (const auto& [target, rule] : makefile.rules()) {
+      if (!rule.is_phony && !rule.is_recursive && fits(file_name(target), R"([^.]+(\.(out|bin|x))?)"))
+        goals.push_back(target);
+    }
+    m_recipes = makefile.dry_run(goals);
+    for (const auto& [target, lines] : m_recipes) {
+      for (const RecipeLine& line : lines) {
+        for (CompilerCall& call : compiler_calls(line, survey)) {
+          m_inputs.try_emplace(call.output.empty() ? target : call.output, call.inputs);
+          m_calls.emplace(target, std::move(call));
+        }
+      }
+    }
+  }
 
-  [[nodiscard]] const Makefile& makefile() const { return m_makefile; }
+  [[nodiscard]] bool compiles() const { return !m_calls.empty(); }
+
+  // Whether a recipe of the makefile's own starts one of these programs.
+  [[nodiscard]] bool starts(const std::string& programs) const {
+    return std::ranges::any_of(m_recipes, [&](const auto& entry) {
+      return finds(recipe(entry.first), R"((?m)(^|[\s;&(])()" + programs + ") ");
+    });
+  }
 
   [[nodiscard]] std::string recipe(const std::string& target) const {
-    return join(m_makefile.rule(target).recipe, "\n");
+    std::string text;
+    for (const RecipeLine& line : lines_for(target)) text += line.is_nested ? "" : line.text + "\n";
+    return text;
   }
 
-  // `target`, and all that it depends on.
-  [[nodiscard]] Strings reach(const std::string& target) const {
-    Strings reached{target};
-    for (size_t i = 0; i < reached.size() && reached.size() < k_most_reached; ++i)
-      add_each_once(reached, m_makefile.rule(reached[i]).prerequisites);
-    return reached;
-  }
-
-  // The executable that the rule links; empty if it links none.
-  [[nodiscard]] std::string product(const std::string& target) const {
+  // Whether making it runs something, and does not only build.
+  [[nodiscard]] bool is_task(const std::string& target) const {
     const Makefile::Rule& rule = m_makefile.rule(target);
-    const auto is_program = [&](const std::string& path) {
-      return fits(path, R"(([^%$]*/)?[^%$./]+(\.(out|bin|x))?)") && !m_survey.has_folder(path) &&
-             !(m_survey.has(path) && m_survey.files.at(path).is_tracked);
-    };
-    if (!is_program(target)) return "";
-    const bool has_objects = finds(join(rule.prerequisites, " "), R"(\.(o|c|cc|cpp|cxx)( |$))");
-    if (rule.recipe.empty()) return !rule.is_phony && (has_objects || !built_in_source(target).empty()) ? target : "";
-    const std::string& last = rule.recipe.back();
-    // A rule that also runs it with arguments is a task: only Make knows how it is meant to start.
-    const bool runs_it = contains(last, "./" + target + " ") && !finds(last, k_compiler);
-    for (const std::string& line : rule.recipe) {
-      if (finds(line, R"(\s-(c|shared)\b)") || !(finds(line, k_compiler) || has_objects)) continue;
-      const std::string output = joined("", capture(line, R"(\s-o\s*["']?([^\s"']+))"));
-      if (output == target && !runs_it) return target;
-    }
-    return "";
+    if (rule.has_recipe) return runs(target);
+    return std::ranges::any_of(rule.prerequisites,
+                               [&](const std::string& needed) { return fits(needed, R"([\w-]+)") && runs(needed); });
   }
 
   // What running `target` would otherwise build or download each time.
   [[nodiscard]] Strings needs_of_task(const std::string& target) const {
     Strings needs;
-    for (const std::string& needed : reach(target)) {
-      if (needed == target || contains(needed, "$")) continue;
+    for (const std::string& needed : m_makefile.reach(target)) {
+      if (needed == target) continue;
       const bool is_data = !m_makefile.rule(needed).is_phony && finds(needed, R"(\.\w+$)") && !m_survey.has(needed) &&
-                           !recipe(needed).empty() && is_among(needed, m_makefile.rule(target).prerequisites);
-      if (finds(recipe(needed), k_downloads)) {
+                           m_makefile.rule(needed).has_recipe &&
+                           is_among(needed, m_makefile.rule(target).prerequisites);
+      const auto downloads = [&](const RecipeLine& line) {
+        return (is_data || !line.is_nested) && finds(line.text, k_downloads);
+      };
+      if (std::ranges::any_of(lines_for(needed), downloads)) {
         needs.push_back(k_setup_mark + needed);
-      } else if (is_data || !product(needed).empty()) {
+      } else if (is_data || (!m_makefile.rule(needed).is_phony && !links_of(needed).empty() && !runs(needed))) {
         needs.push_back(needed);
       }
     }
     return needs;
   }
 
-  [[nodiscard]] std::vector<Program> programs() const {
-    Strings targets;
-    for (const auto& [target, rule] : m_makefile.rules()) {
-      targets.push_back(target);
-      for (const std::string& needed : rule.prerequisites) {
-        if (!m_makefile.rules().contains(needed)) add_once(targets, needed);
-      }
-    }
+  // Those that a target only builds, or that are made `by_default`.
+  [[nodiscard]] std::vector<Program> programs(const std::set<std::string>& by_default) const {
     std::vector<Program> found;
-    for (const std::string& target : targets) {
-      if (product(target).empty()) continue;
-      Program program{target, sources_of(target), {target}};
-      program.links_google_benchmark = contains(recipe(target), "-lbenchmark");
-      found.push_back(program);
+    for (const auto& [target, lines] : m_recipes) {
+      if (runs(target) && !by_default.contains(target)) continue;
+      for (const CompilerCall* link : links_of(target)) {
+        if (std::ranges::count(found, link->output, &Program::path) > 0) continue;
+        found.push_back({link->output, sources_of(*link), {target}, finds(recipe(target), k_google_benchmark_library)});
+      }
     }
     return found;
   }
 
  private:
-  // The source from which Make's own rules would make `path`.
-  [[nodiscard]] std::string built_in_source(const std::string& path) const {
-    const std::string stem = joined(folder_of(path), stem_of(path));
-    for (const std::string& place : {stem, "src/" + file_name(stem)}) {
-      for (const char* extension : {".c", ".cc", ".cpp", ".cxx"}) {
-        if (m_survey.has(place + extension) && (place == stem || path.ends_with(".o"))) return place + extension;
-      }
-    }
-    return "";
+  [[nodiscard]] const std::vector<RecipeLine>& lines_for(const std::string& target) const {
+    static const std::vector<RecipeLine> none;
+    return m_recipes.contains(target) ? m_recipes.at(target) : none;
   }
 
-  [[nodiscard]] Strings sources_of(const std::string& target) const {
-    Strings words = m_makefile.rule(target).prerequisites;
-    add_each_once(words, captures(recipe(target), R"((\S+\.(?:c|cc|cpp|cxx))\b)"));
-    words.push_back(target);
-    Strings sources;
-    for (const std::string& word : words) {
-      const std::string path = m_survey.has(word) ? word : built_in_source(word);
-      if (finds(path, R"(\.(c|cc|cpp|cxx|cu)$)")) add_once(sources, path);
+  [[nodiscard]] std::vector<const CompilerCall*> links_of(const std::string& target) const {
+    std::vector<const CompilerCall*> links;
+    for (auto [call, end] = m_calls.equal_range(target); call != end; ++call) {
+      if (call->second.makes_program) links.push_back(&call->second);
     }
+    return links;
+  }
+
+  // A rule that links its target is a program, unless it gives that arguments: only Make knows how it should start.
+  [[nodiscard]] bool runs(const std::string& target) const {
+    if (std::ranges::count(links_of(target), target, &CompilerCall::output) > 0)
+      return contains(recipe(target), "\n./" + target + " ");
+    return std::ranges::any_of(lines_for(target), runs_something);
+  }
+
+  [[nodiscard]] Strings sources_of(const CompilerCall& link) const {
+    Strings sources;
+    for (const std::string& input : link.inputs)
+      add_each_once(sources, m_inputs.contains(input) ? m_inputs.at(input) : Strings{input});
+    std::erase_if(sources, [&](const std::string& path) { return !m_survey.has(path); });
     return sources;
   }
 
   const Survey& m_survey;
-  Makefile m_makefile;
+  const Makefile& m_makefile;
+  Recipes m_recipes;
+  std::multimap<std::string, CompilerCall> m_calls;  // by target
+  std::map<std::string, Strings> m_inputs;           // of each object
 };
-
-std::string first_target(const Makefile& makefile, const Strings& names) {
-  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
-    return !makefile.rule(name).recipe.empty() || !makefile.rule(name).prerequisites.empty();
-  });
-  return found == names.end() ? "" : *found;
-}
-
-// Whether making it runs something, and does not only build.
-bool is_task(const MakeProject& project, const std::string& target) {
-  if (target.empty() || !project.product(target).empty()) return false;
-  if (!project.recipe(target).empty()) return true;
-  return std::ranges::any_of(project.makefile().rule(target).prerequisites, [&](const std::string& needed) {
-    return fits(needed, R"([\w-]+)") && project.product(needed).empty() && !project.recipe(needed).empty();
-  });
-}
 
 Benchmark task_benchmark(const MakeProject& project, const std::string& target, Rank rank) {
   Benchmark benchmark{"make -s " + shell_word(target), "the makefile's own benchmark", rank,
@@ -147,27 +146,43 @@ Benchmark task_benchmark(const MakeProject& project, const std::string& target, 
   return benchmark;
 }
 
-// `goal` is what every build makes, and `usual_goal` what a plain `make` does.
-std::function<Steps(const Strings&)> steps_of(const std::string& configure, const std::optional<std::string>& goal,
-                                              const std::string& usual_goal, bool is_large) {
-  return [=](const Strings& needs) {
-    Strings fetched;
-    Strings built = goal ? Strings{*goal} : Strings();
-    for (const std::string& need : needs)
-      need.starts_with(k_setup_mark) ? fetched.push_back(need.substr(1)) : add_once(built, need);
-    const std::string make = std::string("make") + (is_large ? k_jobs : "");
-    Steps steps{.setup = configure, .setup_configures = !configure.empty()};
-    if (!fetched.empty()) steps.setup += (configure.empty() ? "make" : " && make") + shell_arguments(fetched);
-    if (!built.empty()) steps.build = make + (built.size() == 1 && goal == usual_goal ? "" : shell_arguments(built));
-    return steps;
-  };
+// The words that the command gives to `make`.
+Strings goals_in(const Invocation& given) {
+  Strings goals;
+  for (const std::string& words : captures(given.text, R"((?m)(?:^|[\s;&(])make((?:[ \t]+[\w.=/-]+)+))")) {
+    for (const std::string_view word : split(words, " \t")) goals.emplace_back(word);
+  }
+  return goals;
+}
+
+// `built` is what every build makes. `tasks` are run later, and may compile more.
+Steps make_steps(const Survey& survey, const Makefile& makefile, Strings built, const Strings& tasks,
+                 const Strings& needs, bool is_large) {
+  Strings fetched;
+  for (const std::string& need : needs)
+    need.starts_with(k_setup_mark) ? fetched.push_back(need.substr(1)) : add_once(built, need);
+  Steps steps{.setup = fetched.empty() ? "" : "make" + shell_arguments(fetched)};
+  if (built.empty()) return steps;
+  steps.build = fmt::format("make{}{}", is_large ? k_jobs : "",
+                            built == Strings{makefile.default_goal()} ? "" : shell_arguments(built));
+  if (const auto compiled = compiled_by(makefile.dry_run(built), survey); compiled && !compiled->empty()) {
+    steps.compiled = *compiled;
+    for (const auto& [target, lines] : makefile.dry_run(tasks)) {
+      for (const RecipeLine& line : lines) {
+        for (const CompilerCall& call : compiler_calls(line, survey)) add_each_once(steps.compiled, call.inputs);
+      }
+    }
+  }
+  return steps;
 }
 
 std::optional<Ecosystem> detect_autotools(const Survey& survey, const Invocation& given) {
   const bool generates = survey.has("configure.ac") && !survey.has("configure");
   if (!generates && !(survey.has("configure") && survey.has("Makefile.in"))) return std::nullopt;
   Ecosystem ecosystem{.name = "Autotools", .program = generates ? "autoreconf" : "make", .sources = k_native_sources};
-  ecosystem.steps = steps_of(generates ? "autoreconf -fi && ./configure" : "./configure", "all", "all", true);
+  ecosystem.steps = [generates](const Strings& /*needs*/) {
+    return Steps{generates ? "autoreconf -fi && ./configure" : "./configure", std::string("make") + k_jobs, true};
+  };
   for (const std::string& path : survey.paths(R"((.*/)?Makefile\.(am|in))")) {
     if (finds(survey.text(path), R"((?m)^(TESTS\s*\+?=|check(-local)?\s*:))")) ecosystem.check = "make check";
   }
@@ -178,55 +193,60 @@ std::optional<Ecosystem> detect_autotools(const Survey& survey, const Invocation
 }  // namespace
 
 std::optional<Ecosystem> detect_make(const Survey& survey, const Invocation& given) {
-  const Strings paths = survey.paths("GNUmakefile|[Mm]akefile");
-  if (paths.empty()) return detect_autotools(survey, given);
-  const MakeProject project(survey, paths[0]);
-  const Makefile& makefile = project.makefile();
-  const std::vector<Program> programs = project.programs();
+  if (survey.paths("GNUmakefile|[Mm]akefile").empty()) return detect_autotools(survey, given);
+  const auto makefile = std::make_shared<const Makefile>(survey);
+  const Strings checks = targets_among(*makefile, {"test", "check", "tests"});
+  const Strings benchmarks =
+      targets_among(*makefile, {"bench", "benchmark", "benchmarks", "run-bench", "run-benchmarks", "perf", "speed"});
+  const Strings asked = targets_among(*makefile, goals_in(given));
+  Strings tasks = checks;
+  for (const Strings* more : {&benchmarks, &asked}) add_each_once(tasks, *more);
+  Strings goals = targets_among(*makefile, {makefile->default_goal(), "all", "build", "release"});
+  Strings all = goals;
+  add_each_once(all, tasks);
+  const MakeProject project(survey, *makefile, all);
+
+  // The first target is often not the one that builds.
+  std::erase_if(goals, [&](const std::string& goal) {
+    return fits(goal, "help|usage|clean|install") || (fits(goal, "run|test|check|bench.*") && project.is_task(goal));
+  });
+  goals.resize(std::min<size_t>(goals.size(), 1));
+  if (!makefile->problem().empty()) goals = {""};  // a plain `make`
+  const auto by_default = goals.empty() ? std::set<std::string>() : makefile->reach(goals[0]);
+  const std::vector<Program> programs = project.programs(by_default);
   const size_t sources = survey.paths(R"(.*\.(c|cc|cpp|cxx|cu|hip|f90|F90))").size();
-  const std::string text = survey.text(paths[0]);
   // Many a makefile only lists tasks, or calls another build system.
-  const bool wraps = finds(text, R"((?m)^\t.*\b(cmake|meson|scons|cargo|go) )") && programs.empty();
+  const bool wraps = project.starts("cmake|meson|scons|cargo|go") && programs.empty();
   const bool compiles =
-      sources > 0 && !wraps &&
-      (!programs.empty() || finds(text, R"(\b(CC|CXX|CFLAGS|CXXFLAGS|MAKE|gcc|clang|include)\b|\.o\b)"));
+      sources > 0 && !wraps && (project.compiles() || project.starts("make") || !makefile->problem().empty());
 
-  Ecosystem ecosystem{.name = "Make", .program = "make", .sources = compiles ? k_native_sources : ""};
-  if (makefile.is_partial()) ecosystem.notes.push_back(note_on_partial_reading(paths[0]));
-  const bool has_no_use = fits(makefile.default_goal(), "help|usage|clean|install|run|test|check|bench.*") &&
-                          project.product(makefile.default_goal()).empty();
-  const std::string goal = has_no_use ? first_target(makefile, {"all", "build", "release"}) : makefile.default_goal();
-  // Where the goal is hidden in a function or a generated file, `all` is the likeliest.
-  const std::string usual = goal.empty() || contains(goal, "$") ? "all" : goal;
-  ecosystem.steps = steps_of("", compiles && (!has_no_use || !goal.empty()) ? std::optional(usual) : std::nullopt,
-                             has_no_use ? "" : usual, sources > k_many_sources);
-
-  for (const char* name : {"test", "check", "tests"}) {
-    if (!ecosystem.check.empty() || !is_task(project, first_target(makefile, {name}))) continue;
-    ecosystem.check = std::string("make ") + name;
+  Ecosystem ecosystem{
+      .name = "Make", .program = "make", .sources = compiles ? k_native_sources : "", .problem = makefile->problem()};
+  ecosystem.steps = [&survey, makefile, built = compiles ? goals : Strings(), tasks, sources](const Strings& needs) {
+    return make_steps(survey, *makefile, built, tasks, needs, sources > k_many_sources);
+  };
+  for (const std::string& name : checks) {
+    if (!ecosystem.check.empty() || !project.is_task(name)) continue;
+    ecosystem.check = "make " + name;
     ecosystem.check_needs = project.needs_of_task(name);
   }
-  for (const char* name : {"bench", "benchmark", "benchmarks", "run-bench", "run-benchmarks", "perf", "speed"}) {
-    if (is_task(project, name)) ecosystem.benchmarks.push_back(task_benchmark(project, name, Rank::declared));
-  }
-  for (const std::string& words : captures(given.text, R"((?m)(?:^|[\s;&(])make((?:[ \t]+[\w.=/-]+)+))")) {
-    for (const std::string_view word : split(words, " \t")) {
-      if (is_task(project, std::string(word)))
-        ecosystem.benchmarks.push_back(task_benchmark(project, std::string(word), Rank::given));
+  for (const auto& [names, rank] : {std::pair(benchmarks, Rank::declared), std::pair(asked, Rank::given)}) {
+    for (const std::string& name : names) {
+      if (project.is_task(name)) ecosystem.benchmarks.push_back(task_benchmark(project, name, rank));
     }
   }
   add_programs(ecosystem, programs, survey, given);
 
-  // What the command names may be made by a pattern, or by a rule that calls some other compiler.
+  // What the command names may be made by a rule that calls some other compiler.
   for (const std::string& path : given.paths) {
     const bool is_source = survey.has(path) && survey.files.at(path).is_tracked;
-    if (!is_source && !makefile.rule(path).is_phony && !project.recipe(path).empty() && project.product(path).empty())
+    const Makefile::Rule& rule = makefile->rule(path);
+    if (!is_source && !rule.is_phony && rule.has_recipe && std::ranges::count(programs, path, &Program::path) == 0)
       ecosystem.benchmarks.push_back({.command = path, .rank = Rank::given, .needs = {path}});
   }
   if (compiles && !given.unbuilt.empty()) ecosystem.benchmarks.push_back({.rank = Rank::given});
 
-  const Strings by_default = compiles && !goal.empty() ? project.reach(goal) : Strings();
-  const auto is_built_anyway = [&](const std::string& need) { return is_among(need, by_default); };
+  const auto is_built_anyway = [&](const std::string& need) { return compiles && by_default.contains(need); };
   std::erase_if(ecosystem.check_needs, is_built_anyway);
   for (Benchmark& benchmark : ecosystem.benchmarks) std::erase_if(benchmark.needs, is_built_anyway);
   return ecosystem;

@@ -1,35 +1,45 @@
 #include "setup/init/makefile.h"
 
+#include <algorithm>
+
+#include "base/files.h"
 #include "setup/init/patterns.h"
 #include "setup/init/shell.h"
 
 namespace arbor {
 namespace {
 
-constexpr int k_deepest_include = 6;
-constexpr size_t k_longest_value = 20'000;
-constexpr size_t k_work_of_a_line = 100;
-constexpr size_t k_most_make_work = 200'000 * k_work_of_a_line;
-
-Strings words_of(const std::string& text) {
-  Strings words;
-  // A call that is left, with the spaces in it, becomes one word that no file has.
-  const std::string plain = rewritten(text, R"(\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}])", "$$");
-  for (const std::string& word : captures(plain, R"(((?:\\ |[^\s|])+))"))
-    words.push_back(replace_all(word, "\\ ", " "));
-  return words;
-}
+constexpr const char* k_plain_make = "LC_ALL=C MAKEFLAGS= make";
+constexpr size_t k_most_goals = 500;
 
 }  // namespace
 
-Makefile::Makefile(const Survey& survey, const std::string& path) {
-  read(survey, path, 0);
-  if (m_variables.contains(".DEFAULT_GOAL")) m_default_goal = expanded(m_variables[".DEFAULT_GOAL"]);
-  m_is_partial = m_work > k_most_make_work;
-  m_work = 0;  // the recipes that were read still get their values
-  for (const std::string& target : Strings(rule(".PHONY").prerequisites)) m_rules[target].is_phony = true;
-  for (auto& [target, entry] : m_rules) {
-    for (std::string& line : entry.recipe) line = replace_all(expanded(line), "$@", target);
+Makefile::Makefile(const Survey& survey) : m_survey(survey) {
+  // The goal is an empty one of Arbor's, so that no recipe of the project's is considered.
+  const ToolReply reply = survey.ask({"make", k_plain_make + std::string(" -pn --eval=.arbor: .arbor")});
+  m_problem = reply.problem;
+  const size_t files = reply.out.rfind("\n# Files\n");
+  if (!m_problem.empty() || files == std::string::npos) return;
+  m_default_goal = joined("", capture(reply.out, R"((?m)^\.DEFAULT_GOAL :?= (\S+))"));
+
+  // Each file has a paragraph: its variables, "target: prerequisites", remarks, and the recipe.
+  Rule* rule = nullptr;
+  bool is_target = true;
+  for (const std::string_view line : lines_of(std::string_view(reply.out).substr(files))) {
+    if (line.empty()) {
+      rule = nullptr;
+      is_target = true;
+    } else if (rule != nullptr) {
+      rule->is_phony = rule->is_phony || line.starts_with("#  Phony target");
+      rule->has_recipe = rule->has_recipe || line.starts_with('\t');
+      rule->is_recursive = rule->is_recursive || finds(line, R"(^\t([\s@-]*\+|.*\$[({]MAKE[)}]))");
+    } else if (line.starts_with("# Not a target")) {
+      is_target = false;
+    } else if (is_target && fits(line, R"([^#\t][^:=]*::?( [^=]*)?)")) {
+      rule = &m_rules[capture(line, "^([^:]*)")];
+      for (const std::string_view needed : split(line.substr(line.find(':')), ": |"))
+        rule->prerequisites.emplace_back(needed);
+    }
   }
 }
 
@@ -39,74 +49,42 @@ const Makefile::Rule& Makefile::rule(const std::string& target) const {
   return found == m_rules.end() ? none : found->second;
 }
 
-void Makefile::read(const Survey& survey, const std::string& path, int depth) {
-  if (!m_files.insert(path).second) return;
-  Strings targets;
-  bool is_in_define = false;
-  for (const std::string& whole : shell_lines(survey.text(path))) {
-    if ((m_work += (targets.size() + 1) * (k_work_of_a_line + whole.size())) > k_most_make_work) return;
-    if (whole.starts_with('\t') && !targets.empty()) {
-      for (const std::string& target : targets) m_rules[target].recipe.push_back(rewritten(whole, R"(^[\s@+-]+)", ""));
-      continue;
-    }
-    const std::string line(trim(whole.substr(0, whole.find('#'))));
-    if (finds(line, R"(^(define|endef)\b)")) is_in_define = line.starts_with("define");
-    if (is_in_define || finds(line, R"(^(ifn?eq|ifn?def|else|endif|endef)\b)")) continue;
-    targets.clear();
-    if (const std::string name = capture(line, R"(^(?:export\s+|override\s+)?([\w.-]+)\s*[:+?!]*=)"); !name.empty()) {
-      const std::string value(trim(line.substr(line.find('=') + 1)));
-      // Of two values the first is kept: a later one is usually for another platform.
-      if (line[line.find('=') - 1] == '+') m_variables[name] += " " + value;
-      if (!finds(value, R"(^\.exe$)")) m_variables.emplace(name, value);
-    } else if (const std::string files = capture(line, R"(^[-s]?include\s+(.*))"); !files.empty()) {
-      for (const std::string& file : words_of(depth < k_deepest_include ? expanded(files) : ""))
-        read(survey, joined(folder_of(path), file), depth + 1);
-    } else {
-      targets = take_rule(line);
+std::set<std::string> Makefile::reach(const std::string& target) const {
+  std::set<std::string> reached{target};
+  for (Strings pending{target}; !pending.empty();) {
+    const Rule& next = rule(pending.back());
+    pending.pop_back();
+    for (const std::string& needed : next.prerequisites) {
+      if (reached.insert(needed).second) pending.push_back(needed);
     }
   }
+  return reached;
 }
 
-Strings Makefile::take_rule(const std::string& line) {
-  const size_t semicolon = line.find(';');
-  const std::string head = join(words_of(replace_all(expanded(line.substr(0, semicolon)), ":", " : ")), "\n");
-  const auto sides = split(head, ":");
-  if (!contains(head, ":") || head.starts_with(':') || contains(head, "=")) return {};
-  Strings targets;
-  for (const std::string_view word : split(sides[0], "\n")) {
-    const std::string target = word.starts_with("./") ? joined("", std::string(word)) : std::string(word);
-    if (m_default_goal.empty() && !finds(target, R"(^\.[^/]*$|%)")) m_default_goal = target;
-    targets.push_back(target);
-    Rule& entry = m_rules[target];
-    for (const std::string_view needed : split(sides.size() > 1 ? sides.back() : "", "\n")) {
-      if ((m_work += k_work_of_a_line + entry.prerequisites.size()) > k_most_make_work) return {};
-      add_once(entry.prerequisites, joined("", std::string(needed)));
+Recipes Makefile::dry_run(const Strings& goals) const {
+  if (goals.empty() || !m_problem.empty()) return {};
+  Strings asked = goals;
+  asked.resize(std::min(asked.size(), k_most_goals));
+  // It goes on past errors, as a recursive recipe may need what a real run would have made by then.
+  const ToolReply reply =
+      m_survey.ask({"make", k_plain_make + std::string(" -nBkiw --trace --") + shell_arguments(asked)});
+  Recipes recipes;
+  std::string target;
+  Strings folders;  // of each Make that is running
+  for (const std::string& line : shell_lines(reply.out)) {
+    if (finds(line, R"(^g?make(\[\d+\])?: )")) {
+      const std::string entered = capture(line, "Entering directory '(.*)'$");
+      if (!entered.empty()) folders.push_back(reply.relative(entered));
+      if (contains(line, "Leaving directory") && !folders.empty()) folders.pop_back();
+    } else if (const std::string started = capture(line, R"(^\S.*?: (?:update )?target '(.*?)' d)"); !started.empty()) {
+      if (folders.size() == 1) target = started;
+    } else if (!target.empty() && !folders.empty()) {
+      const fs::path root = fs::path(reply.folder).lexically_relative(joined(reply.folder, folders.back()));
+      recipes[target].push_back(
+          {replace_all(line, reply.folder + "/", root.string() + "/"), folders.back(), folders.size() > 1});
     }
-    if (semicolon != std::string::npos)
-      entry.recipe.push_back(rewritten(line.substr(semicolon + 1), R"(^[\s@+-]+)", ""));
   }
-  return targets;
-}
-
-std::string Makefile::expanded(const std::string& text, int depth) {
-  std::string result;
-  std::string_view rest = text;
-  for (size_t start = rest.find('$'); start != std::string_view::npos; start = rest.find('$')) {
-    result += rest.substr(0, start);
-    rest.remove_prefix(start);
-    const std::string name = capture(rest, R"(^\$[({]([\w.-]+)[)}])");
-    const size_t length = name.empty() ? std::min<size_t>(2, rest.size()) : name.size() + 3;
-    const auto known = m_variables.find(name);
-    if (name.empty() || depth > k_deepest_include || result.size() > k_longest_value || m_work > k_most_make_work) {
-      result += rest.substr(0, length);
-    } else if (known != m_variables.end()) {
-      m_work += known->second.size();
-      result += expanded(known->second, depth + 1);
-    }
-    m_work += k_work_of_a_line;
-    rest.remove_prefix(length);
-  }
-  return result + std::string(rest);
+  return recipes;
 }
 
 }  // namespace arbor

@@ -4,37 +4,45 @@
 
 namespace arbor {
 
-// The explicit rules of a makefile and of those that it includes, read without running Make.
-// Variables are replaced where they are plain; a function call stays as it is.
+// A line of a recipe, as Make would give it to the shell.
+struct RecipeLine {
+  std::string text;
+  std::string folder;      // where it runs
+  bool is_nested = false;  // in a Make that the recipe starts
+};
+using Recipes = std::map<std::string, std::vector<RecipeLine>>;  // by target
+
+// What GNU Make says of the makefile at the survey's root.
 class Makefile {
  public:
   struct Rule {
     Strings prerequisites;
-    Strings recipe;
+    bool has_recipe = false;
     bool is_phony = false;
+    bool is_recursive = false;  // Make runs such a recipe even in a dry run
   };
 
-  Makefile(const Survey& survey, const std::string& path);
+  // Reads `make -pn`. `survey` must outlive it.
+  explicit Makefile(const Survey& survey);
 
+  // Why there are no rules; empty if Make answered.
+  [[nodiscard]] const std::string& problem() const { return m_problem; }
+  // The explicit ones.
   [[nodiscard]] const std::map<std::string, Rule>& rules() const { return m_rules; }
   // An empty one if there is none.
   [[nodiscard]] const Rule& rule(const std::string& target) const;
   [[nodiscard]] const std::string& default_goal() const { return m_default_goal; }
-  // Whether it stopped early, as reading on would have taken too long.
-  [[nodiscard]] bool is_partial() const { return m_is_partial; }
+  // `target`, and all that it depends on.
+  [[nodiscard]] std::set<std::string> reach(const std::string& target) const;
+
+  // All that making `goals` from clean would run, by `make -n`.
+  [[nodiscard]] Recipes dry_run(const Strings& goals) const;
 
  private:
-  void read(const Survey& survey, const std::string& path, int depth);
-  // Returns the targets that the recipe below it belongs to.
-  Strings take_rule(const std::string& line);
-  [[nodiscard]] std::string expanded(const std::string& text, int depth = 0);
-
-  std::map<std::string, std::string> m_variables{{"CC", "cc"}, {"CXX", "c++"}, {"MAKE", "make"}};
+  const Survey& m_survey;
+  std::string m_problem;
   std::map<std::string, Rule> m_rules;
   std::string m_default_goal;
-  std::set<std::string> m_files;  // that have been read
-  size_t m_work = 0;              // in about the time that copying a byte takes
-  bool m_is_partial = false;
 };
 
 }  // namespace arbor

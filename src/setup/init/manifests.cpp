@@ -18,7 +18,7 @@ Strings notes_on_broken_manifests(const Survey& survey) {
     notes.push_back(fmt::format("{} was not read, as its line {} {}. Mend it, and run `arbor init --force`",
                                 excerpt(path), line, problem));
   };
-  for (const std::string& path : survey.paths(R"((Cargo|pyproject)\.toml)")) {
+  for (const std::string& path : survey.paths(R"(pyproject\.toml)")) {
     try {
       parse_toml(survey.text(path), path);
     } catch (const Error& error) {
@@ -30,10 +30,6 @@ Strings notes_on_broken_manifests(const Survey& survey) {
       note(path, std::to_string(file.error().line), file.error().problem);
   }
   return notes;
-}
-
-std::string note_on_partial_reading(const std::string& path) {
-  return fmt::format("{} was read only in part, as it is too much to follow. Check build, check and bench", path);
 }
 
 }  // namespace arbor

@@ -2,111 +2,123 @@
 
 #include <algorithm>
 
+#include "base/files.h"
+#include "llm/json.h"
 #include "setup/init/ecosystem.h"
 #include "setup/init/patterns.h"
 
 namespace arbor {
 namespace {
 
-// What stands between a call's brackets.
-constexpr const char* k_arguments = R"(\s*\(((?:'[^'\n]*'|[^()']|\((?:'[^'\n]*'|[^()'])*\))*)\))";
-
-struct MesonFacts {
-  std::vector<Program> programs;  // with paths within the build folder
-  bool has_tests = false;
-  Strings benchmarks;             // the arguments of each benchmark()
-  std::set<std::string> folders;  // that have been read
-};
-
-std::string without_comments(const std::string& text) {
-  return rewritten(text, R"(('[^'\n]*')|#.*)", "\\1");
-}
-
-// Those that name tests or benchmarks, and are not on by default.
-Strings meson_options(const Survey& survey, const std::string& purpose) {
+// Those that are named for `purpose`, and are not on by default.
+Strings meson_options_for(const Json& outline, const std::string& purpose) {
   Strings options;
-  const std::string text = without_comments(survey.text("meson.options") + "\n" + survey.text("meson_options.txt"));
-  for (const std::string& option : captures(text, std::string(R"(\boption)") + k_arguments)) {
-    const std::string name = capture(option, "'([^']*)'");
-    if (!fits(name, "((build|enable|with|unit)[-_]?)?" + purpose)) continue;
-    if (finds(option, R"(value\s*:\s*'?false)")) options.push_back("-D" + name + "=true");
-    if (finds(option, R"(value\s*:\s*'disabled')")) options.push_back("-D" + name + "=enabled");
+  for (const Json& option : items(outline, "buildoptions")) {
+    const std::string name = text_field(option, "name");
+    const std::string value = text_field(option, "value");
+    if (fits(name, "((build|enable|with|unit)[-_]?)?" + purpose) && fits(value, "false|disabled"))
+      options.push_back(fmt::format("-D{}={}", name, value == "false" ? "true" : "enabled"));
   }
   return options;
 }
 
-void read_folder(const Survey& survey, const std::string& folder, MesonFacts& facts) {
-  if (!facts.folders.insert(folder).second) return;
-  const std::string text = without_comments(survey.text(joined(folder, "meson.build")));
-  const Strings tests = captures(text, std::string(R"((?m)(?:^|[^\w.])test)") + k_arguments);
-  const Strings benchmarks = captures(text, std::string(R"((?m)(?:^|[^\w.])benchmark)") + k_arguments);
-  facts.has_tests = facts.has_tests || finds(text, R"((?m)^\s*test\s*\()");
-  facts.benchmarks.insert(facts.benchmarks.end(), benchmarks.begin(), benchmarks.end());
+std::string first_of(const Json& object, const char* name) {
+  const Json& list = items(object, name);
+  return !list.empty() && list[0].is_string() ? list[0].get<std::string>() : "";
+}
 
-  const std::string call = R"(((?:\w+\s*=\s*)?\bexecutable\s*\((?:'[^'\n]*'|[^()']|\((?:'[^'\n]*'|[^()'])*\))*\)))";
-  for (const std::string& statement : captures(text, call)) {
-    const std::string name = capture(statement, R"(executable\s*\(\s*'([^'@]+)'\s*[,)])");
-    if (name.empty()) continue;
-    const std::string variable = capture(statement, R"(^(\w+)\s*=)");
-    const auto is_run_by = [&](const Strings& calls) {
-      const std::string all = join(calls, "\n");
-      return contains(all, statement) || (!variable.empty() && finds(all, R"(,\s*)" + variable + R"(\b)"));
-    };
-    Program program{.path = joined(folder, name), .is_test = is_run_by(tests), .is_benchmark = is_run_by(benchmarks)};
-    program.links_google_benchmark = finds(text, R"(dependency\s*\(\s*'(google-)?benchmark)");
-    for (const std::string& word : captures(statement, "'([^']*)'")) {
-      if (survey.has(joined(folder, word))) program.sources.push_back(joined(folder, word));
+Strings meson_sources(const Json& target, const Survey& survey, const ToolReply& reply) {
+  Strings sources;
+  for (const Json& group : items(target, "target_sources")) {
+    for (const Json& source : items(group, "sources")) {
+      const std::string path = source.is_string() ? reply.relative(source.get<std::string>()) : "";
+      if (survey.has(path)) sources.push_back(path);
     }
-    program.links_google_benchmark = program.links_google_benchmark && is_benchmark_name(statement);
-    facts.programs.push_back(program);
   }
-  for (const std::string& inner : captures(text, R"(\bsubdir\s*\(\s*'([^']+)')")) {
-    const std::string path = joined(folder, inner);
-    if (path.size() > folder.size() && survey.has(path + "/meson.build")) read_folder(survey, path, facts);
+  return sources;
+}
+
+// With paths within the build folder.
+std::vector<Program> meson_programs(const Json& facts, const Survey& survey, const ToolReply& reply) {
+  std::vector<Program> programs;
+  for (const Json& target : items(facts, "targets")) {
+    if (text_field(target, "type") != "executable" || !field(target, "subproject").is_null()) continue;
+    const std::string file = first_of(target, "filename");
+    const auto runs_it = [&](const Json& test) { return first_of(test, "cmd") == file; };
+    const fs::path build = fs::path(reply.scratch) / "meson";
+    programs.push_back({.path = (build / file).lexically_relative(build),
+                        .sources = meson_sources(target, survey, reply),
+                        .links_google_benchmark = finds(json_text(target), k_google_benchmark_library),
+                        .is_test = std::ranges::any_of(items(facts, "tests"), runs_it),
+                        .is_benchmark = std::ranges::any_of(items(facts, "benchmarks"), runs_it)});
   }
+  return programs;
+}
+
+// Meson itself sets the path to the build's libraries, which the program also has built in.
+bool takes_no_arguments(const Json& benchmark) {
+  const Json& variables = field(benchmark, "env");
+  return items(benchmark, "cmd").size() == 1 && variables.size() == variables.count("LD_LIBRARY_PATH") &&
+         field(benchmark, "workdir").is_null();
 }
 
 }  // namespace
 
 std::optional<Ecosystem> detect_meson(const Survey& survey, const Invocation& given) {
   if (!survey.has("meson.build")) return std::nullopt;
-  MesonFacts facts;
-  read_folder(survey, "", facts);
+  // Without a build folder Meson can tell options and targets, but no tests. That is all where it has wraps to
+  // download.
+  const Json outline = parse_json(survey.ask({"meson", "meson introspect --buildoptions --targets meson.build"}).out);
+  const Strings for_tests = meson_options_for(outline, "test(s|ing)?");
+  const Strings for_benchmarks = meson_options_for(outline, "bench(es|marks?)?");
+  const ToolReply reply =
+      survey.ask({"meson", fmt::format(R"(meson setup "$ARBOR_SCRATCH/meson" --buildtype=release{}{} )"
+                                       R"(${{ARBOR_OFFLINE:+--wrap-mode=nodownload}} >&2 && )"
+                                       R"(meson introspect --targets --tests --benchmarks "$ARBOR_SCRATCH/meson")",
+                                       shell_arguments(for_tests), shell_arguments(for_benchmarks))});
+  const Json configured = parse_json(reply.out);
+  std::vector<Program> programs = meson_programs(reply.problem.empty() ? configured : outline, survey, reply);
+  Strings compiled;
+  for (const Json& target : items(configured, "targets"))
+    std::ranges::copy(meson_sources(target, survey, reply), std::back_inserter(compiled));
+
   Strings inner_paths;
-  for (const Program& program : facts.programs) inner_paths.push_back(program.path);
+  for (const Program& program : programs) inner_paths.push_back(program.path);
   std::string folder = capture(given.command, R"(\bmeson\b.*-C\s*([\w./-]+))");
   if (folder.empty()) folder = build_folder_for(given, inner_paths);
   if (folder.empty() || folder == ".") folder = "build-release";
   const std::string word = shell_path(folder);
 
-  Ecosystem ecosystem{.name = "Meson", .program = "meson", .sources = k_native_sources};
+  Ecosystem ecosystem{.name = "Meson", .program = "meson", .sources = k_native_sources, .problem = reply.problem};
   // Configuring belongs to setup, as wraps are downloaded then.
   const bool is_configured = survey.ignored.contains(folder + "/meson-private");
-  ecosystem.steps = [word, is_configured](const Strings& needs) {
+  ecosystem.steps = [word, is_configured, compiled](const Strings& needs) {
     return Steps{fmt::format("meson setup {}{} --buildtype=release{}", is_configured ? "--wipe " : "", word,
                              shell_arguments(needs)),
-                 "meson compile -C " + word, true};
+                 "meson compile -C " + word, true, compiled};
   };
-  const Strings for_tests = meson_options(survey, "test(s|ing)?");
-  const Strings for_benchmarks = meson_options(survey, "bench(es|marks?)?");
-  if (facts.has_tests) ecosystem.check = fmt::format("meson test -C {} --print-errorlogs", word);
-  ecosystem.check_needs = for_tests;
+  const auto adds_test = [&](const std::string& path) { return finds(survey.text(path), R"((?m)^\s*test\s*\()"); };
+  if (reply.problem.empty() ? !items(configured, "tests").empty()
+                            : std::ranges::any_of(survey.paths(R"((.*/)?meson\.build)"), adds_test))
+    ecosystem.check = fmt::format("meson test -C {} --print-errorlogs", word);
+  ecosystem.check_needs = ecosystem.check.empty() ? Strings() : for_tests;
 
-  for (Program& program : facts.programs) {
+  for (Program& program : programs) {
     if (program.is_benchmark || is_benchmark_name(program.path)) program.needs = for_benchmarks;
     if (program.is_test || is_test_name(program.path)) add_each_once(program.needs, for_tests);
     program.path = joined(folder, program.path);
   }
   // One program with no arguments is better started directly, without the time that Meson takes to start.
-  const bool is_direct = facts.benchmarks.size() == 1 && !finds(facts.benchmarks[0], R"(\b(args|env|workdir)\s*:)") &&
-                         std::ranges::any_of(facts.programs, &Program::is_benchmark);
-  if (!facts.benchmarks.empty() && !is_direct) {
+  const Json& benchmarks = items(configured, "benchmarks");
+  const bool is_direct = benchmarks.size() == 1 && takes_no_arguments(benchmarks[0]) &&
+                         std::ranges::any_of(programs, &Program::is_benchmark);
+  if (!benchmarks.empty() && !is_direct) {
     Strings needs = for_benchmarks;
     add_each_once(needs, for_tests);
     ecosystem.benchmarks.push_back({fmt::format("meson test -C {} --benchmark --no-rebuild", word),
                                     "all of Meson's benchmarks; a name picks one", Rank::declared, needs});
   }
-  add_programs(ecosystem, facts.programs, survey, given);
+  add_programs(ecosystem, programs, survey, given);
   if (contains(given.unbuilt, "/") || finds(given.command, R"(\bmeson\b)"))
     ecosystem.benchmarks.push_back({.rank = Rank::given, .needs = for_benchmarks});
   return ecosystem;

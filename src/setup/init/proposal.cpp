@@ -138,6 +138,9 @@ class Proposer {
     const Steps for_task = m_task_runner == nullptr ? Steps{} : m_task_runner->steps(m_task_needs);
     m_proposal.setup = chained(steps.setup, for_task.setup);
     m_proposal.build = m_answers.build.value_or(chained(steps.build, for_task.build));
+    // Another build, or a script that compiles for itself, may take other sources.
+    const bool compiles_more = finds(m_invocation.text, R"(\b(cmake|g?cc|clang)\s|\+\+ )");
+    if (!m_answers.build && !compiles_more) m_compiled = steps.compiled;
   }
 
   void take_settings() {
@@ -148,8 +151,14 @@ class Proposer {
       proposal.env = ecosystem.env;
       proposal.caches = ecosystem.caches;
       if (may_guess()) proposal.notes = ecosystem.notes;
-      if (may_guess() && !ecosystem.program.empty() && !m_survey.programs.contains(ecosystem.program))
+      const bool is_absent = !ecosystem.program.empty() && !m_survey.programs.contains(ecosystem.program);
+      if (may_guess() && is_absent && ecosystem.problem.empty())
         proposal.notes.push_back(fmt::format("{} is not on PATH. Install it", ecosystem.program));
+    }
+    for (const Ecosystem& any : m_ecosystems) {
+      // A rival build that fails is worth a word only where the benchmark may be in it.
+      const bool matters = &any == main() || proposal.bench.command.empty();
+      if (may_guess() && matters && !any.problem.empty()) proposal.notes.push_back(any.problem);
     }
     if (proposal.server) proposal.ecosystems.push_back(proposal.server->engine);
   }
@@ -177,10 +186,10 @@ class Proposer {
     for (const Ecosystem& any : m_ecosystems) add_each_once(frozen, any.frozen);
     Strings with_bench = frozen;
     if (m_proposal.bench.rank != Rank::lone) add_each_once(with_bench, m_invocation.files);
-    m_proposal.edit = editable_globs(m_survey, m_folder, extensions, with_bench);
+    m_proposal.edit = editable_globs(m_survey, m_folder, {extensions, m_compiled, with_bench});
     // A script that is the whole program is timed from outside, so it may change.
     if (m_proposal.edit.empty() && m_proposal.bench.metric == "time" && extensions != k_scripted_sources)
-      m_proposal.edit = editable_globs(m_survey, m_folder, extensions, frozen);
+      m_proposal.edit = editable_globs(m_survey, m_folder, {extensions, m_compiled, frozen});
   }
 
   void list_gaps() {
@@ -213,6 +222,7 @@ class Proposer {
   const Ecosystem* m_owner = nullptr;        // that builds or runs the benchmark, if one is known to
   const Ecosystem* m_task_runner = nullptr;  // a makefile that compiles nothing, and has a part in it
   Strings m_task_needs;
+  Strings m_compiled;  // by the proposed build; empty if that is not known
   ConfigProposal m_proposal;
 };
 

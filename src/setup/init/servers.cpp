@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t k_deepest_launcher = 2;
 constexpr const char* k_container = "arbor-server-$ARBOR_PORT";
+constexpr const char* k_launchers = R"((.*-)?llama-server\}?|vllm|sglang|python[\d.]*|uvx?|numactl|taskset|\$.*)";
 
 // The engine that a command line or an image starts; empty for anything else.
 std::string engine_of(const std::string& text) {
@@ -23,74 +24,44 @@ std::string engine_of(const std::string& text) {
   return finds(text, R"(sglang\.launch_server|\bsglang serve\b)") ? "sglang" : "";
 }
 
-std::string usual_port(const std::string& engine) {
-  return engine == "vllm" ? "8000" : engine == "sglang" ? "30000" : "8080";
-}
-
-// Removes each `--name VALUE` or `--name=VALUE`, and returns the last value.
-std::string take_option(Strings& words, const std::string& names) {
-  std::string value;
+// Removes each `--name VALUE` or `--name=VALUE`.
+void drop_option(Strings& words, const std::string& names) {
   for (auto word = words.begin(); word != words.end();) {
-    if (fits(*word, "(" + names + ")=.*")) {
-      value = word->substr(word->find('=') + 1);
-      word = words.erase(word);
-    } else if (fits(*word, names) && word + 1 != words.end()) {
-      value = word[1];
-      word = words.erase(word, word + 2);
-    } else {
-      ++word;
-    }
+    const int count = fits(*word, "(" + names + ")=.*") ? 1 : fits(*word, names) && word + 1 != words.end() ? 2 : 0;
+    word = count == 0 ? word + 1 : words.erase(word, word + count);
   }
-  return value;
 }
 
-void give_container(ServerLaunch& launch, const std::string& program) {
-  launch.stop = fmt::format("{} rm -f {}", program, k_container);
-  if (program == "docker") launch.writable = {"/var/run/docker.sock"};
-  if (program != "docker")
-    launch.notes.emplace_back("add podman's socket to writable under [sandbox], and use --remote");
+// `run` starts the container, and `rest` ends with the server's arguments.
+void put_in_container(ServerLaunch& launch, const std::string& run, const Strings& rest) {
+  const char* port = launch.engine == "vllm" ? "8000" : launch.engine == "sglang" ? "30000" : "8080";
+  launch.command = fmt::format("{0} --name {1} -p 127.0.0.1:$ARBOR_PORT:{2} {3} --host 0.0.0.0 --port {2} $ARBOR_ARGS",
+                               run, k_container, port, join(rest, " "));
+  launch.stop = fmt::format("docker rm -f {}", k_container);
+  launch.writable = {"/var/run/docker.sock"};
 }
 
 // `words` is one simple command that starts the engine.
-void rewrite(ServerLaunch& launch, Strings words) {
+void put_on_port(ServerLaunch& launch, Strings words) {
   std::erase_if(words,
                 [](const std::string& word) { return fits(word, R"(exec|nohup|sudo|"?\$\{?([@*]|ARBOR_ARGS)\}?"?)"); });
-  const auto run = std::ranges::adjacent_find(words, [](const std::string& first, const std::string& second) {
-    return fits(first, "docker|podman") && second == "run";
-  });
-  if (run == words.end()) {
-    take_option(words, "--port");
+  drop_option(words, "--port");
+  const auto docker =
+      std::ranges::adjacent_find(words, [](const auto& a, const auto& b) { return a == "docker" && b == "run"; });
+  if (docker == words.end()) {
     launch.command = join(words, " ") + " --port $ARBOR_PORT $ARBOR_ARGS";
     return;
   }
-  give_container(launch, *run);
-  const Strings before(words.begin(), run + 2);
-  const auto image = std::find_if(run, words.end(), [](const std::string& word) {
+  // After the image, -p and -t are the server's own.
+  const auto image = std::find_if(docker + 2, words.end(), [](const std::string& word) {
     return !finds(word, "^[-/~$\"'.]|=|:/") && finds(word, "[/:].*(llama|vllm|sglang)|(llama|vllm|sglang).*[/:]");
   });
-  Strings options(run + 2, image);
-  Strings rest(image, words.end());
-  take_option(options, "-p|--publish|--name|--restart|--net|--network");
-  std::erase_if(options,
-                [](const std::string& word) { return fits(word, "-[dit]+|--detach|--rm|--tty|--interactive"); });
-  take_option(rest, "--port|--host");
-  options.insert(options.end(), rest.begin(), rest.end());
-  launch.command =
-      fmt::format("{0} --rm --name {1} -p 127.0.0.1:$ARBOR_PORT:{2} {3} --host 0.0.0.0 --port {2} $ARBOR_ARGS",
-                  join(before, " "), k_container, usual_port(launch.engine), join(options, " "));
-}
-
-// The simple commands of a line, without their redirections.
-std::vector<Strings> commands_in(const std::string& line) {
-  std::vector<Strings> commands(1);
-  bool is_redirected = false;
-  for (const ShellWord& word : shell_words(line)) {
-    if (word.is_operator && !finds(word.raw, "[<>]")) commands.emplace_back();
-    if (!word.is_operator && !is_redirected) commands.back().push_back(word.raw);
-    is_redirected = word.is_operator && finds(word.raw, "[<>]");
-  }
-  std::erase(commands, Strings());
-  return commands;
+  Strings rest(docker + 2, image);
+  drop_option(rest, "-p|--publish|--name|--restart|--net|--network");
+  std::erase_if(rest, [](const std::string& word) { return fits(word, "-[dit]+|--detach|--rm|--tty|--interactive"); });
+  rest.insert(rest.end(), image, words.end());
+  drop_option(rest, "--host");
+  put_in_container(launch, join(Strings(words.begin(), docker + 2), " ") + " --rm", rest);
 }
 
 // Those of the earlier commands that the launch depends on.
@@ -111,36 +82,32 @@ std::string lost_value(const std::string& command, const std::string& script) {
     const std::string assignment = R"(\b)" + name + "=";
     if (finds(script, assignment) && !finds(command, assignment) && !contains(command, name + ":-")) return "$" + name;
   }
-  return capture(command, R"((\$[1-9]|\$\{[1-9]\}|\$\((?:shell|wildcard) ))");
+  return capture(command, R"((\$[1-9]|\$\{[1-9]\}))");
 }
 
-std::optional<ServerLaunch> launch_in(const Strings& lines, const std::string& path) {
-  Strings earlier;
-  std::string programs;  // the variables that hold the server's path
-  for (const std::string& typed : lines) {
-    const std::string line =
-        rewritten(typed, R"(\$0\b|\$\{(0|BASH_SOURCE(\[0\])?)\})", fits(path, R"([\w./-]+)") ? path : "./");
-    for (Strings words : commands_in(line)) {
+std::optional<ServerLaunch> launch_in(const std::string& script, const std::string& path) {
+  Strings earlier;  // assignments and the like, outside any block
+  for (const std::string& line : shell_lines(
+           rewritten(script, R"(\$0\b|\$\{(0|BASH_SOURCE(\[0\])?)\})", fits(path, R"([\w./-]+)") ? path : "./"))) {
+    for (const ShellWords& command : simple_commands(line)) {
+      Strings words;
+      std::ranges::transform(command, std::back_inserter(words), &ShellWord::raw);
       const std::string text = join(words, " ");
       const auto program = std::ranges::find_if(
-          words, [](const std::string& word) { return !finds(word, R"(^(\w+=|(exec|nohup|env|sudo)$))"); });
-      if (program == words.end() || fits(*program, "export|readonly|cd|source|\\.")) {
-        if (const std::string name = capture(text, R"((\w+)=)"); !name.empty() && !engine_of(text).empty())
-          programs += fmt::format("{} {}\n", name, text);
-        if (!finds(typed, R"(^\s|=\()"))
-          earlier.push_back(rewritten(text, "^(source|readonly) ", text[0] == 's' ? ". " : ""));
+          command, [](const ShellWord& word) { return !finds(word.raw, R"(^(\w+=|(exec|nohup|env|sudo)$))"); });
+      if (program == command.end() || fits(program->raw, "export|readonly|cd|source|\\.")) {
+        if (!finds(line, R"(^\s|=\()"))
+          earlier.push_back(rewritten(rewritten(text, "^source ", ". "), "^readonly ", ""));
         continue;
       }
-      const std::string variable = capture(*program, R"(^"?\$\{?(\w+)\}?"?$)");
-      const std::string held = variable.empty() ? "" : capture(programs, "(?m)^" + variable + " (.*)");
-      ServerLaunch launch{.engine = engine_of(held.empty() ? text : held), .source = path};
-      const bool starts = fits(file_name(shell_words(*program)[0].plain),
-                               R"((.*-)?llama-server\}?|vllm|sglang|python[\d.]*|uvx?|numactl|taskset|\$.*)") ||
-                          finds(text, "(docker|podman) run ");
+      const std::string variable = capture(program->plain, R"(^\$\{?(\w+)\}?$)");
+      const std::string held = variable.empty() ? "" : capture(script, R"(\b)" + variable + "=(.*)") + " ";
+      ServerLaunch launch{.engine = engine_of(held + text), .source = path};
+      const bool starts = fits(file_name(program->plain), k_launchers) || contains(text, "docker run ");
       if (launch.engine.empty() || !starts || finds(text, R"(\s(--help|--version|-h)\b)")) continue;
-      rewrite(launch, std::move(words));
+      put_on_port(launch, std::move(words));
       launch.command.insert(0, prelude_of(earlier, launch.command));
-      if (const std::string lost = lost_value(launch.command, join(lines, "\n")); !lost.empty())
+      if (const std::string lost = lost_value(launch.command, script); !lost.empty())
         launch.notes.push_back(
             fmt::format("command uses {}, which only {} gives a value. Write that value out", lost, path));
       return launch;
@@ -150,10 +117,14 @@ std::optional<ServerLaunch> launch_in(const Strings& lines, const std::string& p
 }
 
 std::optional<ServerLaunch> launch_in_makefile(const Survey& survey, const std::string& path) {
-  const Makefile makefile(survey, path);
+  const Makefile makefile(survey);
+  Strings goals;
   for (const auto& [target, rule] : makefile.rules()) {
-    for (const std::string& line : rule.recipe) {
-      if (auto launch = launch_in({replace_all(line, "$$", "$")}, path)) return launch;
+    if (rule.has_recipe && !rule.is_recursive && !contains(target, ".")) goals.push_back(target);
+  }
+  for (const auto& [target, lines] : makefile.dry_run(goals)) {
+    for (const RecipeLine& line : lines) {
+      if (auto launch = launch_in(line.text, path); launch && !line.is_nested) return launch;
     }
   }
   return std::nullopt;
@@ -184,13 +155,10 @@ std::optional<ServerLaunch> launch_in_compose(const Survey& survey, const std::s
                                             (service["environment"] ? YAML::Dump(service["environment"]) : "")),
                         .source = path};
     if (launch.engine.empty()) continue;
-    take_option(words, "--port|--host");
-    give_container(launch, "docker");
-    words.emplace_back("--host 0.0.0.0 --port " + usual_port(launch.engine) + " $ARBOR_ARGS");
-    launch.command =
-        fmt::format("{}docker compose -f {} run --rm -T --name {} -p 127.0.0.1:$ARBOR_PORT:{} {} {}",
-                    contains(join(words, " "), "${") && survey.has(".env") ? ". ./.env; " : "", shell_path(path),
-                    k_container, usual_port(launch.engine), shell_word(entry.first.Scalar()), join(words, " "));
+    drop_option(words, "--port|--host");
+    words.insert(words.begin(), shell_word(entry.first.Scalar()));
+    put_in_container(launch, fmt::format("docker compose -f {} run --rm -T", shell_path(path)), words);
+    if (contains(launch.command, "${") && survey.has(".env")) launch.command.insert(0, ". ./.env; ");
     if (finds(started, R"(\b(ba)?sh -l?c\b)"))
       launch.notes.emplace_back(
           "the service starts its server through a shell. Move the last options inside that command");
@@ -233,7 +201,7 @@ std::optional<ServerLaunch> detect_server(const Survey& survey) {
     } else if (fits(path, "GNUmakefile|[Mm]akefile")) {
       launch = launch_in_makefile(survey, path);
     } else if (contains(file_name(path), ".") || text.starts_with("#!")) {
-      launch = launch_in(shell_lines(text), path);
+      launch = launch_in(text, path);
       if (launch && contains(text, "ARBOR_PORT")) launch->command = script_command(survey, path, "python3");
     }
     if (launch) return launch;

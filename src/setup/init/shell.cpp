@@ -59,6 +59,18 @@ ShellWords shell_words(std::string_view line) {
   return words;
 }
 
+std::vector<ShellWords> simple_commands(std::string_view line) {
+  std::vector<ShellWords> commands(1);
+  bool is_redirected = false;
+  for (const ShellWord& word : shell_words(line)) {
+    if (word.is_operator && !finds(word.raw, "[<>]")) commands.emplace_back();
+    if (!word.is_operator && !is_redirected) commands.back().push_back(word);
+    is_redirected = word.is_operator && finds(word.raw, "[<>]");
+  }
+  std::erase_if(commands, [](const ShellWords& words) { return words.empty(); });
+  return commands;
+}
+
 Strings shell_lines(const std::string& script) {
   const std::string whole = rewritten(rewritten(script, R"((?m)^[ \t]*#.*$)", ""), R"(\\[ \t]*\n)", " ");
   Strings lines;

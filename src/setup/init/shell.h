@@ -15,6 +15,9 @@ using ShellWords = std::vector<ShellWord>;
 // Up to a comment. `$(...)` and `${...}` stay within their word.
 ShellWords shell_words(std::string_view line);
 
+// The commands of a line, without their redirections. None is empty.
+std::vector<ShellWords> simple_commands(std::string_view line);
+
 // A script's lines, with continued ones joined, and without blank ones and comments.
 Strings shell_lines(const std::string& script);
 

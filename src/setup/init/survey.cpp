@@ -7,6 +7,10 @@
 
 namespace arbor {
 
+std::string ToolReply::relative(const std::string& path) const {
+  return joined("", (fs::path(folder) / path).lexically_normal().lexically_relative(folder));
+}
+
 bool Survey::has_folder(const std::string& folder) const {
   const auto first = files.lower_bound(folder + "/");
   return first != files.end() && first->first.starts_with(folder + "/");
@@ -31,6 +35,11 @@ Strings Survey::paths(const std::string& pattern) const {
 Survey Survey::within(const std::string& folder) const {
   const std::string prefix = folder + "/";
   Survey inner{.read = [outer = read, prefix](const std::string& path) { return outer(prefix + path); },
+               .ask =
+                   [outer = ask, folder](ToolQuery query) {
+                     query.folder = joined(folder, query.folder);
+                     return outer(query);
+                   },
                .venv = venv.empty() ? "" : fs::path(venv).lexically_relative(folder).string(),
                .python_packages = python_packages,
                .programs = programs,
@@ -45,8 +54,8 @@ Survey Survey::within(const std::string& folder) const {
 }
 
 const Strings& looked_for_programs() {
-  static const Strings names{"cmake",   "make", "meson",        "cargo", "go",     "cc",    "autoreconf",
-                             "python3", "uv",   "llama-server", "vllm",  "docker", "podman"};
+  static const Strings names{"cmake",      "make",    "meson", "cargo",        "go",   "cc",
+                             "autoreconf", "python3", "uv",    "llama-server", "vllm", "docker"};
   return names;
 }
 

@@ -9,6 +9,25 @@
 
 namespace arbor {
 
+// A question for a build tool.
+struct ToolQuery {
+  std::string program;  // that must be installed
+  // For `sh`. ARBOR_SCRATCH names a folder that lasts from one question to the next. ARBOR_OFFLINE is set if there is
+  // no network.
+  std::string command;
+  Strings env;         // the user's variables that it needs
+  std::string folder;  // where it runs
+};
+
+struct ToolReply {
+  std::string out;
+  std::string problem;          // why the tool is of no help, and the remedy; empty if it succeeded
+  std::string folder, scratch;  // as the tool saw them
+
+  // A path that the tool printed, from `folder`.
+  [[nodiscard]] std::string relative(const std::string& path) const;
+};
+
 // All that detection may know of a repository and its machine. Paths start from the root.
 struct Survey {
   struct File {
@@ -19,6 +38,7 @@ struct Survey {
   std::map<std::string, File> files;  // tracked, or new and not ignored
   std::set<std::string> ignored;      // files, whole folders, and the weights and Meson's state in those
   std::function<std::string(const std::string& path)> read;  // empty for what is unreadable or huge
+  std::function<ToolReply(ToolQuery)> ask;
 
   Strings absent_submodules;
   std::string current_folder;             // where the user stands

@@ -1,11 +1,13 @@
-#include "cli/take_survey.h"
+#include "setup/init/take_survey.h"
 
 #include <unistd.h>
 
+#include <memory>
 #include <tuple>
 
 #include "base/error.h"
 #include "setup/init/patterns.h"
+#include "setup/init/tool_runner.h"
 
 namespace arbor {
 namespace {
@@ -96,11 +98,13 @@ Strings python_folders(const Survey& survey, const fs::path& root) {
 
 }  // namespace
 
-Survey take_survey(const Repository& repository) {
+Survey take_survey(const Repository& repository, bool is_sandboxed) {
   const fs::path& root = repository.root();
   Survey survey{.read = [root](const std::string& path) { return read_if_small(root / path); },
                 .current_folder = joined("", fs::current_path().lexically_relative(root))};
+  Strings content;
   for (const FileChange& file : repository.files(repository.head())) {
+    if (file.mode == "160000") content.push_back(file.path);
     if (file.mode == "160000" && !holds(root / file.path, ".git")) survey.absent_submodules.push_back(file.path);
     if (file.mode != "160000") survey.files[file.path] = {.is_executable = file.mode == "100755"};
   }
@@ -108,6 +112,10 @@ Survey take_survey(const Repository& repository) {
   for (const std::string& path : repository.untracked(true))
     holds(root / folder_of(path), "pyvenv.cfg") ? add_ignored(survey, root, folder_of(path))
                                                 : add_ignored(survey, root, path);
+  for (const auto& [path, file] : survey.files) content.push_back(path);
+  const auto tools =
+      std::make_shared<ToolRunner>(root, content, Strings(survey.ignored.begin(), survey.ignored.end()), is_sandboxed);
+  survey.ask = [tools](const ToolQuery& query) { return tools->ask(query); };
 
   for (const std::string& name : looked_for_programs()) {
     if (!find_program(name, environment_value("PATH")).empty()) survey.programs.insert(name);
