@@ -12,6 +12,8 @@
 namespace arbor {
 namespace {
 
+constexpr size_t k_answers_remembered = 100;
+constexpr size_t k_longest_answer_remembered = 20'000;
 constexpr size_t k_diffs_remembered = 32;
 constexpr size_t k_longest_remembered = 200'000;
 
@@ -43,10 +45,21 @@ ObjectStore::ObjectStore(const fs::path& root, const Environment& environment)
       m_diff_patches(root, {"diff-tree", "--stdin", "-r", "-p", "--binary", "--full-index", "--no-renames"},
                      environment) {}
 
+// What git says of an id never changes, and a candidate asks the same several times.
+std::string ObjectStore::ask_cached(GitBatch& batch, const std::string& request, bool (*is_whole)(std::string_view)) {
+  if (const auto known = m_answers.find({&batch, request}); known != m_answers.end()) return known->second;
+  std::string answer = batch.ask(request, is_whole);
+  const bool is_by_id = request.find_first_not_of("0123456789abcdef") >= 40;
+  if (m_answers.size() >= k_answers_remembered) m_answers.clear();
+  if (is_by_id && !answer.ends_with(" missing\n") && answer.size() <= k_longest_answer_remembered)
+    m_answers[{&batch, request}] = answer;
+  return answer;
+}
+
 // Empty if there is none.
 ObjectStore::Object ObjectStore::read(const std::string& name) {
   if (name.empty() || contains(name, "\n")) return {};
-  const std::string answer = m_cat_file.ask(name + "\n", is_whole_object);
+  const std::string answer = ask_cached(m_cat_file, name + "\n", is_whole_object);
   std::string_view content = answer;
   const auto head = split(take_line(content), " ");
   if (content.empty()) return {};
@@ -101,7 +114,8 @@ std::string ObjectStore::compare(GitBatch& diff_tree, const std::string& from, c
     return id;
   };
   const std::string pair = fmt::format("{} {}\n", id_of(from), id_of(to));
-  const std::string answer = diff_tree.ask(pair + end, [](std::string_view text) { return text.ends_with(end); });
+  const std::string answer =
+      ask_cached(diff_tree, pair + end, [](std::string_view text) { return text.ends_with(end); });
   if (!answer.starts_with(pair)) throw missing_object(to);
   return answer.substr(pair.size(), answer.size() - pair.size() - end.size());
 }
@@ -131,8 +145,9 @@ std::optional<std::string> ObjectStore::known_result(const std::string& tree, co
   const std::lock_guard lock(m_mutex);
   const auto known =
       std::ranges::find_if(m_latest_diffs, [&](const Diff& one) { return one.from == tree && one.patch == patch; });
-  // `git gc` may have removed the tree since.
-  const std::string id = known == m_latest_diffs.end() ? "" : read(known->to + "^{tree}").id;
+  if (known == m_latest_diffs.end()) return std::nullopt;
+  m_answers.erase({&m_cat_file, known->to + "^{tree}\n"});  // `git gc` may have removed it since
+  const std::string id = read(known->to + "^{tree}").id;
   return id.empty() ? std::nullopt : std::optional(id);
 }
 

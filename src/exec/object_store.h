@@ -44,6 +44,7 @@ class ObjectStore {
     std::string from, patch, to;
   };
 
+  std::string ask_cached(GitBatch& batch, const std::string& request, bool (*is_whole)(std::string_view));
   Object read(const std::string& name);
   std::map<std::string, Entry> list(const std::string& tree);
   std::string compare(GitBatch& diff_tree, const std::string& from, const std::string& to);
@@ -52,6 +53,7 @@ class ObjectStore {
   Descriptor m_new_blob;
   GitBatch m_cat_file, m_hash_object, m_mktree, m_diff_names, m_diff_patches;
   std::string m_empty_tree;
+  std::map<std::pair<const GitBatch*, std::string>, std::string> m_answers;
   std::deque<Diff> m_latest_diffs;
 };
 
