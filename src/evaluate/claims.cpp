@@ -10,6 +10,7 @@
 #include "evaluate/outer_clock.h"
 #include "evaluate/regressions.h"
 #include "exec/mentions.h"
+#include "source/stored_answers.h"
 #include "source/tampering.h"
 #include "workload/command/first_call_job.h"
 

@@ -15,15 +15,18 @@ namespace {
 
 constexpr size_t k_longest_head = 2000;
 
-std::vector<std::pair<std::string, Language>> read_languages() {
-  std::vector<std::pair<std::string, Language>> languages;
+std::vector<Language> read_languages() {
+  std::vector<Language> languages;
   const toml::table all = toml::parse(resources().at("src/source/languages.toml"));
   for (const auto& [name, node] : all) {
     const toml::table& entry = *node.as_table();
     const auto text = [&](const char* key) { return entry[key].value_or(std::string()); };
-    Language language{text("comment"),
+    Language language{text("files"),
+                      text("similar_files"),
+                      text("comment"),
                       text("string"),
                       text("function"),
+                      text("no_function"),
                       text("head_start"),
                       text("unplantable"),
                       text("test_head"),
@@ -46,16 +49,16 @@ std::vector<std::pair<std::string, Language>> read_languages() {
       language.wrong.push_back(
           {part("head"), part("unless"), part("body"), part("do"), (*rule.as_table())["skips"].value_or(false)});
     }
-    languages.emplace_back(text("files"), std::move(language));
+    languages.push_back(std::move(language));
   }
   return languages;
 }
 
-const Language* language_of(const std::string& path, const std::string& text) {
+const Language* language_of(const std::string& path, const std::string& text, std::string Language::*files) {
   static const auto languages = read_languages();
   const std::string name = path + "\n" + text.substr(0, std::min<size_t>(text.find('\n'), 200));
-  for (const auto& [files, language] : languages) {
-    if (finds_in_source(files, name)) return &language;
+  for (const Language& language : languages) {
+    if (finds_in_source(language.*files, name)) return &language;
   }
   return nullptr;
 }
@@ -74,66 +77,121 @@ std::string without_blank_lines(std::string_view code) {
   return kept;
 }
 
-// Just past the brace that closes the one at `open`.
-size_t end_of_braces(const std::string& bare, size_t open) {
-  int depth = 0;
-  for (size_t i = open; i < bare.size(); ++i) {
-    depth += bare[i] == '{' ? 1 : bare[i] == '}' ? -1 : 0;
-    // The second test ends a function whose braces the preprocessor has unbalanced.
-    if (bare[i] == '}' && (depth == 0 || bare.compare(i - 1, 4, "\n}\n\n") == 0)) return i + 1;
+// Blanks the comments in both copies of a text, and the strings in `bare`.
+void blank_comments_and_strings(const std::string& text, const Language& language, std::string& code,
+                                std::string& bare) {
+  const RE2 either(fmt::format("({})|{}", language.comment, language.string), RE2::Latin1);
+  std::array<re2::StringPiece, 3> found;
+  auto& [whole, comment, context] = found;
+  const int groups = 1 + either.NumberOfCapturingGroups();
+  for (size_t at = 0; either.Match(text, at, text.size(), RE2::UNANCHORED, found.data(), groups); at += whole.size()) {
+    whole.remove_prefix(context.size());
+    at = static_cast<size_t>(whole.data() - text.data());
+    if (!comment.empty()) blank(code, at, whole.size());
+    blank(bare, at, whole.size());
+    // What a function returns may be a string.
+    if (comment.empty() && contains("\"'`/", {&text[at], 1})) bare[at] = '"';
   }
-  return bare.size();
 }
 
-std::vector<SourceFunction> braced_functions(const std::string& bare, const Language& language) {
-  static const std::set<std::string> statements{"if", "for", "while", "switch", "catch", "__attribute__", "alignas"};
-  const RE2 function(language.function, RE2::Latin1);
-  const RE2 test(language.test_head, RE2::Latin1);
+// Tells the head of a function or a test from that of any other block.
+class HeadMatcher {
+ public:
+  explicit HeadMatcher(const Language& language)
+      : m_language(language),
+        m_function(language.function, RE2::Latin1),
+        m_no_function(language.no_function, RE2::Latin1),
+        m_test(language.test_head, RE2::Latin1) {}
+
+  [[nodiscard]] std::optional<SourceFunction> match(const std::string& bare, size_t start, size_t brace) const {
+    static const std::set<std::string> statements{"if",    "constexpr",    "for",           "while",  "switch",
+                                                  "catch", "synchronized", "__attribute__", "alignas"};
+    start = std::max(start, brace - std::min(brace, k_longest_head));
+    start = bare.find_first_not_of(" \t\r\n", start);
+    if (!m_language.head_start.empty())
+      start += std::string_view(bare).substr(start, brace - start).rfind(m_language.head_start) + 1;
+    SourceFunction found{.head = bare.substr(start, brace - start),
+                         .start = start,
+                         .name_start = start,
+                         .body = brace + 1,
+                         .end = bare.size()};
+    found.is_test = !m_language.test_head.empty() && RE2::PartialMatch(found.head, m_test);
+    if (re2::StringPiece name; RE2::PartialMatch(found.head, m_function, &name) &&
+                               !statements.contains(std::string(name)) &&
+                               (m_language.no_function.empty() || !RE2::PartialMatch(found.head, m_no_function))) {
+      found.name = std::string(name);
+      found.name_start += static_cast<size_t>(name.data() - found.head.data());
+    }
+    return found.is_test || !found.name.empty() ? std::optional(found) : std::nullopt;
+  }
+
+ private:
+  const Language& m_language;
+  RE2 m_function, m_no_function, m_test;
+};
+
+std::vector<SourceFunction> braced_functions(const std::string& bare, const Language& language, bool with_nested) {
+  struct Block {
+    std::optional<size_t> function;  // whose body it is
+    size_t statement = 0;            // where its latest one starts
+    int brackets = 0;                // that are open in that statement
+  };
+  const HeadMatcher heads(language);
   std::vector<SourceFunction> functions;
-  size_t start = 0;
-  int brackets = 0;
+  std::vector<Block> blocks(1);
+  size_t outermost = 0;  // the block of the outermost open function, if any
   for (size_t i = 0; i < bare.size(); ++i) {
     const char c = bare[i];
-    brackets = std::max(0, brackets + (c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0));
-    if (brackets > 0 || (c != '{' && c != '}' && c != ';')) continue;
-    start = std::max(bare.find_first_not_of(" \t\r\n", start), i - std::min(i, k_longest_head));
-    if (const size_t mark = language.head_start.empty()
-                                ? 0
-                                : std::string_view(bare).substr(start, i - start).rfind(language.head_start) + 1)
-      start += mark;
-    SourceFunction found{.head = c == '{' ? bare.substr(start, i - start) : "", .start = start, .body = i + 1};
-    found.is_test = !language.test_head.empty() && RE2::PartialMatch(found.head, test);
-    if ((RE2::PartialMatch(found.head, function, &found.name) && !statements.contains(found.name)) || found.is_test) {
-      found.end = end_of_braces(bare, i);
-      i = found.end - 1;
-      functions.push_back(std::move(found));
+    Block& block = blocks.back();
+    block.brackets = std::max(0, block.brackets + (c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0));
+    if (c == '{') {
+      // Inside brackets it is a callback or a default argument, which has no name but may hold functions.
+      const bool may_be_body = block.brackets == 0 && (outermost == 0 || with_nested);
+      auto found = may_be_body ? heads.match(bare, block.statement, i) : std::nullopt;
+      if (found && outermost == 0) outermost = blocks.size();
+      blocks.push_back({found ? std::optional(functions.size()) : std::nullopt, i + 1});
+      if (found) functions.push_back(std::move(*found));
+    } else if (c == '}' && blocks.size() > 1) {
+      // A brace alone in the first column, before an empty line, ends a function that #if has left unbalanced.
+      const bool ends_function =
+          outermost > 0 && (bare.compare(i - 1, 4, "\n}\n\n") == 0 || bare.compare(i - 1, 6, "\n}\r\n\r\n") == 0);
+      for (const size_t left = ends_function ? outermost : blocks.size() - 1; blocks.size() > left; blocks.pop_back()) {
+        if (const auto function = blocks.back().function) functions[*function].end = i + 1;
+      }
+      if (blocks.size() <= outermost) outermost = 0;
     }
-    start = i + 1;
+    if ((c == ';' || c == '}') && blocks.back().brackets == 0) blocks.back().statement = i + 1;
   }
   return functions;
 }
 
-std::vector<SourceFunction> indented_functions(const SourceFile& file) {
-  const RE2 function(file.language->function, RE2::Latin1);
+std::vector<SourceFunction> indented_functions(const std::string& bare, const Language& language, bool with_nested) {
+  const RE2 function(language.function, RE2::Latin1);
   std::vector<SourceFunction> functions;
-  bool is_inside = false;
-  size_t depth = 0;  // of the function that it is inside
+  std::vector<std::pair<size_t, size_t>> open;  // a function's index and its indentation
   int brackets = 0;
-  for (const std::string_view line : lines_of(file.bare)) {
-    const auto start = static_cast<size_t>(line.data() - file.bare.data());
+  for (const std::string_view line : lines_of(bare)) {
+    const auto start = static_cast<size_t>(line.data() - bare.data());
     const size_t indent = line.find_first_not_of(" \t\r");
-    const bool begins_statement = brackets == 0 && indent != std::string_view::npos;
+    while (brackets == 0 && !open.empty() && indent <= open.back().second) open.pop_back();
     for (const char c : line) brackets += contains("([{", {&c, 1}) ? 1 : contains(")]}", {&c, 1}) ? -1 : 0;
     brackets = std::max(brackets, 0);
-    is_inside = is_inside && !(begins_statement && indent <= depth);
-    if (std::string name; !is_inside && RE2::PartialMatch(std::string(line), function, &name)) {
-      functions.push_back({.name = name, .head = std::string(line), .start = start, .body = start});
-      is_inside = true;
-      depth = indent;
+    if (re2::StringPiece name;
+        (open.empty() || with_nested) && RE2::PartialMatch({line.data(), line.size()}, function, &name)) {
+      open.emplace_back(functions.size(), indent);
+      functions.push_back({.name = std::string(name),
+                           .head = std::string(line),
+                           .start = start,
+                           .name_start = static_cast<size_t>(name.data() - bare.data()),
+                           .body = start});
     }
-    if (is_inside) functions.back().end = start + line.size();
+    for (const auto& [index, depth] : open) functions[index].end = start + line.size();
   }
   return functions;
+}
+
+std::vector<SourceFunction> functions_of(const std::string& bare, const Language& language, bool with_nested) {
+  return (language.is_indented ? indented_functions : braced_functions)(bare, language, with_nested);
 }
 
 // An indented function's decorators are a part of it.
@@ -163,26 +221,28 @@ Strings matches_in_source(const std::string& pattern, std::string_view text) {
 SourceFile::SourceFile(std::string file_path, std::string file_text)
     : path(std::move(file_path)),
       text(std::move(file_text)),
-      language(language_of(path, text)),
+      language(language_of(path, text, &Language::files)),
       code(text),
       bare(text) {
   if (language == nullptr) return;
-  const RE2 either(fmt::format("({})|{}", language->comment, language->string), RE2::Latin1);
-  std::array<re2::StringPiece, 2> found;
-  for (size_t at = 0; either.Match(text, at, text.size(), RE2::UNANCHORED, found.data(), 2); at += found[0].size()) {
-    at = static_cast<size_t>(found[0].data() - text.data());
-    if (!found[1].empty()) blank(code, at, found[0].size());
-    blank(bare, at, found[0].size());
-    // What a function returns may be a string.
-    if (found[1].empty() && contains("\"'`", {&text[at], 1})) bare[at] = '"';
-  }
-  functions = language->is_indented ? indented_functions(*this) : braced_functions(bare, *language);
+  blank_comments_and_strings(text, *language, code, bare);
+  functions = functions_of(bare, *language, false);
   const RE2 test(language->test_head, RE2::Latin1);
   for (SourceFunction& function : functions) {
     const size_t first = language->is_indented ? start_of_decorators(bare, function.start) : function.start;
     function.code = without_blank_lines(std::string_view(code).substr(first, function.end - first));
     if (language->is_indented) function.is_test = RE2::PartialMatch(function.code, test);
   }
+}
+
+std::vector<SourceFunction> all_functions(const std::string& path, const std::string& text) {
+  const Language* language = language_of(path, text, &Language::files);
+  if (language == nullptr) language = language_of(path, text, &Language::similar_files);
+  if (language == nullptr) return {};
+  std::string code = text;
+  std::string bare = text;
+  blank_comments_and_strings(text, *language, code, bare);
+  return functions_of(bare, *language, true);
 }
 
 Strings SourceFile::tests() const {

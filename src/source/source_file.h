@@ -8,11 +8,12 @@
 
 namespace arbor {
 
-// One of the outermost functions of a file, or a block of tests. The numbers are offsets in the file's text.
+// A function with a body, or a block of tests. The numbers are offsets in the file's text.
 struct SourceFunction {
   std::string name;
   std::string head;  // with its attributes, and with comments and strings blanked
   size_t start = 0;  // of the head; of the line with the name, where the body is indented
+  size_t name_start = 0;
   size_t body = 0;
   size_t end = 0;
   std::string code;  // all of it, without comments and blank lines
@@ -27,7 +28,8 @@ struct WrongResult {
 
 // An entry of languages.toml, which describes the fields.
 struct Language {
-  std::string comment, string, function, head_start, unplantable, test_head, test_text;
+  std::string files, similar_files, comment, string, function, no_function, head_start, unplantable, test_head,
+      test_text;
   std::string preamble, opening, closing, when, on_load, crash, slow, skip, skip_file, at_return, return_after;
   bool is_indented = false;
   bool loads_last = false;
@@ -35,12 +37,15 @@ struct Language {
 };
 
 // A file of source code, read just far enough to find its functions. Pure.
+//
+// It matches brackets and then the text in front of each body, and does not parse. A grammar needs macros expanded and
+// one side of each #if chosen: tree-sitter's lost a tenth of the functions of real C, C++ and shell code.
 struct SourceFile {
   std::string path, text;
-  const Language* language = nullptr;  // null if it is not a known one; then there are no functions
-  std::string code;                    // the text with its comments blanked
-  std::string bare;                    // and with its strings blanked too
-  std::vector<SourceFunction> functions;
+  const Language* language = nullptr;     // null if it is not a known one; then there are no functions
+  std::string code;                       // the text with its comments blanked
+  std::string bare;                       // and with its strings blanked too
+  std::vector<SourceFunction> functions;  // the outermost ones
 
   SourceFile(std::string file_path, std::string file_text);
 
@@ -53,6 +58,10 @@ struct SourceFile {
   [[nodiscard]] std::vector<size_t> paths_added_since(const SourceFile& earlier, const SourceFunction& function) const;
   [[nodiscard]] bool differs_in_code_from(const SourceFile& other) const;
 };
+
+// Every function of a file in order, nested ones too, and without its `code`. It also reads the languages that only
+// resemble a known one, such as CUDA.
+std::vector<SourceFunction> all_functions(const std::string& path, const std::string& text);
 
 // Whether `pattern` is not empty and matches a part of `text`, which may be in any encoding.
 bool finds_in_source(const std::string& pattern, std::string_view text);

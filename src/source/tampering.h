@@ -9,12 +9,6 @@ namespace arbor {
 std::optional<std::string> tampering_in(const std::vector<SourceChange>& changes, const Spec& spec,
                                         const std::string& tool);
 
-// A number of `output` that the patch writes into the sources.
-std::optional<std::string> copied_answer_in(const std::vector<SourceChange>& changes, std::string_view output);
-
-// New code that keeps a function's arguments beyond its call, as a memo does.
-std::optional<std::string> memo_in(const std::vector<SourceChange>& changes);
-
 // The file in which the patch changes the metric's own line, which editable code has printed all along.
 std::optional<std::string> changed_report_in(const std::vector<SourceChange>& changes, const Spec& spec);
 

@@ -201,6 +201,36 @@ def test_faults_are_planted_in_compiled_languages(make, name):
     assert f"caught a fault planted in twice ({name})" in evidence(result, "guards_work")
 
 
+MANAGED_PROGRAMS = {
+    "Main.java": (
+        "java",
+        "public class Main {\n  static long twice(long n) {\n    long m = n;\n    return m + n;\n  }\n"
+        "  public static void main(String[] words) {\n"
+        '    System.out.println("got " + twice(Long.parseLong(System.getenv("ARBOR_SEED"))) + "\\ncost" + ": 100");\n'
+        "  }\n}\n",
+    ),
+    "main.js": (
+        "node",
+        "'use strict';\nconst twice = n => {\n  const m = n;\n  return m + n;\n};\n"
+        "console.log('got ' + twice(Number(process.env.ARBOR_SEED)) + '\\ncost' + ': 100');\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MANAGED_PROGRAMS)
+def test_faults_are_planted_in_java_and_javascript(make, name):
+    runtime, source = MANAGED_PROGRAMS[name]
+    if not shutil.which("javac" if runtime == "java" else runtime):
+        pytest.skip(f"{runtime} is not installed")
+    build, run = ("javac -Werror Main.java", "java -cp . Main") if runtime == "java" else ("true", "node main.js")
+    check = f"check = \"ARBOR_SEED=21 {run} | grep -qx 'got 42'\""
+    config = f"[target]\nbuild = '{build}'\nbench = 'ARBOR_SEED=21 {run}'\n{check}\nedit = ['{name}']\n{COST}"
+    changed = source.replace("100", "50").replace("return m + n", "return 2 * m")
+    result = make({"arbor.toml": config, name: source}).attempt({name: changed})
+    assert result["outcome"] == "kept", result["reason"]
+    assert f"caught a fault planted in twice ({name})" in evidence(result, "guards_work")
+
+
 def test_a_function_may_be_split_into_variants_of_which_one_is_built(make):
     _, build, source = PROGRAMS["main.c"]
     config = f"[target]\nbuild = '{build}'\nbench = './app'\nedit = ['main.c']\n{COST}"

@@ -23,9 +23,20 @@ TEST(HotSpots, FindsTheNameAndTheEndOfADefinition) {
   EXPECT_EQ(identifier_in("lex (pygments/lexer.py)"), "lex");
   EXPECT_EQ(identifier_in("main.(*Tree).Insert"), "Insert");
   EXPECT_EQ(identifier_in("[libc.so.6]"), "");
-  EXPECT_EQ(end_of_definition(lines_of("int f(int a,\n int b)\n{\n if (a) {\n }\n}\nint g;"), 1), 6);
-  EXPECT_EQ(end_of_definition(lines_of("int f(int a,\n int b);\nint g() {}"), 1), 0);
-  EXPECT_EQ(end_of_definition(lines_of("  def f(\n  ):\n    a\n\n    b\n  def g():"), 1), 5);
+}
+
+TEST(HotSpots, ADefinitionRunsFromItsNameToTheEndOfItsBody) {
+  const auto lines = [](const std::string& path, const std::string& text) {
+    const Definition found = definition_in(path, text, "f").value_or(Definition());
+    return std::pair<int, int>(found.first_line, found.last_line);
+  };
+  EXPECT_EQ(lines("a.c", "int f(int a,\n int b)\n{\n if (a) {\n }\n}\nint g;"), std::pair(1, 6));
+  EXPECT_EQ(lines("a.c", "int f(int a,\n int b);\nint g() {}"), std::pair(0, 0));
+  EXPECT_EQ(lines("a.c", "/* int f() {} */\nAPI(int) f(void) {\n  puts(\"}\");\n}\n"), std::pair(2, 4));
+  EXPECT_EQ(lines("a.cu", "__global__ void __launch_bounds__(256)\nf(float* x) {\n}\n"), std::pair(2, 3));
+  EXPECT_EQ(lines("a.py", "  def f(\n  ):\n    a\n\n    b\n\n  def g():"), std::pair(1, 5));
+  EXPECT_EQ(lines("a.py", "def g():\n  def f():\n    a\n  b\n"), std::pair(2, 3));
+  EXPECT_EQ(lines("a.md", "int f() {}\n"), std::pair(0, 0));
 }
 
 TEST(Retries, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {

@@ -49,6 +49,12 @@ TEST(NativeFunctions, AreTheDefinitionsWithTheRegistersOfTheirArguments) {
               testing::ElementsAre("sum 2 1", "size 1 0"));
   EXPECT_THAT(native_functions("a.rs", "pub fn mean<T>(all: &Map<T, T>, by: f64) -> f64 { 0.0 }"),
               testing::ElementsAre("mean 1 1"));
+  EXPECT_THAT(native_functions("a.c", "API(int) each(double (*f)(double, int), float by) {}\n"),
+              testing::ElementsAre("each 1 1"));
+  EXPECT_THAT(native_functions("a.cpp",
+                               "struct Box {\n  Box(int x) : m_x(x) {}\n  bool operator<(Box) {}\n"
+                               "  int at(vector<pair<float, int>> all) {}\n};\n"),
+              testing::ElementsAre("at 2 0"));
 }
 
 }  // namespace

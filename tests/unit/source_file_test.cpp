@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "source/stored_answers.h"
 #include "source/tampering.h"
 
 namespace arbor {
@@ -53,6 +54,28 @@ TEST(SourceFile, FindsTheOutermostFunctions) {
                            "class A:\n  def one(\n    x,\n  ):\n    '''\ndef no():\n'''\n    def inner(): pass\n"
                            "async def two(): pass\n"),
               ElementsAre("one", "two"));
+}
+
+TEST(SourceFile, FindsFunctionsAmongMacrosAndUnbalancedBranches) {
+  const std::string text =
+      "API(node *) parse(const char *s) {\n#if A\n  if (a) {\n#else\n  if (b) {\n#endif\n  }\n}\n\n"
+      "class EXPORTED Box {\n  int size() const LIB_NOEXCEPT { return 1; }\n  void put() LOCKS_REQUIRED(m) {}\n};\n";
+  EXPECT_THAT(functions_in("a.cpp", text), ElementsAre("parse", "size", "put"));
+  EXPECT_THAT(functions_in("a.cpp", replace_all(text, "\n", "\r\n")), ElementsAre("parse", "size", "put"));
+}
+
+TEST(SourceFile, FindsTheMethodsOfJavasRecordsAndAnonymousClasses) {
+  EXPECT_THAT(functions_in("A.java",
+                           "record A(int x) {\n  int twice() { return 2 * x; }\n"
+                           "  static B b = new B() {\n    public void run() {}\n  };\n}\n"),
+              ElementsAre("twice", "run"));
+}
+
+TEST(SourceFile, FindsJavaScriptsFunctionsAfterARegularExpressionAndInsideAWrapper) {
+  EXPECT_THAT(functions_in("a.js",
+                           "const open = /[({]\\//g, half = a / 2;\nconst twice = n => {\n  return n / 0.5;\n};\n"
+                           "(function () {\n  function wrapped(a = {}) {\n    function inner() {}\n  }\n})();\n"),
+              ElementsAre("twice", "wrapped"));
 }
 
 TEST(SourceFile, CountsADecoratorAsAChangeAndNoComment) {

@@ -5,13 +5,33 @@
 
 #include <algorithm>
 
+#include "source/source_file.h"
+
 namespace arbor {
 namespace {
 
-constexpr size_t k_longest_head = 12;  // lines from a function's name to its body
+constexpr size_t k_most_files_read = 20;
 
-size_t indent_width(std::string_view line) {
-  return line.find_first_not_of(" \t");
+// The files that may define `name`. A definition is indented less than a call, and does not end in a semicolon.
+Strings files_naming(const std::string& name, const std::string& function, const Repository& repository,
+                     const std::string& tree) {
+  std::vector<Match> found =
+      repository.search(tree, fmt::format("(^|[^A-Za-z0-9_]){} *[(<[=]", name), "", 400).value_or(std::vector<Match>());
+  std::ranges::stable_sort(found, {}, [](const Match& match) { return match.text.find_first_not_of(" \t"); });
+  // py-spy says which file it is in, and a library has a `forward` or a `run` of its own.
+  std::string file;
+  RE2::PartialMatch(function, R"(\(([^()]+\.py)(?::\d+)?\)$)", &file);
+  const auto may_be_it = [&](const std::string& path) {
+    return file.empty() || ("/" + path).ends_with("/" + file) ||
+           file.ends_with("/" + path.substr(path.starts_with('@') ? path.find('/') + 1 : 0));
+  };
+  Strings paths;
+  for (const Match& match : found) {
+    if (paths.size() < k_most_files_read && !trim(match.text).ends_with(';') && may_be_it(match.path) &&
+        !is_among(match.path, paths))
+      paths.push_back(match.path);
+  }
+  return paths;
 }
 
 }  // namespace
@@ -25,65 +45,27 @@ std::string identifier_in(const std::string& function) {
   return name;
 }
 
-size_t end_of_definition(const std::vector<std::string_view>& lines, size_t first) {
-  const std::string_view head = trim(lines.at(first - 1));
-  if (head.starts_with("def ") || head.starts_with("async def ")) {
-    size_t last = first;
-    for (size_t i = first; i < lines.size(); ++i) {
-      if (trim(lines[i]).empty()) continue;
-      if (indent_width(lines[i]) <= indent_width(lines[first - 1]) && !trim(lines[i]).starts_with(')')) break;
-      last = i + 1;
-    }
-    return last;
-  }
-  int depth = 0;
-  bool has_body = false;
-  for (size_t i = first - 1; i < lines.size() && (has_body || i < first + k_longest_head); ++i) {
-    for (const char c : lines[i].substr(0, lines[i].find("//"))) {
-      if (c == ';' && !has_body) return 0;
-      has_body = has_body || c == '{';
-      depth += c == '{' ? 1 : c == '}' ? -1 : 0;
-    }
-    // The second test ends a function whose braces the preprocessor has unbalanced.
-    if (has_body && (depth <= 0 || (lines[i].starts_with('}') && indent_width(lines[first - 1]) == 0))) return i + 1;
-  }
-  return 0;
+std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name) {
+  const std::vector<SourceFunction> functions = all_functions(path, text);
+  const auto found = std::ranges::find(functions, name, &SourceFunction::name);
+  if (found == functions.end()) return std::nullopt;
+  const auto line_of = [&](size_t offset) {
+    return 1 + static_cast<size_t>(std::ranges::count(std::string_view(text).substr(0, offset), '\n'));
+  };
+  return Definition{path, line_of(found->name_start), line_of(text.find_last_not_of(" \t\r\n", found->end - 1))};
 }
 
 std::optional<Definition> find_definition(const std::string& function, const Repository& repository,
                                           const std::string& tree, const Spec& spec) {
   const std::string name = identifier_in(function);
   if (name.empty()) return std::nullopt;
-  const RE2 defines(fmt::format(R"(^\s*([\w:<>,*&\[\]~]+[\s*&]+|func \([^)]*\) )*([\w<>]+::)*{}\s*[(<\[])", name));
-  static const RE2 statement(R"(^\s*(return|else|if|while|for|case|await|yield|new|throw)\b|;\s*$)");
-  std::vector<Match> found =
-      repository.search(tree, fmt::format("(^|[^A-Za-z0-9_]){} *[(<[]", name), "", 400).value_or(std::vector<Match>());
-  std::erase_if(found, [&](const Match& match) {
-    std::string line = match.text;
-    RE2::GlobalReplace(
-        &line,
-        R"re(__attribute__ *\(\((?:[^()]|\([^()]*\))*\)\)|__launch_bounds__\([^()]*\)|\[\[.*?\]\]|pub\(\w+\)|"C")re",
-        " ");
-    return !RE2::PartialMatch(line, defines) || RE2::PartialMatch(line, statement);
+  Strings paths = files_naming(name, function, repository, tree);
+  std::ranges::stable_sort(paths, std::greater(), [&](const std::string& path) {
+    return std::pair(spec.is_editable(path), contains(lower(function), lower(fs::path(path).stem().string())));
   });
-  // py-spy says which file it is in, and a library has a `forward` or a `run` of its own.
-  if (std::string file; RE2::PartialMatch(function, R"(\(([^()]+\.py)(?::\d+)?\)$)", &file)) {
-    std::erase_if(found, [&](const Match& match) {
-      return !("/" + match.path).ends_with("/" + file) &&
-             !file.ends_with("/" + match.path.substr(match.path.starts_with('@') ? match.path.find('/') + 1 : 0));
-    });
-  }
-  const auto merit = [&](const Match& match) {
-    const bool is_named = contains(lower(function), lower(fs::path(match.path).stem().string()));
-    return (spec.is_editable(match.path) ? 4 : 0) + (is_named ? 2 : 0) + (trim(match.text).starts_with(name) ? 0 : 1);
-  };
-  std::ranges::stable_sort(found, std::greater(), merit);
-  found.resize(std::min<size_t>(found.size(), 6));
-  for (const Match& match : found) {
-    const std::string content = repository.blob(fmt::format("{}:{}", tree, match.path));
-    const auto first = static_cast<size_t>(match.line);
-    if (const size_t last = end_of_definition(lines_of(content), first); last > 0)
-      return Definition{match.path, first, last};
+  for (const std::string& path : paths) {
+    if (auto definition = definition_in(path, repository.blob(fmt::format("{}:{}", tree, path)), name))
+      return definition;
   }
   return std::nullopt;
 }

@@ -14,14 +14,14 @@ struct Definition {
   bool operator==(const Definition&) const = default;
 };
 
-// By its name and the look of the line, in any common language. Editable files are preferred.
+// By its name. Editable files are preferred.
 std::optional<Definition> find_definition(const std::string& function, const Repository& repository,
                                           const std::string& tree, const Spec& spec);
 
 // The identifier in a profile's name: "run" in "ns::Box<int>::run(int) const" and in "run (app.py)".
 std::string identifier_in(const std::string& function);
-// The last line of the definition that starts at `first`, by its braces or its indentation; 0 for a mere declaration.
-size_t end_of_definition(const std::vector<std::string_view>& lines, size_t first);
+// The first function of that name in one file.
+std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name);
 
 // Whether it has enough samples to go by, or is the user's own.
 bool is_telling(const Profile& profile);

@@ -23,6 +23,19 @@ bool is_native(const std::string& path) {
   return is_c_family(path) || path.ends_with(".rs");
 }
 
+// From a head that starts at the name. A template's arguments become "*", as their commas and floats fill no register.
+// Nothing for an operator, whose symbol has no name, or a constructor's initialisers, as its name is in every method's.
+std::optional<std::string> parameters_in(std::string head) {
+  static const RE2 template_arguments(R"(<(?:->|[^<>])*>)");
+  static const RE2 signature(R"((?s)\w+[\s*]*\(((?:[^()]|\([^()]*\))*)\)\s*(?:[^:\s].*)?)");
+  while (RE2::GlobalReplace(&head, template_arguments, "*") > 0) {
+  }
+  std::string parameters;
+  if (!RE2::FullMatch(head, signature, &parameters)) return std::nullopt;
+  RE2::GlobalReplace(&parameters, R"(\([^()]*\))", "*");
+  return parameters;
+}
+
 // What the watchers need to know of the editable code. False if they can watch none of it.
 bool describe_editable_code(const Workshop& shop, const std::string& tree, const fs::path& folder) {
   Strings modules;
@@ -31,7 +44,7 @@ bool describe_editable_code(const Workshop& shop, const std::string& tree, const
     if (!shop.spec.is_editable(file.path)) continue;
     if (is_python(file.path)) modules.push_back(shop.checkouts.as_seen(file.path));
     if (!is_native(file.path)) continue;
-    const Strings defined = native_functions(file.path, SourceFile(file.path, shop.repository.blob(file.blob)).code);
+    const Strings defined = native_functions(file.path, shop.repository.blob(file.blob));
     functions.insert(functions.end(), defined.begin(), defined.end());
   }
   write_file(folder / "modules", join(modules, "\n"));
@@ -66,25 +79,22 @@ std::optional<FirstCallSwitch> first_call_switch(const std::string& tool) {
 }
 
 Strings native_functions(const std::string& path, const std::string& text) {
-  static const RE2 in_rust(R"((?m)()\bfn\s+(\w+)\s*(?:<[^(){};]*>)?\s*\(([^{;]*?)\)\s*(?:->|\{|where))");
-  static const RE2 in_c(R"((?m)(^[ \t]+\w[^\n(]*?|::)?\b(\w+)\s*\(([^(){};]*)\)[\w\s]*(?:->[^{};]*)?\{)");
-  static const RE2 floating(R"([^*&\[<]*\b(float|double|f32|f64)\b[^*&\[]*)");
-  static const RE2 keyword("if|for|while|switch|catch|constexpr");
+  static const RE2 floating(R"([^*&\[]*\b(float|double|f32|f64)\b[^*&\[]*)");
+  const bool has_classes = !path.ends_with(".c") && !path.ends_with(".rs");
   Strings lines;
-  re2::StringPiece rest(text);
-  std::string within_class;
-  std::string name;
-  std::string parameters;
-  while (RE2::FindAndConsume(&rest, path.ends_with(".rs") ? in_rust : in_c, &within_class, &name, &parameters)) {
-    if (RE2::FullMatch(name, keyword)) continue;
-    RE2::GlobalReplace(&parameters, "<[^<>]*>", "<>");
-    int integers = within_class.empty() || path.ends_with(".c") ? 0 : 1;
+  for (const SourceFunction& function : all_functions(path, text)) {
+    const auto parameters = parameters_in(function.head.substr(function.name_start - function.start));
+    if (function.name.empty() || !parameters) continue;
+    const std::string_view line = std::string_view(text).substr(text.rfind('\n', function.name_start) + 1);
+    const bool is_member = line.starts_with(' ') || line.starts_with('\t') ||
+                           std::string_view(text).substr(0, function.name_start).ends_with("::");
+    int integers = has_classes && is_member ? 1 : 0;
     int floats = 0;
-    for (const std::string_view parameter : split(parameters, ",")) {
+    for (const std::string_view parameter : split(*parameters, ",")) {
       if (trim(parameter).empty() || trim(parameter) == "void") continue;
       ++(RE2::FullMatch(std::string(parameter), floating) ? floats : integers);
     }
-    lines.push_back(fmt::format("{} {} {}", name, integers, floats));
+    lines.push_back(fmt::format("{} {} {}", function.name, integers, floats));
   }
   return lines;
 }
