@@ -12,147 +12,111 @@ constexpr int k_most_probes = 5;  // for one failure
 
 }  // namespace
 
-// Why a constraint may be too wide.
-struct RootCauses::Doubt {
-  const Record* failure;  // the first that no other constraint explains
-  Strings shared;         // knobs that it does not name, and of which all such failures have one value
-};
-
-// Narrowing takes a failure to follow from its version. Where many have no firm cause, that is put to the test.
-const RootCauses::Record* RootCauses::failure_to_repeat() const {
-  const auto is_untested = [&](const Record& record) {
-    return !record.is_flaky && !record.has_recurred && is_repeatable(record);
-  };
-  const std::vector<Constraint> firm = firm_constraints();
-  const auto is_loose = [&](const Record& record) { return record.failure && !is_forbidden(record.traits, firm); };
-  const bool is_due = std::ranges::count_if(m_records, is_loose) >= 4 << std::min(m_recurrences, 10);
-  for (size_t age = 1; age <= std::min(m_records.size(), k_open_cases); ++age) {
-    const Record& failure = m_records[m_records.size() - age];
-    if (!is_loose(failure) || !is_untested(failure) || failure.lacked_room || failure.probes > k_most_probes) continue;
-    if (may_be_flaky(failure) ? !is_explained(failure) : is_due) return &failure;
+std::optional<Proposal> RootCauses::probe(const Tree& tree) const {
+  for (const Trial* failure : recent_failures()) {
+    if (auto proposal = needs_repeating(*failure) ? diagnostic_run(*failure, failure->traits, tree) : std::nullopt)
+      return proposal;
   }
-  return nullptr;
+  for (const Trial* failure : recent_failures()) {
+    if (is_forbidden(failure->traits, m_constraints) || may_be_flaky(*failure)) continue;
+    const auto traits = bisected(*failure);
+    if (auto proposal = traits ? diagnostic_run(*failure, *traits, tree) : std::nullopt) return proposal;
+  }
+  for (const Constraint& constraint : m_constraints) {
+    if (auto proposal = retest(constraint, tree)) return proposal;
+  }
+  return std::nullopt;
 }
 
-// A version between the failure and the nearest clean run. It takes the least suspect differences, so it should pass.
-std::optional<Traits> RootCauses::narrowing(const Record& failure) const {
-  const Record* nearest = nullptr;
+// Bisection takes a failure to follow from its version. Where many have no firm cause, that is put to the test.
+bool RootCauses::needs_repeating(const Trial& failure) const {
+  if (failure.is_flaky || failure.has_recurred || failure.failure == Reason::out_of_memory || !is_repeatable(failure))
+    return false;
+  const auto is_loose = [&](const Trial& trial) {
+    return trial.failure && std::ranges::none_of(m_constraints, [&](const Constraint& constraint) {
+             return is_firm(constraint) && constraint.forbids(trial.traits);
+           });
+  };
+  // Each failure that has recurred doubles the wait.
+  const auto recurrences = std::min<ptrdiff_t>(std::ranges::count_if(m_trials, &Trial::has_recurred) / 2, 10);
+  return is_loose(failure) && (may_be_flaky(failure) || std::ranges::count_if(m_trials, is_loose) >= 4 << recurrences);
+}
+
+// Halfway to the nearest clean run that has all that the failure is known to need. It keeps the least suspect
+// differences, so it should pass.
+std::optional<Traits> RootCauses::bisected(const Trial& failure) const {
+  const Conditions needed = needed_for(failure);
+  const Trial* nearest = nullptr;
   Strings apart;
-  for (const Record& record : m_records) {
-    if (!record.clears(*failure.failure)) continue;
-    const Strings names = differences(failure.traits, record.traits, nearest == nullptr ? SIZE_MAX : apart.size());
+  for (const Trial& trial : m_trials) {
+    if (!trial.clears(failure) || !trial.meets(needed)) continue;
+    const Strings names = failure.differences(trial, nearest == nullptr ? SIZE_MAX : apart.size());
     if (nearest != nullptr && names.size() > apart.size()) continue;
-    nearest = &record;
+    nearest = &trial;
     apart = names;
   }
-  if (apart.size() < 2) {
-    // One trait is needed, but has also run cleanly elsewhere. Its partner is among what differs from that run.
-    if (apart.empty()) return std::nullopt;
-    const std::string needed = apart[0];
-    apart.clear();
-    for (const Record& record : m_records) {
-      if (!record.clears(*failure.failure) || !Condition{needed, "=", failure.traits.at(needed)}.holds(record.traits))
-        continue;
-      const Strings names = differences(failure.traits, record.traits);
-      if (!apart.empty() && names.size() > apart.size()) continue;
-      nearest = &record;
-      apart = names;
-    }
-    if (apart.size() < 2) return std::nullopt;
-  }
-  const auto suspects = apart.end() - std::stable_partition(apart.begin(), apart.end(), [&](const std::string& name) {
-                          return is_cleared({widened(failure, name, {})}, *failure.failure);
-                        });
-  const size_t put_back = ((suspects == 0 ? apart.size() : static_cast<size_t>(suspects)) + 1) / 2;
+  if (apart.size() < 2) return std::nullopt;
+  const auto has_run_cleanly = [&](const std::string& name) {
+    return is_cleared(widened({{name, "=", failure.traits.at(name)}}, failure).conditions, failure);
+  };
+  const auto suspects =
+      static_cast<size_t>(apart.end() - std::stable_partition(apart.begin(), apart.end(), has_run_cleanly));
   Traits traits = failure.traits;
-  for (size_t i = apart.size() - put_back; i < apart.size(); ++i) {
+  for (size_t i = apart.size() - ((suspects == 0 ? apart.size() : suspects) + 1) / 2; i < apart.size(); ++i) {
     if (!nearest->traits.contains(apart[i])) return std::nullopt;
     traits[apart[i]] = nearest->traits.at(apart[i]);
   }
   return traits;
 }
 
-std::optional<RootCauses::Doubt> RootCauses::doubt_about(const Constraint& constraint, const Tree& tree) const {
-  const auto is_knob = [&](const Condition& condition) { return m_spec.find_knob(condition.name) != nullptr; };
-  if (!std::ranges::all_of(constraint.conditions, is_knob)) return std::nullopt;
-  std::vector<const Record*> own;
-  for (const NodeId node : constraint.evidence) {
-    const Record& failure = record_of(node);
-    if (!is_explained(failure.traits, constraint)) own.push_back(&failure);
-  }
-  if (own.empty() || own[0]->lacked_room || own[0]->probes > k_most_probes) return std::nullopt;
-  Doubt doubt{own[0]};
-  bool may_hide_partner = false;  // diagnostic runs are near copies of the failure, however many they are
-  for (const Knob& knob : m_spec.knobs) {
-    const Condition same{knob.name, "=", doubt.failure->traits.at(knob.name)};
-    if (std::ranges::count(constraint.conditions, knob.name, &Condition::name) > 0 ||
-        !std::ranges::all_of(own, [&](const Record* failure) { return same.holds(failure->traits); }))
-      continue;
-    doubt.shared.push_back(knob.name);
-    may_hide_partner = may_hide_partner || same.value != knob.initial;
-  }
-  // What several patches have in common is for SharedCauses to test.
-  const bool is_doubtful =
-      constraint.evidence.size() == 1 || (may_hide_partner && tree.at(own[0]->node).action.change.patches.empty());
-  return is_doubtful && !is_of_flakiness(constraint) ? std::optional(doubt) : std::nullopt;
-}
-
 // The forbidden values among other neighbours than they have failed with. If that runs, the constraint was too wide.
-std::optional<Traits> RootCauses::elsewhere(const Constraint& constraint, const Doubt& doubt) const {
-  Traits traits = doubt.failure->traits;
-  for (const std::string& name : doubt.shared) {
-    const auto other = std::find_if(m_records.rbegin(), m_records.rend(), [&](const Record& record) {
-      return record.clears(Kind::crash) && record.traits.at(name) != traits.at(name);
-    });
-    if (other != m_records.rend()) traits[name] = other->traits.at(name);
+std::optional<Proposal> RootCauses::retest(const Constraint& constraint, const Tree& tree) const {
+  std::vector<Constraint> others = m_constraints;
+  std::erase(others, constraint);
+  std::vector<const Trial*> own;
+  for (const NodeId node : constraint.evidence) {
+    if (!is_forbidden(trial_of(node).traits, others)) own.push_back(&trial_of(node));
   }
-  // A threshold on a range that rests on one value is tried at the far end.
-  const Condition& condition = constraint.conditions[0];
-  if (const Knob* knob = m_spec.find_knob(condition.name);
-      knob->range && condition.relation != "=" && constraint.conditions.size() == 1) {
-    traits[knob->name] = *knob->accept(real_text(condition.relation == ">=" ? knob->range->high : knob->range->low));
+  const auto is_knob = [&](const Condition& condition) { return m_spec.find_knob(condition.name) != nullptr; };
+  if (own.empty() || own[0]->failure == Reason::out_of_memory || !std::ranges::all_of(constraint.conditions, is_knob))
+    return std::nullopt;
+  Traits traits = own[0]->traits;
+  bool is_doubtful = constraint.evidence.size() == 1;
+  for (const Knob& knob : m_spec.knobs) {
+    const Conditions same{{knob.name, "=", traits.at(knob.name)}};
+    if (std::ranges::count(constraint.conditions, knob.name, &Condition::name) > 0 ||
+        !std::ranges::all_of(own, [&](const Trial* failure) { return failure->meets(same); }))
+      continue;
+    // It may be a hidden partner. What several patches have in common is for SharedCauses to test.
+    is_doubtful = is_doubtful || (same[0].value != knob.initial && tree.at(own[0]->node).action.change.patches.empty());
+    const auto other = std::find_if(m_trials.rbegin(), m_trials.rend(),
+                                    [&](const Trial& trial) { return !trial.failure && !trial.meets(same); });
+    if (other != m_trials.rend()) traits[knob.name] = other->traits.at(knob.name);
   }
-  return traits == doubt.failure->traits || is_explained(traits, constraint) ? std::nullopt : std::optional(traits);
+  // A threshold on a range is tried at the far end.
+  const auto& [name, relation, value] = constraint.conditions[0];
+  if (const Knob& knob = *m_spec.find_knob(name); knob.range && relation != "=" && constraint.conditions.size() == 1)
+    traits[name] = *knob.accept(real_text(relation == ">=" ? knob.range->high : knob.range->low));
+  if (!is_doubtful || traits == own[0]->traits || is_forbidden(traits, others) || is_intermittent(constraint))
+    return std::nullopt;
+  return diagnostic_run(*own[0], traits, tree);
 }
 
-bool RootCauses::is_explained(const Traits& traits, const Constraint& but_for) const {
-  return std::ranges::any_of(m_constraints,
-                             [&](const Constraint& other) { return &other != &but_for && other.forbids(traits); });
-}
-
-std::optional<Proposal> RootCauses::probe(const Tree& tree) const {
-  const KnobValues present = m_spec.all_knobs(tree.best().candidate.knobs);
-  const auto offer_for = [&](const Record& failure, const std::optional<Traits>& traits) -> std::optional<Proposal> {
-    const auto is_users_objection = [&](const Constraint& constraint) {
-      return constraint.is_users && constraint.forbids(*traits);
-    };
-    if (!traits || std::ranges::any_of(tree.constraints(), is_users_objection)) return std::nullopt;
-    Action action{.category = "diagnosis", .origin = Origin::critic, .sources = {failure.node}};
-    action.depth = failure.failure == Kind::incorrect ? Depth::verified_screen : Depth::screen;
-    for (const auto& [name, value] : present) {
-      if (!m_spec.accepts(name, traits->at(name))) return std::nullopt;
-      if (traits->at(name) != value) action.change.knobs[name] = traits->at(name);
-    }
-    action.title = fmt::format("Diagnose #{} with {}", failure.node, describe(action.change.knobs));
-    if (action.change.empty()) return std::nullopt;
-    return Proposal{action, 0, 0, true};
-  };
-  if (const Record* failure = failure_to_repeat()) {
-    if (auto offer = offer_for(*failure, failure->traits)) {
-      offer->action.title = fmt::format("Diagnose #{} by running it again", failure->node);
-      return offer;
-    }
+std::optional<Proposal> RootCauses::diagnostic_run(const Trial& failure, const Traits& traits, const Tree& tree) const {
+  const auto is_users_objection = [&](const Constraint& one) { return one.is_users && one.forbids(traits); };
+  if (failure.probes > k_most_probes || std::ranges::any_of(tree.constraints(), is_users_objection))
+    return std::nullopt;
+  Action action{.category = "diagnosis", .origin = Origin::critic, .sources = {failure.node}};
+  action.depth = is_incorrect(*failure.failure) ? Depth::verified_screen : Depth::screen;
+  for (const auto& [name, value] : m_spec.all_knobs(tree.best().candidate.knobs)) {
+    if (!m_spec.accepts(name, traits.at(name))) return std::nullopt;
+    if (traits.at(name) != value) action.change.knobs[name] = traits.at(name);
   }
-  for (size_t age = 1; age <= std::min(m_records.size(), k_open_cases); ++age) {
-    const Record& failure = m_records[m_records.size() - age];
-    if (!failure.failure || failure.probes >= k_most_probes || is_explained(failure) || may_be_flaky(failure)) continue;
-    if (auto offer = offer_for(failure, narrowing(failure))) return offer;
-  }
-  for (const Constraint& constraint : m_constraints) {
-    const auto doubt = doubt_about(constraint, tree);
-    if (auto offer = doubt ? offer_for(*doubt->failure, elsewhere(constraint, *doubt)) : std::nullopt) return offer;
-  }
-  return std::nullopt;
+  if (action.change.empty()) return std::nullopt;
+  action.title =
+      fmt::format("Diagnose #{} {}", failure.node,
+                  traits == failure.traits ? "by running it again" : "with " + describe(action.change.knobs));
+  return Proposal{action, 0, 0, true};
 }
 
 }  // namespace arbor

@@ -1,44 +1,56 @@
 #include "propose/retry/root_cause.h"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <functional>
 
-#include "propose/retry/flakiness.h"
 #include "store/traits.h"
 
 namespace arbor {
 namespace {
 
-constexpr size_t k_most_records = 400;
-constexpr size_t k_firm_evidence = 6;  // of a constraint on several values, which a few failures by chance can suggest
+constexpr size_t k_most_trials = 400;
+constexpr size_t k_recent_trials = 12;  // a failure is worked on while it is among so many
+constexpr size_t k_firm_evidence = 6;
 constexpr int k_runs_to_a_second_pair = 4;
+constexpr int k_least_alike_failures = 3;
+// Diagnostic runs can settle a failure that always recurs, so chance must be ruled out firmly. For a flaky one a wrong
+// guess is cheap, as the next failure puts it right, and no guess is dear, as each winner is lost to it.
+constexpr double k_least_odds = 1000;
+constexpr double k_least_flaky_odds = 2;
 
-bool all_hold(const std::vector<Condition>& conditions, const Traits& traits) {
-  return std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
-}
+struct FailureRate {
+  int failures = 0;
+  int runs = 0;
 
-// "bench failed: bench exited with status 1", without what the program had to say, or how far it had come.
-std::string symptom_in(const std::string& cause) {
-  static const RE2 amount(R"((status \d+)|\d[\d.]* ?\w*)");
-  std::string symptom = cause.substr(0, cause.find(':', cause.find(':') + 1));
-  RE2::GlobalReplace(&symptom, amount, R"(\1)");
-  return symptom;
+  // Of these very outcomes, where every rate is as likely as any other.
+  [[nodiscard]] double log_likelihood() const {
+    int sign = 0;
+    return lgamma_r(failures + 1, &sign) + lgamma_r(runs - failures + 1, &sign) - lgamma_r(runs + 2, &sign);
+  }
+};
+
+// The log of the Bayes factor for a higher rate with a value than without it, against one rate for all.
+double log_odds_of_blame(const FailureRate& with, const FailureRate& without) {
+  if (with.failures < k_least_alike_failures || with.failures * without.runs <= 4 * without.failures * with.runs)
+    return 0;
+  const FailureRate all{with.failures + without.failures, with.runs + without.runs};
+  return with.log_likelihood() + (without.failures == 0 ? 0 : without.log_likelihood()) - all.log_likelihood();
 }
 
 }  // namespace
 
-bool RootCauses::Record::fails_like(const Record& other) const {
-  return failure && failure == other.failure && symptom == other.symptom;
+bool RootCauses::Trial::meets(const Conditions& conditions) const {
+  return std::ranges::all_of(conditions, [&](const Condition& condition) { return condition.holds(traits); });
 }
 
-Strings RootCauses::differences(const Traits& a, const Traits& b, size_t most) {
+Strings RootCauses::Trial::differences(const Trial& other, size_t most) const {
   Strings names;
-  for (const auto& [name, value] : a) {
-    if (const auto other = b.find(name); other == b.end() || other->second != value) names.push_back(name);
+  for (const auto& [name, value] : traits) {
+    if (const auto its = other.traits.find(name); its == other.traits.end() || its->second != value)
+      names.push_back(name);
     if (names.size() > most) break;
   }
   return names;
@@ -49,53 +61,32 @@ RootCauses::RootCauses(const Spec& spec, std::vector<Constraint> constraints)
   std::erase_if(m_constraints, std::mem_fn(&Constraint::is_users));
 }
 
-const RootCauses::Record& RootCauses::record_of(NodeId node) const {
-  return *std::ranges::find(m_records, node, &Record::node);
-}
-
-RootCauses::Record RootCauses::record_for(const Node& node) const {
-  const Verdict& verdict = *node.verdict;
-  Record record{node.id, traits_of(node.candidate, m_spec), node.candidate.tree};
-  if (node.failed()) record.failure = is_incorrect(verdict.reason) ? Kind::incorrect : Kind::crash;
-  record.verified = verdict.verified;
-  // A server's later runs may be at another concurrency.
-  record.is_flaky = record.failure == Kind::crash && node.runs >= k_runs_to_a_second_pair && !m_spec.serve;
-  record.clean_runs =
-      record.failure ? 0
-                     : std::max({1, verdict.plain_runs, verdict.effect ? static_cast<int>(verdict.effect->pairs) : 0});
-  record.lacked_room = node.ended(Reason::out_of_memory);
-  record.cause = record.failure ? verdict.explanation() : "";
-  if (record.failure == Kind::crash) record.symptom = symptom_in(record.cause);
-  return record;
-}
-
-bool RootCauses::is_cited(NodeId node) const {
-  return std::ranges::any_of(m_constraints, [&](const Constraint& constraint) {
-    return std::ranges::find(constraint.evidence, node) != constraint.evidence.end();
+void RootCauses::tell(const Node& node, bool should_learn) {
+  Trial trial = trial_for(node);
+  if (node.ended(Outcome::kept)) m_best = trial;
+  for (Trial& source : m_trials) {
+    if (node.action.origin == Origin::critic && node.action.sources == std::vector{source.node})
+      trial.probes = ++source.probes;
+  }
+  // A patch that fails says nothing about the knobs and settings under it.
+  if (trial.failure ? !node.action.change.patches.empty() && !is_cited(node.id) : node.verdict->metrics.empty()) return;
+  std::erase_if(m_constraints, [&](const Constraint& constraint) {
+    return should_learn && constraint.forbids(trial.traits) && trial.clears(trial_of(constraint.evidence[0])) &&
+           (node.ended(Outcome::kept) || !is_intermittent(constraint));
   });
-}
-
-void RootCauses::adopt(const Constraint& constraint, const Tree& tree) {
-  if (std::ranges::find(m_constraints, constraint.conditions, &Constraint::conditions) != m_constraints.end()) return;
-  for (const NodeId node : constraint.evidence) {
-    const auto place = std::ranges::lower_bound(m_records, node, {}, &Record::node);
-    if (place == m_records.end() || place->node != node) m_records.insert(place, record_for(tree.at(node)));
+  for (Trial& twin : m_trials) {
+    if ((!twin.failure && !trial.failure) || twin.traits != trial.traits || twin.sources != trial.sources) continue;
+    if (twin.failure && trial.clears(twin)) twin.is_flaky = true;
+    if (trial.failure && twin.clears(trial)) trial.is_flaky = true;
+    if (twin.failure == trial.failure) twin.has_recurred = trial.has_recurred = true;
   }
-  m_constraints.push_back(constraint);
-}
-
-std::set<NodeId> RootCauses::lift(const Constraint& constraint) {
-  std::erase(m_constraints, constraint);
-  std::set<NodeId> dropped;
-  for (const Record& record : m_records) {
-    if (record.failure && constraint.forbids(record.traits) && !is_cited(record.node)) dropped.insert(record.node);
+  if (m_trials.size() >= k_most_trials) {
+    const auto spare =
+        std::ranges::find_if(m_trials, [&](const Trial& old) { return old.node != k_root && !is_cited(old.node); });
+    if (spare != m_trials.end()) m_trials.erase(spare);
   }
-  std::erase_if(m_records, [&](const Record& record) { return dropped.contains(record.node); });
-  return dropped;
-}
-
-bool RootCauses::explains(const Node& node) const {
-  return is_explained(record_for(node));
+  m_trials.push_back(trial);
+  if (should_learn) learn(trial);
 }
 
 void RootCauses::recall(const Tree& tree, const std::set<NodeId>& pardoned) {
@@ -106,221 +97,212 @@ void RootCauses::recall(const Tree& tree, const std::set<NodeId>& pardoned) {
   }
 }
 
-// The oldest that is no evidence and no open case. A verified run says more than a screen, and the original's most.
-void RootCauses::forget_one() {
-  const auto open_cases = m_records.end() - k_open_cases;
-  const auto is_spare = [&](const Record& old) { return old.node != k_root && !is_cited(old.node); };
-  auto spare =
-      std::find_if(m_records.begin(), open_cases, [&](const Record& old) { return !old.verified && is_spare(old); });
-  if (spare == open_cases) spare = std::find_if(m_records.begin(), open_cases, is_spare);
-  if (spare != open_cases) m_records.erase(spare);
-}
-
-void RootCauses::compare_with_twins(Record& record) {
-  for (Record& twin : m_records) {
-    if ((!twin.failure && !record.failure) || twin.traits != record.traits || twin.sources != record.sources) continue;
-    if (twin.failure && record.clears(*twin.failure)) twin.is_flaky = true;
-    if (record.failure && twin.clears(*record.failure)) record.is_flaky = true;
-    if (twin.failure == record.failure) twin.has_recurred = record.has_recurred = true;
+void RootCauses::adopt(const Constraint& constraint, const Tree& tree) {
+  if (std::ranges::count(m_constraints, constraint.conditions, &Constraint::conditions) > 0) return;
+  for (const NodeId node : constraint.evidence) {
+    const auto place = std::ranges::lower_bound(m_trials, node, {}, &Trial::node);
+    if (place == m_trials.end() || place->node != node) m_trials.insert(place, trial_for(tree.at(node)));
   }
-  m_recurrences += record.has_recurred ? 1 : 0;
+  m_constraints.push_back(constraint);
 }
 
-void RootCauses::tell(const Node& node, bool should_learn) {
-  Record record = record_for(node);
-  if (node.ended(Outcome::kept)) m_best = record;
-  for (Record& source : m_records) {
-    if (node.action.origin != Origin::critic || node.action.sources != std::vector{source.node}) continue;
-    record.probes = ++source.probes;
+std::set<NodeId> RootCauses::lift(const Constraint& constraint) {
+  std::erase(m_constraints, constraint);
+  std::set<NodeId> dropped;
+  for (const Trial& trial : m_trials) {
+    if (trial.failure && constraint.forbids(trial.traits) && !is_cited(trial.node)) dropped.insert(trial.node);
   }
-  // A patch that fails says nothing about the knobs and settings under it.
-  if (record.failure ? !node.action.change.patches.empty() && !is_cited(node.id) : node.verdict->metrics.empty())
-    return;
-  std::erase_if(m_constraints, [&](const Constraint& constraint) {
-    return should_learn && constraint.forbids(record.traits) &&
-           record.clears(*record_of(constraint.evidence[0]).failure) &&
-           (node.ended(Outcome::kept) || !is_of_flakiness(constraint));
-  });
-  compare_with_twins(record);
-  m_records.push_back(record);
-  if (m_records.size() > k_most_records) forget_one();
-  if (!should_learn) return;
-  for (Constraint& constraint : m_constraints) {
-    if (record.failure && constraint.forbids(record.traits)) constraint.evidence.push_back(node.id);
+  std::erase_if(m_trials, [&](const Trial& trial) { return dropped.contains(trial.node); });
+  return dropped;
+}
+
+bool RootCauses::explains(const Node& node) const {
+  return is_forbidden(traits_of(node.candidate, m_spec), m_constraints);
+}
+
+RootCauses::Trial RootCauses::trial_for(const Node& node) const {
+  const Verdict& verdict = *node.verdict;
+  Trial trial{node.id, traits_of(node.candidate, m_spec), node.candidate.tree};
+  trial.verified = verdict.verified;
+  if (node.failed()) {
+    trial.failure = verdict.reason;
+    trial.cause = verdict.explanation();
+    // Its first runs were clean. A server's later runs may be at another concurrency.
+    trial.is_flaky = !is_incorrect(verdict.reason) && node.runs >= k_runs_to_a_second_pair && !m_spec.serve;
+  } else {
+    trial.runs = std::max({1, verdict.plain_runs, verdict.effect ? static_cast<int>(verdict.effect->pairs) : 0});
   }
-  // The news is this failure, or that the one which it repeats is flaky.
-  const auto news = std::find_if(m_records.rbegin(), m_records.rend(), [&](const Record& failure) {
-    return failure.failure && failure.traits == record.traits;
-  });
-  if (news != m_records.rend() && may_be_flaky(*news)) learn_flakiness(*news);
-  learn();
+  return trial;
 }
 
-// No other kind of constraint outlives a clean run.
-bool RootCauses::is_of_flakiness(const Constraint& constraint) const {
-  return constraint.conditions.size() == 1 &&
-         is_cleared(constraint.conditions, *record_of(constraint.evidence[0]).failure);
+const RootCauses::Trial& RootCauses::trial_of(NodeId node) const {
+  return *std::ranges::find(m_trials, node, &Trial::node);
 }
 
-std::vector<Constraint> RootCauses::firm_constraints() const {
-  std::vector<Constraint> firm;
-  std::ranges::copy_if(m_constraints, std::back_inserter(firm), [](const Constraint& constraint) {
-    return constraint.conditions.size() == 1 || constraint.evidence.size() >= k_firm_evidence;
-  });
-  return firm;
+std::vector<const RootCauses::Trial*> RootCauses::recent_failures() const {
+  std::vector<const Trial*> failures;
+  for (size_t age = 1; age <= std::min(m_trials.size(), k_recent_trials); ++age) {
+    if (const Trial& trial = m_trials[m_trials.size() - age]; trial.failure) failures.push_back(&trial);
+  }
+  return failures;
+}
+
+bool RootCauses::is_cited(NodeId node) const {
+  return std::ranges::any_of(
+      m_constraints, [&](const Constraint& constraint) { return std::ranges::count(constraint.evidence, node) > 0; });
+}
+
+bool RootCauses::is_cleared(const Conditions& conditions, const Trial& failure) const {
+  return std::ranges::any_of(m_trials,
+                             [&](const Trial& trial) { return trial.clears(failure) && trial.meets(conditions); });
+}
+
+// A few failures by chance can suggest a constraint on several values.
+bool RootCauses::is_firm(const Constraint& constraint) {
+  return constraint.conditions.size() == 1 || constraint.evidence.size() >= k_firm_evidence;
+}
+
+// Whether it was made although its values also run cleanly, so that one more clean run is no news.
+bool RootCauses::is_intermittent(const Constraint& constraint) const {
+  return constraint.conditions.size() == 1 && is_cleared(constraint.conditions, trial_of(constraint.evidence[0]));
 }
 
 // Only knobs can be set back to what they were.
-bool RootCauses::is_repeatable(const Record& failure) const {
-  const auto is_knob = [&](const std::string& name) { return m_spec.find_knob(name) != nullptr; };
+bool RootCauses::is_repeatable(const Trial& failure) const {
   return failure.sources == m_best.sources && failure.traits.size() == m_best.traits.size() &&
-         std::ranges::all_of(differences(failure.traits, m_best.traits), is_knob);
+         std::ranges::all_of(failure.differences(m_best),
+                             [&](const std::string& name) { return m_spec.find_knob(name) != nullptr; });
 }
 
-bool RootCauses::may_be_flaky(const Record& failure) const {
+// Once one failure of a sort has proved flaky, so may any that has not been seen to recur.
+bool RootCauses::may_be_flaky(const Trial& failure) const {
+  const auto proved_flaky = [&](const Trial& other) { return other.is_flaky && other.failure == failure.failure; };
   return failure.is_flaky ||
-         (!failure.has_recurred && is_repeatable(failure) && std::ranges::any_of(m_records, [&](const Record& other) {
-           return other.is_flaky && other.fails_like(failure);
-         }));
+         (!failure.has_recurred && std::ranges::any_of(m_trials, proved_flaky) && is_repeatable(failure));
 }
 
-// All that was concluded from such failures is weighed afresh, so one that happens elsewhere ends a wrong guess.
-void RootCauses::learn_flakiness(const Record& failure) {
-  std::erase_if(m_constraints, [&](const Constraint& constraint) {
-    return record_of(constraint.evidence[0]).fails_like(failure) && is_of_flakiness(constraint);
-  });
-  const std::vector<Constraint> firm = firm_constraints();
-  std::vector<Sighting> sightings;
-  for (const Record& record : m_records) {
-    const bool counts =
-        record.fails_like(failure) ? record.is_flaky || !record.has_recurred : record.clears(*failure.failure);
-    if (counts && !is_forbidden(record.traits, firm))
-      sightings.push_back({&record.traits, record.clean_runs, record.failure.has_value(), record.is_flaky});
+// The values in which alone some clean run differs from the failure.
+RootCauses::Conditions RootCauses::needed_for(const Trial& failure) const {
+  std::set<std::string> names;
+  for (const Trial& trial : m_trials) {
+    const Strings apart = trial.clears(failure) ? failure.differences(trial, 1) : Strings();
+    if (apart.size() == 1) names.insert(apart[0]);
   }
-  while (const auto value = flaky_value(sightings, m_best.traits, m_spec)) {
-    Constraint constraint{
-        {value->condition},
-        fmt::format("{} of {} failed: {}", value->failures, count_of(value->runs, "run"), failure.cause)};
-    for (const Record& record : m_records) {
-      if (record.fails_like(failure) && value->condition.holds(record.traits) && !is_forbidden(record.traits, firm))
-        constraint.evidence.push_back(record.node);
+  Conditions needed;
+  for (const std::string& name : names) needed.push_back({name, "=", failure.traits.at(name)});
+  return needed;
+}
+
+// "BATCH = 64" becomes "BATCH >= 64" where nothing that large has run, and there is reason to expect a threshold.
+Constraint RootCauses::widened(Conditions conditions, const Trial& failure) const {
+  const auto evidence = [&](const Conditions& tried) {
+    std::vector<NodeId> nodes;
+    for (const Trial& trial : m_trials) {
+      if (trial.failure && is_incorrect(*trial.failure) == is_incorrect(*failure.failure) && trial.meets(tried))
+        nodes.push_back(trial.node);
     }
-    add(constraint);
-    std::erase_if(sightings, [&](const Sighting& sighting) { return value->condition.holds(*sighting.traits); });
+    return nodes;
+  };
+  std::ranges::sort(conditions, {}, &Condition::name);
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const Knob* knob = m_spec.find_knob(conditions[i].name);
+    for (const char* relation : {">=", "<="}) {
+      if (knob == nullptr || !knob->is_ordered() || conditions[i].relation != "=") break;
+      Conditions wider = conditions;
+      wider[i].relation = relation;
+      if (!is_cleared(wider, failure) &&
+          (knob->range || failure.failure == Reason::out_of_memory || evidence(wider) != evidence(conditions)))
+        conditions = wider;
+    }
   }
+  return {conditions, failure.cause, evidence(conditions)};
 }
 
+// What a failure needs is to blame. Where that has also run cleanly, it has a partner: one that a like failure needs.
+std::optional<Constraint> RootCauses::by_difference(const Trial& failure) const {
+  const Conditions needed = needed_for(failure);
+  if (needed.empty()) return std::nullopt;
+  if (!is_cleared(needed, failure)) return widened(needed, failure);
+  for (const Trial* other : recent_failures()) {
+    for (const Condition& partner : needed_for(*other)) {
+      if (other->failure != failure.failure || !failure.traits.contains(partner.name)) continue;
+      Conditions both = needed;
+      both.push_back({partner.name, "=", failure.traits.at(partner.name)});
+      if (is_cleared(both, failure)) continue;
+      if (Constraint constraint = widened(both, failure); constraint.forbids(other->traits)) return constraint;
+    }
+  }
+  return std::nullopt;
+}
+
+// The value or threshold which, with what the failure is known to need, best accounts for all failures of its sort.
+std::optional<Constraint> RootCauses::by_odds(const Trial& failure) const {
+  const bool is_flaky = may_be_flaky(failure);
+  std::vector<const Trial*> trials;
+  for (const Trial& trial : m_trials) {
+    const bool is_alike = trial.failure == failure.failure && may_be_flaky(trial) == is_flaky;
+    if ((is_alike || trial.clears(failure)) && !(is_flaky && is_forbidden(trial.traits, m_constraints)))
+      trials.push_back(&trial);
+  }
+  // A flaky failure differs from its clean neighbours by chance, and may owe nothing to its own values.
+  const Conditions needed = is_flaky ? Conditions() : needed_for(failure);
+  std::set<Traits::value_type> values(failure.traits.begin(), failure.traits.end());
+  for (const Trial* trial : trials) {
+    if (is_flaky && trial->failure) values.insert(trial->traits.begin(), trial->traits.end());
+  }
+  std::vector<Conditions> suspects;
+  for (const std::string& relation : Strings{"=", ">=", "<="}) {
+    for (const auto& [name, value] : values) {
+      if (const Knob* knob = m_spec.find_knob(name); relation == "=" || (knob != nullptr && knob->is_ordered()))
+        suspects.emplace_back(needed).push_back({name, relation, value});
+    }
+  }
+  std::optional<Constraint> culprit;
+  double best_odds = std::log(is_flaky ? k_least_flaky_odds : k_least_odds);
+  for (const Conditions& suspect : suspects) {
+    if (m_best.meets(suspect) || (!is_flaky && is_cleared(suspect, failure))) continue;
+    FailureRate with;
+    FailureRate without;
+    for (const Trial* trial : trials) {
+      FailureRate& rate = trial->meets(suspect) ? with : without;
+      rate = {rate.failures + (trial->failure ? 1 : 0), rate.runs + trial->runs};
+    }
+    // Any of the traits might have been the one.
+    const double odds = log_odds_of_blame(with, without) - std::log(static_cast<double>(failure.traits.size()));
+    if (odds <= best_odds) continue;
+    best_odds = odds;
+    culprit = widened(suspect, failure);
+    if (is_flaky)
+      culprit->cause = fmt::format("{} of {} failed: {}", with.failures, count_of(with.runs, "run"), failure.cause);
+  }
+  return culprit;
+}
+
+// It replaces those whose failures it accounts for.
 void RootCauses::add(const Constraint& constraint) {
   std::erase_if(m_constraints,
                 [&](const Constraint& old) { return std::ranges::includes(constraint.evidence, old.evidence); });
   m_constraints.push_back(constraint);
 }
 
-bool RootCauses::is_explained(const Record& failure) const {
-  return is_forbidden(failure.traits, m_constraints);
-}
-
-bool RootCauses::is_cleared(const std::vector<Condition>& conditions, Kind kind) const {
-  return std::ranges::any_of(
-      m_records, [&](const Record& record) { return record.clears(kind) && all_hold(conditions, record.traits); });
-}
-
-// "BATCH = 64" becomes "BATCH >= 64" where nothing that large has run, and there is reason to expect a threshold.
-Condition RootCauses::widened(const Record& failure, const std::string& name,
-                              const std::vector<Condition>& others) const {
-  Condition exact{name, "=", failure.traits.at(name)};
-  const Knob* knob = m_spec.find_knob(name);
-  if (knob == nullptr || !knob->is_ordered()) return exact;
-  for (const char* relation : {">=", "<="}) {
-    std::vector<Condition> wider = others;
-    wider.push_back({name, relation, exact.value});
-    const bool fails_further_out = std::ranges::any_of(m_records, [&](const Record& record) {
-      return record.failure == failure.failure && all_hold(wider, record.traits) && !exact.holds(record.traits);
+void RootCauses::learn(const Trial& latest) {
+  for (Constraint& constraint : m_constraints) {
+    if (latest.failure && constraint.forbids(latest.traits)) constraint.evidence.push_back(latest.node);
+  }
+  const auto is_news = [&](const Trial& trial) { return trial.failure && trial.traits == latest.traits; };
+  if (const auto news = std::find_if(m_trials.rbegin(), m_trials.rend(), is_news);
+      news != m_trials.rend() && may_be_flaky(*news)) {
+    // The guesses about such failures are weighed afresh, so one that happens elsewhere ends a wrong guess.
+    std::erase_if(m_constraints, [&](const Constraint& constraint) {
+      return trial_of(constraint.evidence[0]).failure == news->failure &&
+             (!is_firm(constraint) || is_intermittent(constraint));
     });
-    if ((knob->range || failure.lacked_room || fails_further_out) && !is_cleared(wider, *failure.failure))
-      return wider.back();
+    while (const auto constraint = by_odds(*news)) add(*constraint);
   }
-  return exact;
-}
-
-std::optional<Constraint> RootCauses::constraint_from(const Record& failure, const Strings& names) const {
-  Constraint constraint{.cause = failure.cause};
-  for (const std::string& name : names) constraint.conditions.push_back({name, "=", failure.traits.at(name)});
-  if (names.empty() || is_cleared(constraint.conditions, *failure.failure)) return std::nullopt;
-  for (size_t i = 0; i < names.size(); ++i) {
-    std::vector<Condition> others = constraint.conditions;
-    others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
-    constraint.conditions[i] = widened(failure, names[i], others);
-  }
-  for (const Record& record : m_records) {
-    if (record.failure == failure.failure && all_hold(constraint.conditions, record.traits))
-      constraint.evidence.push_back(record.node);
-  }
-  return constraint;
-}
-
-// The traits in which alone some clean run differs from the failure.
-std::set<std::string> RootCauses::needed_for(const Record& failure) const {
-  std::set<std::string> needed;
-  for (const Record& record : m_records) {
-    const Strings names = record.clears(*failure.failure) ? differences(failure.traits, record.traits, 1) : Strings();
-    if (names.size() == 1) needed.insert(names[0]);
-  }
-  return needed;
-}
-
-// What a failure needs is to blame. Where that has also run cleanly, it has a partner: one that a like failure needs.
-std::optional<Constraint> RootCauses::by_difference(const Record& failure) const {
-  const std::set<std::string> needed = needed_for(failure);
-  auto constraint = constraint_from(failure, {needed.begin(), needed.end()});
-  for (const auto& [partner, value] : failure.traits) {
-    if (constraint || needed.empty()) break;
-    std::set<std::string> names = needed;
-    names.insert(partner);
-    constraint = constraint_from(failure, {names.begin(), names.end()});
-    const auto needs_partner = [&, &name = partner](NodeId node) { return needed_for(record_of(node)).contains(name); };
-    if (constraint && constraint->evidence.size() < 4 && std::ranges::none_of(constraint->evidence, needs_partner))
-      constraint.reset();
-  }
-  return constraint;
-}
-
-// A trait is to blame if more failures share it than chance explains, and no clean run does.
-std::optional<Constraint> RootCauses::by_correlation(const Record& failure) const {
-  const auto failures = static_cast<double>(std::ranges::count(m_records, failure.failure, &Record::failure));
-  const auto clean = static_cast<double>(
-      std::ranges::count_if(m_records, [&](const Record& record) { return record.clears(*failure.failure); }));
-  if (failures < 2) return std::nullopt;
-  std::optional<Constraint> best;
-  double least_chance = 0.02;
-  const auto consider = [&](const Strings& names) {
-    const auto constraint = constraint_from(failure, names);
-    if (!constraint) return;
-    // That so many runs picked blindly would all be failures, times the number of explanations that were tried.
-    double chance = std::pow(static_cast<double>(failure.traits.size()), static_cast<double>(names.size()));
-    for (size_t i = 1; i < constraint->evidence.size(); ++i)
-      chance *= (failures - static_cast<double>(i)) / (failures + clean - static_cast<double>(i));
-    if (chance >= least_chance) return;
-    least_chance = chance;
-    best = constraint;
-  };
-  for (const auto& [name, value] : failure.traits) consider({name});
-  for (const Constraint& known : m_constraints) {  // a threshold that has moved
-    Strings names;
-    for (const Condition& condition : known.conditions) names.push_back(condition.name);
-    if (names.size() > 1 &&
-        std::ranges::all_of(names, [&](const std::string& name) { return failure.traits.contains(name); }))
-      consider(names);
-  }
-  return best;
-}
-
-void RootCauses::learn() {
-  for (size_t i = m_records.size() - std::min(m_records.size(), k_open_cases); i < m_records.size(); ++i) {
-    const Record& failure = m_records[i];
-    if (!failure.failure || is_explained(failure)) continue;
-    auto constraint = may_be_flaky(failure) ? std::nullopt : by_difference(failure);
-    if (!constraint && i + 1 == m_records.size()) constraint = by_correlation(failure);
+  for (const Trial* failure : recent_failures()) {
+    if (is_forbidden(failure->traits, m_constraints) || may_be_flaky(*failure)) continue;
+    auto constraint = by_difference(*failure);
+    if (!constraint && failure->node == latest.node) constraint = by_odds(*failure);
     if (constraint) add(*constraint);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <set>
 
 #include "config/spec.h"
@@ -8,9 +9,9 @@
 
 namespace arbor {
 
-// Traces failures to the knob values or settings behind them. It correlates all runs so far, asks for diagnostic runs
-// where they do not settle it, and lifts a constraint that a clean run contradicts. A value that fails only now and
-// then is blamed by its odds, and its clean runs lift nothing.
+// Traces failures to the knob values or settings behind them. A value is blamed in one of two ways: a clean run differs
+// from the failure in that value alone, or the failures share it more often than chance explains. Where neither
+// settles it, probe() asks for a diagnostic run.
 class RootCauses {
  public:
   // `spec` must outlive it. `constraints` are those already known, of which the user's are not its concern.
@@ -32,66 +33,57 @@ class RootCauses {
   [[nodiscard]] std::optional<Proposal> probe(const Tree& tree) const;
 
  private:
-  // A crash is contradicted by any clean run; a wrong answer only by one whose answers were looked at.
-  enum class Kind { crash, incorrect };
+  using Conditions = std::vector<Condition>;
 
-  struct Record {
+  // How one version ran.
+  struct Trial {
     NodeId node = k_root;
     Traits traits;
     std::string sources;
-    std::optional<Kind> failure;
-    int clean_runs = 0;
+    std::optional<Reason> failure;
+    std::string cause;
+    int runs = 1;
     bool verified = false;
-    bool lacked_room = false;  // out of memory: more of the same will fail too
-    std::string cause, symptom;
-    int probes = 0;  // made on its account
-    // Of a failure, by other runs of that very version.
-    bool is_flaky = false;
-    bool has_recurred = false;
+    int probes = 0;             // made on its account
+    bool is_flaky = false;      // this very version has also run cleanly
+    bool has_recurred = false;  // this very version has failed twice
 
-    [[nodiscard]] bool clears(Kind kind) const { return !failure && (verified || kind == Kind::crash); }
-    [[nodiscard]] bool fails_like(const Record& other) const;
+    // Any clean run contradicts a crash. Only one whose answers were looked at contradicts a wrong answer.
+    [[nodiscard]] bool clears(const Trial& failed) const {
+      return !failure && (verified || !is_incorrect(*failed.failure));
+    }
+    [[nodiscard]] bool meets(const Conditions& conditions) const;
+    // The names of its traits that `other` does not share, up to one more than `most`.
+    [[nodiscard]] Strings differences(const Trial& other, size_t most = SIZE_MAX) const;
   };
 
-  static constexpr size_t k_open_cases = 12;  // a failure is worked on while it is among so many latest records
-
-  // The traits of `a` that `b` does not share, up to one more than `most`.
-  static Strings differences(const Traits& a, const Traits& b, size_t most = SIZE_MAX);
-
-  [[nodiscard]] const Record& record_of(NodeId node) const;
-  [[nodiscard]] Record record_for(const Node& node) const;
+  [[nodiscard]] Trial trial_for(const Node& node) const;
+  [[nodiscard]] const Trial& trial_of(NodeId node) const;
+  [[nodiscard]] std::vector<const Trial*> recent_failures() const;  // the latest first
   [[nodiscard]] bool is_cited(NodeId node) const;
-  [[nodiscard]] bool is_explained(const Record& failure) const;
-  [[nodiscard]] bool is_cleared(const std::vector<Condition>& conditions, Kind kind) const;
-  [[nodiscard]] Condition widened(const Record& failure, const std::string& name,
-                                  const std::vector<Condition>& others) const;
-  [[nodiscard]] std::optional<Constraint> constraint_from(const Record& failure, const Strings& names) const;
-  [[nodiscard]] std::set<std::string> needed_for(const Record& failure) const;
-  [[nodiscard]] std::optional<Constraint> by_difference(const Record& failure) const;
-  [[nodiscard]] std::optional<Constraint> by_correlation(const Record& failure) const;
-  [[nodiscard]] bool is_of_flakiness(const Constraint& constraint) const;
-  [[nodiscard]] std::vector<Constraint> firm_constraints() const;
-  [[nodiscard]] bool is_repeatable(const Record& failure) const;
-  [[nodiscard]] bool may_be_flaky(const Record& failure) const;
-  void forget_one();
-  void compare_with_twins(Record& record);
+  [[nodiscard]] bool is_cleared(const Conditions& conditions, const Trial& failure) const;
+  [[nodiscard]] static bool is_firm(const Constraint& constraint);
+  [[nodiscard]] bool is_intermittent(const Constraint& constraint) const;
+  [[nodiscard]] bool is_repeatable(const Trial& failure) const;
+  [[nodiscard]] bool may_be_flaky(const Trial& failure) const;
+  [[nodiscard]] Conditions needed_for(const Trial& failure) const;
+  [[nodiscard]] Constraint widened(Conditions conditions, const Trial& failure) const;
+  [[nodiscard]] std::optional<Constraint> by_difference(const Trial& failure) const;
+  [[nodiscard]] std::optional<Constraint> by_odds(const Trial& failure) const;
   void add(const Constraint& constraint);
-  void learn();
-  void learn_flakiness(const Record& failure);
+  void learn(const Trial& latest);
 
   // In diagnostic_runs.cpp.
-  struct Doubt;
-  [[nodiscard]] bool is_explained(const Traits& traits, const Constraint& but_for) const;
-  [[nodiscard]] const Record* failure_to_repeat() const;
-  [[nodiscard]] std::optional<Traits> narrowing(const Record& failure) const;
-  [[nodiscard]] std::optional<Doubt> doubt_about(const Constraint& constraint, const Tree& tree) const;
-  [[nodiscard]] std::optional<Traits> elsewhere(const Constraint& constraint, const Doubt& doubt) const;
+  [[nodiscard]] bool needs_repeating(const Trial& failure) const;
+  [[nodiscard]] std::optional<Traits> bisected(const Trial& failure) const;
+  [[nodiscard]] std::optional<Proposal> retest(const Constraint& constraint, const Tree& tree) const;
+  [[nodiscard]] std::optional<Proposal> diagnostic_run(const Trial& failure, const Traits& traits,
+                                                       const Tree& tree) const;
 
   const Spec& m_spec;
-  std::deque<Record> m_records;  // the latest, and all that are cited; see forget_one()
+  std::deque<Trial> m_trials;  // by node: the original, the latest, and all that are cited
   std::vector<Constraint> m_constraints;
-  Record m_best;
-  int m_recurrences = 0;
+  Trial m_best;
 };
 
 }  // namespace arbor

@@ -24,101 +24,86 @@ std::string look_of(const Node& node) {
 
 }  // namespace
 
-Traits SharedCauses::traits_at(NodeId node) const {
-  return traits_of(m_tree.at(node).candidate, m_spec);
-}
-
-// What all of the crashes have and the original has not. Those that have never run cleanly come first.
-Strings SharedCauses::suspects(const Case& found) const {
-  const Traits original = traits_at(k_root);
-  const Traits first = traits_at(found.crashes[0]);
-  Strings names;
-  for (const auto& [name, value] : first) {
-    const Condition has_it{name, "=", value};
-    if (!has_it.holds(original) && std::all_of(found.crashes.begin(), found.crashes.begin() + k_alike,
-                                               [&](NodeId node) { return has_it.holds(traits_at(node)); }))
-      names.push_back(name);
-  }
-  std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
-    return !m_clean.contains({name, first.at(name)});
-  });
-  names.resize(std::min(names.size(), k_most_suspects));
-  return names;
-}
-
-Action SharedCauses::without(NodeId crash, const std::string& trait) const {
-  Action action = m_tree.at(crash).action;
-  action.origin = Origin::retry;
-  action.sources = {crash};
-  const std::string value = traits_at(crash).at(trait);
-  if (const Knob* knob = m_spec.find_knob(trait)) {
-    action.change.knobs[trait] = knob->initial;
-    action.title += fmt::format(", again without {}={}", trait, value);
-  } else {
-    Setting& setting = action.change.settings[trait.substr(1, trait.size() - 2)];
-    setting = {.id = "no " + value, .title = "Without " + value, .rebuild = true};
-    action.title += ", again without " + value;
-  }
-  return action;
-}
-
-bool SharedCauses::retries_without(const Node& retry, NodeId crash, const std::string& trait) const {
-  const Change& change = retry.action.change;
-  return change != m_tree.at(crash).action.change && change == without(crash, trait).change;
-}
-
 std::optional<SharedCauses::Cause> SharedCauses::tell(const Node& node) {
-  if (node.action.depth != Depth::gate) return std::nullopt;
+  if (node.action.depth != Depth::gate || node.ended(Reason::out_of_budget) || node.ended(Reason::withdrawn))
+    return std::nullopt;
   const std::string look = look_of(node);
   const bool ran = look.empty() && !node.verdict->metrics.empty();
-  for (const auto& trait : ran ? traits_at(node.id) : Traits()) m_clean.insert(trait);
-  if (node.action.change.patches.empty() || node.ended(Reason::out_of_budget) || node.ended(Reason::withdrawn))
-    return std::nullopt;
-  const bool is_retry = node.action.origin == Origin::retry && node.action.sources.size() == 1;
-  if (!is_retry && !look.empty()) {
-    std::vector<NodeId>& crashes = m_cases[look].crashes;
-    const auto is_same = [&](NodeId other) {
-      return m_tree.at(other).action.change.patches == node.action.change.patches;
-    };
-    if (crashes.size() < k_most_retried && std::ranges::none_of(crashes, is_same)) crashes.push_back(node.id);
+  for (const auto& trait : ran ? traits_of(node.candidate, m_spec) : Traits()) m_clean.insert(trait);
+  if (node.action.origin != Origin::retry && !look.empty() && !node.action.change.patches.empty())
+    add_crash(m_cases[look], node);
+
+  const auto planned = std::ranges::find_if(m_retries, [&](const Retry& retry) {
+    return retry.action.sources == node.action.sources && retry.action.change == node.action.change;
+  });
+  if (planned == m_retries.end()) return std::nullopt;
+  const std::string alike = planned->look;
+  Case& found = m_cases.at(alike);
+  const Condition culprit = planned->without;
+  m_retries.erase(planned);
+  if (!ran || found.culprit) return std::nullopt;
+
+  found.culprit = culprit;
+  std::erase_if(m_retries, [&](const Retry& retry) { return retry.look == alike; });
+  Constraint constraint{{culprit}, m_tree.at(found.crashes[0]).verdict->explanation()};
+  for (const NodeId crash : found.crashes) {
+    if (!has(crash, culprit)) continue;
+    constraint.evidence.push_back(crash);
+    if (crash != found.crashes[0]) plan_retry(crash, culprit);
   }
-  const auto found = is_retry ? m_cases.find(look_of(m_tree.at(node.action.sources[0]))) : m_cases.end();
-  if (found == m_cases.end()) return std::nullopt;
-  const NodeId source = node.action.sources[0];
-  Case& known = found->second;
-  for (const auto& [name, value] : traits_at(source)) {
-    if (!retries_without(node, source, name)) continue;
-    known.retried[source].insert(name);
-    if (!ran || !known.culprit.empty()) continue;
-    known.culprit = name;
-    const Condition condition{name, "=", value};
-    Cause cause{{{condition}, m_tree.at(source).verdict->explanation()}};
-    std::ranges::copy_if(known.crashes, std::back_inserter(cause.constraint.evidence),
-                         [&](NodeId crash) { return condition.holds(traits_at(crash)); });
-    cause.finding = {
-        "critic",
-        fmt::format("{} different patches failed alike ({}) because of {}={}: without it, one of them ran cleanly.",
-                    cause.constraint.evidence.size(), excerpt(cause.constraint.cause), name, value),
-        cause.constraint.evidence};
-    cause.finding.evidence.push_back(node.id);
-    return cause;
-  }
-  return std::nullopt;
+  Finding finding{
+      "critic",
+      fmt::format("{} different patches failed alike ({}) because of {}={}: without it, one of them ran cleanly.",
+                  constraint.evidence.size(), excerpt(constraint.cause), culprit.name, culprit.value),
+      constraint.evidence};
+  finding.evidence.push_back(node.id);
+  return Cause{constraint, finding};
 }
 
 std::optional<Proposal> SharedCauses::retry() const {
-  for (const auto& [look, found] : m_cases) {
-    if (found.crashes.size() < k_alike) continue;
-    const bool is_solved = !found.culprit.empty();
-    for (const NodeId crash : is_solved ? found.crashes : std::vector{found.crashes[0]}) {
-      for (const std::string& trait : is_solved ? Strings{found.culprit} : suspects(found)) {
-        const bool was_retried = found.retried.contains(crash) && found.retried.at(crash).contains(trait);
-        if (!was_retried && Condition{trait, "=", traits_at(found.crashes[0]).at(trait)}.holds(traits_at(crash)))
-          return Proposal{without(crash, trait), 0.05, 1, true};
-      }
-    }
+  return m_retries.empty() ? std::nullopt : std::optional(Proposal{m_retries.front().action, 0.05, 1, true});
+}
+
+bool SharedCauses::has(NodeId node, const Condition& trait) const {
+  return trait.holds(traits_of(m_tree.at(node).candidate, m_spec));
+}
+
+void SharedCauses::add_crash(Case& found, const Node& node) {
+  const auto is_same = [&](NodeId other) {
+    return m_tree.at(other).action.change.patches == node.action.change.patches;
+  };
+  if (found.crashes.size() == k_most_retried || std::ranges::any_of(found.crashes, is_same)) return;
+  found.crashes.push_back(node.id);
+  if (found.culprit && has(node.id, *found.culprit)) plan_retry(node.id, *found.culprit);
+  if (found.crashes.size() != k_alike) return;
+  // What all of them have and the original has not. Those that have never run cleanly come first.
+  std::vector<Condition> suspects;
+  for (const auto& [name, value] : traits_of(node.candidate, m_spec)) {
+    const Condition trait{name, "=", value};
+    if (!has(k_root, trait) && std::ranges::all_of(found.crashes, [&](NodeId crash) { return has(crash, trait); }))
+      suspects.push_back(trait);
   }
-  return std::nullopt;
+  std::stable_partition(suspects.begin(), suspects.end(), [&](const Condition& one) {
+    return !m_clean.contains({one.name, one.value});
+  });
+  suspects.resize(std::min(suspects.size(), k_most_suspects));
+  for (const Condition& suspect : suspects) plan_retry(found.crashes[0], suspect);
+}
+
+void SharedCauses::plan_retry(NodeId crash, const Condition& without) {
+  const auto& [name, relation, value] = without;
+  Action action = m_tree.at(crash).action;
+  action.origin = Origin::retry;
+  action.sources = {crash};
+  if (const Knob* knob = m_spec.find_knob(name)) {
+    action.change.knobs[name] = knob->initial;
+    action.title += fmt::format(", again without {}={}", name, value);
+  } else {
+    Setting& setting = action.change.settings[name.substr(1, name.size() - 2)];
+    setting = {.id = "no " + value, .title = "Without " + value, .rebuild = true};
+    action.title += ", again without " + value;
+  }
+  m_retries.push_back({look_of(m_tree.at(crash)), without, action});
 }
 
 }  // namespace arbor

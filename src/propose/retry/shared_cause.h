@@ -28,18 +28,22 @@ class SharedCauses {
  private:
   struct Case {
     std::vector<NodeId> crashes;
-    std::map<NodeId, std::set<std::string>> retried;  // without which traits
-    std::string culprit;
+    std::optional<Condition> culprit;
+  };
+  struct Retry {
+    std::string look;
+    Condition without;
+    Action action;
   };
 
-  [[nodiscard]] Traits traits_at(NodeId node) const;
-  [[nodiscard]] Strings suspects(const Case& found) const;
-  [[nodiscard]] Action without(NodeId crash, const std::string& trait) const;
-  [[nodiscard]] bool retries_without(const Node& retry, NodeId crash, const std::string& trait) const;
+  [[nodiscard]] bool has(NodeId node, const Condition& trait) const;
+  void add_crash(Case& found, const Node& node);
+  void plan_retry(NodeId crash, const Condition& without);
 
   const Spec& m_spec;
   const Tree& m_tree;
   std::map<std::string, Case> m_cases;                    // by what the crash looks like
+  std::vector<Retry> m_retries;                           // that are still to run
   std::set<std::pair<std::string, std::string>> m_clean;  // traits that some clean run had
 };
 
