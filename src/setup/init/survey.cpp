@@ -19,7 +19,7 @@ bool Survey::has_folder(const std::string& folder) const {
 std::string Survey::text(const std::string& path) const {
   std::string plain = has(path) ? decode_text(read(path)) : "";
   std::erase(plain, '\0');  // as a shell does; no command can hold one
-  return replace_all(replace_all(plain, "\r\n", "\n"), "\r", "\n");
+  return replace_all(plain, "\r\n", "\n");
 }
 
 Strings Survey::paths(const std::string& pattern) const {
