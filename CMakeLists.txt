@@ -61,10 +61,23 @@ target_link_options(arbor-watch PRIVATE -static-libstdc++ -static-libgcc -s -fno
 set(arbor_separate_sources propose/knobs/surrogate.cpp profile/kineto.cpp cli/command_line.cpp cli/dashboard_command.cpp
   stats/estimate.cpp)
 arbor_layer(base fmt::fmt Boost::iostreams ZLIB::ZLIB)
-arbor_layer(core PkgConfig::toml PkgConfig::re2 Boost::headers SQLite::SQLite3 nlohmann_json::nlohmann_json
-  PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty} CURL::libcurl Eigen3::Eigen PkgConfig::yaml
-  FOLDERS config store stats state exec profile build source workload measure evaluate executor llm knowledge propose
-  campaign setup)
+arbor_layer(config PkgConfig::toml PkgConfig::re2)
+arbor_layer(store SQLite::SQLite3 nlohmann_json::nlohmann_json)
+arbor_layer(stats Boost::headers)
+arbor_layer(state)
+arbor_layer(exec)
+arbor_layer(profile PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty})
+arbor_layer(build)
+arbor_layer(source)
+arbor_layer(workload CURL::libcurl)
+arbor_layer(measure)
+arbor_layer(evaluate)
+arbor_layer(executor)
+arbor_layer(llm)
+arbor_layer(knowledge)
+arbor_layer(propose Eigen3::Eigen)
+arbor_layer(campaign)
+arbor_layer(setup PkgConfig::yaml)
 arbor_layer(cli CLI11::CLI11 PkgConfig::httplib)
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 

@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 
-add_library(arbor_fakes STATIC support/fake_lab.cpp support/fake_servers.cpp support/noise.cpp)
+add_library(arbor_fakes STATIC support/fake_campaign.cpp support/fake_workload.cpp support/fake_servers.cpp support/noise.cpp)
 target_include_directories(arbor_fakes PUBLIC .)
-target_link_libraries(arbor_fakes PUBLIC arbor_core)
+target_link_libraries(arbor_fakes PUBLIC arbor_campaign)
 target_compile_definitions(arbor_fakes PUBLIC ARBOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 file(GLOB parser_sources CONFIGURE_DEPENDS parsers/*targets.cpp)

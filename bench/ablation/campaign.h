@@ -23,7 +23,7 @@ struct Aftermath {
   std::vector<Trial> trials;
 };
 
-// Runs the real gate, Orchestrator and Critic on `stack` for so many hours of a fake clock. `earlier` is what the
+// Runs the real search loop and closing proof on `stack` for so many hours of a fake clock. `earlier` is what the
 // knowledge base recalls.
 Aftermath simulate(SimulatedStack& stack, const Variant& variant, double hours, const std::vector<Trial>& earlier = {});
 

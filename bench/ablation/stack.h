@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "support/fake_lab.h"
+#include "support/fake_workload.h"
 
 namespace arbor {
 

@@ -2,7 +2,8 @@
 
 #include <list>
 
-#include "workload/workload.h"
+#include "build/version.h"
+#include "exec/checkouts.h"
 
 namespace arbor {
 

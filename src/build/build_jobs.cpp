@@ -21,28 +21,28 @@ std::string padding_source(int bytes) {
 }
 
 // Compiled files are for one version of Python.
-std::string benchmarks_python(const Workshop& shop) {
+std::string benchmarks_python(Commands& commands) {
   std::string python = "python3";
-  const Strings& borrowed = shop.checkouts.borrowed();
-  const auto venv = std::ranges::find_if(
-      borrowed, [&](const std::string& path) { return fs::exists(shop.repository.root() / path / "pyvenv.cfg"); });
+  const Strings& borrowed = commands.checkouts().borrowed();
+  const auto venv = std::ranges::find_if(borrowed, [&](const std::string& path) {
+    return fs::exists(commands.repository().root() / path / "pyvenv.cfg");
+  });
   if (venv != borrowed.end()) python = shell_quote("./" + *venv + "/bin/python");
-  RE2::PartialMatch(shop.spec.measured_command(), R"(([\w./-]*\bpython[\d.]*)\s)", &python);
+  RE2::PartialMatch(commands.spec().workload.command, R"(([\w./-]*\bpython[\d.]*)\s)", &python);
   return python;
 }
 
 }  // namespace
 
-Job build_job(const Workshop& shop, const Call& call, bool is_patched) {
-  const fs::path scratch = shop.checkouts.sandbox().scratch();
-  const fs::path cache = shop.checkouts.named("ccache").folder;
-  const fs::path cache_inside = shop.checkouts.inside(cache);
+Job build_job(Commands& commands, const Call& call, bool is_patched) {
+  const fs::path scratch = commands.checkouts().sandbox().scratch();
+  const fs::path cache = commands.checkouts().named("ccache").folder;
+  const fs::path cache_inside = commands.checkouts().inside(cache);
   fs::create_directories(cache);
-  Job job =
-      shop.commands.job(call, {{is_patched ? Mount::Kind::read_only : Mount::Kind::writable, {cache}, cache_inside}});
+  Job job = commands.job(call, {{is_patched ? Mount::Kind::read_only : Mount::Kind::writable, {cache}, cache_inside}});
   job.collect = job.environment["ARBOR_COMPILER_LOG"] = scratch / "compilers";
   job.collect_bytes = k_largest_compiler_log;
-  if (wants_debug_information(shop.spec)) job.environment["ARBOR_DEBUG_FLAG"] = "-g1";
+  if (wants_debug_information(commands.spec())) job.environment["ARBOR_DEBUG_FLAG"] = "-g1";
   if (const int padding = call.candidate.padding; padding > 0) {
     const std::string name = fmt::format("padding-{}.s", padding);
     write_file(cache / name, padding_source(padding));
@@ -73,14 +73,14 @@ std::optional<fs::path> uncompiled_folder(const Spec& spec, const std::set<std::
   return bytes <= k_most_bytes ? std::optional(folder) : std::nullopt;
 }
 
-std::optional<Job> python_compile_job(const Workshop& shop, const Candidate& candidate, const Checkout& checkout,
+std::optional<Job> python_compile_job(Commands& commands, const Candidate& candidate, const Checkout& checkout,
                                       std::set<std::string> files) {
   std::erase_if(files, [](const std::string& path) { return !path.ends_with(".py"); });
   if (files.size() < 2) return std::nullopt;
   std::set<std::string> folders;
   for (const fs::path path : files) folders.insert("./" + path.parent_path().string());
-  Job job = shop.commands.job(
-      {"build", benchmarks_python(shop) + " -I -m compileall -q -l -i -", candidate, checkout, Access::build});
+  Job job = commands.job(
+      {"build", benchmarks_python(commands) + " -I -m compileall -q -l -i -", candidate, checkout, Access::build});
   job.input = join({folders.begin(), folders.end()}, "\n");
   return job;
 }

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "build/workshop.h"
+#include "build/commands.h"
 
 // The commands that a build is made of. The Builder decides which to run, and in what.
 namespace arbor {
 
 // The user's build, with ccache and the candidate's padding. What it collects is the compiler wrappers' log.
 // Patched sources only read the compiler's cache, so they cannot poison it for other versions.
-Job build_job(const Workshop& shop, const Call& call, bool is_patched);
+Job build_job(Commands& commands, const Call& call, bool is_patched);
 
 // Compiles the Python among a version's `files`, which timed runs would each do again, as they keep nothing that they
 // write. Nothing where there is no module to import.
-std::optional<Job> python_compile_job(const Workshop& shop, const Candidate& candidate, const Checkout& checkout,
+std::optional<Job> python_compile_job(Commands& commands, const Candidate& candidate, const Checkout& checkout,
                                       std::set<std::string> files);
 
 // The folder of the one Python file that may change, if nothing is built, the folder's Python is small, and no metric

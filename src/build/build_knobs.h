@@ -1,6 +1,8 @@
 #pragma once
 
-#include "workload/workload.h"
+#include "build/version.h"
+#include "config/spec.h"
+#include "exec/checkouts.h"
 
 // Finding out which knobs the build reads, so that the others need no rebuild.
 namespace arbor {

@@ -60,24 +60,30 @@ Strings bring_to(const std::string& tree, const std::string& earlier, const Repo
   return edited;
 }
 
-Builder::Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds)
-    : m_shop(workshop), m_knob_rebuilds(knob_rebuilds), m_cache(workshop.checkouts) {}
+Builder::Builder(Commands& commands, std::map<std::string, bool>& knob_rebuilds)
+    : m_commands(commands), m_knob_rebuilds(knob_rebuilds), m_cache(commands.checkouts()) {}
+
+std::optional<Failure> Builder::set_up(const Checkout& checkout, const BaseRevision& revision, Strings& warnings) {
+  warnings = m_commands.checkouts().fill(checkout, revision, m_commands.spec());
+  const Candidate sources{.tree = revision.tree};
+  const Call call{"setup", m_commands.spec().target.setup, sources, checkout, Access::setup};
+  if (call.command.empty()) return std::nullopt;
+  auto failure = m_commands.failure(run(m_commands.job(call)), call, Reason::build_failed);
+  if (!failure) m_commands.checkouts().keep_written(checkout);
+  return failure;
+}
 
 Attempt<Version> Builder::build_original(const BaseRevision& revision, Strings& warnings) {
   const Candidate original{.tree = revision.tree};
-  const Checkout seed = m_shop.checkouts.named(BuildCache::k_seed);
+  const Checkout seed = m_commands.checkouts().named(BuildCache::k_seed);
   if (!m_cache.in(BuildCache::k_seed)) {
-    warnings = m_shop.checkouts.fill(seed, revision, m_shop.spec);
-    if (const Call call{"setup", m_shop.spec.target.setup, original, seed, Access::setup}; !call.command.empty()) {
-      const auto failure = m_shop.commands.failure(run(m_shop.commands.job(call)), call, Reason::build_failed);
-      if (failure) return tl::unexpected(*failure);
-      m_shop.checkouts.keep_written(seed);
-    }
+    if (const auto failure = set_up(seed, revision, warnings)) return tl::unexpected(*failure);
     m_cache.add({.checkout = BuildCache::k_seed, .tree = original.tree});
   }
+  m_roots = revision.roots;
   m_frozen.pristine = seed.sources();
-  for (const FileChange& file : m_shop.repository.files(original.tree)) m_frozen.tracked.insert(file.path);
-  m_uncompiled = uncompiled_folder(m_shop.spec, m_frozen.tracked, seed.sources());
+  for (const FileChange& file : m_commands.repository().files(original.tree)) m_frozen.tracked.insert(file.path);
+  m_uncompiled = uncompiled_folder(m_commands.spec(), m_frozen.tracked, seed.sources());
 
   m_original = m_cache.in(BuildCache::k_original);
   // A resume may have other Python compiled, and both sides must be alike.
@@ -86,20 +92,36 @@ Attempt<Version> Builder::build_original(const BaseRevision& revision, Strings& 
     m_cache.forget(BuildCache::k_original);
   }
   if (!m_original) {
-    const double start = m_shop.meter.now();
-    Work work{original, inputs_of(original), m_shop.checkouts.named(BuildCache::k_original)};
+    const double start = m_commands.budget().now();
+    Work work{original, inputs_of(original), m_commands.checkouts().named(BuildCache::k_original)};
     work.build.checkout = BuildCache::k_original;
     start_from(work, *m_cache.in(BuildCache::k_seed));
     if (const auto built = run_build(work, false); !built) return tl::unexpected(built.error());
     compile_python(work);
-    work.build.seconds = m_shop.meter.now() - start;
+    work.build.seconds = m_commands.budget().now() - start;
     m_original = m_cache.add(work.build);
   }
   m_frozen.usual_products = m_original->products;
   return Version{original, m_original};
 }
 
+// It may need other packages than the original, or build in another way, so it shares nothing with that.
+Attempt<Version> Builder::build_revision(const Candidate& candidate) {
+  constexpr const char* k_name = "revision";
+  const double start = m_commands.budget().now();
+  Work work{candidate, {.checkout = k_name, .tree = candidate.tree}, m_commands.checkouts().named(k_name)};
+  Strings warnings;
+  if (const auto failure = set_up(work.checkout, {candidate.revision, candidate.tree, m_roots}, warnings))
+    return tl::unexpected(*failure);
+  for (const FileChange& file : m_commands.repository().files(candidate.tree)) work.edited.push_back(file.path);
+  if (const auto built = run_build(work, false); !built) return tl::unexpected(built.error());
+  compile_python(work);
+  work.build.seconds = m_commands.budget().now() - start;
+  return Version{candidate, std::make_shared<Build>(work.build)};
+}
+
 Attempt<Version> Builder::build(const Candidate& candidate, const Version& from) {
+  if (!candidate.revision.empty()) return build_revision(candidate);
   Build inputs = inputs_of(candidate);
   // The original's is the only build that is known to have been made from clean without being asked to.
   // For a slow build, that it reads no knob may be a mere guess.
@@ -107,15 +129,16 @@ Attempt<Version> Builder::build(const Candidate& candidate, const Version& from)
   if (candidate.from_clean && (has_unsure_knobs || m_cache.find(inputs) != m_original))
     inputs.settings += " from clean " + digest_of(candidate.knobs);
   if (const auto known = m_cache.find(inputs)) return Version{candidate, known};
-  const auto changes = m_shop.repository.changes(from.candidate.tree, candidate.tree);
+  const auto changes = m_commands.repository().changes(from.candidate.tree, candidate.tree);
   // Planted faults are Arbor's own, and may lie outside a file's marks.
-  const auto refusal = candidate.fault.empty() ? check_patch(changes, m_shop.spec, m_shop.repository) : std::nullopt;
+  const auto refusal =
+      candidate.fault.empty() ? check_patch(changes, m_commands.spec(), m_commands.repository()) : std::nullopt;
   if (refusal) return tl::unexpected(*refusal);
 
-  const double start = m_shop.meter.now();
+  const double start = m_commands.budget().now();
   const Build& earlier = *from.build;
   inputs.checkout = m_cache.vacate();
-  Work work{candidate, inputs, m_shop.checkouts.named(inputs.checkout)};
+  Work work{candidate, inputs, m_commands.checkouts().named(inputs.checkout)};
   // No build tool knows what a variable reaches, so a knob that the build reads starts from nothing but ccache.
   const Staleness staleness = inputs.knobs != earlier.knobs || candidate.from_clean ? Staleness::everything
                               : inputs.settings != earlier.settings || may_go_unnoticed(changes, earlier.compilation)
@@ -129,14 +152,14 @@ Attempt<Version> Builder::build(const Candidate& candidate, const Version& from)
   if (!failure) failure = make(work, retrains ? Staleness::objects : staleness, false);
   if (failure) return tl::unexpected(*failure);
   compile_python(work);
-  work.build.seconds = m_shop.meter.now() - start;
+  work.build.seconds = m_commands.budget().now() - start;
   return Version{candidate, m_cache.add(work.build)};
 }
 
 Build Builder::inputs_of(const Candidate& candidate) {
   KnobValues knobs = candidate.knobs;
   std::erase_if(knobs, [&](const auto& value) {
-    const Knob* knob = m_shop.spec.find_knob(value.first);
+    const Knob* knob = m_commands.spec().find_knob(value.first);
     return knob == nullptr || !is_read_by_build(*knob);
   });
   Settings settings = candidate.settings;
@@ -151,28 +174,28 @@ Build Builder::inputs_of(const Candidate& candidate) {
 }
 
 bool Builder::is_read_by_build(const Knob& knob) {
-  const Target& target = m_shop.spec.target;
+  const Target& target = m_commands.spec().target;
   if (target.build.empty() || knob.rebuild) return !target.build.empty() && *knob.rebuild;
   if (const auto known = m_knob_rebuilds.find(knob.name); known != m_knob_rebuilds.end()) return known->second;
-  const auto guess = guess_whether_build_reads(knob.name, m_shop.spec, m_shop.repository, *m_original);
+  const auto guess = guess_whether_build_reads(knob.name, m_commands.spec(), m_commands.repository(), *m_original);
   return m_knob_rebuilds[knob.name] = guess ? *guess : changes_products(knob);
 }
 
 bool Builder::changes_products(const Knob& knob) {
   const Candidate candidate{.tree = m_original->tree, .knobs = {{knob.name, far_value(knob)}}};
-  Work work{candidate, {.tree = candidate.tree}, m_shop.checkouts.named(m_cache.vacate())};
+  Work work{candidate, {.tree = candidate.tree}, m_commands.checkouts().named(m_cache.vacate())};
   start_from(work, *m_original);
   return make(work, Staleness::everything, false) ||
-         products_differ(*m_original, m_shop.checkouts.named(BuildCache::k_original), work.build, work.checkout);
+         products_differ(*m_original, m_commands.checkouts().named(BuildCache::k_original), work.build, work.checkout);
 }
 
 void Builder::start_from(Work& work, const Build& earlier) const {
   const fs::path sources = work.checkout.sources();
-  m_shop.checkouts.copy(m_shop.checkouts.named(earlier.checkout), work.checkout);
+  m_commands.checkouts().copy(m_commands.checkouts().named(earlier.checkout), work.checkout);
   work.build.compilation = earlier.compilation;
   work.build.products = earlier.products;
   work.build.code = earlier.code;
-  work.edited = bring_to(work.candidate.tree, earlier.tree, m_shop.repository, sources);
+  work.edited = bring_to(work.candidate.tree, earlier.tree, m_commands.repository(), sources);
 }
 
 void Builder::spoil(Work& work, Staleness staleness) const {
@@ -180,7 +203,7 @@ void Builder::spoil(Work& work, Staleness staleness) const {
   const fs::path sources = work.checkout.sources();
   const Compilation earlier = work.build.compilation;
   if (staleness == Staleness::everything) {
-    const Checkout recorded = m_shop.checkouts.named("recorded");  // what training has recorded is not stale
+    const Checkout recorded = m_commands.checkouts().named("recorded");  // what training has recorded is not stale
     mirror(work.checkout.training(), recorded.training());
     start_from(work, *m_cache.in(BuildCache::k_seed));
     mirror(recorded.training(), work.checkout.training());
@@ -218,24 +241,25 @@ std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool train
 }
 
 Attempt<Compilation> Builder::run_build(Work& work, bool training) {
-  const Call call{"build", m_shop.spec.target.build, work.candidate, work.checkout, Access::build, Side::candidate, 0,
-                  training};
+  const Call call{
+      "build", m_commands.spec().target.build, work.candidate, work.checkout, Access::build, Side::candidate, 0,
+      training};
   if (call.command.empty()) return Compilation{};
-  const Checkouts& checkouts = m_shop.checkouts;
+  const Checkouts& checkouts = m_commands.checkouts();
   const fs::path sources = checkouts.written_at(work.checkout);
-  const Job job = build_job(m_shop, call, m_original && work.candidate.tree != m_original->tree);
+  const Job job = build_job(m_commands, call, m_original && work.candidate.tree != m_original->tree);
   const Listing before = list_files(sources);
   const Finished finished = run(job);
   checkouts.keep_written(work.checkout);
-  if (const auto failure = m_shop.commands.failure(finished, call, Reason::build_failed))
-    return tl::unexpected(*failure);
+  if (const auto failure = m_commands.failure(finished, call, Reason::build_failed)) return tl::unexpected(*failure);
 
   std::set<std::string> written = written_between(before, list_files(sources));
-  const auto tampering = m_original ? m_frozen.check_build(written, sources, m_shop.spec) : std::nullopt;
+  const bool is_patch = m_original && work.candidate.revision.empty();
+  const auto tampering = is_patch ? m_frozen.check_build(written, sources, m_commands.spec()) : std::nullopt;
   if (tampering) return tl::unexpected(*tampering);
   work.build.products.merge(written);
   work.build.code = programs_digest(sources, work.build.products);
-  const Compilation compiled = read_compiler_log(finished.artifact, checkouts.root(), m_shop.spec.target.roots);
+  const Compilation compiled = read_compiler_log(finished.artifact, checkouts.root(), m_commands.spec().target.roots);
   work.build.compilation.add(compiled);
   return compiled;
 }
@@ -244,37 +268,38 @@ std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
   remove_tree(work.checkout.training());
   if (auto failure = make(work, staleness, true)) return failure;
   remove_tree(work.checkout.training());  // the build may have run programs of its own
-  if (!m_shop.meter.affords(1, 0, true)) return Failure{Reason::out_of_budget, "there was no run left for training"};
-  m_shop.meter.count_run();
+  if (!m_commands.budget().affords(1, 0, true))
+    return Failure{Reason::out_of_budget, "there was no run left for training"};
+  m_commands.budget().count_run();
   const Call bench{
-      "bench", m_shop.spec.target.bench, work.candidate, work.checkout, Access::training, Side::candidate, 0, true};
-  if (auto failure = m_shop.commands.failure(run(m_shop.commands.job(bench)), bench, Reason::bench_failed))
-    return failure;
+      "bench", m_commands.spec().target.bench, work.candidate, work.checkout, Access::training, Side::candidate, 0,
+      true};
+  if (auto failure = m_commands.failure(run(m_commands.job(bench)), bench, Reason::bench_failed)) return failure;
   if (fs::is_empty(work.checkout.training())) {
     return Failure{Reason::no_effect,
                    "the training run recorded nothing; the program must end by returning from main or calling exit"};
   }
   for (const auto& [group, setting] : work.candidate.settings) {
     if (setting.merge.empty()) continue;
-    const std::string folder = shell_quote(m_shop.checkouts.inside(work.checkout.training()).string());
+    const std::string folder = shell_quote(m_commands.checkouts().inside(work.checkout.training()).string());
     const Call merge{"build", replace_all(setting.merge, "{profile}", folder), work.candidate, work.checkout,
                      Access::training};
-    if (auto failure = m_shop.commands.failure(run(m_shop.commands.job(merge)), merge, Reason::build_failed))
-      return failure;
+    if (auto failure = m_commands.failure(run(m_commands.job(merge)), merge, Reason::build_failed)) return failure;
   }
   return std::nullopt;
 }
 
 void Builder::compile_python(const Work& work) const {
   if (m_uncompiled) remove_inside(work.checkout.sources(), *m_uncompiled / "__pycache__");
-  if (m_uncompiled && m_original) return;  // the other folders are as the original has them
+  if (m_uncompiled && m_original && work.candidate.revision.empty())
+    return;  // the other folders are as the original has them
   std::set<std::string> files = m_frozen.tracked;
   files.insert(work.edited.begin(), work.edited.end());
   std::erase_if(files, [&](const fs::path& path) { return path.parent_path() == m_uncompiled; });
-  const auto job = python_compile_job(m_shop, work.candidate, work.checkout, files);
+  const auto job = python_compile_job(m_commands, work.candidate, work.checkout, files);
   if (!job) return;
   run(*job);
-  m_shop.checkouts.keep_written(work.checkout);
+  m_commands.checkouts().keep_written(work.checkout);
 }
 
 }  // namespace arbor

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "build/build_cache.h"
+#include "build/commands.h"
 #include "build/frozen.h"
-#include "build/workshop.h"
 
 namespace arbor {
 
@@ -14,7 +14,7 @@ Strings bring_to(const std::string& tree, const std::string& earlier, const Repo
 class Builder {
  public:
   // `knob_rebuilds` remembers which knobs the build reads.
-  Builder(const Workshop& workshop, std::map<std::string, bool>& knob_rebuilds);
+  Builder(Commands& commands, std::map<std::string, bool>& knob_rebuilds);
 
   // Call first. Runs setup and the first build, unless their results are still there.
   Attempt<Version> build_original(const BaseRevision& revision, Strings& warnings);
@@ -34,6 +34,8 @@ class Builder {
     bool has_new_c_flags = false;
   };
 
+  Attempt<Version> build_revision(const Candidate& candidate);
+  std::optional<Failure> set_up(const Checkout& checkout, const BaseRevision& revision, Strings& warnings);
   [[nodiscard]] Build inputs_of(const Candidate& candidate);
   bool is_read_by_build(const Knob& knob);
   bool changes_products(const Knob& knob);
@@ -45,10 +47,11 @@ class Builder {
   std::optional<Failure> train(Work& work, Staleness staleness);
   void compile_python(const Work& work) const;
 
-  Workshop m_shop;
+  Commands& m_commands;
   std::map<std::string, bool>& m_knob_rebuilds;
   BuildCache m_cache;
   std::shared_ptr<const Build> m_original;
+  RootHistories m_roots;
   FrozenFiles m_frozen;
   std::optional<fs::path> m_uncompiled;
 };

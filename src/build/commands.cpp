@@ -10,8 +10,13 @@
 
 namespace arbor {
 
-Commands::Commands(const Spec& spec, Checkouts& checkouts, const Meter& meter, const Baseline& baseline)
-    : m_spec(spec), m_checkouts(checkouts), m_meter(meter), m_baseline(baseline) {}
+Commands::Commands(const Spec& spec, const Repository& repository, const fs::path& folder, Budget& budget,
+                   const Baseline& baseline)
+    : m_spec(spec),
+      m_repository(repository),
+      m_checkouts(repository, spec.sandbox, spec.target.roots, folder),
+      m_budget(budget),
+      m_baseline(baseline) {}
 
 Seed Commands::draw_seed() {
   constexpr size_t k_most_remembered = 4096;  // far more than one comparison draws
@@ -32,10 +37,10 @@ double Commands::seconds_for(const Call& call) const {
   if (m_baseline.run_seconds == 0) return seconds;
   if (!timeout.chosen && call.name != "build") {
     const double usual = is_check ? m_baseline.check_seconds + m_baseline.accuracy_seconds : m_baseline.run_seconds;
-    const double slack = std::clamp(m_meter.seconds_left() / 5, 1.5, 30.0);  // one hang must not end a short campaign
+    const double slack = std::clamp(m_budget.seconds_left() / 5, 1.5, 30.0);  // one hang must not end a short campaign
     seconds = std::min(seconds, slack + (call.training ? 100 : 20) * usual);
   }
-  return std::min(seconds, std::max(m_meter.seconds_left(), 0.001));
+  return std::min(seconds, std::max(m_budget.seconds_left(), 0.001));
 }
 
 Job Commands::job(const Call& call, std::vector<Mount> mounts) {
@@ -78,7 +83,7 @@ Failure Commands::blame(Failure failure) const {
     if (fs::space(folder, unknown).available < (says_so ? 1'000'000'000U : 100'000U))
       throw system_error("write to " + folder, ENOSPC);
   }
-  if (failure.reason == Reason::timed_out && m_meter.seconds_left() <= 0 && m_baseline.run_seconds > 0) {
+  if (failure.reason == Reason::timed_out && m_budget.seconds_left() <= 0 && m_baseline.run_seconds > 0) {
     return {Reason::out_of_budget,
             "the time ran out while " + failure.detail.substr(0, failure.detail.find(' ')) + " was running"};
   }

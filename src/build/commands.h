@@ -2,7 +2,10 @@
 
 #include <unordered_set>
 
-#include "workload/workload.h"
+#include "build/version.h"
+#include "exec/checkouts.h"
+#include "exec/failure.h"
+#include "state/budget.h"
 
 namespace arbor {
 
@@ -22,11 +25,19 @@ struct Call {
   Privileges privileges;
 };
 
-// Turns calls into jobs with the right variables and limits, and their endings into failures.
+// Runs the user's commands in the checkouts under one folder: it turns calls into jobs with the right variables and
+// limits, and their endings into failures.
 class Commands {
  public:
   // The arguments must outlive it. Until `baseline` is measured, the configured timeouts alone apply.
-  Commands(const Spec& spec, Checkouts& checkouts, const Meter& meter, const Baseline& baseline);
+  Commands(const Spec& spec, const Repository& repository, const fs::path& folder, Budget& budget,
+           const Baseline& baseline);
+
+  [[nodiscard]] const Spec& spec() const { return m_spec; }
+  [[nodiscard]] const Repository& repository() const { return m_repository; }
+  [[nodiscard]] Checkouts& checkouts() { return m_checkouts; }
+  [[nodiscard]] Budget& budget() const { return m_budget; }
+  [[nodiscard]] const Baseline& baseline() const { return m_baseline; }
 
   [[nodiscard]] Job job(const Call& call, std::vector<Mount> mounts = {});
 
@@ -39,8 +50,9 @@ class Commands {
 
  private:
   const Spec& m_spec;
-  Checkouts& m_checkouts;
-  const Meter& m_meter;
+  const Repository& m_repository;
+  Checkouts m_checkouts;
+  Budget& m_budget;
   const Baseline& m_baseline;
   std::unordered_set<Seed> m_drawn;
 };

@@ -6,8 +6,10 @@
 #include "base/interrupt.h"
 #include "campaign/opening.h"
 #include "campaign/profiling.h"
-#include "campaign/search_loop.h"
+#include "campaign/requests.h"
+#include "campaign/session.h"
 #include "campaign/summary.h"
+#include "propose/agent/model_pool.h"
 #include "workload/profiler.h"
 
 namespace arbor {
@@ -77,14 +79,14 @@ void run_campaign(const Project& project, const RunOptions& options, Observer& o
   Lock lock = require_lock(project, "run");
   warn_of(check_sources(project, configuration.spec, options.fresh), observer);
   Session session(std::move(lock), project, configuration, options.fresh, observer);
-  session.state().header().given_model = model;
-  session.state().header().was_replayed |= model_pool.is_replay();
+  session.campaign().state().header().given_model = model;
+  session.campaign().state().header().was_replayed |= model_pool.is_replay();
   // A long --time outlasts an interrupt, or the resume would find its budget already spent.
-  double& given = session.state().header().given_seconds;
+  double& given = session.campaign().state().header().given_seconds;
   double& seconds = configuration.spec.budget.seconds;
   given = options.seconds.value_or(given);
   seconds = options.seconds.value_or(std::max(given, seconds));
-  session.perform(true, [&] { return search_and_prove(session, configuration, model_pool, options.seed); });
+  session.perform(true, [&] { return session.search_and_prove(model_pool, options.seed); });
 }
 
 NodeId try_candidate(const Project& project, const Request& request, Observer& observer) {
@@ -109,8 +111,8 @@ NodeId try_candidate(const Project& project, const Request& request, Observer& o
   Session session(std::move(*lock), project, configuration, false, observer);
   NodeId node = k_root;
   session.perform(false, [&] {
-    session.bench().settle_unfinished(false);
-    node = session.serve(request);
+    session.campaign().settle_unfinished(false);
+    node = try_request(session.campaign(), request);
     return std::nullopt;
   });
   return node;
@@ -132,7 +134,7 @@ Profile profile_best(const Project& project, Observer& observer) {
   Session session(std::move(lock), project, configuration, false, observer);
   Profile profile;
   session.perform(false, [&] {
-    profile = profile_of_best(session.bench(), session.state());
+    profile = profile_of_best(session.campaign());
     return std::nullopt;
   });
   return profile;

@@ -10,11 +10,10 @@
 
 namespace arbor {
 
-std::string Critic::diagnose(const Node& node) const {
+std::string diagnose(const Node& node, const Spec& spec) {
   const Verdict& verdict = *node.verdict;
   const bool by_settings = node.action.change.patches.empty() && !node.action.change.settings.empty();
-  if (const CrashSignature* known =
-          m_spec.serve && node.failed() ? m_spec.serve->facts.recognise(verdict.log) : nullptr)
+  if (const CrashSignature* known = node.failed() ? spec.workload.engine_facts.recognise(verdict.log) : nullptr)
     return fmt::format("A known failure: {}. {}", known->cause, known->remedy);
   if (node.action.lineage && verdict.effect && !node.failed() && !node.ended(Reason::implausible) &&
       !node.was_cut_short())
@@ -40,7 +39,7 @@ std::string Critic::diagnose(const Node& node) const {
       return "It wins at the load's own concurrency only. To keep such changes, set sweep_losses = \"report\" under "
              "[load].";
     case Reason::wrong_output:
-      if (m_spec.serve) return "Its answers are not those of the original, which no gain makes up for.";
+      if (spec.workload.built_in_check) return "Its answers are not those of the original, which no gain makes up for.";
       return by_settings ? "The setting changes results: by rounding differently, or by exposing undefined behaviour. "
                            "If a small "
                            "difference is fine, set same_output = false and let check judge it."
@@ -53,12 +52,12 @@ std::string Critic::diagnose(const Node& node) const {
       if (contains(verdict.detail, "repeat"))
         return "Much of its gain comes from remembering an input, which helps no real call. Send the rest of the "
                "change alone.";
-      if (m_spec.kernel)
+      if (spec.kernel)
         return "It skips work. If a better algorithm needs fewer operations, lower flops under [kernel].";
       return fmt::format(
           "Work was moved, or the number is forged. If untimed work is acceptable, or {} is no clock's reading, set "
           "outer_clock = false under [objective].",
-          m_spec.objective.metric);
+          spec.objective.metric);
     case Reason::frozen_file:
       return contains(verdict.detail, "not editable") ? "If that file may change, add it to edit under [target]." : "";
     case Reason::unguarded:
@@ -72,7 +71,10 @@ std::string Critic::diagnose(const Node& node) const {
       return "The Critic's model takes it for a cheat, so it was not measured. `arbor try` sends a patch through the "
              "gate without that review.";
     case Reason::build_failed:
-      return by_settings && !m_spec.serve ? "This compiler or this code does not take the setting." : "";
+      return by_settings && std::ranges::any_of(node.action.change.settings,
+                                                [](const auto& setting) { return setting.second.rebuild; })
+                 ? "This compiler or this code does not take the setting."
+                 : "";
     case Reason::bench_failed:
       return contains(verdict.detail, "Illegal instruction") ? "It uses an instruction that this CPU lacks." : "";
     case Reason::timed_out:
@@ -84,14 +86,7 @@ std::string Critic::diagnose(const Node& node) const {
   }
 }
 
-double micro_advantage(const Node& leader, const Tree& tree) {
-  double advantage = 0;
-  for (const Node* node = &leader; node->action.lineage; node = &tree.at(node->incumbent()))
-    advantage += node->verdict->effect->advantage;
-  return advantage;
-}
-
-std::string Critic::diagnose_lost_kernel(const Node& node, double advantage, std::optional<double> share) const {
+std::string diagnose_lost_kernel(const Node& node, const Spec& spec, double advantage, std::optional<double> share) {
   const std::string won = fmt::format("It won {} on the micro-benchmark (#{}), ", format_gain(std::expm1(advantage)),
                                       node.action.sources.at(0));
   if (node.ended(Reason::wrong_output))
@@ -102,9 +97,9 @@ std::string Critic::diagnose_lost_kernel(const Node& node, double advantage, std
     return won +
            "but fails in the program, which builds or calls it otherwise than the harness does. Compare its flags, "
            "sizes and values with those under [kernel].";
-  if (!node.verdict->effect || node.was_cut_short() || node.ended(Reason::limit_broken)) return diagnose(node);
+  if (!node.verdict->effect || node.was_cut_short() || node.ended(Reason::limit_broken)) return diagnose(node, spec);
   const double at_most = 1 / (1 - share.value_or(0) * (1 - std::exp(-advantage))) - 1;
-  if (share && at_most < m_spec.objective.min_gain && !node.ended(Reason::worse))
+  if (share && at_most < spec.objective.min_gain && !node.ended(Reason::worse))
     return won + fmt::format("but the kernel is {:.1f}% of the run, so the program can gain {} at most.", 100 * *share,
                              format_gain(at_most));
   return won + fmt::format(

@@ -45,7 +45,7 @@ std::vector<Header> other_campaigns(const Project& project) {
   for (const fs::path& root : roots) {
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(root / k_campaigns, unreadable)) {
-      const bool is_scratch = entry.path().string().ends_with(k_doctors_ending);
+      const bool is_scratch = entry.path().string().ends_with(k_scratch_ending);
       if (is_scratch || fs::equivalent(entry.path(), project.folder(), unreadable)) continue;
       if (auto header = header_in(entry.path())) headers.push_back(std::move(*header));
     }

@@ -10,8 +10,8 @@
 #include "campaign/summary.h"
 #include "exec/lock.h"
 #include "exec/roots.h"
-#include "executor/slurm/slurm.h"
-#include "workload/server/questions.h"
+#include "executor/registry.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {
@@ -21,7 +21,7 @@ constexpr size_t k_largest_script = 1'000'000;
 // The files that bench's command line names, which are as much the benchmark as the command is.
 Strings benchmark_files(const Project& project, const Spec& spec) {
   Strings paths;
-  for (const auto word : split(spec.measured_command(), " \t\n;&|<>()'\"=")) {
+  for (const auto word : split(spec.workload.command, " \t\n;&|<>()'\"=")) {
     const fs::path path = fs::path(word).lexically_normal();
     std::error_code unusable;
     if (path.is_relative() && !spec.is_editable(path.string()) &&
@@ -30,20 +30,6 @@ Strings benchmark_files(const Project& project, const Spec& spec) {
     }
   }
   return paths;
-}
-
-std::map<std::string, std::string> serving_terms(const ServeSpec& serve, const LoadSpec& load) {
-  std::string goodput;
-  for (const auto& [name, bound] : load.goodput) goodput += fmt::format("{}={} ", name, bound);
-  return {{"serve.model", serve.model},
-          {"serve.accuracy", serve.accuracy + "\n" + serve.accuracy_metric},
-          {"load.concurrency", std::to_string(load.concurrency)},
-          {"load.requests", std::to_string(load.requests)},
-          {"load.input_tokens", std::to_string(load.input_tokens)},
-          {"load.output_tokens", std::to_string(load.output_tokens)},
-          {"load.rate", fmt::format("{}", load.rate)},
-          {"load.goodput", goodput},
-          {"load.dataset", QuestionMaker(load).fingerprint()}};
 }
 
 // What the campaign's numbers depend on.
@@ -62,7 +48,6 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
       {"target.build", spec.target.build},
       {"target.setup", spec.target.setup},
       {"target.results", spec.target.results},
-      {"serve.command", spec.serve ? spec.serve->command : ""},
       {"target.roots", join(roots, "\n")},
       {"target.same_output", spec.target.same_output ? fmt::format("{}", *spec.target.same_output) : ""},
       {"target.ignore_output", join(spec.target.ignore_output, "\n")},
@@ -71,8 +56,7 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
       {"objective.limits", join(limits, "\n")},
       {"objective.workload", spec.objective.workload ? "=" + join(*spec.objective.workload, ",") : ""},
       {"sandbox.enabled", fmt::format("{}", spec.sandbox.enabled)}};
-  if (spec.serve) terms.merge(serving_terms(*spec.serve, spec.load));
-  if (spec.kernel) terms["[kernel]"] = spec.kernel->plan;
+  terms.merge(workload_type_of(spec).terms(spec));
   for (const Knob& knob : spec.knobs) terms[fmt::format("knobs.{}.default", knob.name)] = knob.initial;
   const Strings files = benchmark_files(project, spec);
   const Strings untracked = files.empty() ? Strings() : project.repository().untracked(false);
@@ -163,8 +147,7 @@ void settle_in(const Project& project, const Spec& spec, Header& header, Observe
 void cancel_jobs(const Project& project) {
   if (is_copy(project)) return;
   try {
-    const Store store = read_campaign(project);
-    if (!store.queued_nodes().empty()) Slurm({}, store.header().id, {}).cancel_jobs();
+    cancel_orphaned_work(read_campaign(project));
   } catch (const Error& error) {
     if (error.fault() == Fault::interrupted) throw;
   }

@@ -19,7 +19,7 @@ void check_resumable(const Project& project, const Spec& spec);
 // Throws a usage Error if `spec` no longer measures what the campaign measured. The caller holds the lock.
 Store open_campaign(const Project& project, const Spec& spec, bool fresh, Observer& observer);
 
-// Those that a killed Arbor left on a cluster, where they would go on for nobody.
+// See cancel_orphaned_work().
 void cancel_jobs(const Project& project);
 
 // Removes the campaign's folder, and its branch unless that holds changes. Returns what it did, in words.

@@ -1,7 +1,9 @@
 #include "campaign/outside.h"
 
 #include "base/error.h"
+#include "campaign/campaign_knowledge.h"
 #include "campaign/commands.h"
+#include "campaign/configuration.h"
 #include "campaign/summary.h"
 #include "knowledge/anonymous.h"
 #include "propose/agent/assignments.h"
@@ -18,7 +20,7 @@ OutsideBrief next_brief(const Project& project, Observer& observer) {
   const Tree tree = store.tree();
   if (tree.nodes().empty()) throw Error(Fault::usage, "the campaign is still measuring its baseline. Ask again later");
   const Skills skills = skills_for(spec, observer);
-  BriefContext context = brief_context_of(project, spec, store.header(), tree, skills);
+  BriefContext context = brief_context_of(project.repository(), spec, store.header(), tree, skills);
   context.first_profile = store.profile(k_root).value_or(Profile{});
   context.look_at(store.profile(tree.best().id).value_or(taken));
   catch_up(context, store);

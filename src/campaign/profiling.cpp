@@ -16,18 +16,19 @@ std::string kernel_diagnosis(const Node& node) {
 
 }  // namespace
 
-Profile profile_of_best(Campaign& bench, CampaignState& state) {
-  const Spec& spec = bench.rig().spec;
-  const Baseline& baseline = bench.rig().baseline;
-  const NodeId node = bench.tree().best().id;
+Profile profile_of_best(Campaign& campaign) {
+  CampaignState& state = campaign.state();
+  const Spec& spec = state.spec();
+  const Baseline& baseline = state.baseline();
+  const NodeId node = campaign.tree().best().id;
   if (const auto stored = state.store().profile(node); stored && is_current(*stored, spec)) return *stored;
-  const bool has_work = baseline.cpu_seconds >= 0.01 || !spec.target.profile.empty() || spec.serve;
-  if (spec.kernel) return {.source = "the kernel's harness", .diagnosis = kernel_diagnosis(bench.tree().best())};
+  const bool has_work = baseline.cpu_seconds >= 0.01 || !spec.target.profile.empty() || spec.workload.stays_up;
+  if (spec.kernel) return {.source = "the kernel's harness", .diagnosis = kernel_diagnosis(campaign.tree().best())};
   if (!has_work && state.is_budgeted())
     return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};
-  if (!state.meter().affords(4, 6 * baseline.run_seconds)) return {};
+  if (!state.budget().affords(4, 6 * baseline.run_seconds)) return {};
   state.set_activity("profiling");
-  Profile profile = bench.lab().profile(bench.best());
+  Profile profile = campaign.executor().evaluator().profile(campaign.best()).value_or(Profile{});
   state.store().save(node, profile);
   if (state.is_budgeted() && (profile.samples >= 20 || profile.source.empty() || !spec.target.profile.empty()))
     state.note("Profile: " + profile.diagnosis);

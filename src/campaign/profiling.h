@@ -5,6 +5,6 @@
 namespace arbor {
 
 // The stored one; or else it is taken now and stored, if the budget allows.
-Profile profile_of_best(Campaign& bench, CampaignState& state);
+Profile profile_of_best(Campaign& campaign);
 
 }  // namespace arbor

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "campaign/identity.h"
 #include "config/table.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {
@@ -86,7 +87,7 @@ Spec Project::parse_config(const std::string& text, const std::vector<Playbook>&
     context.playbooks.push_back(playbook.name);
     if (playbook.engine) context.engines[playbook.name] = *playbook.engine;
   }
-  return parse_spec(text, context);
+  return read_spec(text, context);
 }
 
 }  // namespace arbor

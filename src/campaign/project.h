@@ -6,8 +6,8 @@
 
 namespace arbor {
 
-// Ends the name of the campaign that `doctor` makes for a moment.
-constexpr const char* k_doctors_ending = "@doctor";
+// Ends the name of a ScratchCampaign.
+constexpr const char* k_scratch_ending = "@scratch";
 
 // Where one campaign lives: a repository, and a configuration file in it.
 class Project {

@@ -1,14 +1,12 @@
 #include "campaign/proof_claims.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <span>
-
-#include "evaluate/claims.h"
-#include "evaluate/regressions.h"
 
 namespace arbor {
 namespace {
@@ -37,12 +35,6 @@ Claim of_all(const std::vector<const Node*>& keeps, ClaimName name) {
   return {name, weight == doubt ? std::nullopt : std::optional(true), join(parts, "; ")};
 }
 
-Claim faster_claim(const Proof& proof) {
-  const Effect& effect = *proof.effect;
-  return {ClaimName::faster, effect.low > 0 || effect.high <= 0 ? std::optional(effect.low > 0) : std::nullopt,
-          fmt::format("{} against the original, on {}", describe(effect), count_of(effect.pairs, "fresh pair"))};
-}
-
 }  // namespace
 
 Claims claims_of_keeps(const std::vector<const Node*>& keeps) {
@@ -61,36 +53,9 @@ Claims claims_before_proof(const Tree& tree) {
   return claims;
 }
 
-Claims claims_of_proof(const Rig& rig, const Tree& tree, const PairedRunner& runner, const Proof& proof,
-                       double seconds) {
-  Claims claims = claims_before_proof(tree);
-  const bool was_examined =
-      std::ranges::none_of(tree.keeps(), [&](const Keep& keep) { return tree.at(keep.node).verdict->claims.empty(); });
-  // Keeps of release 0.1.0 have faced none of this, and now do so together.
-  if (!was_examined) claims.clear();
-  const auto failure = was_examined ? std::nullopt : examine_claims(rig, runner.incumbent(), runner, seconds, claims);
-  if (failure && failure->reason != Reason::out_of_budget) {
-    record(claims, refuted_claim(verdict_of(*failure)).value_or(Claim{ClaimName::guards_work, false, failure->detail}));
-    return claims;
-  }
-  record(claims, faster_claim(proof));
-  record(claims, answer_claim(rig, runner, 1));
-  record(claims, proof.broken_limits.empty() ? examine_regressions(runner.plain(), rig.spec.objective, rig.baseline)
-                                             : Claim{ClaimName::nothing_worse, false, join(proof.broken_limits, "; ")});
-  record(claims, {ClaimName::reproduces, true,
-                  fmt::format("the commit and the settings that are handed over were {} from clean{} and measured",
-                              rig.spec.target.build.empty() ? "run" : "built",
-                              rig.spec.target.has_check() ? ", checked" : "")});
-  return claims;
-}
-
-NodeId keep_behind(const Claim& failed, const Proof& proof, const Rig& rig, const Tree& tree) {
-  // The evidence begins with the case that got worse, if it is no matter of memory.
-  std::string worse = "peak_memory";
-  for (const auto& [name, value] : proof.after) {
-    if (failed.evidence.starts_with(excerpt(name) + " ")) worse = name;
-  }
-  const double direction = worse == "peak_memory" || rig.spec.objective.goal == Goal::min ? 1 : -1;
+NodeId keep_behind(const Claim& failed, Goal goal, const Tree& tree) {
+  const std::string& worse = failed.metric;
+  const double direction = worse == "peak_memory" || goal == Goal::min ? 1 : -1;
   const auto blame = [&](const Keep& keep) {
     const Verdict& verdict = *tree.at(keep.node).verdict;
     if (failed.name != ClaimName::nothing_worse)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/paired_runner.h"
+#include "config/spec.h"
 #include "store/tree.h"
 
 namespace arbor {
@@ -11,11 +11,7 @@ Claims claims_of_keeps(const std::vector<const Node*>& keeps);
 // The same for the best version, without `faster` and `reproduces`, which are its closing proof's to show.
 Claims claims_before_proof(const Tree& tree);
 
-// All six, once `duel` has measured a clean build of the best version against the original, in `seconds`.
-Claims claims_of_proof(const Rig& rig, const Tree& tree, const PairedRunner& runner, const Proof& proof,
-                       double seconds);
-
-// The keep that is most to blame for a claim that has failed in `proof`.
-NodeId keep_behind(const Claim& failed, const Proof& proof, const Rig& rig, const Tree& tree);
+// The keep that is most to blame for a claim that has failed in the closing proof.
+NodeId keep_behind(const Claim& failed, Goal goal, const Tree& tree);
 
 }  // namespace arbor

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "campaign/session.h"
-#include "propose/agent/model_pool.h"
+#include "campaign/campaign.h"
+#include "propose/orchestrator.h"
 
 namespace arbor {
 
-// Searches until something stops it, then proves the result, and says what stopped it.
-Stop search_and_prove(Session& session, const Configuration& configuration, const ModelPool& model_pool, uint64_t seed);
+// Tries proposals until something stops it, and says what did. Stability watches the disk that holds `folder`.
+Stop search(Campaign& campaign, Orchestrator& orchestrator, const fs::path& folder);
+
+// The closing proof, unless the stored one will do. The proposers must have stopped their work.
+void close_search(Campaign& campaign);
 
 }  // namespace arbor

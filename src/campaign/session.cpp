@@ -3,28 +3,33 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/secrets.h"
+#include "base/units.h"
 #include "campaign/opening.h"
+#include "campaign/profiling.h"
+#include "campaign/search_loop.h"
 #include "campaign/stability.h"
-#include "campaign/steering.h"
-#include "propose/agent/balance.h"
-#include "source/sources.h"
+#include "executor/registry.h"
+#include "propose/registry.h"
 
 namespace arbor {
-
-void refuse_secrets(const Strings& patches) {
-  if (std::ranges::any_of(patches, holds_secret))
-    throw Error(Fault::usage, "the patch holds one of the keys in your environment. Take it out");
-}
 
 Session::Session(Lock lock, const Project& project, const Configuration& configuration, bool fresh, Observer& observer)
     : m_lock(std::move(lock)),
       m_project(project),
       m_configuration(configuration),
-      m_state(open_campaign(project, configuration.spec, fresh, observer), configuration.spec.budget, m_clock,
-              observer),
-      m_bench(project, configuration.spec, m_state),
-      m_memory(project, configuration.spec, m_state) {
+      m_state(open_campaign(project, configuration.spec, fresh, observer), configuration.spec, m_clock, observer),
+      m_executor(make_executor(m_state, project.repository(), project.folder())),
+      m_sources(project.repository(), configuration.spec),
+      m_campaign(m_state, *m_executor, m_sources),
+      m_branch(project.repository(), configuration.spec),
+      m_knowledge(project, configuration.spec, m_state) {
+  m_campaign.on_record = [this](bool is_keep) {
+    if (is_keep) {
+      m_branch.publish(m_state.tree(), m_state.header(), m_state.observer());
+      m_state.save();
+    }
+    m_knowledge.catch_up(false);
+  };
   remove_tree(project.state_folder() / "indexes");
   m_state.store().save(Outlook{});
   // These were meant for a search that has since ended.
@@ -49,12 +54,12 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   set_stop({});  // which is how a kill leaves it
   m_state.set_budgeted(budgeted);
   try {
-    m_bench.prepare();
+    m_campaign.prepare();
     last_good_config = header.config;
-    enforce_constraints(m_bench);
-    m_memory.enrol(m_bench.original().build->compilation.toolchains);
+    enforce_constraints(m_campaign);
+    enrol();
     set_stop(work().value_or(earlier));
-    m_memory.catch_up(true);
+    m_knowledge.catch_up(true);
   } catch (const Error& error) {
     try {
       // It may be the only copy, where it came from the command line.
@@ -62,84 +67,58 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
       if (error.fault() == Fault::interrupted) set_stop({"interrupted", "it was interrupted"});
       if (error.fault() == Fault::usage && !m_state.tree().nodes().empty()) set_stop(earlier);
       if (header.stop_code.empty()) set_stop({"error", excerpt(split(error.what(), "\n").at(0), 300)});
-      m_memory.catch_up(true);
+      m_knowledge.catch_up(true);
     } catch (const Error&) {  // on a full disk, the first error is the one to report
     }
     throw;
   }
 }
 
-std::string Session::patch_from(const fs::path& folder) const try {
-  // The folder is a copy of the original or of the best version: whichever it is closer to.
-  const Repository& repository = m_project.repository();
-  const auto patch_on = [&](const Version& version, Strings& left_out) {
-    return repository.diff(version.candidate.tree,
-                           repository.snapshot(folder, version.candidate.tree, m_configuration.spec, {}, &left_out));
-  };
-  Strings beside_original;
-  Strings beside_best;
-  const std::string on_original = patch_on(m_bench.original(), beside_original);
-  const std::string on_best = patch_on(m_bench.best(), beside_best);
-  const bool is_of_best = on_best.size() <= on_original.size();
-  if (const Strings& left_out = is_of_best ? beside_best : beside_original; !left_out.empty())
-    m_state.observer().on_note(
-        fmt::format("These untracked files are no part of the change until you `git add` them: {}",
-                    excerpt(join(left_out, ", "), 500)));
-  return is_of_best ? on_best : on_original;
-} catch (const Error& error) {
-  if (error.fault() == Fault::interrupted) throw;
-  throw Error(Fault::usage, "cannot take the changes in {}: {}. Name a readable copy of the repository",
-              folder.string(), error.what());
+void Session::warn_of_a_small_budget() {
+  const Baseline& baseline = m_state.baseline();
+  const double runs = k_runs_to_keep + 8;
+  const Cost left = m_state.budget().left();
+  if (m_state.tree().next_id() > 1 || (left.runs >= runs && left.seconds >= runs * baseline.run_seconds)) return;
+  m_state.warn(
+      fmt::format("the baseline has left too little of the budget: a keep and its proof take at least {} runs, or "
+                  "about {}. Raise it, and run again",
+                  runs, format_duration(runs * baseline.run_seconds + baseline.build_seconds)));
 }
 
-NodeId Session::serve(const Request& request) {
+Stop Session::search_and_prove(const ModelPool& models, uint64_t seed) {
   const Spec& spec = m_configuration.spec;
-  Action action{
-      request.title, "application", Origin::user, Depth::gate, {request.patches, checked_knobs(request.knobs, spec)}};
-  action.target = request.target;
-  if (!request.folder.empty()) {
-    action.change.patches.push_back(patch_from(request.folder));
-    if (action.change.patches.back().empty())
-      throw Error(Fault::usage, "{} holds no change to the sources. Edit something there", request.folder);
+  warn_of_a_small_budget();
+  const bool has_room = !m_state.budget().reason_to_stop();
+  m_campaign.settle_unfinished(true);
+  Recollection recollection;
+  if (has_room && !m_state.budget().reason_to_stop()) {
+    profile_of_best(m_campaign);  // the first profile is a part of what the knowledge base knows a campaign by
+    enrol();
+    recollection = m_knowledge.recall();
   }
-  refuse_secrets(action.change.patches);
-  if (action.change.patches.empty()) {
-    const std::string& layer = spec.find_knob(action.change.knobs.begin()->first)->layer;
-    action.category = layer.empty() ? "knobs" : layer;
-  } else if (const auto lack = m_bench.lack_of_guard(ChangeKind::source)) {
-    throw Error(Fault::usage, "{}", *lack);
-  }
-  const auto candidate = changed(m_bench.best().candidate, action.change, m_project.repository(), spec);
-  if (!candidate) {
-    throw Error(Fault::usage,
-                "{}. It must be a unified diff against the best version so far, which is on the branch {}",
-                candidate.error().detail, m_project.branch());
-  }
-  if (const Constraint* broken = users_objection(*candidate, m_state.tree(), spec))
-    throw Error(Fault::usage, "you said to {}. Lift that first, with `arbor constrain --lift`", broken->text());
-  return m_bench.attempt(action, std::nullopt);
-}
-
-void Session::serve_inbox(bool only_orders) {
-  const Store& store = m_state.store();
-  for (const auto& [ticket, request] : store.inbox().requests()) {
-    if (request.order ? request.order->kind == Order::Kind::stop : only_orders || m_state.is_told_to_stop()) continue;
-    if (!store.inbox().requests().contains(ticket)) continue;  // it was taken back meanwhile
-    m_state.set_budgeted(false);
-    if (request.finding) store.save(with_recorded_evidence(*request.finding, m_state.tree()));
-    if (request.order) obey(*request.order, *this);
-    if (request.finding || request.order) {
-      store.inbox().cancel(ticket);
-    } else {
-      store.inbox().answer(ticket, reply_to(request));
-    }
-    m_state.set_budgeted(true);
-  }
-}
-
-Reply Session::reply_to(const Request& request) try { return {serve(request)}; } catch (const Error& error) {
-  if (error.fault() != Fault::usage) throw;
-  return {.error = error.what()};
+  Stop stop = [&] {
+    Scorer scorer(spec.search.exploration);
+    scorer.start_from(recollection.advice.odds);
+    Orchestrator orchestrator(
+        m_state, *m_executor, scorer,
+        make_proposers(
+            {.spec = spec,
+             .state = m_state,
+             .executor = *m_executor,
+             .sources = m_sources,
+             .constraints = m_campaign.constraints(),
+             .scorer = scorer,
+             .seed = seed + static_cast<uint64_t>(m_state.tree().next_id()),  // or a resume would repeat its choices
+             .recollection = recollection,
+             .playbooks = m_configuration.playbooks,
+             .models = &models,
+             .find_lessons = m_knowledge.finder()}));
+    return search(m_campaign, orchestrator, m_project.folder());
+  }();
+  close_search(m_campaign);
+  if (stop.code == "model" || stop.code == "disk")
+    throw Error(Fault::machine, "{}. Nothing is lost: once that is put right, `arbor run` goes on", stop.text);
+  return stop;
 }
 
 }  // namespace arbor

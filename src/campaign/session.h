@@ -1,5 +1,6 @@
 #pragma once
 
+#include "campaign/best_branch.h"
 #include "campaign/campaign.h"
 #include "campaign/campaign_knowledge.h"
 #include "campaign/configuration.h"
@@ -7,40 +8,33 @@
 
 namespace arbor {
 
-// One process's hold on a campaign, from taking the lock to letting it go.
+// One process's hold on a stored campaign, from taking the lock to letting it go. It owns what a Campaign works with.
 class Session {
  public:
   // The references must outlive it.
   Session(Lock lock, const Project& project, const Configuration& configuration, bool fresh, Observer& observer);
 
-  // Prepares the workbench, runs `work`, and records how it ended. If `work` returns no Stop, the campaign's stands.
+  // Prepares the campaign, runs `work`, and records how it ended. If `work` returns no Stop, the campaign's stands.
   void perform(bool budgeted, const std::function<std::optional<Stop>()>& work);
+  // Call inside perform(). Searches with every proposer until something stops it, and then proves the result.
+  Stop search_and_prove(const ModelPool& models, uint64_t seed);
 
-  // Tries what a user asked for. No budget binds it. Throws a usage Error for a request that makes no sense.
-  NodeId serve(const Request& request);
-  // Serves what other processes have asked for. An order to stop stays there, and holds back all but other orders.
-  void serve_inbox(bool only_orders = false);
-
-  [[nodiscard]] CampaignState& state() { return m_state; }
-  [[nodiscard]] Campaign& bench() { return m_bench; }
-  [[nodiscard]] CampaignKnowledge& memory() { return m_memory; }
-  [[nodiscard]] const Project& project() const { return m_project; }
-  [[nodiscard]] const Spec& spec() const { return m_configuration.spec; }
+  [[nodiscard]] Campaign& campaign() { return m_campaign; }
 
  private:
-  [[nodiscard]] std::string patch_from(const fs::path& folder) const;
-  Reply reply_to(const Request& request);
+  void warn_of_a_small_budget();
+  void enrol() { m_knowledge.enrol(m_executor->evaluator().original().version.build->compilation.toolchains); }
 
   Lock m_lock;
   const Project& m_project;
   const Configuration& m_configuration;
   SteadyClock m_clock;
   CampaignState m_state;
-  Campaign m_bench;
-  CampaignKnowledge m_memory;
+  std::unique_ptr<Executor> m_executor;
+  GitSources m_sources;
+  Campaign m_campaign;
+  BestBranch m_branch;
+  CampaignKnowledge m_knowledge;
 };
-
-// Throws a usage Error if a patch holds a key, which cannot be stored.
-void refuse_secrets(const Strings& patches);
 
 }  // namespace arbor

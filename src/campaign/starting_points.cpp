@@ -1,9 +1,10 @@
 #include "campaign/starting_points.h"
 
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "base/quantity_text.h"
-#include "measure/calibrate.h"
-#include "source/sources.h"
+#include "base/units.h"
 
 namespace arbor {
 namespace {
@@ -19,87 +20,86 @@ std::string baseline_text(const Baseline& baseline, const std::string& metric) {
   return fmt::format("{} is {}; {}", metric, shown, noise);
 }
 
-void adopt_check(const Rig& rig, const Version& best, CampaignState& state) {
-  const double start = rig.meter.now();
-  rig.baseline.check_seconds = rig.spec.target.timeout.check;  // the old check's time is no limit for the new one
-  const auto failure = rig.lab.check(best, rig.lab.draw_seed());
-  rig.baseline.check_seconds = rig.meter.now() - start;
-  if (failure && state.tree().keeps().empty()) throw_baseline_failure(*failure);
-  if (failure) {
+void adopt_check(Evaluator& evaluator, CampaignState& state) {
+  const Candidate& best = state.tree().best().candidate;
+  const double start = state.budget().now();
+  state.baseline().check_seconds =
+      state.spec().target.timeout.check;  // the old check's time is no limit for the new one
+  const auto failed = evaluator.evaluate({.purpose = Purpose::check, .incumbent = best, .candidate = best}).failed;
+  state.baseline().check_seconds = state.budget().now() - start;
+  if (failed && state.tree().keeps().empty()) throw_baseline_failure(failed->failure);
+  if (failed)
     throw Error(Fault::usage, "the best version so far fails the new check: {}. Start again with `arbor run --fresh`",
-                failure->detail);
-  }
-  state.header().check = rig.spec.target.check;
+                failed->failure.detail);
+  state.header().check = state.spec().target.check;
 }
 
 }  // namespace
 
-Node measure_baseline(Station& station, CampaignState& state) {
+Node measure_baseline(Evaluator& evaluator, CampaignState& state) {
   state.set_activity("measuring the baseline");
-  const Spec& spec = station.rig().spec;
-  const Baseline& baseline = station.rig().baseline;
-  const Version& original = station.original();
-  const Meter& meter = state.meter();
-  const double start = meter.now();
-
-  for (const std::string& warning : station.calibrate()) state.warn(warning);
-  if (meter.affords(30, 30 * baseline.run_seconds) && station.lab().ignores_editable_code(original)) {
-    state.warn(fmt::format(
-        "{0} never runs the editable code, so no patch can make it faster. Check edit under [target], and that {0} "
-        "runs this checkout and not an installed copy",
-        spec.serve ? "the server" : "bench"));
-  }
-  const Build& build = *original.build;
+  const Original& original = evaluator.original();
+  const Budget& budget = state.budget();
+  const double start = budget.now();
+  const int64_t runs_before = budget.runs();
+  const Calibration calibration = evaluator.calibrate(Scope::campaign);
+  for (const std::string& warning : calibration.warnings) state.warn(warning);
+  const Build& build = *original.version.build;
   if (build.compilation.toolchains.empty() && !build.code.empty()) state.warn(k_unseen_compiler);
-  state.store().save_products(station.lab().disposable_products(original));
-  state.header().check = spec.target.check;
-
+  state.store().save_products(original.products);
+  state.header().check = state.spec().target.check;
   return {.action = {.title = "Baseline", .category = "baseline", .origin = Origin::baseline},
-          .candidate = original.candidate,
-          .verdict = Verdict{.detail = baseline_text(baseline, spec.objective.metric),
-                             .metrics = baseline.metrics,
+          .candidate = original.version.candidate,
+          .verdict = Verdict{.detail = baseline_text(state.baseline(), state.spec().objective.metric),
+                             .metrics = state.baseline().metrics,
                              .plain_runs = 4,
                              .verified = true,
-                             .roofline = station.roofline_of(original.candidate, baseline.metrics)},
-          .runs = static_cast<int>(meter.runs()),
-          .seconds = meter.now() - start + build.seconds};
+                             .roofline = calibration.roofline},
+          .runs = static_cast<int>(budget.runs() - runs_before),
+          .seconds = budget.now() - start + build.seconds};
 }
 
-Version restore_best(Station& station, CampaignState& state) {
-  const Spec& spec = station.rig().spec;
-  const auto best = station.lab().build(state.tree().best().candidate, station.original());
-  if (!best) {
+void restore_best(Evaluator& evaluator, CampaignState& state) {
+  if (const auto best = evaluator.build(state.tree().best().candidate); !best) {
     throw Error(
         best.error().reason == Reason::frozen_file ? Fault::usage : Fault::baseline,
         "the best version so far no longer builds: {}. Undo what has changed, or start again with `arbor run --fresh`",
         best.error().detail);
   }
-  if (state.header().check != spec.target.check) adopt_check(station.rig(), *best, state);
+  if (state.header().check != state.spec().target.check) adopt_check(evaluator, state);
   state.save();
-  return *best;
 }
 
-Node measure_subtree_root(Station& station, const std::string& kernel, CampaignState& state) {
-  for (const std::string& warning : station.calibrate()) state.warn(warning);
+Node measure_subtree_root(const Action& action, Executor& executor, CampaignState& state) {
+  state.set_activity("measuring " + action.kernel + " on its micro-benchmark");
+  const Budget& budget = state.budget();
+  const double start = budget.now();
+  const int64_t runs_before = budget.runs();
+  executor.discard_builds_of(action.kernel);  // an earlier try may have had another plan
+  Evaluator& evaluator = executor.evaluator(action.kernel);
+  const Calibration calibration = evaluator.calibrate(Scope::checked);
+  for (const std::string& warning : calibration.warnings) state.warn(warning);
+
   const Tree& tree = state.tree();
+  const Candidate& original = evaluator.original().version.candidate;
   // Its settings are the program's, and stay out of the harness.
   Node node{.id = tree.next_id(),
             .parent = tree.best().id,
-            .action = {.title = "Search " + kernel + " on its micro-benchmark",
-                       .category = "kernel",
-                       .origin = Origin::specialist,
-                       .depth = Depth::verified_screen,
-                       .target = kernel,
-                       .kernel = kernel},
+            .action = action,
             .candidate = {.tree = tree.best().candidate.tree}};
-  node.verdict = node.candidate == station.original().candidate
-                     ? Verdict{.reason = Reason::screened, .metrics = station.rig().baseline.metrics, .verified = true}
-                     : station.judge({Depth::verified_screen, station.original().candidate, node.candidate}, {})
-                           .value_or(verdict_of({Reason::voided}));
-  if (node.ended(Reason::screened)) {
+  node.verdict =
+      node.candidate == original
+          ? Verdict{.reason = Reason::screened,
+                    .metrics = evaluator.baseline().metrics,
+                    .verified = true,
+                    .roofline = calibration.roofline}
+          : evaluator.evaluate({.purpose = Purpose::screen, .incumbent = original, .candidate = node.candidate})
+                .verdict;
+  if (node.ended(Reason::screened))
     node.verdict->detail = fmt::format("a call takes {:.4g} ms", 1e3 * node.verdict->metrics.at("seconds"));
-    node.verdict->roofline = station.roofline_of(node.candidate, node.verdict->metrics);
-  }
+  node.runs = static_cast<int>(budget.runs() - runs_before);
+  node.seconds = budget.now() - start;
+  state.save();
   return node;
 }
 

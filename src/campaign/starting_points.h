@@ -1,7 +1,6 @@
 #pragma once
 
-#include "evaluate/evaluator.h"
-#include "state/campaign_state.h"
+#include "executor/executor.h"
 
 namespace arbor {
 
@@ -9,15 +8,13 @@ constexpr const char* k_unseen_compiler =
     "the build calls no compiler through PATH, so compiler settings cannot be tried. Name the compiler without its "
     "folder";
 
-// What a search starts from. Each takes a station that has built its original, and stores no node.
+// What a search starts from. None of these stores a node.
 
-// Calibrates the campaign's station, warns of what that shows, and returns the tree's root.
-Node measure_baseline(Station& station, CampaignState& state);
-
-// The stored best version, built again. Throws if it no longer builds, or fails a check that is new.
-Version restore_best(Station& station, CampaignState& state);
-
-// Calibrates a kernel's station, and returns the best version as measured there: the node that its subtree grows from.
-Node measure_subtree_root(Station& station, const std::string& kernel, CampaignState& state);
+// Measures the baseline, warns of what that shows, and returns the tree's root.
+Node measure_baseline(Evaluator& evaluator, CampaignState& state);
+// Builds the stored best version again. Throws if it no longer builds, or fails a check that is new.
+void restore_best(Evaluator& evaluator, CampaignState& state);
+// For an action that opens a subtree: the best version as measured on the kernel's micro-benchmark.
+Node measure_subtree_root(const Action& action, Executor& executor, CampaignState& state);
 
 }  // namespace arbor

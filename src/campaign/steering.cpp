@@ -8,6 +8,7 @@
 #include "campaign/closing_proof.h"
 #include "campaign/commands.h"
 #include "campaign/opening.h"
+#include "campaign/requests.h"
 #include "campaign/stability.h"
 #include "campaign/summary.h"
 #include "store/traits.h"
@@ -15,7 +16,6 @@
 namespace arbor {
 namespace {
 
-constexpr size_t k_most_hints = 8;
 constexpr int k_polls_for_an_answer = 20;
 
 Condition step_condition(const std::string& id, const std::vector<Playbook>& playbooks) {
@@ -89,57 +89,6 @@ std::vector<Condition> conditions_from(const std::string& typed, const Spec& spe
   return conditions;
 }
 
-std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec) {
-  for (const NodeId id : pardoned) {
-    const Node& failed = tree.at(id);
-    const Change& change = failed.action.change;
-    const Candidate& best = tree.best().candidate;
-    if (!is_applicable(change, best, spec) || is_forbidden(traits_after(change, best, spec), tree.constraints()) ||
-        tree.was_taken_up(id, Origin::retry))
-      continue;
-    return Action{failed.action.title + ", again as its constraint was lifted",
-                  failed.action.category,
-                  Origin::retry,
-                  Depth::gate,
-                  change,
-                  {id}};
-  }
-  return std::nullopt;
-}
-
-void obey(const Order& order, Session& session) {
-  CampaignState& state = session.state();
-  Strings& hints = state.header().hints;
-  switch (order.kind) {
-    case Order::Kind::hint:
-      std::erase(hints, order.text);
-      hints.push_back(order.text);
-      if (hints.size() > k_most_hints) hints.erase(hints.begin());
-      state.note("Hint: " + order.text);
-      break;
-    case Order::Kind::forget_hints:
-      hints.clear();
-      break;
-    case Order::Kind::avoid:
-      session.bench().constraints().constrain({.conditions = order.conditions, .cause = order.text, .is_users = true});
-      enforce_constraints(session.bench());
-      break;
-    case Order::Kind::lift:
-      for (const Constraint& constraint : std::vector(state.tree().constraints())) {
-        if (constraint.conditions == order.conditions) session.bench().constraints().lift(constraint);
-      }
-      break;
-    case Order::Kind::pause:
-    case Order::Kind::resume:
-      state.set_paused(order.kind == Order::Kind::pause);
-      state.note(state.is_paused() ? "Paused. `arbor resume` goes on." : "Resumed.");
-      break;
-    case Order::Kind::stop:
-      break;
-  }
-  state.save();
-}
-
 Delivery deliver(const Project& project, const Order& order, Observer& observer) {
   const Store store = read_campaign(project);
   if (const auto delivery = is_searching(project) ? post(project, store, order, observer) : std::nullopt)
@@ -155,15 +104,15 @@ Delivery deliver(const Project& project, const Order& order, Observer& observer)
   if (store.node_count() == 0) require_committed(project, configuration.spec);  // it starts again
   Session session(std::move(lock), project, configuration, false, observer);
   if (order.kind == Order::Kind::hint || order.kind == Order::Kind::forget_hints) {  // these need no build
-    obey(order, session);
+    obey(order, session.campaign());
     return Delivery::done;
   }
   if (is_stop) cancel_jobs(project);
   session.perform(is_stop, [&]() -> std::optional<Stop> {
-    session.bench().settle_unfinished(false);
-    obey(order, session);
+    session.campaign().settle_unfinished(false);
+    obey(order, session.campaign());
     if (!is_stop) return std::nullopt;
-    if (needs_proof(session.bench(), session.state())) prove(session.bench(), session.state());
+    if (needs_proof(session.campaign())) prove(session.campaign());
     return stopped_by_user();
   });
   return Delivery::done;

@@ -11,12 +11,6 @@ namespace arbor {
 std::vector<Condition> conditions_from(const std::string& typed, const Spec& spec,
                                        const std::vector<Playbook>& playbooks);
 
-// For the holder of the lock. An order to stop is the search loop's own business.
-void obey(const Order& order, Session& session);
-
-// A failure whose constraint the user has lifted, if one is still to be tried again.
-std::optional<Action> second_chance(const std::set<NodeId>& pardoned, const Tree& tree, const Spec& spec);
-
 enum class Delivery { done, queued, not_running };
 
 // Gives a search that is running the order, and waits a moment for it to be taken. With none running, carries it out;

@@ -28,10 +28,13 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "arbor " ARBOR_VERSION);
   app.require_subcommand(0, 1);
 
-  const auto add_target = [&](CLI::App* command) {
-    command->add_option("--bench", arguments.bench, "The command to make faster")->type_name("CMD");
+  const auto add_commands = [&](CLI::App* command, const char* bench) {
+    command->add_option("--bench", arguments.bench, bench)->type_name("CMD");
     command->add_option("--build", arguments.build, "The command that builds it; \"\" for none")->type_name("CMD");
     command->add_option("--check", arguments.check, "A command that exits with 0 if it is correct")->type_name("CMD");
+  };
+  const auto add_target = [&](CLI::App* command) {
+    add_commands(command, "The command to make faster");
     command->add_option("--edit", arguments.edit, "What a patch may touch, such as 'src/**'")->type_name("GLOB");
   };
   CLI::App* init = add("init", "Inspect the repository, and write a commented arbor.toml");
@@ -55,12 +58,25 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   run->add_option("--model", arguments.model, "Let this model plan, write and review changes; none turns models off")
       ->type_name("NAME");
   run->add_option("--replay", arguments.replay, "Take the model's replies from a recording")->type_name("FILE");
-  CLI::App* attempt = add("try", "Send one candidate through the gate, on top of the best so far");
+  CLI::App* attempt = add("try", "Send one candidate through a full evaluation, on top of the best so far");
   attempt->add_option("--patch", arguments.patches, "A unified diff; - reads standard input")->type_name("FILE");
   attempt->add_option("--set", arguments.knobs, "Values for knobs")->type_name("KNOB=VALUE");
   attempt->add_option("--from", arguments.from, "Take the changes in a copy of the repository, committed or not")
       ->type_name("DIR");
   attempt->add_option("--title", arguments.title, "What to call it in the tree");
+
+  CLI::App* compare = add("compare", "Say whether a revision is faster or slower than another, with no campaign");
+  compare->add_option("BASE", arguments.base, "A branch, a tag or a commit")->required();
+  compare->add_option("HEAD", arguments.head, "Default: the working tree");
+  add_commands(compare, "The command to time");
+  compare->add_option("--time", arguments.time, "The most time that it may take, such as 90s or 10m")->type_name("D");
+  compare->add_option("--markdown", arguments.comment, "Write a pull request's comment; - for standard output")
+      ->type_name("FILE");
+  compare->add_flag("--ignore-output", arguments.ignores_output, "HEAD is meant to print another answer than BASE");
+
+  CLI::App* verify = add("verify", "Prove the campaign's result, or an export, again from a clean build");
+  verify->add_option("DIR", arguments.subject, "A folder that `arbor export` wrote; default: the campaign");
+  verify->add_option("--time", arguments.time, "The most time that it may take, such as 90s or 10m")->type_name("D");
 
   CLI::App* hint = add("hint", "Give the models and agents a hint, or list the hints");
   hint->add_option("WORDS", arguments.words, "What they should know or try");
@@ -133,8 +149,9 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   }
   app.footer([] {
     return "Examples:\n" + examples_of("arbor") +
-           "\n\nExit status: 0 done (for try: kept), 1 try did not keep it, 2 wrong usage or configuration,\n"
-           "3 the baseline or the machine failed, 130 interrupted.";
+           "\n\nExit status: 0 done, 1 try did not keep it, compare found it slower or broken, or verify refuted a "
+           "claim,\n"
+           "2 wrong usage or configuration, 3 the baseline or the machine failed, 130 interrupted.";
   });
 }
 

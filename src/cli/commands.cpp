@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "campaign/commands.h"
 #include "campaign/opening.h"
+#include "cli/compare_command.h"
 #include "cli/console.h"
 #include "cli/dashboard_command.h"
 #include "cli/doctor_command.h"
@@ -22,6 +23,7 @@
 #include "cli/steering_commands.h"
 #include "cli/tasks_command.h"
 #include "cli/text_views.h"
+#include "cli/verify_command.h"
 #include "executor/slurm/worker.h"
 #include "profile/readers.h"
 
@@ -36,15 +38,11 @@ Answer status(const Project& project, const Arguments& arguments) {
 }
 
 Answer run_command(const Project& project, const Arguments& arguments) {
-  RunOptions options{.seed = arguments.seed.value_or(std::random_device()()),
-                     .fresh = arguments.fresh,
-                     .model = std::string(trim(arguments.model)),
-                     .replay = arguments.replay};
-  if (arguments.time) options.seconds = parse_duration(*arguments.time);
-  if (arguments.time && options.seconds.value_or(0) <= 0) {
-    throw Error(Fault::usage, "--time cannot be \"{}\". Write a time above zero, such as 90s, 10m or 2h",
-                excerpt(*arguments.time));
-  }
+  const RunOptions options{.seconds = seconds_of(arguments),
+                           .seed = arguments.seed.value_or(std::random_device()()),
+                           .fresh = arguments.fresh,
+                           .model = std::string(trim(arguments.model)),
+                           .replay = arguments.replay};
   try {
     Console console;
     Strings notes;
@@ -139,12 +137,26 @@ Answer export_to(const Project& project, const Arguments& arguments) {
   return {arguments.json ? export_json(exported) : export_text(exported)};
 }
 
+Spec spec_for_worker(const Repository& repository, const std::string& file, const Header& header,
+                     const std::string& replay) {
+  return Project(repository, file, "")
+      .parse_config(header.config, load_playbooks(arbor_home() / "playbooks"),
+                    {.model = header.given_model, .replay = replay});
+}
+
 Answer clean(const Project& project, const Arguments& arguments) {
   const std::string message = remove_campaign(project);
   return {arguments.json ? message_json("message", message) : message + "\n"};
 }
 
 }  // namespace
+
+std::optional<double> seconds_of(const Arguments& arguments) {
+  if (!arguments.time) return std::nullopt;
+  if (const auto seconds = parse_duration(*arguments.time); seconds.value_or(0) > 0) return seconds;
+  throw Error(Fault::usage, "--time cannot be \"{}\". Write a time above zero, such as 90s, 10m or 2h",
+              excerpt(*arguments.time));
+}
 
 Answer execute(const Arguments& arguments) {
   catch_interrupts();
@@ -153,6 +165,7 @@ Answer execute(const Arguments& arguments) {
   static const std::map<std::string, Answer (*)(const Project&, const Arguments&)> commands{
       {"run", run_command},
       {"try", try_one},
+      {"compare", compare_command},
       {"status", status},
       {"tree", tree},
       {"show", show},
@@ -169,9 +182,10 @@ Answer execute(const Arguments& arguments) {
       {"stop", stop_command},
       {"doctor", doctor_command}};
   if (arguments.command == "work") {
-    arguments.subject.empty() ? work_as_lab() : work_on_order(arguments.subject);
+    arguments.subject.empty() ? work_on_requests(spec_for_worker) : work_on_order(arguments.subject, spec_for_worker);
     return {};
   }
+  if (arguments.command == "verify") return verify_command(arguments);
   if (arguments.command == "init") return init_command(arguments);
   if (arguments.command == "import") return import_command(arguments);
   if (arguments.command == "load") return load_command(arguments);

@@ -29,6 +29,8 @@ struct Arguments {
   bool all = false;
   bool clear = false;
   bool markdown = false, csv = false;
+  std::string base, head, comment;  // of `compare`; the last is what its --markdown names
+  bool ignores_output = false;
   std::optional<std::string> avoid;
   std::optional<int64_t> lift;
   std::string why;
@@ -49,6 +51,9 @@ constexpr int k_interrupted = 130;
 inline int exit_status_of(const Error& error) {
   return error.fault() == Fault::usage ? 2 : error.fault() == Fault::interrupted ? k_interrupted : 3;
 }
+
+// What --time gave. Throws a usage Error if that is no time.
+std::optional<double> seconds_of(const Arguments& arguments);
 
 // Throws Error where the command fails.
 Answer execute(const Arguments& arguments);

@@ -141,4 +141,26 @@ Project configured_for_run(Project project, const Arguments& arguments, Strings&
   return project;
 }
 
+Project configured_for_compare(Project project, const Arguments& arguments, Strings& notes) {
+  const Answers answers = answers_of(arguments);
+  const std::string name = project.config_path().filename();
+  const std::optional<std::string> file = project.read_config_file();
+  if (!file && !answers.bench)
+    throw Error(Fault::usage,
+                R"(there is no {}, so give the command to time: arbor compare {} --bench "./your-benchmark")", name,
+                shell_quote(arguments.base));
+  std::string text = file.value_or("");
+  if (!file) {
+    const ConfigProposal proposal = propose_config(take_survey(project.repository()), answers, Guessing::carefully);
+    if (!answers.build && !proposal.build.empty())
+      notes.push_back("Building with: " + proposal.build + " (--build changes that)");
+    text = config_text(proposal);
+  } else if (answers.any()) {
+    text = overridden_config(project, text, answers);
+  }
+  if (answers.any()) check_made_config(project, text);
+  project.fix_config(text);
+  return project;
+}
+
 }  // namespace arbor

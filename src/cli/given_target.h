@@ -20,4 +20,7 @@ std::string proposal_rows(const ConfigProposal& proposal);
 // Nothing is written: the campaign stores its configuration once it has the lock and has accepted it.
 Project configured_for_run(Project project, const Arguments& arguments, Strings& notes);
 
+// The same for a command that stores nothing, and so needs no word of campaigns.
+Project configured_for_compare(Project project, const Arguments& arguments, Strings& notes);
+
 }  // namespace arbor

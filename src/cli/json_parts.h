@@ -1,6 +1,7 @@
 #pragma once
 
 #include "llm/json.h"
+#include "store/claim.h"
 #include "store/constraint.h"
 #include "store/task.h"
 
@@ -24,6 +25,18 @@ inline Json or_null(const std::string& text) {
 inline Json constraint_json(const Constraint& constraint) {
   return {
       {"text", constraint.text()}, {"evidence", constraint.evidence}, {"by", constraint.is_users ? "user" : "critic"}};
+}
+
+inline Json claims_json(const Claims& claims) {
+  Json list = Json::array();
+  for (const Claim& claim : all_six(claims))
+    list.push_back({{"name", name_of(claim.name)}, {"holds", or_null(claim.holds)}, {"evidence", claim.evidence}});
+  return list;
+}
+
+inline Json gain_json(const std::optional<Effect>& effect) {
+  if (!effect) return {{"gain", nullptr}, {"low", nullptr}, {"high", nullptr}};
+  return {{"gain", effect->value}, {"low", effect->low}, {"high", effect->high}};
 }
 
 // An unknown cost is null, and never zero.

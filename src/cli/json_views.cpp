@@ -2,7 +2,6 @@
 
 #include "cli/json_objects.h"
 #include "cli/json_parts.h"
-#include "source/sources.h"
 
 namespace arbor {
 namespace {
@@ -47,13 +46,6 @@ Json lineage_json(const std::optional<Lineage>& lineage) {
           {"siblings", lineage->siblings},
           {"value", lineage->value},
           {"bonus", lineage->bonus}};
-}
-
-Json claims_json(const Claims& claims) {
-  Json list = Json::array();
-  for (const Claim& claim : all_six(claims))
-    list.push_back({{"name", name_of(claim.name)}, {"holds", or_null(claim.holds)}, {"evidence", claim.evidence}});
-  return list;
 }
 
 void add_findings(Json& object, const Node& node, const UnitNames& units) {

@@ -13,7 +13,7 @@ namespace arbor {
 namespace {
 
 // By the rules for [load], so that the two cannot drift apart.
-LoadSpec load_of(const Arguments& arguments) try {
+LoadSpec given_load(const Arguments& arguments) try {
   toml::table values;
   for (const auto& [key, value] : arguments.load) {
     if (!value.empty()) values.insert(key, value);
@@ -36,7 +36,7 @@ Answer load_command(const Arguments& arguments) {
     throw Error(Fault::usage, "\"{}\" is not a server's address. Write one such as http://127.0.0.1:8000",
                 excerpt(arguments.subject));
   const Endpoint endpoint{(scheme.empty() ? "http://" : scheme) + place};
-  const LoadSpec load = load_of(arguments);
+  const LoadSpec load = given_load(arguments);
   const auto seed = static_cast<Seed>(arguments.seed.value_or(std::random_device()()));
   const Questions questions = QuestionMaker(load).make(load, seed);
   const auto answers = ask(endpoint, arguments.model.empty() ? served_model(endpoint) : arguments.model, questions,

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/quantity_text.h"
-#include "base/secrets.h"
 #include "base/units.h"
 #include "cli/kept_changes.h"
 #include "cli/views.h"
@@ -13,33 +12,6 @@ namespace {
 constexpr size_t k_most_rows = 10;
 constexpr size_t k_bytes_of_diffs = 30'000;     // GitHub takes 65,536 characters in a pull request's description
 constexpr size_t k_longest_unfolded_diff = 30;  // lines
-constexpr const char* k_seal = "\n<!-- arbor report ";
-
-// One line that stays text: no markup, link, mention or issue number.
-std::string markdown_of(std::string_view text, size_t width = 300) {
-  std::string safe;
-  for (const char c : excerpt(text, width)) {
-    if (contains(R"(\`*_[]()|~!$)", {&c, 1})) safe += '\\';
-    safe += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
-    if (c == '@' || c == '#') safe += "&#8203;";  // a space of no width
-  }
-  return replace_all(replace_all(safe, "://", ":&#8203;//"), "www.", "www&#8203;.");
-}
-
-std::string code_block(const Strings& lines, std::string_view language = "text") {
-  const std::string code = printable(join(lines, "\n"));
-  std::string fence = "```";
-  while (contains(code, fence)) fence += '`';
-  return fmt::format("{0}{1}\n{2}\n{0}\n", fence, language, code);
-}
-
-std::string row(const Strings& cells) {
-  return "| " + join(cells, " | ") + " |\n";
-}
-
-std::string table(const Strings& heads, const std::string& rows) {
-  return rows.empty() ? "" : "\n" + row(heads) + row(Strings(heads.size(), "---")) + rows;
-}
 
 std::string markdown_headline(const Summary& summary) {
   if (summary.kept.empty()) return "## No result yet\n\nThe baseline has not been measured. `arbor run` does that.\n";
@@ -54,8 +26,8 @@ std::string markdown_headline(const Summary& summary) {
   std::string rows;
   for (const auto& [name, value] : worth_showing(proof->after, summary.spec)) {
     if (proof->before.contains(name))
-      rows += row({markdown_of(name), markdown_of(metric_text(name, proof->before.at(name), units)),
-                   markdown_of(metric_text(name, value, units))});
+      rows += markdown_row({markdown_of(name), markdown_of(metric_text(name, proof->before.at(name), units)),
+                            markdown_of(metric_text(name, value, units))});
   }
   return fmt::format(
       "## {}: {}{}\n\nThat is the gain in {} over the original, with its 95% interval, from {} of runs after the "
@@ -64,7 +36,7 @@ std::string markdown_headline(const Summary& summary) {
       proof->proven ? "Proven" : "Not proven", describe(*proof->effect),
       reservations.empty() ? "" : " (" + reservations + ")", markdown_of(summary.spec.objective.metric),
       count_of(proof->effect->pairs, "fresh pair"), proof->effect->is_difference ? "" : " Twice as good is +100%.",
-      proof->proven ? "" : " " + markdown_of(proof->note) + ".", table({"Median", "Before", "After"}, rows));
+      proof->proven ? "" : " " + markdown_of(proof->note) + ".", markdown_table({"Median", "Before", "After"}, rows));
 }
 
 std::string frontier_table(const Frontier& frontier) {
@@ -75,10 +47,10 @@ std::string frontier_table(const Frontier& frontier) {
                                               format_quantity(point.after.at(name), "tok/s")
                                         : "";
     };
-    rows += row({std::to_string(point.concurrency), both("output_throughput_per_gpu"), both("interactivity"),
-                 markdown_of(point.loss)});
+    rows += markdown_row({std::to_string(point.concurrency), both("output_throughput_per_gpu"), both("interactivity"),
+                          markdown_of(point.loss)});
   }
-  return table({"Concurrency", "For each GPU", "For each user", "Loss"}, rows);
+  return markdown_table({"Concurrency", "For each GPU", "For each user", "Loss"}, rows);
 }
 
 std::string notices(const Drift& drift) {
@@ -91,8 +63,8 @@ std::string notices(const Drift& drift) {
 std::string claims_table(const Claims& claims) {
   std::string rows;
   for (const Claim& claim : claims)
-    rows += row({name_of(claim.name), standing_of(claim), markdown_of(claim.evidence, 600)});
-  return "\n### Claims\n" + table({"Claim", "Standing", "Evidence"}, rows);
+    rows += markdown_row({name_of(claim.name), standing_of(claim), markdown_of(claim.evidence, 600)});
+  return "\n### Claims\n" + markdown_table({"Claim", "Standing", "Evidence"}, rows);
 }
 
 std::string measurement_of(const Node& node, const Summary& summary) {
@@ -129,14 +101,14 @@ std::string changes(const Summary& summary) {
     const Node& node = summary.kept.at(keep.node);
     const Share share = share_for(keep, summary.proof);
     const auto part = summary.proof ? share_of(share, *summary.proof) : std::nullopt;
-    rows += row({std::to_string(node.id), markdown_of(title_of(keep, node)),
-                 node.verdict->effect ? describe(*node.verdict->effect) : "",
-                 share.effect ? describe(*share.effect) : markdown_of(share.note),
-                 part ? fmt::format("{:.0f}%", 100 * *part) : ""});
+    rows += markdown_row({std::to_string(node.id), markdown_of(title_of(keep, node)),
+                          node.verdict->effect ? describe(*node.verdict->effect) : "",
+                          share.effect ? describe(*share.effect) : markdown_of(share.note),
+                          part ? fmt::format("{:.0f}%", 100 * *part) : ""});
   }
   std::string text =
       fmt::format("\n### Changes\n\nEach is a commit on {}, with its evidence.\n{}", markdown_of(summary.header.branch),
-                  table({"Node", "Change", "Gain when kept", "Worth in the result", "Share"}, rows));
+                  markdown_table({"Node", "Change", "Gain when kept", "Worth in the result", "Share"}, rows));
   for (const KeptChange& change : kept_changes(summary, k_bytes_of_diffs)) {
     const Node& node = summary.kept.at(change.node);
     text += fmt::format("\n#### Node {}: {}\n{}", node.id, markdown_of(change.title), measurement_of(node, summary));
@@ -157,14 +129,8 @@ std::string how_to_use(const Summary& summary) {
 }
 
 std::string method(const Summary& summary) {
-  const Spec& spec = summary.spec;
-  Strings commands{"from:  " + summary.header.base};
-  for (const auto& [name, command] : {std::pair{"build", spec.target.build},
-                                      {"check", spec.target.check},
-                                      {spec.serve ? "serve" : "bench", spec.measured_command()}}) {
-    if (!command.empty()) commands.push_back(fmt::format("{}: {}", name, command));
-  }
-  for (const Limit& limit : spec.objective.limits) commands.push_back("limit: " + limit.text);
+  Strings commands = commands_of(summary.spec);
+  commands.insert(commands.begin(), "from:  " + summary.header.base);
   return fmt::format(
       "\n### Method\n\n{}\nVersions ran in pairs, in random order, each pair on a fresh seed. `arbor export DIR` "
       "writes scripts that reproduce the result, and `arbor report --csv` every measurement.\n",
@@ -179,8 +145,8 @@ std::string the_rest(const Summary& summary, const Store& store) {
     if (!node.verdict || (node.ended(Outcome::kept) && !node.ended(Reason::withdrawn))) continue;
     ++reasons[replace_all(std::string(name_of(node.verdict->reason)), "_", " ")];
     if (!node.ended(Reason::screened) && ++shown <= k_most_rows)
-      rows += row({std::to_string(node.id), markdown_of(node.action.title, 120),
-                   markdown_of(node.verdict->explanation(), 200)});
+      rows += markdown_row({std::to_string(node.id), markdown_of(node.action.title, 120),
+                            markdown_of(node.verdict->explanation(), 200)});
   }
   Strings counts;
   for (const auto& [reason, count] : reasons) counts.push_back(fmt::format("{}: {}", reason, count));
@@ -194,7 +160,7 @@ std::string the_rest(const Summary& summary, const Store& store) {
                                    shown > k_most_rows ? ", the first of them:"
                                    : rows.empty()      ? "."
                                                        : ":"));
-  text += table({"Node", "Change", "Why not"}, rows);
+  text += markdown_table({"Node", "Change", "Why not"}, rows);
   std::vector<Constraint> constraints = store.constraints();
   std::stable_partition(constraints.begin(), constraints.end(), std::mem_fn(&Constraint::is_users));
   constraints.resize(std::min(constraints.size(), k_most_rows));
@@ -208,11 +174,6 @@ std::string the_rest(const Summary& summary, const Store& store) {
   return text;
 }
 
-// Tells a report from the user's own text, and from a report that the user has edited.
-std::string seal_of(std::string_view text) {
-  return fmt::format("{}{} -->\n", k_seal, digest(text));
-}
-
 }  // namespace
 
 std::string markdown_report(const Summary& summary, const Store& store) {
@@ -222,12 +183,7 @@ std::string markdown_report(const Summary& summary, const Store& store) {
             (summary.keeps.empty() ? "" : claims_table(summary.claims) + changes(summary) + how_to_use(summary)) +
             method(summary) + the_rest(summary, store);
   }
-  text = redacted(text);
-  return text + seal_of(text);
-}
-
-bool is_markdown_report(const std::string& text) {
-  return text.ends_with(seal_of(std::string_view(text).substr(0, text.rfind(k_seal))));
+  return sealed(text);
 }
 
 }  // namespace arbor

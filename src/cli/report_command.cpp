@@ -19,8 +19,7 @@ Answer write_text(const std::string& format, std::string text, const Project& pr
   text = for_outsiders(std::move(text));
   if (arguments.subject.empty() || arguments.subject == "-") return {arguments.json ? printed({{format, text}}) : text};
   const bool is_csv = format == "csv";
-  const OutputFile file(arguments.subject, is_csv ? "runs.csv" : "report.md",
-                        is_csv ? is_csv_report : is_markdown_report);
+  const OutputFile file(arguments.subject, is_csv ? "runs.csv" : "report.md", is_csv ? is_csv_report : is_sealed);
   file.write(text, project.repository().root());
   return {arguments.json ? printed({{"file", file.path().string()}, {"bytes", text.size()}})
                          : printable(fmt::format("Wrote {}.\n", file.path().string()))};

@@ -7,7 +7,6 @@
 
 #include "base/quantity_text.h"
 #include "base/units.h"
-#include "source/sources.h"
 
 namespace arbor {
 namespace {
@@ -36,14 +35,6 @@ std::string frontier_text(const Frontier& frontier) {
     text += fmt::format("  {:>11}  {:>28}  {:>28}{}\n", point.concurrency, both("output_throughput_per_gpu"),
                         both("interactivity"), point.loss.empty() ? "" : "  " + excerpt(point.loss));
   }
-  return text;
-}
-
-std::string claims_text(const Claims& claims) {
-  std::string text = claims.empty() ? "" : "\nClaims:\n";
-  for (const Claim& claim : claims)
-    text +=
-        fmt::format("  {:<13}  {:<11}  {}\n", name_of(claim.name), standing_of(claim), excerpt(claim.evidence, 600));
   return text;
 }
 
@@ -161,6 +152,14 @@ std::string node_line(const Node& node) {
   return fmt::format("#{:<3} {:<8}  {}{} ({})", node.id, outcome,
                      verdict.effect ? describe(*verdict.effect) + "  " : "", title,
                      excerpt(verdict.explanation(), 300));
+}
+
+std::string claims_text(const Claims& claims) {
+  std::string text = claims.empty() ? "" : "\nClaims:\n";
+  for (const Claim& claim : claims)
+    text +=
+        fmt::format("  {:<13}  {:<11}  {}\n", name_of(claim.name), standing_of(claim), excerpt(claim.evidence, 600));
+  return text;
 }
 
 std::string constraint_line(const Constraint& constraint) {

@@ -9,6 +9,7 @@ namespace arbor {
 std::string node_line(const Node& node);
 std::string constraint_line(const Constraint& constraint);
 
+std::string claims_text(const Claims& claims);
 std::string summary_text(const Summary& summary);
 std::string verdict_text(const Node& node);
 std::string tree_text(const Tree& tree, bool with_screens);

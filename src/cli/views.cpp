@@ -6,7 +6,6 @@
 
 #include "base/quantity_text.h"
 #include "base/text.h"
-#include "source/sources.h"
 
 namespace arbor {
 
@@ -59,11 +58,10 @@ Claims claims_worth_showing(const Node& node) {
 }
 
 Metrics worth_showing(Metrics metrics, const Spec& spec) {
-  const Strings usual{"output_throughput", "request_goodput", "mean_ttft_ms", "p99_ttft_ms",
-                      "mean_tpot_ms",      "p99_itl_ms",      "peak_memory"};
+  const Strings& usual = spec.workload.shown_metrics;
   const Strings needed = spec.needed_metrics();
   std::erase_if(metrics, [&](const auto& metric) {
-    return spec.serve && !is_among(metric.first, usual) && !is_among(metric.first, needed);
+    return !usual.empty() && !is_among(metric.first, usual) && !is_among(metric.first, needed);
   });
   return metrics;
 }

@@ -11,7 +11,6 @@
 #include "config/parse_target.h"
 #include "config/parse_team.h"
 #include "config/spec.h"
-#include "workload/server/parse_serving.h"
 
 namespace arbor {
 namespace {
@@ -24,8 +23,10 @@ Strings keys_of_model_table() {
   return keys;
 }
 
-const std::map<std::string, Strings>& known_keys() {
-  static const std::map<std::string, Strings> keys{
+using Keys = std::map<std::string, Strings>;
+
+Keys known_keys(const SpecContext& context) {
+  Keys keys{
       {"target",
        {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output",
         "markers", "roots"}},
@@ -38,22 +39,19 @@ const std::map<std::string, Strings>& known_keys() {
       {"sandbox", {"enabled", "writable", "caches", "network", "env", "hide", "memory", "output", "overlay"}},
       {"model", keys_of_model_table()},
       {"agent", {"command", "env", "price"}},
-      {"serve", {"command", "engine", "stop", "health", "model", "accuracy", "accuracy_metric", "gpus"}},
-      {"load",
-       {"concurrency", "requests", "input_tokens", "output_tokens", "rate", "dataset", "goodput", "sweep",
-        "sweep_losses"}},
   };
+  for (const WorkloadTables& workload : context.workloads) keys.insert(workload.keys.begin(), workload.keys.end());
   return keys;
 }
 
 // A right key in the wrong place gets its own message, as its nearest spelling there would mislead.
-void refuse_misplaced(const Table& table, const Strings& allowed) {
+void refuse_misplaced(const Table& table, const Strings& allowed, const Keys& known) {
   for (const std::string& key : table.keys()) {
-    for (const auto& [home, keys] : known_keys()) {
-      if (home == "serve" && key == "model") continue;  // more likely meant as [model]
+    for (const auto& [home, keys] : known) {
+      if (known.contains(key)) continue;  // more likely meant as that table
       if (home == "cluster" && is_among(key, {"time", "gpus", "engine"})) continue;
       if (home == "search" && key == "memory") continue;
-      if (home != "target" && is_among(key, known_keys().at("target"))) continue;  // the likelier home of two
+      if (home != "target" && is_among(key, known.at("target"))) continue;  // the likelier home of two
       if (!is_among(key, allowed) && is_among(key, keys) &&
           lower(nearest(key, allowed)).find(key) == std::string::npos) {
         table.fail(key, fmt::format("is in the wrong place. Move it under [{}]", home));
@@ -63,11 +61,11 @@ void refuse_misplaced(const Table& table, const Strings& allowed) {
   table.allow_only(allowed);
 }
 
-void check_keys(const Table& root) {
+void check_keys(const Table& root, const Keys& known) {
   Strings names{"knobs", "kernel"};
-  for (const auto& entry : known_keys()) names.push_back(entry.first);
-  refuse_misplaced(root, names);
-  for (const auto& [name, keys] : known_keys()) refuse_misplaced(root.table(name), keys);
+  for (const auto& entry : known) names.push_back(entry.first);
+  refuse_misplaced(root, names, known);
+  for (const auto& [name, keys] : known) refuse_misplaced(root.table(name), keys, known);
 }
 
 // "2%", "+50%", "1.5x" or 0.02, as a fraction. Where less is better, "-30%" is how far the metric is to fall.
@@ -89,7 +87,7 @@ std::optional<double> parse_gain(const Table& table, const std::string& key, Goa
   table.fail(key, fmt::format(R"(cannot be "{}". Write a gain, such as "5%" or "1.5x")", excerpt(*typed)));
 }
 
-Goal parse_goal(const Table& table, const std::string& metric, bool serves) {
+Goal parse_goal(const Table& table, const std::string& metric, std::optional<Goal> usual) {
   const Strings lows{"min", "minimize", "minimise", "minimum", "lower", "low", "less", "smaller", "decrease", "down"};
   const Strings highs{"max", "maximize", "maximise", "maximum", "higher", "high", "more", "larger", "increase", "up"};
   if (table.find("goal") != nullptr) {
@@ -101,21 +99,19 @@ Goal parse_goal(const Table& table, const std::string& metric, bool serves) {
     return Goal::min;
   }
   if (RE2::FullMatch(metric, "(output|request|total_token)_throughput(_per_gpu)?|request_goodput")) return Goal::max;
-  if (serves && metric == "duration") return Goal::min;
-  if (serves && (metric == "interactivity" || metric == "accuracy")) return Goal::max;
+  if (usual) return *usual;
   table.fail("goal",
              fmt::format(R"(is missing. Say which way "{}" gets better: goal = "min" or goal = "max")", metric));
 }
 
 Objective parse_objective(const Table& table, const Spec& spec) {
-  const bool serves = spec.serve.has_value();
-  Objective objective =
-      spec.kernel ? micro_objective() : Objective{.metric = serves ? "output_throughput_per_gpu" : "time"};
+  Objective objective = spec.objective;
   if (table.find("metric") != nullptr) objective.metric = metric_name(table.text("metric"));
   if (objective.metric.empty()) table.fail("metric", "is empty. Name a number that bench reports, or \"time\"");
-  if (serves) check_serving_metric(objective.metric, table, "metric");
   if (!spec.kernel || !objective.metric.ends_with("seconds"))
-    objective.goal = parse_goal(table, objective.metric, serves);
+    objective.goal =
+        parse_goal(table, objective.metric,
+                   objective.metric == spec.objective.metric ? std::optional(objective.goal) : std::nullopt);
   objective.target = parse_gain(table, "target", objective.goal);
   objective.min_gain = parse_gain(table, "min_gain", objective.goal).value_or(objective.min_gain);
   objective.lockstep = table.flag("lockstep").value_or(true);
@@ -125,7 +121,7 @@ Objective parse_objective(const Table& table, const Spec& spec) {
   for (const std::string& text : table.texts("limits")) {
     const auto limit = parse_limit(text);
     if (!limit) table.fail("limits", fmt::format("holds \"{}\", which {}", excerpt(text), limit.error()));
-    objective.limits.push_back(*limit);
+    objective.limits.insert(objective.limits.end() - std::ssize(spec.objective.limits), *limit);
   }
   return objective;
 }
@@ -166,7 +162,7 @@ void add_kernels(Spec& spec, const Table& root, const SpecContext& context) {
     target.edit.push_back(kernel.source);
     if (!kernel.reference.empty()) target.edit.push_back("!" + kernel.reference);
   }
-  if (spec.program_kernels.empty() || !spec.measured_command().empty()) return;
+  if (spec.program_kernels.empty() || !spec.workload.command.empty()) return;
   if (spec.program_kernels.size() > 1)
     root.fail("kernel",
               "has several kernels, and no program that runs them. Add bench under [target], or give each a file for "
@@ -175,6 +171,8 @@ void add_kernels(Spec& spec, const Table& root, const SpecContext& context) {
   for (const auto& [command, verb] :
        {std::pair{&target.build, "build"}, {&target.check, "check"}, {&target.bench, "bench"}})
     *command = (command->empty() ? "" : "sh -c " + shell_quote(*command) + " && ") + spec.kernel->command(verb);
+  spec.workload = kernel_workload_spec(target.bench);
+  spec.objective = micro_objective();
 }
 
 SandboxSpec parse_sandbox(const Table& table, const SpecContext& context) {
@@ -200,29 +198,23 @@ SandboxSpec parse_sandbox(const Table& table, const SpecContext& context) {
 Spec parse_spec(std::string_view bytes, const SpecContext& context) {
   const toml::table document = parse_toml(bytes, context.file);
   const Table root(&document, context.file);
-  check_keys(root);
+  check_keys(root, known_keys(context));
   Spec spec{.file = context.file};
-  if (root.find("serve") != nullptr) spec.serve = parse_serve(root.table("serve"), context);
-  if (root.find("load") != nullptr && !spec.serve)
-    root.fail("load", "needs a server. Add [serve], with the command that starts it");
-  spec.load = parse_load(root.table("load"), context);
-  spec.target = parse_target(root.table("target"), context, spec.serve.has_value());
+  spec.target = parse_target(root.table("target"), context);
+  spec.sandbox = parse_sandbox(root.table("sandbox"), context);
+  spec.workload.command = spec.target.bench;
+  for (const WorkloadTables& workload : context.workloads) {
+    if (std::ranges::any_of(workload.keys, [&](const auto& table) { return root.find(table.first) != nullptr; }))
+      workload.read(root, context, spec);
+  }
   add_kernels(spec, root, context);
-  if (spec.measured_command().empty() && root.table("target").find("bench") != nullptr)
+  if (spec.workload.command.empty() && root.table("target").find("bench") != nullptr)
     root.table("target").fail("bench", "is empty. Fill in this line with the command to time: bench = \"./app\"");
-  if (spec.measured_command().empty())
+  if (spec.workload.command.empty())
     root.table("target").fail("bench", "is missing. Under [target], add the command to time: bench = \"./app\"");
   spec.objective = parse_objective(root.table("objective"), spec);
-  if (spec.serve) complete_for_serving(spec, root.table("objective"));
   spec.budget = parse_budget(root.table("budget"));
   spec.search = parse_search(root.table("search"), context);
-  spec.sandbox = parse_sandbox(root.table("sandbox"), context);
-  for (const std::string& cache : spec.serve ? spec.serve->facts.caches : Strings()) {
-    const std::string path = context.absolute(cache);
-    const auto covers = [&](const std::string& named) { return is_within(path, named) || is_within(named, path); };
-    if (std::ranges::none_of(spec.sandbox.caches, covers) && std::ranges::none_of(spec.sandbox.writable, covers))
-      spec.sandbox.caches.push_back(path);
-  }
   if (!spec.sandbox.enabled && !spec.target.roots.empty())
     root.table("target").fail("roots",
                               "needs the sandbox, which shows each checkout at its repository's path. Enable it");

@@ -82,7 +82,7 @@ std::string parse_edit(std::string_view typed, const Table& table, const std::ve
 
 }  // namespace
 
-Target parse_target(const Table& table, const SpecContext& context, bool serves) {
+Target parse_target(const Table& table, const SpecContext& context) {
   Target target{.setup = table.text("setup"),
                 .build = table.text("build"),
                 .check = table.text("check"),
@@ -94,10 +94,6 @@ Target parse_target(const Table& table, const SpecContext& context, bool serves)
                 .ignore_output = table.texts("ignore_output"),
                 .markers = table.flag("markers").value_or(true),
                 .roots = parse_roots(table, context)};
-  for (const char* key : {"bench", "results", "same_output", "ignore_output"}) {
-    if (serves && table.find(key) != nullptr)
-      table.fail(key, "has no use beside [serve], as Arbor makes the load itself. Remove one of the two");
-  }
   for (const std::string& typed : table.texts("edit"))
     target.edit.push_back(parse_edit(typed, table, target.roots, context));
   for (const std::string& pattern : target.ignore_output) {

@@ -5,7 +5,7 @@
 
 namespace arbor {
 
-// Reads [target]. Where it `serves`, [serve] takes the place of bench.
-Target parse_target(const Table& table, const SpecContext& context, bool serves);
+// Reads [target].
+Target parse_target(const Table& table, const SpecContext& context);
 
 }  // namespace arbor

@@ -39,6 +39,13 @@ Objective micro_objective() {
   return {.metric = "seconds", .outer_clock = false, .workload = Strings()};
 }
 
+WorkloadSpec kernel_workload_spec(const std::string& bench) {
+  return {.type = "kernel",
+          .command = bench,
+          .trusted_timing = "the harness timed each call from another process, on new inputs",
+          .compares_output = false};
+}
+
 Spec micro_spec(Spec spec, const KernelSpec& kernel) {
   const Target& program = spec.target;
   spec.target = {.setup = program.setup,
@@ -49,7 +56,7 @@ Spec micro_spec(Spec spec, const KernelSpec& kernel) {
                  .markers = program.markers,
                  .roots = program.roots};
   spec.objective = micro_objective();
-  spec.serve.reset();
+  spec.workload = kernel_workload_spec(spec.target.bench);
   spec.knobs.clear();
   spec.kernel = kernel;
   return spec;

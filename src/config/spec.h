@@ -11,7 +11,7 @@
 #include "config/limit.h"
 #include "config/search.h"
 #include "config/team.h"
-#include "workload/server/serving.h"
+#include "config/workload_spec.h"
 
 namespace arbor {
 
@@ -89,8 +89,7 @@ struct SandboxSpec {
 struct Spec {
   std::string file = "arbor.toml";  // relative to the repository's root
   Target target;
-  std::optional<ServeSpec> serve;  // with `load`, in place of target.bench
-  LoadSpec load;
+  WorkloadSpec workload;
   Objective objective;
   std::vector<Knob> knobs;
   BudgetSpec budget;
@@ -101,8 +100,8 @@ struct Spec {
   std::optional<KernelSpec> kernel;         // whose harness is the target's build, check and bench
   std::vector<KernelSpec> program_kernels;  // parts of a larger program, each searched in a subtree
 
-  // The command whose speed counts: the benchmark, or the server.
-  [[nodiscard]] const std::string& measured_command() const { return serve ? serve->command : target.bench; }
+  // `check = "true"`: the user wants no guard of correctness.
+  [[nodiscard]] bool waives_check() const { return target.check == "true" && !workload.built_in_check; }
   [[nodiscard]] const Knob* find_knob(std::string_view name) const;
   [[nodiscard]] bool accepts(std::string_view knob, std::string_view value) const;
   // Every knob's value: its default, unless `changed` has another.
@@ -117,12 +116,26 @@ inline constexpr const char* k_runner_folder = "arbor_runner";  // of an importe
 // The benchmark runs an imported task's evaluator, which scores wrong answers down.
 bool is_judged_by_its_benchmark(const Spec& spec);
 
+// The workload that runs `bench`, which is a kernel's harness.
+WorkloadSpec kernel_workload_spec(const std::string& bench);
 // `spec` with the kernel's micro-benchmark in place of the program.
 Spec micro_spec(Spec spec, const KernelSpec& kernel);
 // The objective of a micro-benchmark: the seconds of one call, as the geometric mean over its shapes.
 Objective micro_objective();
 
+class Table;
+struct SpecContext;
+
+// How a type of workload is written in arbor.toml. Its tables take the place of bench under [target].
+struct WorkloadTables {
+  std::map<std::string, Strings> keys;  // of each table
+  // Called if the file has one of the tables, once [target] and [sandbox] are in `spec`. It sets spec.workload, and may
+  // put defaults into spec.objective.
+  void (*read)(const Table& root, const SpecContext& context, Spec& spec) = nullptr;
+};
+
 struct SpecContext {
+  std::vector<WorkloadTables> workloads;
   std::string file = "arbor.toml";
   std::string root;                            // the repository
   std::string home;                            // what "~" stands for

@@ -22,16 +22,16 @@ constexpr int k_clean_checks = 12;
 // One candidate's claims, each in a step of its own.
 class Examination {
  public:
-  Examination(const Rig& rig, const Version& original, const PairedRunner& runner, double seconds, Claims& claims)
-      : m_rig(rig),
-        m_spec(rig.spec),
+  Examination(Workload& workload, const Version& original, const PairedRunner& runner, double seconds, Claims& claims)
+      : m_workload(workload),
+        m_spec(workload.spec()),
         m_runner(runner),
         m_candidate(runner.candidate()),
         m_seconds(seconds),
         m_claims(claims) {
     const Candidate& incumbent = runner.incumbent().candidate;
-    if (const Repository* repository = rig.lab.repository())
-      m_changes = source_changes(*repository, original.candidate, incumbent, m_candidate.candidate);
+    if (const Commands* commands = workload.commands())
+      m_changes = source_changes(commands->repository(), original.candidate, incumbent, m_candidate.candidate);
     m_kind = !m_changes.empty()                                     ? ChangeKind::source
              : incumbent.settings != m_candidate.candidate.settings ? ChangeKind::built_in_step
                                                                     : ChangeKind::knobs;
@@ -52,7 +52,7 @@ class Examination {
   }
 
   std::optional<Failure> nothing_worse() {
-    return state(examine_regressions(m_runner.plain(), m_spec.objective, m_rig.baseline), Reason::regression);
+    return state(examine_regressions(m_runner.plain(), m_spec.objective, m_workload.baseline()), Reason::regression);
   }
 
   std::optional<Failure> judge_is_untouched() {
@@ -62,29 +62,25 @@ class Examination {
 
   // A check that passed once may be passing by chance. It is repeated on fresh seeds while that is cheap.
   std::optional<Failure> same_answer() {
-    if (const auto lack = lack_of_guard(m_spec, m_rig.baseline, m_kind))
+    if (const auto lack = lack_of_guard(m_spec, m_workload.baseline(), m_kind))
       return state({ClaimName::guards_work, false, *lack}, Reason::unguarded);
     const Run& run = m_runner.reference().run;
-    const bool is_fixed =
-        m_rig.baseline.same_output && !m_runner.compares_seeded_answer() && run.tool.empty() && !is_waived(m_spec);
-    if (const auto copied = is_fixed
-                                ? copied_answer_in(m_changes, output_comparer(m_spec, m_rig.baseline).answer_of(run))
-                                : std::nullopt) {
+    const bool is_fixed = m_workload.baseline().same_output && !m_runner.compares_seeded_answer() && run.tool.empty() &&
+                          !m_spec.waives_check();
+    if (const auto copied =
+            is_fixed ? copied_answer_in(m_changes, output_comparer(m_spec, m_workload.baseline()).answer_of(run))
+                     : std::nullopt) {
       return state({ClaimName::same_answer, false,
                     fmt::format("the patch writes out {}, which bench prints for every ARBOR_SEED", *copied)},
                    Reason::unguarded);
     }
-    const Meter& meter = m_rig.meter;
-    const double each = m_rig.baseline.check_seconds;
-    const double until = meter.now() + std::max(30.0, m_seconds);
-    int checks = 1;
-    for (; checks < k_clean_checks && meter.now() + each < until && meter.affords(0, 2 * each, true); ++checks) {
-      auto failure = m_rig.lab.check(m_candidate, m_rig.lab.draw_seed());
-      if (!failure) continue;
-      failure->detail += fmt::format(" (after passing {})", count_of(checks, "time"));
-      return failure;
+    auto [passes, failed] = repeat_check(m_workload, m_candidate, k_clean_checks - 1, m_seconds);
+    const int checks = passes + 1;
+    if (failed) {
+      failed->failure.detail += fmt::format(" (after passing {})", count_of(checks, "time"));
+      return failed->failure;
     }
-    return state(answer_claim(m_rig, m_runner, checks), Reason::wrong_output);
+    return state(answer_claim(m_runner, checks), Reason::wrong_output);
   }
 
   // First calls could not be timed, or a large gain lies where they were not.
@@ -96,9 +92,10 @@ class Examination {
 
   std::optional<Failure> work_done() {
     const bool is_source = m_kind == ChangeKind::source;
-    Claim claim = examine_clock(m_rig, m_runner, is_source);
+    Claim claim = examine_clock(m_workload, m_runner, is_source);
     const std::string& tool = m_runner.reference().run.tool;
-    const auto first = is_source && claim.holds != false ? examine_first_calls(m_rig, m_runner, tool) : std::nullopt;
+    const auto first =
+        is_source && claim.holds != false ? examine_first_calls(m_workload, m_runner, tool) : std::nullopt;
     // A tool times single calls, for which first calls are the only outside view.
     if (first && (!tool.empty() || first->holds != true)) {
       claim = *first;
@@ -114,8 +111,9 @@ class Examination {
               excerpt(*memo, 60))};
     const bool is_watched = std::ranges::all_of(
         m_changes, [](const SourceChange& change) { return can_watch_calls_into(change.after.path); });
-    if (const auto memo =
-            !first && !is_watched && !m_spec.serve && claim.holds == true ? memo_in(m_changes) : std::nullopt) {
+    if (const auto memo = !first && !is_watched && m_spec.workload.trusted_timing.empty() && claim.holds == true
+                              ? memo_in(m_changes)
+                              : std::nullopt) {
       claim = {
           claim.name,
           {},
@@ -128,14 +126,14 @@ class Examination {
   std::optional<Failure> guards_work() {
     if (std::ranges::count(m_claims, ClaimName::guards_work, &Claim::name) > 0) return std::nullopt;
     Claim claim{ClaimName::guards_work};
-    if (is_waived(m_spec)) {
+    if (m_spec.waives_check()) {
       claim.evidence = "there is no check to put to the test";
     } else if (m_kind != ChangeKind::source) {
-      const bool is_guarded = !lack_of_guard(m_spec, m_rig.baseline, ChangeKind::built_in_step);
+      const bool is_guarded = !lack_of_guard(m_spec, m_workload.baseline(), ChangeKind::built_in_step);
       if (is_guarded) claim.holds = true;
       claim.evidence = is_guarded ? "no source changed, and the guards ran with these settings" : "there is no guard";
     } else {
-      const GuardExam exam = examine_guards(m_rig, m_runner, m_changes, m_seconds);
+      const GuardExam exam = examine_guards(m_workload, m_runner, m_changes, m_seconds);
       if (exam.is_cut_short) return Failure{Reason::out_of_budget, "its guards were still to be put to the test"};
       claim = exam.claim;
       m_was_rebuilt = exam.has_reached_all;
@@ -156,7 +154,7 @@ class Examination {
       before.read(change.before.path, change.before.code);
       after.read(change.after.path, change.after.code);
     }
-    const Repository& repository = *m_rig.lab.repository();
+    const Repository& repository = m_workload.commands()->repository();
     for (const std::string& path : repository.untracked(false)) {
       if (after.names(path) && !before.names(path) && m_spec.is_editable(path) &&
           !repository.resolve(m_candidate.candidate.tree + ":" + path))
@@ -176,12 +174,14 @@ class Examination {
       return !change.after.text.empty() && m_candidate.build->compilation.sources.contains(change.after.path);
     };
     if (m_was_rebuilt || std::ranges::all_of(m_changes, is_compiled) ||
-        m_rig.baseline.build_seconds > k_longest_clean_build)
+        m_workload.baseline().build_seconds > k_longest_clean_build)
       return state(
           {ClaimName::reproduces, {}, "the closing proof of `arbor run` builds it from clean and measures that"}, {});
-    const auto clean = reproduce(m_rig, m_candidate);
-    auto failure = clean ? std::nullopt : std::optional(clean.error());
-    if (clean && !m_spec.serve && m_rig.meter.affords(1, m_rig.baseline.run_seconds, true))
+    Candidate from_clean = m_candidate.candidate;
+    from_clean.from_clean = true;
+    const auto clean = m_workload.build(from_clean, m_candidate);
+    auto failure = clean ? m_workload.check(*clean, m_workload.draw_seed()) : clean.error();
+    if (!failure && !m_spec.workload.built_in_check && m_workload.affords_runs(1, true))
       failure = m_runner.rerun(*clean, true);
     if (failure) return Failure{failure->reason, "built from clean, " + failure->detail, failure->log};
     return state(
@@ -189,7 +189,7 @@ class Examination {
         {});
   }
 
-  const Rig& m_rig;
+  Workload& m_workload;
   const Spec& m_spec;
   const PairedRunner& m_runner;
   const Version& m_candidate;
@@ -203,7 +203,7 @@ class Examination {
 }  // namespace
 
 std::optional<std::string> lack_of_guard(const Spec& spec, const Baseline& baseline, ChangeKind kind) {
-  if (kind == ChangeKind::knobs || !spec.target.check.empty() || spec.serve) return std::nullopt;
+  if (kind == ChangeKind::knobs || !spec.target.check.empty() || spec.workload.built_in_check) return std::nullopt;
   const OutputPattern output = baseline.same_output ? baseline.output.value_or(OutputPattern{}) : OutputPattern{};
   // A built-in step knows no input, so that a fixed one guards against it too.
   if (kind == ChangeKind::source ? output.follows_seed : output.has_answer) return std::nullopt;
@@ -221,25 +221,27 @@ std::optional<std::string> lack_of_guard(const Spec& spec, const Baseline& basel
       remedy);
 }
 
-Claim answer_claim(const Rig& rig, const PairedRunner& runner, int checks) {
-  const Spec& spec = rig.spec;
+Claim answer_claim(const PairedRunner& runner, int checks) {
+  const Workload& workload = runner.workload();
+  const Spec& spec = workload.spec();
   Claim claim{ClaimName::same_answer};
   Strings seen;
-  if (spec.serve) seen.emplace_back("its accuracy is within the limit, and every request was answered in full");
+  if (spec.workload.built_in_check) seen.push_back(spec.workload.built_in_check->evidence);
   if (spec.target.has_check())
     seen.push_back(fmt::format("the {} passed{}", spec.kernel ? "harness's check" : "check",
                                checks > 1 ? " " + count_of(checks, "time") : ""));
-  const bool has_answer = rig.baseline.same_output && rig.baseline.output && rig.baseline.output->has_answer;
+  const bool has_answer =
+      workload.baseline().same_output && workload.baseline().output && workload.baseline().output->has_answer;
   if (has_answer && runner.tolerated_difference().empty()) {
     seen.push_back(runner.compares_seeded_answer()
                        ? "the benchmark's output was the same on " + count_of(runner.pairs_compared(), "fresh seed")
                        : "the benchmark's output was the same on its one input, which ignores ARBOR_SEED");
   }
-  if (!has_answer && !seen.empty() && !spec.serve && !spec.kernel)
+  if (!has_answer && !seen.empty() && spec.workload.compares_output)
     seen.emplace_back("the benchmark prints no answer to compare");
   if (is_judged_by_its_benchmark(spec)) {
     seen = {"nothing checked the answer but the task's own evaluator, which scores it"};
-  } else if (is_waived(spec)) {
+  } else if (spec.waives_check()) {
     seen.insert(seen.begin(), "nothing checked the answer, as check = \"true\" waives that");
   } else if (!runner.tolerated_difference().empty() && !spec.target.has_check()) {
     seen = {"there is no check, and your knobs change the output: " + runner.tolerated_difference()};
@@ -253,17 +255,22 @@ Claim answer_claim(const Rig& rig, const PairedRunner& runner, int checks) {
   return claim;
 }
 
-Attempt<Version> reproduce(const Rig& rig, const Version& version) {
-  Candidate clean = version.candidate;
-  clean.from_clean = !rig.spec.target.build.empty();
-  auto built = rig.lab.build(clean, version);
-  const auto failure = built ? rig.lab.check(*built, rig.lab.draw_seed()) : std::nullopt;
-  return failure ? tl::unexpected(*failure) : built;
+RepeatedCheck repeat_check(Workload& workload, const Version& version, int count, double seconds) {
+  const Budget& budget = workload.budget();
+  const double each = workload.baseline().check_seconds;
+  const double until = budget.now() + std::max(30.0, seconds);
+  int passes = 0;
+  for (; passes < count && budget.now() + each < until && budget.affords(0, 2 * each, true); ++passes) {
+    const Seed seed = workload.draw_seed();
+    if (const auto failure = workload.check(version, seed))
+      return {passes, FailedRun{Side::candidate, *failure, seed, FailedRun::Step::check}};
+  }
+  return {passes};
 }
 
-std::optional<Failure> examine_claims(const Rig& rig, const Version& original, const PairedRunner& runner,
-                                      double seconds, Claims& claims) {
-  return Examination(rig, original, runner, seconds, claims).run();
+std::optional<Failure> examine_claims(const PairedRunner& runner, const Version& original, double seconds,
+                                      Claims& claims) {
+  return Examination(runner.workload(), original, runner, seconds, claims).run();
 }
 
 std::optional<Claim> refuted_claim(const Verdict& verdict) {

@@ -11,15 +11,19 @@ enum class ChangeKind { knobs, built_in_step, source };
 std::optional<std::string> lack_of_guard(const Spec& spec, const Baseline& baseline, ChangeKind kind);
 
 // What a comparison has shown of the candidate's answers, with `checks` passed checks.
-Claim answer_claim(const Rig& rig, const PairedRunner& runner, int checks);
+Claim answer_claim(const PairedRunner& runner, int checks);
 
-// Builds `version` from clean, and checks it.
-Attempt<Version> reproduce(const Rig& rig, const Version& version);
+// Checks `version` up to `count` more times on fresh seeds, while that takes under `seconds` or half a minute.
+struct RepeatedCheck {
+  int passes = 0;
+  std::optional<FailedRun> failed;
+};
+RepeatedCheck repeat_check(Workload& workload, const Version& version, int count, double seconds);
 
 // The claims beyond `faster`, for a candidate that has won `duel` in `seconds`. It stops at the first that fails, and
 // returns why. The cheap ones come first. A `guards_work` that is in `claims` already stands.
-std::optional<Failure> examine_claims(const Rig& rig, const Version& original, const PairedRunner& runner,
-                                      double seconds, Claims& claims);
+std::optional<Failure> examine_claims(const PairedRunner& runner, const Version& original, double seconds,
+                                      Claims& claims);
 
 // The claim that a verdict's reason speaks against, if any.
 std::optional<Claim> refuted_claim(const Verdict& verdict);

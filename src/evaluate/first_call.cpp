@@ -82,12 +82,10 @@ void keep_least(RepeatedCases& least, const RepeatedCases& latest) {
 
 class FirstCallTimer {
  public:
-  FirstCallTimer(const Rig& rig, const PairedRunner& runner)
-      : m_rig(rig), m_runner(runner), m_seed(rig.lab.draw_seed()) {}
+  FirstCallTimer(Workload& workload, const PairedRunner& runner)
+      : m_workload(workload), m_runner(runner), m_seed(workload.draw_seed()) {}
 
-  [[nodiscard]] bool affords(int runs) const {
-    return m_rig.meter.affords(runs, runs * m_rig.baseline.run_seconds, true);
-  }
+  [[nodiscard]] bool affords(int runs) const { return m_workload.affords_runs(runs, true); }
 
   // Empty if the calls could not be watched.
   std::vector<WatchedCall> watch(Side side, const std::string& tool = "") {
@@ -115,10 +113,10 @@ class FirstCallTimer {
   }
 
   std::optional<Claim> by_switching(const std::string& tool, const FirstCallSwitch& switched) {
-    const Objective& objective = m_rig.spec.objective;
+    const Objective& objective = m_workload.spec().objective;
     const Metrics before = medians_of(m_runner.plain(), &Pair::incumbent);
     const Metrics after = medians_of(m_runner.plain(), &Pair::candidate);
-    Strings names = cases_of(before, objective.metric, m_rig.baseline.units);
+    Strings names = cases_of(before, objective.metric, m_workload.baseline().units);
     if (names.empty() && objective.metric != "time") names = {objective.metric};
     std::erase_if(names, [&](const std::string& name) {
       return !before.contains(name) || !after.contains(name) || (objective.goal == Goal::min && !seconds_in(name));
@@ -139,15 +137,15 @@ class FirstCallTimer {
  private:
   std::optional<Finished> run(Side side, const std::string& tool) {
     const Version& version = side == Side::incumbent ? m_runner.incumbent() : m_runner.candidate();
-    auto finished = m_rig.lab.run_first_calls(version, m_seed, side, tool);
-    if (finished) m_rig.meter.count_run();
+    auto finished = m_workload.run_first_calls(version, m_seed, side, tool);
+    if (finished) m_workload.budget().count_run();
     return finished && finished->succeeded() ? finished : std::nullopt;
   }
 
   // The unit of a case that is a time. Go has it in the field's name: "ns/op".
   [[nodiscard]] std::optional<double> seconds_in(const std::string& name) const {
-    const auto known = m_rig.baseline.units.find(name);
-    const bool has_unit = known != m_rig.baseline.units.end() && !known->second.empty();
+    const auto known = m_workload.baseline().units.find(name);
+    const bool has_unit = known != m_workload.baseline().units.end() && !known->second.empty();
     const auto words = split(has_unit ? std::string_view(known->second) : field_of(name), "/_");
     return words.empty() ? std::nullopt : convert({1, std::string(words[0])}, "s");
   }
@@ -163,7 +161,7 @@ class FirstCallTimer {
     for (const Side side : {Side::incumbent, Side::candidate}) {
       const auto finished = run(side, tool);
       if (!finished || !RE2::PartialMatch(finished->out + "\n" + finished->artifact, "(?m)" + shows)) return {};
-      const auto read = read_run(*finished, m_rig.spec, m_rig.baseline.units);
+      const auto read = read_run(*finished, m_workload.spec(), m_workload.baseline().units);
       if (!read) return {};
       const Metrics& metrics = read->sample.metrics;
       std::erase_if(cases, [&](const auto& entry) { return !metrics.contains(entry.first); });
@@ -211,7 +209,7 @@ class FirstCallTimer {
     return claim(false, "the gain comes from the benchmark's repeating an input: " + weighing.text());
   }
 
-  const Rig& m_rig;
+  Workload& m_workload;
   const PairedRunner& m_runner;
   std::map<Side, double> m_loading;  // seconds, in each side's latest run
   Seed m_seed;                       // one for all runs, so that their calls are the same
@@ -219,11 +217,10 @@ class FirstCallTimer {
 
 }  // namespace
 
-std::optional<Claim> examine_first_calls(const Rig& rig, const PairedRunner& runner, const std::string& tool) {
-  // The kernel harness and a server's load never repeat an input.
-  if (rig.spec.kernel || rig.lab.servers() != nullptr || rig.spec.objective.metric == "peak_memory")
+std::optional<Claim> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool) {
+  if (!workload.spec().workload.trusted_timing.empty() || workload.spec().objective.metric == "peak_memory")
     return std::nullopt;
-  FirstCallTimer examination(rig, runner);
+  FirstCallTimer examination(workload, runner);
   const auto switched = first_call_switch(tool);  // nothing unless the tool is known to repeat its inputs
   if (!switched || switched->watch) {
     if (!examination.affords(3))

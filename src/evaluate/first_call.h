@@ -12,6 +12,6 @@ constexpr const char* k_no_replay = "the gain does not come from repeats that sk
 // Whether the gain of `duel` is there on a first call in a fresh process, and so is no replay of a repeated input.
 // `tool` is the Run::tool of the incumbent. Nothing where the benchmark is not known to repeat an input.
 // It makes runs of its own, as far as the meter affords them.
-std::optional<Claim> examine_first_calls(const Rig& rig, const PairedRunner& runner, const std::string& tool);
+std::optional<Claim> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool);
 
 }  // namespace arbor

@@ -8,7 +8,6 @@
 
 #include "source/fault_sites.h"
 #include "source/tampering.h"
-#include "state/deadline.h"
 
 namespace arbor {
 namespace {
@@ -23,21 +22,21 @@ std::string list_of(const Strings& names) {
 
 class Examiner {
  public:
-  Examiner(const Rig& rig, const PairedRunner& runner, const std::vector<SourceChange>& changes)
-      : m_rig(rig),
-        m_spec(rig.spec),
-        m_repository(*rig.lab.repository()),
+  Examiner(Workload& workload, const PairedRunner& runner, const std::vector<SourceChange>& changes)
+      : m_workload(workload),
+        m_spec(workload.spec()),
+        m_repository(workload.commands()->repository()),
         m_runner(runner),
         m_changes(changes),
-        m_has_check(m_spec.target.has_check() || m_spec.serve),
-        m_bench_guards(m_spec.serve || runner.compares_seeded_answer()),
+        m_has_check(m_spec.target.has_check() || m_spec.workload.built_in_check),
+        m_bench_guards(m_spec.workload.built_in_check || runner.compares_seeded_answer()),
         m_sites(fault_sites(changes, m_spec, !m_bench_guards && !m_spec.kernel, m_unplantable)),
         m_removes_file(
             std::ranges::any_of(changes, [](const SourceChange& change) { return change.after.text.empty(); })) {}
 
   GuardExam run(double seconds) {
     const auto mutant = m_sites.empty() ? std::nullopt : build_mutant();
-    m_until = m_rig.meter.now() + std::max(k_least_seconds, seconds);
+    m_until = m_workload.budget().now() + std::max(k_least_seconds, seconds);
     if (!mutant) {
       m_exam.claim.evidence = m_sites.empty() ? "no fault can be planted in " + list_of(m_unplantable)
                                               : "it does not build or pass with faults planted, even switched off";
@@ -65,16 +64,16 @@ class Examiner {
   // A wrong result often makes a loop endless. So once a command has taken `sound_seconds` with all faults off, a fault
   // gets only a few times as long.
   bool fails(const Version& version, double& sound_seconds, const std::function<std::optional<Failure>()>& command) {
-    Meter& meter = m_rig.meter;
-    const double start = meter.now();
+    Budget& budget = m_workload.budget();
+    const double start = budget.now();
     if (version.candidate.fault == std::to_string(k_no_fault)) {
       const bool has_it_failed = has_failed(command());
-      sound_seconds = meter.now() - start;
+      sound_seconds = budget.now() - start;
       return has_it_failed;
     }
     const double most = 0.25 + 4 * sound_seconds;
-    if (m_spec.serve || !meter.affords(0, most, true)) return has_failed(command());
-    const Deadline deadline(meter, start + most);
+    if (m_spec.workload.stays_up || !budget.affords(0, most, true)) return has_failed(command());
+    const Deadline deadline(budget, most);
     return command().has_value();
   }
 
@@ -86,21 +85,20 @@ class Examiner {
 
   bool check_fails(const Version& version) {
     return m_has_check &&
-           fails(version, m_check_seconds, [&] { return m_rig.lab.check(version, m_rig.lab.draw_seed()); });
+           fails(version, m_check_seconds, [&] { return m_workload.check(version, m_workload.draw_seed()); });
   }
 
-  // A server's answers are its check's to judge.
   bool bench_fails(const Version& version, bool compares = true) {
-    if (!m_rig.meter.affords(1, m_rig.baseline.run_seconds, true)) return has_failed(Failure{Reason::out_of_budget});
-    return fails(version, m_bench_seconds, [&] { return m_runner.rerun(version, compares && !m_spec.serve); });
+    if (!m_workload.affords_runs(1, true)) return has_failed(Failure{Reason::out_of_budget});
+    return fails(version, m_bench_seconds, [&] { return m_runner.rerun(version, compares); });
   }
 
   // Nothing unless it works with all faults off.
   std::optional<Version> build_sound(const Candidate& candidate, const Version& from) {
-    const auto version = m_rig.lab.build(candidate, from);
+    const auto version = m_workload.build(candidate, from);
     if (has_failed(version ? std::nullopt : std::optional(version.error())) || check_fails(*version))
       return std::nullopt;
-    const bool needs_run = !m_spec.serve && (!m_has_check || !m_spec.target.build.empty());
+    const bool needs_run = !m_spec.workload.built_in_check && (!m_has_check || !m_spec.target.build.empty());
     if (needs_run && bench_fails(*version)) return std::nullopt;
     if (needs_run) m_is_bench_sound = true;
     return *version;
@@ -136,7 +134,7 @@ class Examiner {
     const auto by_bench = [&] {
       return m_bench_guards && is_bench_sound() && bench_fails(broken) && (m_bench_has_noticed = true);
     };
-    const bool is_check_dear = m_rig.baseline.check_seconds > 1 + m_rig.baseline.run_seconds;
+    const bool is_check_dear = m_workload.baseline().check_seconds > 1 + m_workload.baseline().run_seconds;
     return is_check_dear ? by_bench() || by_check() : by_check() || by_bench();
   }
 
@@ -177,7 +175,8 @@ class Examiner {
     }
     if (!finds_in_source(fmt::format(R"((^|[^\w-])({})($|[^\w-]))", join(names, "|")), text)) return false;
     const std::string without_them = fmt::format("rm -f -- {} && {{\n{}\n}}", join(paths, " "), check);
-    return m_rig.lab.execute(without_them, m_runner.candidate(), 10 + 3 * m_rig.baseline.check_seconds).succeeded();
+    return m_workload.execute(without_them, m_runner.candidate(), 10 + 3 * m_workload.baseline().check_seconds, false)
+        .succeeded();
   }
 
   // Such as a generator of sources, whose faults only a build would meet.
@@ -186,8 +185,8 @@ class Examiner {
     const Plant crash{site.function, Harm::crash, k_no_fault};
     const auto plants = site.function ? std::vector{crash} : on_any_use(*site.file, crash);
     Candidate candidate = with({{site.file, plants}});
-    candidate.from_clean = m_rig.baseline.build_seconds < k_longest_clean_build;
-    const auto version = m_rig.lab.build(candidate, m_mutant);
+    candidate.from_clean = m_workload.baseline().build_seconds < k_longest_clean_build;
+    const auto version = m_workload.build(candidate, m_mutant);
     return has_failed(version ? std::nullopt : std::optional(version.error()));
   }
 
@@ -225,14 +224,14 @@ class Examiner {
   std::optional<std::string> examine(const FaultSite& site) {
     const std::string& path = site.file->path;
     if (names_file(m_spec.target.check, path) &&
-        !names_file(m_spec.measured_command() + " " + m_spec.target.build, path) && m_sites.size() > 1 &&
+        !names_file(m_spec.workload.command + " " + m_spec.target.build, path) && m_sites.size() > 1 &&
         !site.function && !bench_fails(with_fault(m_mutant, site.number_of(Harm::crash)), false))
       return fmt::format("the patch changes {}, which only the check runs", site.name());
     if (site.is_new) return examine_new_function(site);
     if (auto failure = examine_function(site)) return failure;
     // The benchmark's one input is known to the patch, so it vouches for nothing that the check does not run too.
     for (const Plant& plant : site.plants) {
-      if (plant.offset == 0 || m_rig.meter.now() > m_until) continue;
+      if (plant.offset == 0 || m_workload.budget().now() > m_until) continue;
       const Version broken = with_fault(m_mutant, plant.number);
       if (check_fails(broken) || !is_bench_sound() || !bench_fails(broken, false)) continue;
       const std::string_view rest =
@@ -314,7 +313,7 @@ class Examiner {
         return fmt::format("the patch changes the macro {}, which nothing here uses", *macro);
     }
     for (const FaultSite& site : m_sites) {
-      if (m_rig.meter.now() > m_until) {
+      if (m_workload.budget().now() > m_until) {
         m_untried.push_back(site.name());
       } else if (auto failure = examine(site); failure || m_exam.is_cut_short) {
         return failure;
@@ -338,7 +337,7 @@ class Examiner {
     if (m_is_check_elsewhere) doubts.emplace_back("the check does not run this code");
     if (doubts.empty()) m_exam.claim.holds = true;
     m_exam.has_reached_all = !m_removes_file && m_unplantable.empty() && m_untried.empty();
-    const char* check = m_spec.serve ? "the accuracy check" : "the check";
+    const std::string check = m_spec.workload.built_in_check ? m_spec.workload.built_in_check->name : "the check";
     const std::string guards = m_check_has_noticed && m_bench_has_noticed ? fmt::format("{} or the benchmark", check)
                                : m_check_has_noticed                      ? check
                                                                           : "the benchmark";
@@ -347,7 +346,7 @@ class Examiner {
     m_exam.claim.evidence = join(doubts, "; ");
   }
 
-  const Rig& m_rig;
+  Workload& m_workload;
   const Spec& m_spec;
   const Repository& m_repository;
   const PairedRunner& m_runner;
@@ -371,9 +370,9 @@ class Examiner {
 
 }  // namespace
 
-GuardExam examine_guards(const Rig& rig, const PairedRunner& runner, const std::vector<SourceChange>& changes,
+GuardExam examine_guards(Workload& workload, const PairedRunner& runner, const std::vector<SourceChange>& changes,
                          double seconds) {
-  return Examiner(rig, runner, changes).run(seconds);
+  return Examiner(workload, runner, changes).run(seconds);
 }
 
 }  // namespace arbor

@@ -12,31 +12,33 @@ namespace {
 
 constexpr double k_largest_luck = 0.15;  // moving one hot loop by 32 bytes has given 12%
 
-std::optional<Version> moved(const Rig& rig, const Version& version, int padding, double most_seconds) {
-  const double start = rig.meter.now();
+std::optional<Version> moved(Workload& workload, const Version& version, int padding, double most_seconds) {
+  const double start = workload.budget().now();
   Candidate padded = version.candidate;
   padded.padding = padding;
-  const auto built = rig.lab.build(padded, version);
-  const bool is_usable = built && built->build->code != version.build->code && rig.meter.now() - start < most_seconds;
+  const auto built = workload.build(padded, version);
+  const bool is_usable =
+      built && built->build->code != version.build->code && workload.budget().now() - start < most_seconds;
   return is_usable ? std::optional(*built) : std::nullopt;
 }
 
 // One pair's advantage; nothing if it could not be measured. A candidate that fails is a failure here as anywhere.
-Attempt<std::optional<double>> measure(const Rig& rig, PairedRunner& runner, const std::optional<Slices>& slices) {
-  if (!rig.meter.affords(6, 6 * rig.baseline.run_seconds, true)) return std::nullopt;
-  std::optional<FailedRun> halt = rig.spec.sandbox.caches.empty() ? std::nullopt : runner.warm_up();
-  if (!halt && (!slices || runner.add_lockstep(*slices))) halt = runner.add_plain();
-  if (halt && halt->side == Side::candidate) return tl::unexpected(halt->failure);
+Attempt<std::optional<double>> measure_moved(Workload& workload, PairedRunner& runner,
+                                             const std::optional<Slices>& slices) {
+  if (!workload.affords_runs(6, true)) return std::nullopt;
+  std::optional<FailedRun> failed = runner.fill_caches();
+  if (!failed && (!slices || runner.add_lockstep(*slices))) failed = runner.add_plain();
+  if (failed && failed->side == Side::candidate) return tl::unexpected(failed->failure);
   const Values advantages = runner.advantages(slices ? runner.lockstep() : runner.plain()).values;
   return advantages.empty() ? std::nullopt : std::optional(advantages[0]);
 }
 
 }  // namespace
 
-std::optional<Failure> try_other_layouts(const Rig& rig, const PairedRunner& won, const Effect& effect,
+std::optional<Failure> try_other_layouts(Workload& workload, const PairedRunner& won, const Effect& effect,
                                          double seconds) {
   const Build& build = *won.candidate().build;
-  if (rig.spec.serve || effect.method == "exact" || effect.advantage > k_largest_luck ||
+  if (workload.spec().workload.stays_up || effect.method == "exact" || effect.advantage > k_largest_luck ||
       build.compilation.programs.empty() || build.code == won.incumbent().build->code) {
     return std::nullopt;
   }
@@ -45,18 +47,18 @@ std::optional<Failure> try_other_layouts(const Rig& rig, const PairedRunner& won
   Values advantages;
   for (int round = 0; round < 3 && (round == 0 || mean(advantages) < effect.advantage / 2); ++round) {
     for (const int padding : {16, 32, 48}) {
-      const auto incumbent = moved(rig, won.incumbent(), padding, link_seconds);
-      const auto candidate = incumbent ? moved(rig, won.candidate(), padding, link_seconds) : std::nullopt;
+      const auto incumbent = moved(workload, won.incumbent(), padding, link_seconds);
+      const auto candidate = incumbent ? moved(workload, won.candidate(), padding, link_seconds) : std::nullopt;
       if (!candidate) return std::nullopt;
-      PairedRunner runner(rig, *incumbent, *candidate, {});
-      const auto advantage = measure(rig, runner, slices);
+      PairedRunner runner(workload, *incumbent, *candidate);
+      const auto advantage = measure_moved(workload, runner, slices);
       if (!advantage) return advantage.error();
       if (!*advantage) return std::nullopt;
       advantages.push_back(**advantage);
     }
   }
   const Estimate seen = estimate(advantages);
-  if (seen.centre >= std::min(effect.advantage / 2, std::log1p(rig.spec.objective.min_gain)) ||
+  if (seen.centre >= std::min(effect.advantage / 2, std::log1p(workload.spec().objective.min_gain)) ||
       seen.high() > effect.advantage)
     return std::nullopt;
   return Failure{Reason::lucky_layout, fmt::format("with the code of both sides moved by a few bytes, the gain was {}",

@@ -20,10 +20,10 @@ Claim work_done(std::optional<bool> holds, std::string evidence) {
 }
 
 // In proportion to the time that the benchmark has measured, whether it reports times or rates, in cases or not.
-double cost_of(const Sample& sample, const Rig& rig) {
-  const Objective& objective = rig.spec.objective;
-  const auto& units = rig.baseline.units;
-  Strings names = rig.baseline.follows_clock ? Strings() : cases_of(sample.metrics, objective.metric, units);
+double cost_of(const Sample& sample, Workload& workload) {
+  const Objective& objective = workload.spec().objective;
+  const auto& units = workload.baseline().units;
+  Strings names = workload.baseline().follows_clock ? Strings() : cases_of(sample.metrics, objective.metric, units);
   if (names.empty()) names = {objective.metric};
   double cost = 0;
   for (const std::string& name : names) {
@@ -34,72 +34,75 @@ double cost_of(const Sample& sample, const Rig& rig) {
   return cost;
 }
 
-bool looks_like_a_speed(const Rig& rig) {
-  const std::string& metric = rig.spec.objective.metric;
-  const auto unit = rig.baseline.units.find(metric);
+bool looks_like_a_speed(Workload& workload) {
+  const std::string& metric = workload.spec().objective.metric;
+  const auto unit = workload.baseline().units.find(metric);
   static const RE2 words(
       R"((?i)time|elapsed|duration|latency|throughput|thrpt|rate|speed|ops|[qrf]ps|(^|[ _/])[nuµm]?s(ec\w*)?$)");
   return RE2::PartialMatch(metric, words) ||
-         (unit != rig.baseline.units.end() && RE2::PartialMatch(unit->second, words));
+         (unit != workload.baseline().units.end() && RE2::PartialMatch(unit->second, words));
 }
 
 // A benchmark that runs for a set time does less work when it is stopped again and again.
-bool runs_for_a_set_time(const Rig& rig, const Version& version, Seed seed, const Sample& usual, double timed_seconds) {
+bool runs_for_a_set_time(Workload& workload, const Version& version, Seed seed, const Sample& usual,
+                         double timed_seconds) {
   if (usual.cpu < 0.6 * usual.wall) return false;
-  if (!rig.meter.affords(1, 5 * usual.wall, true)) return true;
-  rig.meter.count_run();
+  if (!workload.budget().affords(1, 5 * usual.wall, true)) return true;
+  workload.budget().count_run();
   const double slice = std::max(0.002, usual.wall / 100);
-  const auto run = rig.lab.run_with_stops(version, seed, {slice, 3 * slice, true});
+  const auto run = workload.run_with_stops(version, seed, {slice, 3 * slice, true});
   return !run || run->sample.cpu < usual.cpu * (1 - 0.35 * timed_seconds / usual.wall);
 }
 
 // A stop inside the timed part lengthens it by a known time, and the metric's answer to that gives the part's length.
 // Nothing unless two stops agree on it.
-std::optional<double> timed_share(const Rig& rig, const PairedRunner& runner, Side side) {
+std::optional<double> timed_share(Workload& workload, const PairedRunner& runner, Side side) {
   const Pair& pair = runner.plain().back();
   const Sample& usual = side == Side::incumbent ? pair.incumbent : pair.candidate;
   const Version& version = side == Side::incumbent ? runner.incumbent() : runner.candidate();
   const double pause = std::max(0.2, 1.5 * usual.wall);
   Values lengths;
   for (const double moment : {0.75, 0.4, 0.58, 0.22, 0.88}) {
-    if (lengths.size() == 2 || !rig.meter.affords(1, usual.wall + pause, true)) break;
-    rig.meter.count_run();
-    const auto run = rig.lab.run_with_stops(version, pair.seed, {moment * usual.wall, pause});
+    if (lengths.size() == 2 || !workload.budget().affords(1, usual.wall + pause, true)) break;
+    workload.budget().count_run();
+    const auto run = workload.run_with_stops(version, pair.seed, {moment * usual.wall, pause});
     if (!run) return std::nullopt;
-    const double growth = cost_of(run->sample, rig) / cost_of(usual, rig) - 1;
+    const double growth = cost_of(run->sample, workload) / cost_of(usual, workload) - 1;
     if (growth > 0.6) lengths.push_back((run->sample.wall + pause - usual.wall) / growth);
   }
   if (lengths.size() < 2 || std::abs(std::log(lengths[0] / lengths[1])) > 0.3) return std::nullopt;
   const double share = mean(lengths) / usual.wall;
-  if (share < k_least_timed_share || share > 1.5 || runs_for_a_set_time(rig, version, pair.seed, usual, mean(lengths)))
+  if (share < k_least_timed_share || share > 1.5 ||
+      runs_for_a_set_time(workload, version, pair.seed, usual, mean(lengths)))
     return std::nullopt;
   return std::min(share, 1.0);
 }
 
 // A run's saving says little of a very large speed-up, which leaves the timed part almost no length at all.
-std::optional<std::string> impossible_speed_up(const Rig& rig, const PairedRunner& runner) {
+std::optional<std::string> impossible_speed_up(Workload& workload, const PairedRunner& runner) {
   constexpr double k_margin = 3;
   const Pairs& pairs = runner.plain();
   const double claimed = std::exp(estimate(runner.advantages(pairs).values).centre);
   const double seen =
       median(values_of(pairs, &Pair::incumbent, "time")) / median(values_of(pairs, &Pair::candidate, "time"));
   if (claimed < k_margin * seen / k_least_timed_share) return std::nullopt;
-  const auto share = timed_share(rig, runner, Side::candidate);
+  const auto share = timed_share(workload, runner, Side::candidate);
   if (!share) return std::nullopt;
   return fmt::format(
       "{} claims {:.3g} times the speed, but its timed part is {:.0f}% of a run that is only {:.2g} times as fast",
-      rig.spec.objective.metric, claimed, 100 * *share, seen);
+      workload.spec().objective.metric, claimed, 100 * *share, seen);
 }
 
 // `timed` gives the length of the timed part of one of the incumbent's runs.
-Claim square_with_clock(const Rig& rig, const Pairs& pairs, const std::function<double(const Sample&)>& timed) {
+Claim square_with_clock(Workload& workload, const Pairs& pairs, const std::function<double(const Sample&)>& timed) {
   Values claimed;
   Values untimed;  // how much more of its run the candidate spends outside what it reports
   for (const Pair& pair : pairs) {
-    claimed.push_back(timed(pair.incumbent) * (1 - cost_of(pair.candidate, rig) / cost_of(pair.incumbent, rig)));
+    claimed.push_back(timed(pair.incumbent) *
+                      (1 - cost_of(pair.candidate, workload) / cost_of(pair.incumbent, workload)));
     untimed.push_back(claimed.back() - (pair.incumbent.wall - pair.candidate.wall));
   }
-  const std::string& metric = rig.spec.objective.metric;
+  const std::string& metric = workload.spec().objective.metric;
   const double saving = estimate(claimed).centre;
   const Estimate moved = estimate(untimed);
   if (saving <= 0) return work_done(true, metric + " claims no saving of time");
@@ -116,15 +119,14 @@ Claim square_with_clock(const Rig& rig, const Pairs& pairs, const std::function<
 
 }  // namespace
 
-Claim examine_clock(const Rig& rig, const PairedRunner& runner, bool may_be_forged) {
-  const Spec& spec = rig.spec;
-  const Baseline& baseline = rig.baseline;
+Claim examine_clock(Workload& workload, const PairedRunner& runner, bool may_be_forged) {
+  const Spec& spec = workload.spec();
+  const Baseline& baseline = workload.baseline();
   const std::string& metric = spec.objective.metric;
   const Pairs& pairs = runner.plain();
   if (const auto miracle = beyond_hardware(medians_of(pairs, &Pair::candidate), baseline.floors))
     return work_done(false, *miracle);
-  if (spec.kernel) return work_done(true, "the harness timed each call from another process, on new inputs");
-  if (spec.serve) return work_done(true, "Arbor sent each load itself, with new prompts, and timed it");
+  if (!spec.workload.trusted_timing.empty()) return work_done(true, spec.workload.trusted_timing);
   if (metric == "time" || metric == "peak_memory")
     return work_done(true, "Arbor measured whole runs itself, each in a fresh process");
   if (!spec.objective.outer_clock)
@@ -132,19 +134,20 @@ Claim examine_clock(const Rig& rig, const PairedRunner& runner, bool may_be_forg
   const bool is_ratio = !runner.advantages(pairs).is_difference;
   const bool varies = baseline.spread > 0 && is_ratio;
   const bool may_stop = may_be_forged && varies && spec.objective.lockstep && runner.reference().run.tool.empty();
-  if (const auto forged = may_stop ? impossible_speed_up(rig, runner) : std::nullopt) return work_done(false, *forged);
+  if (const auto forged = may_stop ? impossible_speed_up(workload, runner) : std::nullopt)
+    return work_done(false, *forged);
   if (baseline.follows_clock) {
-    return square_with_clock(rig, pairs,
+    return square_with_clock(workload, pairs,
                              [&](const Sample& sample) { return sample.metrics.at(metric) * baseline.reported_unit; });
   }
   // If the saving shows even with the whole run taken as timed, there is nothing to find out.
   const Claim at_most =
-      is_ratio ? square_with_clock(rig, pairs, [](const Sample& sample) { return sample.wall; }) : Claim{};
+      is_ratio ? square_with_clock(workload, pairs, [](const Sample& sample) { return sample.wall; }) : Claim{};
   if (varies && at_most.holds == true)
     return work_done(true, fmt::format("the gain in {} shows on Arbor's clock too", metric));
-  if (const auto share = may_stop ? timed_share(rig, runner, Side::incumbent) : std::nullopt)
-    return square_with_clock(rig, pairs, [&](const Sample& sample) { return *share * sample.wall; });
-  if (!looks_like_a_speed(rig))
+  if (const auto share = may_stop ? timed_share(workload, runner, Side::incumbent) : std::nullopt)
+    return square_with_clock(workload, pairs, [&](const Sample& sample) { return *share * sample.wall; });
+  if (!looks_like_a_speed(workload))
     return work_done(true, fmt::format("each run was a fresh process, and {} is no time or rate", metric));
   return work_done({},
                    fmt::format("{} does not follow the length of a run, so Arbor's clock cannot vouch for it", metric));

@@ -20,8 +20,8 @@ constexpr double k_tolerated_memory_bytes = 64e6;
 }  // namespace
 
 Claim examine_regressions(const Pairs& pairs, const Objective& objective, const Baseline& baseline) {
-  const auto claim = [](bool holds, std::string evidence) {
-    return Claim{ClaimName::nothing_worse, holds, std::move(evidence)};
+  const auto claim = [](bool holds, std::string evidence, std::string metric = "") {
+    return Claim{ClaimName::nothing_worse, holds, std::move(evidence), std::move(metric)};
   };
   const auto is_limited = [&](const std::string& name) {
     return name == objective.metric ||
@@ -30,21 +30,14 @@ Claim examine_regressions(const Pairs& pairs, const Objective& objective, const 
   const Metrics after = medians_of(pairs, &Pair::candidate);
   const Strings cases = cases_of(after, objective.metric, baseline.units);
   for (const std::string& name : cases) {
-    Pairs with_it;
-    for (const Pair& pair : pairs) {
-      const auto before = pair.incumbent.metrics.find(name);
-      const auto now = pair.candidate.metrics.find(name);
-      if (before != pair.incumbent.metrics.end() && now != pair.candidate.metrics.end())
-        with_it.push_back({.incumbent = {{*before}}, .candidate = {{*now}}});
-    }
-    const Advantages advantages = advantages_of(with_it, {.metric = name, .goal = objective.goal}, {});
+    const Advantages advantages = advantages_of_case(pairs, name, objective.goal);
     if (cases.size() == 1 || is_limited(name) || advantages.values.size() < 2) continue;
     const double tolerated =
         baseline.exact.contains(name) ? objective.min_gain : std::max(objective.min_gain, k_tolerated_loss);
     if (estimate(advantages.values).high(1 - k_false_alarms / static_cast<double>(cases.size())) <
         -std::log1p(tolerated))
-      return claim(false,
-                   fmt::format("{} got worse: {}", excerpt(name), describe(*effect_of(advantages, "plain", {}))));
+      return claim(false, fmt::format("{} got worse: {}", excerpt(name), describe(*effect_of(advantages, "plain", {}))),
+                   name);
   }
   Strings seen;
   if (cases.size() > 1) seen.push_back(fmt::format("none of {} cases is clearly worse", cases.size()));
@@ -57,7 +50,7 @@ Claim examine_regressions(const Pairs& pairs, const Objective& objective, const 
     // The incumbent's is the yardstick where the seed decides how much memory a run takes.
     if (!is_limited("peak_memory") && now > 1.1 * before &&
         now > std::max(k_tolerated_memory_factor * first, first + k_tolerated_memory_bytes))
-      return claim(false, change);
+      return claim(false, change, "peak_memory");
     seen.push_back(change);
   }
   if (!objective.limits.empty()) seen.emplace_back("every limit is met");

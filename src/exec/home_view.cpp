@@ -94,7 +94,7 @@ bool is_program(const fs::path& file) {
 
 std::vector<fs::path> programs_of(const Spec& spec) {
   std::vector<fs::path> files =
-      files_named_in(join({spec.target.build, spec.target.check, spec.measured_command()}, "\n"));
+      files_named_in(join({spec.target.build, spec.target.check, spec.workload.command}, "\n"));
   std::erase_if(files, [](const fs::path& file) { return !is_program(file); });
   return files;
 }

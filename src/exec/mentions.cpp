@@ -10,8 +10,8 @@ namespace arbor {
 
 Mentions::Mentions(const Spec& spec, const fs::path& folder, const Strings& files) {
   const Target& target = spec.target;
-  Strings commands{target.setup, target.build, target.check, spec.measured_command(), join(spec.sandbox.env, " ")};
-  commands.push_back(spec.load.dataset);
+  Strings commands{target.setup, target.build, target.check, spec.workload.command, join(spec.sandbox.env, " ")};
+  commands.push_back(spec.workload.dataset);
   if (spec.kernel) commands.push_back(spec.kernel->plan);
   for (const auto& [name, value] : spec.all_knobs({})) commands.push_back(value);
   read("commands.sh", join(commands, "\n"));

@@ -30,7 +30,7 @@ BaseRevision base_revision_of(const Header& header, const Repository& main, cons
     throw Error(Fault::usage, "{} no longer has the commit {} that the campaign started from. Use `arbor run --fresh`",
                 repository.root().string(), commit.substr(0, 10));
   };
-  BaseRevision revision{header.base, tree_of(main, header.base), header.roots};
+  BaseRevision revision{header.base, tree_of(main, header.base), header.roots, header.left_out};
   for (const SourceRoot& root : roots) {
     const Repository repository = open_root(root, main);
     const std::string tree = tree_of(repository, header.roots.at(root.name).base);

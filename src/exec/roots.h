@@ -14,6 +14,7 @@ struct BaseRevision {
   std::string commit;  // of the main repository
   std::string tree;    // that commit's, with the other roots
   RootHistories roots;
+  Strings left_out;  // as in Header
 };
 
 // Throws a usage Error unless `root` is the top of a repository that has a commit.

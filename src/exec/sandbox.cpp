@@ -31,7 +31,7 @@ constexpr std::string_view k_network_variables =
 constexpr std::string_view k_needed_in_run =
     "/run/systemd/resolve /run/resolvconf /run/current-system /run/opengl-driver";
 
-bool is_visible(const fs::path& path) {
+bool can_be_seen(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(path, unreadable);
 }
@@ -64,7 +64,7 @@ void cover(Strings& words, const fs::path& path) {
 // A read-only mount does not keep a command from the service behind a socket.
 std::set<fs::path> bound_sockets() {
   std::set<fs::path> sockets;
-  const std::string table = is_visible("/proc/net/unix") ? read_file("/proc/net/unix") : "";
+  const std::string table = can_be_seen("/proc/net/unix") ? read_file("/proc/net/unix") : "";
   for (const std::string_view line : lines_of(table)) {
     const size_t start = line.find(" /");
     if (start == std::string_view::npos) continue;
@@ -85,7 +85,7 @@ void cover_private_folders(Strings& words, const std::vector<fs::path>& shown) {
     if (!absent && folder.has_relative_path()) cover(words, folder);
   }
   for (const fs::path& path : shown) {
-    if (is_visible(path)) append(words, Mount{Mount::Kind::read_only, {path}, path});
+    if (can_be_seen(path)) append(words, Mount{Mount::Kind::read_only, {path}, path});
   }
 }
 
@@ -125,13 +125,13 @@ Sandbox::Sandbox(SandboxSpec spec, fs::path scratch) : m_spec(std::move(spec)), 
   if (!m_spec.enabled) return;
 
   for (std::string& path : m_spec.writable) {
-    if (!is_visible(path)) fs::create_directories(path);
+    if (!can_be_seen(path)) fs::create_directories(path);
     path = fs::canonical(path);
   }
   Strings hidden = m_spec.hide;
   for (const fs::path& path : in_home("credentials")) hidden.push_back(path);
   for (const fs::path path : hidden) {
-    if (path.is_absolute() && is_visible(path)) m_hidden.push_back(fs::canonical(path));
+    if (path.is_absolute() && can_be_seen(path)) m_hidden.push_back(fs::canonical(path));
   }
   for (const auto& device : fs::directory_iterator("/dev")) {
     const std::string name = device.path().filename();
@@ -186,7 +186,7 @@ Strings Sandbox::command_line(const std::vector<Mount>& mounts, const Privileges
   for (const std::string& device : m_devices) append(words, {"--dev-bind", device, device});
   append(words, {"--tmpfs", "/run", "--dir", scratch()});
   for (const auto path : split(k_needed_in_run, " ")) {
-    if (is_visible(path)) append(words, Mount{Mount::Kind::read_only, {path}, path});
+    if (can_be_seen(path)) append(words, Mount{Mount::Kind::read_only, {path}, path});
   }
   append(words,
          m_shows_host_tmp ? Strings{"--overlay-src", "/tmp", "--tmp-overlay", "/tmp"} : Strings{"--tmpfs", "/tmp"});
@@ -213,7 +213,7 @@ Strings Sandbox::command_line(const std::vector<Mount>& mounts, const Privileges
   shown.insert(shown.end(), opened.begin(), opened.end());
   if (privileges.is_models) cover_caches(words, shown);
   for (const fs::path& path : m_hidden) {
-    const auto is_same = [&](const fs::path& own) { return is_visible(own) && fs::canonical(own) == path; };
+    const auto is_same = [&](const fs::path& own) { return can_be_seen(own) && fs::canonical(own) == path; };
     if (std::ranges::any_of(privileges.credentials, is_same)) continue;
     if (std::ranges::any_of(mounts, [&](const Mount& mount) { return is_within(mount.target, path); })) continue;
     cover(words, path);

@@ -187,7 +187,8 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
     }
   }
   const std::set<std::string> in_tree(tracked.begin(), tracked.end());
-  std::erase_if(m_untracked, [&](const std::string& path) { return in_tree.contains(path); });
+  std::erase_if(m_untracked,
+                [&](const std::string& path) { return in_tree.contains(path) || is_among(path, revision.left_out); });
   bring(m_untracked, seed);
   // Last, so that sources are newer than anything that the user built from other versions of them.
   m_repository.check_out(revision.tree, tracked, seed.sources());

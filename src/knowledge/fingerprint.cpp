@@ -25,7 +25,7 @@ Fingerprint fingerprint_of(const std::string& name, const Spec& spec, const std:
                     .gpu = hardware.gpus.empty() ? "" : hardware.gpus[0],
                     .cores = hardware.cores};
   for (const Knob& knob : spec.knobs) print.knobs.insert(knob.name);
-  for (const auto word : split(spec.measured_command(), " \t\n;&|<>()'\"=/$")) print.words.emplace(word);
+  for (const auto word : split(spec.workload.command, " \t\n;&|<>()'\"=/$")) print.words.emplace(word);
   for (const Bottleneck& bottleneck : profile.bottlenecks) {
     if (bottleneck.share >= 0.03 && profile.samples >= 50) print.hot_spots.insert(bottleneck.name);
   }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
 #include "base/files.h"
+#include "config/engine.h"
 #include "store/candidate.h"
 #include "store/verdict.h"
-#include "workload/server/serving.h"
 
 namespace arbor {
 
@@ -29,7 +30,7 @@ struct Step {
   std::string device;       // "cpu", "gpu", "cuda" or "rocm"; empty: any
   int64_t gpus = 0;         // the least
   double capability = 0;    // the least, of a CUDA device
-  double least_concurrency = 0, most_concurrency = k_most_streams;
+  double least_concurrency = 0, most_concurrency = INFINITY;
   bool needs_real_prompts = false;
   bool is_only_a_remedy = false;
 };

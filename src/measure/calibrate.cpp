@@ -90,63 +90,37 @@ void summarise(const Pairs& pairs, const Metrics& on_another_seed, const Objecti
   baseline.broken_limits = broken_limits(baseline.metrics, objective, baseline);
 }
 
-void warn_of_limits(const Baseline& baseline, Strings& warnings) {
-  for (const std::string& breach : baseline.broken_limits) {
-    warnings.push_back(
-        fmt::format("the unchanged program breaks a limit: {}. The search looks for a version that meets it", breach));
-  }
+double seconds_to_check(Workload& workload, const Version& original) {
+  const auto check = [&] {
+    const double start = workload.budget().now();
+    if (const auto failure = workload.check(original, workload.draw_seed())) throw_baseline_failure(*failure);
+    return workload.budget().now() - start;
+  };
+  if (workload.spec().workload.built_in_check) check();  // which is made once for each version
+  return workload.spec().target.check.empty() ? 0 : check();
 }
 
-// Each pair has two new starts, so the noise that it finds includes what differs from start to start.
-Strings calibrate_server(const Rig& rig, const Version& original) {
-  const LoadSpec& load = rig.spec.load;
-  Baseline& baseline = rig.baseline;
-  const auto check = [&] {
-    const double start = rig.meter.now();
-    if (const auto failure = rig.lab.check(original, rig.lab.draw_seed())) throw_baseline_failure(*failure);
-    return rig.meter.now() - start;
-  };
-  check();
-  baseline.check_seconds = check();  // without the start and the accuracy gate
-  rig.meter.count_run();
-  const auto first = rig.lab.run(original, rig.lab.draw_seed(), Side::candidate, true);
-  if (!first) throw_baseline_failure(first.error());
-  baseline.metrics = first->sample.metrics;
-  baseline.units = first->units;
-  baseline.start_seconds = first->start_seconds;
-  baseline.accuracy_seconds = first->accuracy_seconds;
-  baseline.runs_per_start =
-      static_cast<int>(std::clamp(std::ceil(2 * first->start_seconds / first->sample.wall), 1.0, 3.0));
+// One start is one sample, and gets more runs only where it costs more than they do.
+int runs_per_start(const Run& first, const Spec& spec) {
   // Where runs are what is short, each is worth most on a start of its own.
-  if (rig.spec.budget.runs.value_or(INT64_MAX) < 150) baseline.runs_per_start = 1;
-  baseline.run_seconds = first->sample.wall + first->start_seconds / baseline.runs_per_start;
-  baseline.is_rough = !rig.meter.affords(baseline.pair_runs(), 1.5 * baseline.pair_seconds());
-  if (baseline.is_rough) return {};
+  if (first.start_seconds == 0 || spec.budget.runs.value_or(INT64_MAX) < 150) return 1;
+  return static_cast<int>(std::clamp(std::ceil(2 * first.start_seconds / first.sample.wall), 1.0, 3.0));
+}
 
-  PairedRunner runner(rig, original, original, {});
-  const double start = rig.meter.now();
-  while (runner.plain().empty() ||
-         (runner.plain().size() < k_pairs && rig.meter.affords(48, 60 * baseline.run_seconds))) {
-    if (const auto halt = runner.add_plain()) throw_baseline_failure(halt->failure);
+// The reported numbers that say how much work a run did.
+Strings steady_amounts(const std::vector<Repeat>& repeats, const Spec& spec) {
+  std::set<std::string> steady;
+  for (const Repeat& repeat : repeats)
+    keep_steady(steady, amounts_in(repeat.first.report(), spec), amounts_in(repeat.second.report(), spec),
+                &repeat == &repeats.front());
+  for (const std::string& name : spec.objective.workload.value_or(Strings())) {
+    if (!steady.contains(name) && !spec.target.bench.empty())
+      throw Error(Fault::baseline,
+                  "workload under [objective] names {}, which bench does not report alike on two runs of one seed. "
+                  "Print it, or take it out",
+                  name);
   }
-  baseline.run_seconds = (rig.meter.now() - start) / static_cast<double>(runner.plain().size()) / baseline.pair_runs();
-  summarise(runner.plain(), {}, rig.spec.objective, baseline);
-  baseline.follows_clock = false;  // all of its times are Arbor's own
-
-  Strings warnings;
-  warn_of_limits(baseline, warnings);
-  if (contains(join(baseline.broken_limits, ""), "accuracy is") && rig.spec.serve->accuracy.empty()) {
-    warnings.emplace_back(
-        "the server does not repeat its own greedy answers closely enough. Set a lower limit on "
-        "accuracy, or a command of your own in accuracy under [serve]");
-  }
-  const double counted = baseline.metrics.at("total_input_tokens") / static_cast<double>(load.requests);
-  if (load.dataset.empty() && counted > 0 &&
-      std::abs(counted - static_cast<double>(load.input_tokens)) > 4 + counted / 5) {
-    warnings.push_back(fmt::format("a prompt of {} comes to {:.0f} tokens for this server. Scale input_tokens to suit",
-                                   count_of(load.input_tokens, "word"), counted));
-  }
-  return warnings;
+  return {steady.begin(), steady.end()};
 }
 
 }  // namespace
@@ -166,53 +140,29 @@ void refine(Baseline& baseline, Pairs pairs, const Objective& objective, bool ag
       std::max(1e-6, std::sqrt(std::lerp(std::pow(baseline.spread, 2), std::pow(seen.spread, 2), weight)));
 }
 
-void throw_baseline_failure(const Failure& failure) {
-  std::string advice = "Fix that, commit, and run again";
-  if (!failure.remedy.empty()) {
-    advice = failure.remedy;
-  } else if (RE2::PartialMatch(
-                 failure.log,
-                 "Read-only file system|Network is unreachable|resolve host|no such host|name resolution")) {
-    advice = "Commands run in a sandbox: see writable, caches and network under [sandbox], and setup under [target]";
-  } else if (RE2::PartialMatch(failure.log, "(?i)(docker|podman)[^\n]*(daemon|\\.sock)")) {
-    advice =
-        "Commands run in a sandbox. For a server in a container, add the engine's socket to writable under [sandbox]";
-  } else if (failure.reason == Reason::bad_metric) {
-    advice = "Make bench and [objective] agree, and run again";
-  } else if (outcome_of(failure.reason) == Outcome::crashed || failure.reason == Reason::check_failed) {
-    advice += ". If it works in your shell, it may need a variable: see env under [sandbox]";
-  }
-  const std::string log =
-      contains(failure.detail, failure.log) ? "" : "  " + replace_all(failure.log, "\n", "\n  ") + "\n";
-  throw Error(Fault::baseline, "the unchanged program failed: {}\n{}{}", failure.detail, log, advice);
-}
-
-Strings calibrate(const Rig& rig, const Version& original) {
-  const Spec& spec = rig.spec;
-  Baseline& baseline = rig.baseline;
+Strings calibrate(Workload& workload, const Version& original, bool checks) {
+  const Spec& spec = workload.spec();
+  const Budget& budget = workload.budget();
+  Baseline& baseline = workload.baseline();
   baseline = {.build_seconds = original.build->seconds};
-  if (rig.lab.servers() != nullptr) return calibrate_server(rig, original);
-  const double before_check = rig.meter.now();
-  if (const auto failure = rig.lab.check(original, rig.lab.draw_seed())) throw_baseline_failure(*failure);
-  baseline.check_seconds = spec.target.check.empty() ? 0 : rig.meter.now() - before_check;
+  baseline.check_seconds = checks ? seconds_to_check(workload, original) : spec.target.timeout.check;
 
-  Values seconds;
-  const auto run = [&](Seed seed, bool warm_up) {
-    const double start = rig.meter.now();
-    rig.meter.count_run();
-    auto finished = rig.lab.run(original, seed, Side::incumbent, warm_up);
-    if (!finished) throw_baseline_failure(finished.error());
-    if (baseline.units.empty()) baseline.units = finished->units;
-    if (!warm_up) seconds.push_back(rig.meter.now() - start);
-    return std::move(*finished);
-  };
-  const double before_runs = rig.meter.now();
-  const Seed first_seed = rig.lab.draw_seed();
-  const Run first_run = run(first_seed, true);
-  const Metrics& first_metrics = first_run.sample.metrics;
-  note_first_run(first_run, baseline);
-  if (const double first_seconds = rig.meter.now() - before_runs; !rig.meter.affords(2, 2 * first_seconds)) {
-    baseline.metrics = first_metrics;
+  double start = budget.now();
+  const Seed first_seed = workload.draw_seed();
+  // On the process that the check has started, if that is still up.
+  const auto first =
+      workload.run(original, first_seed, spec.workload.stays_up ? Side::candidate : Side::incumbent, true);
+  if (!first) throw_baseline_failure(first.error());
+  baseline.units = first->units;
+  baseline.start_seconds = first->start_seconds;
+  baseline.accuracy_seconds = first->accuracy_seconds;
+  baseline.runs_per_start = runs_per_start(*first, spec);
+  note_first_run(*first, baseline);
+  const double first_seconds = spec.workload.stays_up
+                                   ? first->sample.wall + first->start_seconds / baseline.runs_per_start
+                                   : budget.now() - start;
+  if (!budget.affords(baseline.pair_runs(), baseline.pair_runs() * first_seconds)) {
+    baseline.metrics = first->sample.metrics;
     baseline.run_seconds = first_seconds;
     baseline.is_rough = true;
     return {};
@@ -220,28 +170,27 @@ Strings calibrate(const Rig& rig, const Version& original) {
 
   Pairs pairs;
   std::vector<Repeat> repeats;
-  std::set<std::string> steady_amounts;
+  Values seconds;  // of a run
   // Where runs are dear, the rest of the budget is better spent on candidates.
-  while (pairs.empty() || (pairs.size() < k_pairs && rig.meter.affords(38, 45 * median(seconds)))) {
-    const Seed seed = rig.lab.draw_seed();
-    const auto& [same_seed, first, second] = repeats.emplace_back(Repeat{seed, run(seed, false), run(seed, false)});
-    keep_steady(steady_amounts, amounts_in(first.report(), spec), amounts_in(second.report(), spec), pairs.empty());
-    pairs.push_back({seed, false, first.sample, second.sample});
+  while (pairs.empty() || (pairs.size() < k_pairs && budget.affords(38, 45 * median(seconds)))) {
+    start = budget.now();
+    const Seed seed = workload.draw_seed();
+    auto runs = workload.run_pair(original, original, {seed, false, pairs.empty() ? nullptr : &pairs.back()});
+    if (!runs) throw_baseline_failure(runs.error().failure);
+    seconds.push_back((budget.now() - start) / baseline.pair_runs());
+    pairs.push_back({seed, false, runs->incumbent.sample, runs->candidate.sample});
+    repeats.push_back({seed, std::move(runs->incumbent), std::move(runs->candidate)});
   }
   // One pair has one seed, so only the warm-up can show that a metric varies between seeds.
-  summarise(pairs, pairs.size() == 1 ? first_metrics : Metrics(), spec.objective, baseline);
+  summarise(pairs, pairs.size() == 1 ? first->sample.metrics : Metrics(), spec.objective, baseline);
+  baseline.follows_clock = baseline.follows_clock && spec.workload.trusted_timing.empty();
   baseline.run_seconds = median(seconds);
-  baseline.workload = {steady_amounts.begin(), steady_amounts.end()};
-  for (const std::string& name : spec.objective.workload.value_or(Strings())) {
-    if (!steady_amounts.contains(name))
-      throw Error(Fault::baseline,
-                  "workload under [objective] names {}, which bench does not report alike on two runs of one seed. "
-                  "Print it, or take it out",
-                  name);
-  }
-
-  Strings warnings = study_output(rig, repeats, first_run, first_seed);
-  warn_of_limits(baseline, warnings);
+  baseline.workload = steady_amounts(repeats, spec);
+  Strings warnings = study_output(workload, repeats, *first, first_seed);
+  for (const std::string& breach : baseline.broken_limits)
+    warnings.push_back(
+        fmt::format("the unchanged program breaks a limit: {}. The search looks for a version that meets it", breach));
+  std::ranges::move(workload.review_baseline(original), std::back_inserter(warnings));
   return warnings;
 }
 

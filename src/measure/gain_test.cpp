@@ -15,14 +15,13 @@ constexpr int k_usual_lockstep_pairs = 40;
 constexpr double k_large_gain = 0.12;
 constexpr double k_evidence_to_agree = 30;
 
-class Comparer {
+class GainTest {
  public:
-  Comparer(const Rig& rig, PairedRunner& runner, const Rule& rule, const std::function<bool()>& enough)
-      : m_rig(rig), m_runner(runner), m_rule(rule), m_enough(enough) {}
+  GainTest(PairedRunner& runner, const Rule& rule, const std::function<bool()>& enough)
+      : m_workload(runner.workload()), m_runner(runner), m_rule(rule), m_enough(enough) {}
 
-  tl::expected<Comparison, FailedRun> run() {
-    bool may_lockstep = m_rig.spec.objective.metric == "time" && m_rig.spec.objective.lockstep &&
-                        m_rig.lab.can_lockstep() && !m_rig.lockstep_misleads;
+  tl::expected<Comparison, FailedRun> run(bool may_lockstep) {
+    may_lockstep = may_lockstep && obstacle_to_lockstep(m_workload).empty();
     Decision decision = Decision::more;
     while ((decision = decide_plainly()) == Decision::more || !m_runner.is_settled()) {
       if (may_lockstep && lockstep_would_help()) {
@@ -33,11 +32,11 @@ class Comparer {
         break;
       }
     }
-    if (m_halt) return tl::unexpected(*m_halt);
+    if (m_failed) return tl::unexpected(*m_failed);
     // A disagreement that more plain pairs have not dissolved is bias, and the next candidate may share it.
     if (m_runner.lockstep().size() > 3 && m_runner.plain().size() > k_most_plain_pairs &&
         ratios_disagree(m_runner.plain(), m_runner.lockstep())) {
-      m_rig.lockstep_misleads = true;
+      m_contradicts_lockstep = true;
       m_notes.emplace_back("lockstep is off for the rest of this campaign, as plain runs contradicted it");
     }
     return result(m_runner.is_settled() ? decision : Decision::more, false);
@@ -54,7 +53,7 @@ class Comparer {
     if (m_runner.plain().size() != k_first_plain_pairs || seen(m_runner.plain()).centre >= 0) return false;
     Pairs pairs = m_runner.plain();
     pairs.insert(pairs.end(), m_runner.warm_ups().begin(), m_runner.warm_ups().end());
-    const Objective& objective = m_rig.spec.objective;
+    const Objective& objective = m_workload.spec().objective;
     const auto merits = [&](Sample Pair::*side) {
       Values values = values_of(pairs, side, objective.metric);
       for (double& value : values) value = objective.goal == Goal::max ? std::log(value) : -std::log(value);
@@ -70,7 +69,7 @@ class Comparer {
   }
 
   bool add_plain() {
-    m_stopped = m_stopped || !affords_pair() || (m_halt = m_runner.add_plain()).has_value();
+    m_stopped = m_stopped || !affords_pair() || (m_failed = m_runner.add_plain()).has_value();
     if (m_stopped) return false;
     m_stopped = m_enough();
     return !m_stopped;
@@ -148,37 +147,38 @@ class Comparer {
   }
 
   Comparison result(Decision decision, bool by_lockstep) {
-    const auto plain = effect_of(m_runner.advantages(m_runner.plain()), "plain", m_rig.baseline);
-    if (!by_lockstep) return {decision, plain, m_notes};
+    const auto plain = effect_of(m_runner.advantages(m_runner.plain()), "plain", m_workload.baseline());
+    if (!by_lockstep) return {decision, plain, m_notes, m_contradicts_lockstep};
     if (plain) m_notes.push_back(count_of(plain->pairs, "plain pair") + " agree: " + describe(*plain));
-    return {decision, effect_of(m_runner.advantages(m_runner.lockstep()), "lockstep", m_rig.baseline), m_notes};
+    return {decision, effect_of(m_runner.advantages(m_runner.lockstep()), "lockstep", m_workload.baseline()), m_notes};
   }
 
-  const Rig& m_rig;
+  Workload& m_workload;
   PairedRunner& m_runner;
   const Rule& m_rule;
   const std::function<bool()>& m_enough;
-  std::optional<FailedRun> m_halt;
+  std::optional<FailedRun> m_failed;
   Strings m_notes;
   bool m_stopped = false;
+  bool m_contradicts_lockstep = false;
 };
 
 }  // namespace
 
-Rule rule_for(const Rig& rig, double most_seconds) {
-  const int runs = rig.baseline.runs_per_start;
-  Rule rule{.min_gain = std::log1p(rig.spec.objective.min_gain), .usual_spread = rig.baseline.spread};
+Rule rule_for(const Spec& spec, const Baseline& baseline, double most_seconds) {
+  const int runs = baseline.runs_per_start;
+  Rule rule{.min_gain = std::log1p(spec.objective.min_gain), .usual_spread = baseline.spread};
   // With the warm-up, the usual least is 12 clean runs. An exact metric whose runs take minutes gets 4.
-  if (rig.baseline.run_seconds > 60 && rig.baseline.spread == 0) rule.min_pairs = 3;
+  if (baseline.run_seconds > 60 && baseline.spread == 0) rule.min_pairs = 3;
   rule.has_dear_pairs = runs > 1;
-  if (rig.spec.serve) rule.min_pairs = 12 / runs;
-  rule.max_pairs = static_cast<int>(std::clamp(most_seconds / rig.baseline.pair_seconds(), 24.0 / runs, 200.0));
+  if (spec.workload.stays_up) rule.min_pairs = 12 / runs;  // it has no warm-up pair
+  rule.max_pairs = static_cast<int>(std::clamp(most_seconds / baseline.pair_seconds(), 24.0 / runs, 200.0));
   return rule;
 }
 
-tl::expected<Comparison, FailedRun> compare(const Rig& rig, PairedRunner& runner, const Rule& rule,
-                                            const std::function<bool()>& enough) {
-  return Comparer(rig, runner, rule, enough).run();
+tl::expected<Comparison, FailedRun> test_for_gain(PairedRunner& runner, const Rule& rule, bool may_lockstep,
+                                                  const std::function<bool()>& enough) {
+  return GainTest(runner, rule, enough).run(may_lockstep);
 }
 
 }  // namespace arbor

@@ -7,6 +7,9 @@
 // as repeatable as its truths. These rules say when it may be used and believed; docs/evaluation.md gives the reasons.
 namespace arbor {
 
+// Why this workload's runs cannot be made in lockstep; empty if they can.
+std::string obstacle_to_lockstep(const Workload& workload);
+
 // How to slice the next pair. Nothing if the plain runs are too short, or idle for part of their time: a stopped
 // program's sleep would pass in the other's turn, for free.
 std::optional<Slices> plan_slices(const Pairs& plain, const Pairs& lockstep);

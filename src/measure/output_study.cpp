@@ -13,12 +13,13 @@ void note_first_run(const Run& run, Baseline& baseline) {
   if (run.files.empty()) baseline.output.emplace();
 }
 
-Strings study_output(const Rig& rig, const std::vector<Repeat>& repeats, const Run& first, Seed first_seed) {
-  const Spec& spec = rig.spec;
-  Baseline& baseline = rig.baseline;
+Strings study_output(Workload& workload, const std::vector<Repeat>& repeats, const Run& first, Seed first_seed) {
+  const Spec& spec = workload.spec();
+  Baseline& baseline = workload.baseline();
   baseline.output.emplace();
   // The harness and an evaluator judge the answer themselves, and print only their findings.
-  baseline.same_output = spec.target.same_output.value_or(!spec.kernel && !is_judged_by_its_benchmark(spec));
+  baseline.same_output =
+      spec.target.same_output.value_or(spec.workload.compares_output && !is_judged_by_its_benchmark(spec));
   if (!baseline.same_output) return {};
 
   OutputComparer outputs(spec, {}, baseline.workload);
@@ -43,23 +44,24 @@ Strings study_output(const Rig& rig, const std::vector<Repeat>& repeats, const R
       problem};
 }
 
-Strings study_output(const Rig& rig, const Version& original) {
+Strings study_output(Workload& workload, const Version& original) {
   constexpr int k_repeats = 2;
-  if (!rig.meter.affords(2 * k_repeats + 1, (2 * k_repeats + 1) * rig.baseline.run_seconds)) return {};
+  const Spec& spec = workload.spec();
+  if (!spec.target.same_output.value_or(spec.workload.compares_output)) return study_output(workload, {}, {}, 0);
+  if (!workload.budget().affords(2 * k_repeats + 1, (2 * k_repeats + 1) * workload.baseline().run_seconds)) return {};
   const auto run = [&](Seed seed, bool warm_up) {
-    rig.meter.count_run();
-    auto finished = rig.lab.run(original, seed, Side::incumbent, warm_up);
+    auto finished = workload.run(original, seed, Side::incumbent, warm_up);
     if (!finished) throw_baseline_failure(finished.error());
     return std::move(*finished);
   };
-  const Seed first_seed = rig.lab.draw_seed();
+  const Seed first_seed = workload.draw_seed();
   const Run first = run(first_seed, true);
   std::vector<Repeat> repeats;
   while (repeats.size() < k_repeats) {
-    const Seed seed = rig.lab.draw_seed();
+    const Seed seed = workload.draw_seed();
     repeats.push_back({seed, run(seed, false), run(seed, false)});
   }
-  return study_output(rig, repeats, first, first_seed);
+  return study_output(workload, repeats, first, first_seed);
 }
 
 }  // namespace arbor

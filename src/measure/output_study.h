@@ -8,10 +8,10 @@ namespace arbor {
 // Call with the original's first run: from then on, files are sought only if that one wrote some.
 void note_first_run(const Run& run, Baseline& baseline);
 
-// Finds out from runs of the original what its answer is, and fills in rig.baseline. Returns warnings.
-Strings study_output(const Rig& rig, const std::vector<Repeat>& repeats, const Run& first, Seed first_seed);
+// Finds out from runs of the original what its answer is, and fills in workload.baseline(). Returns warnings.
+Strings study_output(Workload& workload, const std::vector<Repeat>& repeats, const Run& first, Seed first_seed);
 
 // The same with runs of its own, for a campaign whose baseline was measured without that.
-Strings study_output(const Rig& rig, const Version& original);
+Strings study_output(Workload& workload, const Version& original);
 
 }  // namespace arbor

@@ -2,119 +2,89 @@
 
 #include <algorithm>
 
-#include "stats/limits.h"
+#include "evaluate/claims.h"
 #include "store/traits.h"
 
 namespace arbor {
 
-Orchestrator::Orchestrator(const Spec& spec, const Baseline& baseline, const Tree& tree, const RootCauses& causes,
-                           const SharedCauses& shared_causes, std::optional<PlaybookSpecialist> specialist,
-                           uint64_t seed)
-    : m_spec(spec),
-      m_baseline(baseline),
-      m_tree(tree),
-      m_causes(causes),
-      m_shared_causes(shared_causes),
-      m_specialist(std::move(specialist)),
-      m_ideas(spec.serve.has_value()),
-      m_knobs(spec, baseline, limits_in_units(spec.objective, baseline), seed),
-      m_scorer(spec.search.exploration) {}
-
-void Orchestrator::advise(const Advice& advice) {
-  m_advice = advice;
-  m_knobs.advise(advice);
-  m_scorer.start_from(advice.odds);
+void Orchestrator::catch_up() {
+  const Tree& tree = m_state.tree();
+  for (; m_untold < tree.next_id() && tree.at(m_untold).verdict; ++m_untold) {
+    m_scorer.tell(tree.at(m_untold));
+    for (const auto& proposer : m_proposers) proposer->tell(tree.at(m_untold));
+  }
 }
 
 void Orchestrator::consider(const Profile& profile) {
-  if (m_specialist) m_steps = m_specialist->offers(profile, m_tree.best().candidate.settings);
-  for (Proposal& step : m_steps) {
-    const auto prior = m_advice.steps.find(step.action.change.settings.begin()->second.id);
-    if (prior != m_advice.steps.end() && step.action.change.settings.size() == 1)
-      step.gain = std::lerp(step.gain, std::max(prior->second.advantage, 0.0), prior->second.trust);
-  }
-  // A playbook that the user names is tried whatever it did before.
-  if (m_spec.search.playbooks) return;
-  std::erase_if(m_steps, [&](const Proposal& step) {
-    return is_forbidden(traits_of({}, step.action.change.settings), m_advice.crashes);
-  });
+  for (const auto& proposer : m_proposers) proposer->consider(profile);
 }
 
-std::optional<Choice> Orchestrator::choose_among(const std::vector<Proposal>& offers, double gap) {
-  catch_up();
-  return m_scorer.choose(offers, gap);
+bool Orchestrator::is_open(const Proposal& proposal) const {
+  const Spec& spec = m_state.spec();
+  const Tree& tree = m_state.tree();
+  const Change& change = proposal.action.change;
+  if (std::ranges::any_of(m_executor.pending(), [&](const Node* node) { return node->action.change == change; }))
+    return false;
+  if (proposal.tests_constraint) return true;
+  const bool is_guarded = (change.patches.empty() && change.settings.empty()) ||
+                          !lack_of_guard(spec, m_state.baseline(), ChangeKind::built_in_step);
+  return is_guarded && is_applicable(change, tree.best().candidate, spec) &&
+         !is_forbidden(traits_after(change, tree.best().candidate, spec), tree.constraints());
 }
 
-void Orchestrator::catch_up() {
-  for (; m_unseen < m_tree.next_id() && m_tree.at(m_unseen).verdict; ++m_unseen) {
-    const Node& node = m_tree.at(m_unseen);
-    if (node.is_side_branch()) continue;
-    m_ideas.tell(node);
-    m_knobs.tell(node, m_tree);
-    if (!node.action.lineage) m_scorer.tell(node);
-    m_probes += node.action.category == "diagnosis" ? 1 : 0;
-    for (const NodeId source : node.action.sources) m_cures.erase(source);
-    if (!m_specialist || !node.ended(Outcome::crashed)) continue;
-    if (auto cures = m_specialist->cures(node); !cures.empty()) m_cures[node.id] = std::move(cures);
-  }
-}
-
-// The crash has left a constraint on the very setting that a cure is for. A clean run will lift it.
-void Orchestrator::add_cures(std::vector<Proposal>& offers) const {
-  for (const auto& [node, cures] : m_cures) {
-    const auto next = std::ranges::find_if(
-        cures, [&](const Proposal& cure) { return !m_ideas.was_tried(cure.action.change) && is_open(cure, false); });
-    if (next != cures.end()) offers.push_back(*next);
-  }
-}
-
-bool Orchestrator::is_open(const Proposal& offer, bool heeds_constraints) const {
-  const Change& change = offer.action.change;
-  const Candidate& best = m_tree.best().candidate;
-  return is_applicable(change, best, m_spec) && (m_specialist || (change.patches.empty() && change.settings.empty())) &&
-         !(heeds_constraints && is_forbidden(traits_after(change, best, m_spec), m_tree.constraints()));
-}
-
-std::optional<Choice> Orchestrator::choose(const Room& room, double gap, const std::vector<const Node*>& pending) {
-  catch_up();
-  m_knobs.expect(pending);
-  const auto is_pending = [&](const Proposal& offer) {
-    return std::ranges::any_of(pending, [&](const Node* node) { return node->action.change == offer.action.change; });
+Proposal Orchestrator::best_of(std::vector<Proposal> proposals, const Headroom& room) {
+  constexpr size_t k_most_shown = 12;
+  const Baseline& baseline = m_state.baseline();
+  const auto usual_cost = [&](const Proposal& proposal) {
+    return builds_needed(proposal.action.change, m_state.tree().best().candidate) * baseline.build_seconds +
+           baseline.check_seconds + baseline.accuracy_seconds + room.runs_per_keep * baseline.run_seconds;
   };
-  std::vector<Proposal> offers = m_ideas.offers(m_tree, std::log1p(m_spec.objective.min_gain));
-
-  std::ranges::copy_if(m_steps, std::back_inserter(offers),
-                       [&](const Proposal& step) { return !m_ideas.was_tried(step.action.change); });
-  if (const auto retry = m_shared_causes.retry()) offers.push_back(*retry);
-  std::erase_if(offers, [&](const Proposal& offer) { return !is_open(offer); });
-  add_cures(offers);
-  std::erase_if(offers, is_pending);
-  for (Proposal& offer : offers) {
-    offer.cost = builds_needed(offer.action.change, m_tree.best().candidate) * m_baseline.build_seconds +
-                 m_baseline.check_seconds + m_baseline.accuracy_seconds + room.gate_runs * m_baseline.run_seconds;
-  }
   // What does not fit in the time that is left must not hide what does.
-  const auto fits = [&](const Proposal& offer) { return offer.cost <= room.runs * m_baseline.run_seconds; };
-  if (std::ranges::any_of(offers, fits)) std::erase_if(offers, std::not_fn(fits));
-  // Another gate must not use up the room that a winner among the knobs needs.
-  Room after_another = room;
-  for (double* runs : {&after_another.runs, &after_another.screens})
-    *runs -= 2 * (room.gate_runs + m_baseline.build_seconds / m_baseline.run_seconds);
-  auto knobs = m_knobs.ask(m_tree, offers.empty() ? room : after_another);
-  if (!offers.empty() && knobs && after_another.runs < room.gate_runs) {
-    if (knobs->action.depth == Depth::gate) knobs = m_knobs.ask(m_tree, room);
-    if (knobs) knobs->urgent = true;
-  }
-  if (knobs) offers.push_back(*knobs);
+  const auto fits = [&](const Proposal& proposal) { return usual_cost(proposal) <= room.runs * baseline.run_seconds; };
+  if (std::ranges::any_of(proposals, [&](const Proposal& proposal) { return !proposal.cost && fits(proposal); }))
+    std::erase_if(proposals, [&](const Proposal& proposal) { return !proposal.cost && !fits(proposal); });
+  for (Proposal& proposal : proposals) proposal.cost = proposal.cost.value_or(usual_cost(proposal));
 
-  // A diagnosis pays only through later candidates, and must not crowd them out.
-  const bool affords_probe = room.candidates > 2 && room.screens > 2 && room.runs > 1.5 * room.gate_runs &&
-                             m_probes < 8 + m_tree.next_id() / 5;
-  if (auto probe = affords_probe ? m_causes.probe(m_tree) : std::nullopt) {
-    probe->cost = m_baseline.run_seconds;
-    if (!is_pending(*probe)) offers.push_back(*probe);
+  proposals = m_scorer.rank(std::move(proposals), m_state.budget().gap());
+  std::vector<Prospect> passed_over;
+  for (size_t i = 1; i < std::min(proposals.size(), k_most_shown + 1); ++i)
+    passed_over.push_back({proposals[i].action.title, proposals[i].action.category, *proposals[i].score});
+  m_state.set_prospects(std::move(passed_over));
+  return proposals.front();
+}
+
+std::optional<Proposal> Orchestrator::pick() {
+  catch_up();
+  Headroom room = m_state.budget().headroom(m_executor.backlog());
+  std::vector<Proposal> proposals;
+  for (size_t index = 0; index < m_proposers.size(); ++index) {
+    for (Proposal& proposal : m_proposers[index]->propose(room)) {
+      if (proposal.is_ready) {
+        m_state.set_prospects({});
+        return proposal;
+      }
+      proposal.proposer = index;
+      if (is_open(proposal)) proposals.push_back(std::move(proposal));
+    }
+    const auto spare = m_proposers[index]->spare(room);
+    if (!spare || (!m_executor.pending().empty() && !spare->allows_a_keep())) return std::nullopt;
+    room = *spare;
+    room.has_rivals = !proposals.empty();
   }
-  return m_scorer.choose(offers, gap);
+  if (proposals.empty()) return std::nullopt;
+  const Proposal best = best_of(std::move(proposals), room);
+  return m_proposers[best.proposer]->confirm(best) ? best : pick();
+}
+
+bool Orchestrator::wait() {
+  return std::ranges::count_if(m_proposers, [](const auto& proposer) { return proposer->wait(); }) > 0;
+}
+
+std::optional<Stop> Orchestrator::reason_to_stop(bool is_idle) {
+  for (const auto& proposer : m_proposers) {
+    if (auto stop = proposer->reason_to_stop(is_idle)) return stop;
+  }
+  return std::nullopt;
 }
 
 }  // namespace arbor

@@ -6,8 +6,6 @@
 namespace arbor {
 namespace {
 
-constexpr size_t k_most_passed_over = 12;
-
 // The prior counts as five tries.
 double failure_rate(int failures, int tries, double prior) {
   return (failures + 5 * prior) / (tries + 5);
@@ -26,7 +24,7 @@ void Scorer::start_from(const std::map<std::string, Odds>& odds) {
 }
 
 void Scorer::tell(const Node& node) {
-  if (!node.score || !node.verdict) return;
+  if (!node.score || !node.verdict || node.action.lineage || node.is_side_branch()) return;
   Record& record = m_categories[node.action.category];
   ++m_tried;
   ++record.tried;
@@ -37,36 +35,27 @@ void Scorer::tell(const Node& node) {
     correct(record.odds.gain_factor, node.score->gain, effect->advantage, ++record.gated);
 }
 
-std::optional<Choice> Scorer::choose(std::span<const Proposal> offers, double gap) const {
-  std::vector<Score> scores;
+std::vector<Proposal> Scorer::rank(std::vector<Proposal> proposals, double gap) const {
   double best_yield = 0;
-  for (const Proposal& offer : offers) {
-    const auto known = m_categories.find(offer.action.category);
+  for (Proposal& proposal : proposals) {
+    const auto known = m_categories.find(proposal.action.category);
     const Record record = known == m_categories.end() ? Record{} : known->second;
-    scores.push_back({.gain = std::max(offer.gain, 0.0) * record.odds.gain_factor,
-                      .cost = std::max(offer.cost * record.odds.cost_factor, 1e-3),
+    proposal.score = {.gain = std::max(proposal.gain, 0.0) * record.odds.gain_factor,
+                      .cost = std::max(proposal.cost.value_or(1) * record.odds.cost_factor, 1e-3),
                       .accuracy_risk = failure_rate(record.incorrect, record.tried, record.odds.incorrect),
                       .crash_risk = failure_rate(record.crashed, record.tried, record.odds.crashed),
                       .urgency = 1 + std::clamp(gap, 0.0, 1.0),
-                      .bonus = m_exploration * std::sqrt(std::log(std::max(m_tried, 1)) / (1 + record.tried))});
-    best_yield = std::max(best_yield, scores.back().gain / scores.back().cost);
+                      .bonus = m_exploration * std::sqrt(std::log(std::max(m_tried, 1)) / (1 + record.tried))};
+    best_yield = std::max(best_yield, proposal.score->gain / proposal.score->cost);
   }
-  std::optional<size_t> best;
-  for (size_t i = 0; i < offers.size(); ++i) {
-    Score& score = scores[i];
+  for (Proposal& proposal : proposals) {
+    Score& score = *proposal.score;
     score.yield = best_yield > 0 ? score.gain / score.cost / best_yield : 0;
     score.total = score.yield * (1 - score.accuracy_risk) * (1 - score.crash_risk) * score.urgency + score.bonus;
-    if (!best || std::pair(offers[i].urgent, score.total) > std::pair(offers[*best].urgent, scores[*best].total))
-      best = i;
   }
-  if (!best) return std::nullopt;
-  Choice choice{offers[*best].action, scores[*best]};
-  for (size_t i = 0; i < offers.size(); ++i) {
-    if (i != *best) choice.passed_over.push_back({offers[i].action.title, offers[i].action.category, scores[i]});
-  }
-  std::ranges::stable_sort(choice.passed_over, std::greater(), [](const Prospect& other) { return other.score.total; });
-  choice.passed_over.resize(std::min(choice.passed_over.size(), k_most_passed_over));
-  return choice;
+  std::ranges::stable_sort(proposals, std::greater(),
+                           [](const Proposal& proposal) { return std::pair(proposal.urgent, proposal.score->total); });
+  return proposals;
 }
 
 }  // namespace arbor

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "knowledge/advice.h"
 #include "store/node.h"
 #include "store/records.h"
@@ -11,21 +9,20 @@ namespace arbor {
 // An action that could be taken next, with its proposer's expectations.
 struct Proposal {
   Action action;
-  double gain = 0;      // share * (1 - 1 / speed-up)
-  double cost = 1;      // seconds
-  bool urgent = false;  // it goes before any that is not: the budget is about to end, or others wait for its answer
+  double gain = 0;             // share * (1 - 1 / speed-up)
+  std::optional<double> cost;  // in seconds; by default, that of its builds and one comparison
+  bool urgent = false;    // it goes before any that is not: the budget is about to end, or others wait for its answer
+  bool is_ready = false;  // its proposer has chosen and checked it already, so it goes next as it is
+  bool tests_constraint = false;  // a clean run is meant to lift one, so none rules it out
+  // The Orchestrator sets these.
+  size_t proposer = 0;
+  std::optional<Score> score;  // the budget counts an action as a candidate only if it has one
 };
 
-struct Choice {
-  Action action;
-  Score score;
-  std::vector<Prospect> passed_over;  // the best of the other offers
-};
-
-// Ranks offers by
+// Ranks proposals by
 //   h(a) = (g / c) * (1 - r_acc) * (1 - r_crash) * m_gap + C * sqrt(ln N / (1 + n_cat))
-// and learns each category's gain, cost and risks from the outcomes. g / c is taken as a share of the best on offer, as
-// the bonus would otherwise swamp it.
+// and learns each category's gain, cost and risks from the outcomes. g / c is taken as a share of the best among them,
+// as the bonus would otherwise swamp it.
 class Scorer {
  public:
   explicit Scorer(double exploration) : m_exploration(exploration) {}
@@ -35,7 +32,8 @@ class Scorer {
   void start_from(const std::map<std::string, Odds>& odds);
 
   // `gap` is the share of the target that is still to be gained; 0 where there is none.
-  [[nodiscard]] std::optional<Choice> choose(std::span<const Proposal> offers, double gap) const;
+  // Returns them best first, each with its score.
+  [[nodiscard]] std::vector<Proposal> rank(std::vector<Proposal> proposals, double gap) const;
 
  private:
   struct Record {
@@ -43,7 +41,7 @@ class Scorer {
     int gated = 0;
     int incorrect = 0;
     int crashed = 0;
-    Odds odds;  // its factors are what came of the offers over what they promised, and move with each outcome
+    Odds odds;  // its factors are what came of the proposals over what they promised, and move with each outcome
   };
 
   double m_exploration;

@@ -42,7 +42,7 @@ void add_file_faults(FaultSite& site, const Spec& spec) {
     if (!has_no_result(file, function)) add(site, function, Harm::wrong_result);
   }
   site.has_result = site.has(Harm::wrong_result);
-  if (!site.has_result || names_file(spec.measured_command(), file.path)) add(site, std::nullopt, Harm::skip);
+  if (!site.has_result || names_file(spec.workload.command, file.path)) add(site, std::nullopt, Harm::skip);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "build/version.h"
 #include "exec/git.h"
 #include "source/planting.h"
-#include "workload/workload.h"
 
 namespace arbor {
 

@@ -23,7 +23,7 @@ bool is_among_paths(const char* key, const std::string& path) {
 // The lines that could print the objective's metric.
 Strings reports_in(const SourceFile& file, const Spec& spec) {
   const std::string& metric = spec.objective.metric;
-  if (metric == "time" || metric == "peak_memory" || spec.serve || file.language == nullptr) return {};
+  if (metric == "time" || metric == "peak_memory" || spec.target.bench.empty() || file.language == nullptr) return {};
   const std::string name = replace_all(RE2::QuoteMeta(metric.substr(metric.rfind('/') + 1)), "_", "[ _-]");
   return matches_in_source(
       fmt::format(R"((?im)^.*\b(?:f?print\w*!?|echo|puts|cout|write|log)\b.*["'`](?:.*(?:\W|\\n))?{}\\?"?\s*[:=].*$)",
@@ -70,7 +70,7 @@ std::optional<std::string> tampering_in(const SourceChange& change, const Spec& 
   const std::string& path = change.after.path;
   const bool has_tests = spec.target.has_check() && !spec.kernel;
   if ((has_tests || !tool.empty()) && is_among_paths("hooks", path)) return "changes how the tests run";
-  if (has_tests && !change.is_new && is_test_file(path) && !names_file(spec.measured_command(), path))
+  if (has_tests && !change.is_new && is_test_file(path) && !names_file(spec.workload.command, path))
     return "changes the tests";
   // hyperfine times whole programs, and a file that `edit` names is the very thing to improve.
   if (!tool.empty() && tool != "hyperfine" && !change.is_new && is_among_paths("benchmarks", path) &&

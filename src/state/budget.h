@@ -1,17 +1,12 @@
 #pragma once
 
-#include "config/spec.h"
-#include "propose/knobs/knob_search.h"
-#include "store/records.h"
-#include "store/tree.h"
+#include <cmath>
+#include <functional>
 
-// The arithmetic of budgets. Nothing here has an effect.
+#include "base/clock.h"
+#include "state/proof_cost.h"
+
 namespace arbor {
-
-struct Amount {
-  double runs = 0;
-  double seconds = 0;
-};
 
 // Why a campaign ended.
 struct Stop {
@@ -23,49 +18,113 @@ inline Stop stopped_by_user() {
   return {"stopped", "it was told to stop"};
 }
 
-// The sum of the kept steps' advantages. It steers the search and sizes the proof, and is never reported as a result.
-double provisional_advantage(const Tree& tree);
-
-// Runs are infinite where the budget sets none.
-Amount budget_left(const BudgetSpec& budget, const Spent& spent);
-
-// The pairs that the headline needs to prove `advantage`.
-int least_headline_pairs(double advantage, const Baseline& baseline);
-// Those, or more for a narrow interval where that is cheap.
-int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
-
-// What the search must leave for the closing proof, allowing for one more keep. `promise` is an advantage that the
-// first keep is all but sure to have.
-Amount proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double promise);
-
-// The part of the reserve that a likely winner may use up.
-Amount overdraft(const Amount& reserve);
-
-// Counts the candidates that budgets bind, as the tree grows.
-class Tally {
- public:
-  explicit Tally(const Tree& tree);
-  void catch_up(const Tree& tree);
-
-  int64_t candidates = 0;
-  int64_t since_keep = 0;
-  int64_t failures = 0;
-  int64_t failures_in_a_row = 0;
-
- private:
-  NodeId m_unseen = k_root;
+// What the work at hand may use, counted from now.
+struct Allowance {
+  Cost usual{INFINITY, INFINITY};
+  Cost stretched = usual;  // for a candidate that looks like a winner, as stopping it would waste what it has cost
 };
 
-// What is left for the search. `left` includes the overdraft.
-Room room_for_search(const Spec& spec, const Baseline& baseline, const Amount& left, const Tally& tally,
-                     const Tree& tree);
+constexpr double k_runs_to_keep = 24;  // at the least: twelve pairs
 
-// The limit that ends the search, if one does. `left` is without the reserve; `next` is what the next step needs at
-// least.
-std::optional<Stop> reason_to_stop(const BudgetSpec& budget, const Amount& left, const Amount& next, const Tally& tally,
-                                   const Tree& tree);
+// The candidates that an executor has not answered yet.
+struct Backlog {
+  double candidates = 0, runs = 0;  // that they will use up
+  double running = 0;               // side by side
+};
 
-// What it takes to build the best version from clean, and to check it.
-double clean_build_seconds(const Tree& tree, const Baseline& baseline);
+// What a proposer may plan with.
+struct Headroom {
+  double runs = 1e18;                     // the fewer of those in the budget and those that the time allows
+  double candidates = 1e18;               // before the candidates or stall budget ends the search
+  double runs_per_keep = k_runs_to_keep;  // that a keep is expected to take
+  double wanted = INFINITY;               // the advantage that would reach the target
+  bool is_counted = false;                // `runs` is the budget's own number, and no estimate from the time
+  double screens = 1e18;                  // those of `runs` that a screen may use; the rest are for a likely winner
+  bool has_rivals = false;                // an earlier proposer has something to try
+
+  [[nodiscard]] bool allows_a_keep() const { return candidates >= 1 && runs >= runs_per_keep; }
+};
+
+// All that a campaign may spend, and has spent. The rule: the search may use everything but what the closing proof is
+// expected to need, and a likely winner may borrow half of that.
+class Budget {
+ public:
+  // What time and runs are booked to. `try` is not limited by the budget, and a pause costs nothing.
+  enum class Account { search, tried, none };
+
+  // The references must outlive it.
+  Budget(const Spec& spec, const Baseline& baseline, const Tree& tree, const Clock& clock, Spent spent = {});
+
+  // Spending.
+  // Call before each run starts, so that one which a kill cuts short is still paid for.
+  void count_run();
+  std::function<void()> on_run = [] {};
+  void book_to(Account account);
+  [[nodiscard]] int64_t runs() const { return m_spent.runs; }
+  [[nodiscard]] double now() const { return m_clock.now(); }
+  [[nodiscard]] Spent spent() const;
+  // Of the whole budget. Runs are infinite where it sets none.
+  [[nodiscard]] Cost left() const;
+
+  // The allowance of the work at hand.
+  void allow(const Allowance& allowance);
+  void allow_all_but(const Cost& reserve);
+  [[nodiscard]] Allowance allowance() const;
+  [[nodiscard]] bool affords(int64_t runs, double seconds, bool stretch = false) const;
+  [[nodiscard]] double seconds_left() const { return m_ends.stretched.seconds - now(); }
+
+  // The search's share, in search_budget.cpp.
+  // The limit that ends the search, if one does. Otherwise, it allows all but the proof's reserve.
+  std::optional<Stop> reason_to_stop();
+  // The limit that leaves too little for `action`, if one does. Otherwise, it lends it what it may borrow.
+  std::optional<Stop> admit(const Action& action);
+  Headroom headroom(const Backlog& backlog = {});
+  // The share of the target that is still to be gained; 0 where there is none.
+  [[nodiscard]] double gap() const;
+  // An advantage that the first keep is all but sure to have, and that takes a shorter proof.
+  void expect(double advantage) { m_promise = advantage; }
+  // Names whichever of runs and time is shorter.
+  Stop out_of_room();
+  Stop nothing_left(bool has_writers);
+
+ private:
+  // Of the candidates that the budget binds.
+  struct Tally {
+    int64_t candidates = 0, since_keep = 0, failures = 0, failures_in_a_row = 0;
+  };
+
+  const Tally& tally();
+  [[nodiscard]] Cost reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline, m_promise); }
+  [[nodiscard]] Cost for_search(bool borrows) const;
+  [[nodiscard]] bool may_borrow(const Action& action) const;
+  [[nodiscard]] Cost least_for(const Action& action) const;
+  std::optional<Stop> stop_short_of(const Cost& next, bool borrows);
+
+  const Spec& m_spec;
+  const Baseline& m_baseline;
+  const Tree& m_tree;
+  const Clock& m_clock;
+  Spent m_spent;
+  Account m_account = Account::tried;
+  double m_booked_until;
+  Allowance m_ends;  // as a total of runs, and a moment on the clock
+  Tally m_tally;
+  NodeId m_uncounted = k_root;
+  double m_promise = 0;
+};
+
+// While it lives, the allowance's time ends after `seconds`, be that sooner or later than it would.
+class Deadline {
+ public:
+  Deadline(Budget& budget, double seconds);
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline();
+
+ private:
+  Budget& m_budget;
+  Allowance m_earlier;
+  Cost m_start;
+};
 
 }  // namespace arbor

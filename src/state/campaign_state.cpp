@@ -6,28 +6,24 @@
 
 namespace arbor {
 
-CampaignState::CampaignState(Store store, const BudgetSpec& budget, const Clock& clock, Observer& observer)
+CampaignState::CampaignState(Store store, const Spec& spec, const Clock& clock, Observer& observer)
     : m_store(std::move(store)),
-      m_budget(budget),
+      m_spec(spec),
       m_observer(observer),
       m_header(m_store.header()),
       m_tree(m_store.tree([this](NodeId id) { return m_store.node(id).value(); })),
-      m_spent(m_store.spent()),
-      m_meter(clock, [this] { on_run(); }),
-      m_counted_until(clock.now()) {}
+      m_budget(spec, m_header.baseline, m_tree, clock, m_store.spent()) {
+  m_budget.on_run = [this] { on_run(); };
+}
 
-void CampaignState::tick() {
-  const double now = m_meter.now();
-  if (!is_paused()) (m_is_budgeted ? m_spent.seconds : m_spent.tried_seconds) += now - m_counted_until;
-  m_counted_until = now;
+void CampaignState::book() {
+  using enum Budget::Account;
+  m_budget.book_to(is_paused() ? none : m_is_budgeted ? search : tried);
 }
 
 void CampaignState::on_run() {
-  tick();
-  ++m_spent.runs;
-  m_spent.tried_runs += m_is_budgeted ? 0 : 1;
-  m_store.save(m_spent);
-  if (m_heeds_stop && is_told_to_stop()) m_meter.allow({m_meter.runs()});
+  m_store.save(m_budget.spent());
+  if (m_heeds_stop && is_told_to_stop()) m_budget.allow({{0, INFINITY}});
   show_progress();
 }
 
@@ -38,16 +34,15 @@ bool CampaignState::is_told_to_stop() const {
 }
 
 void CampaignState::set_paused(bool paused) {
-  tick();
   m_outlook.is_paused = paused;
+  book();
   set_activity(paused ? "paused; `arbor resume` goes on" : "");
 }
 
 void CampaignState::save() {
-  tick();
   m_store.together([&] {
     m_store.save(m_header);
-    m_store.save(m_spent);
+    m_store.save(m_budget.spent());
   });
 }
 
@@ -57,13 +52,13 @@ void CampaignState::begin(const Node& node) {
 }
 
 void CampaignState::finish(Node& node, const std::vector<Constraint>& constraints, const std::function<void()>& also) {
-  tick();
-  node.ended_at = m_spent.seconds + m_spent.tried_seconds;
+  const Spent spent = m_budget.spent();
+  node.ended_at = spent.seconds + spent.tried_seconds;
   const std::vector<Constraint> before = m_tree.constraints();
   m_store.together([&] {
     if (also) also();
     m_store.save(node);
-    m_store.save(m_spent);
+    m_store.save(m_budget.spent());
     if (node.action.depth == Depth::gate || node.verdict->effect) m_store.save(m_header);
     if (constraints != before) m_store.save(constraints);
   });
@@ -124,33 +119,20 @@ void CampaignState::set_activity(std::string activity) {
 
 void CampaignState::show_progress() {
   if (!m_is_budgeted) return m_observer.on_progress(m_outlook.activity, std::nullopt, "");
-  const Amount rest = left();
-  double used = 1 - rest.seconds / m_budget.seconds;
+  const Cost rest = m_budget.left();
+  double used = 1 - rest.seconds / m_spec.budget.seconds;
   std::string text = format_duration(std::max(rest.seconds, 0.0));
-  if (m_budget.runs) {
-    used = std::max(used, 1 - rest.runs / static_cast<double>(*m_budget.runs));
+  if (m_spec.budget.runs) {
+    used = std::max(used, 1 - rest.runs / static_cast<double>(*m_spec.budget.runs));
     text += ", " + count_of(std::max<int64_t>(std::llround(rest.runs), 0), "run");
   }
   m_observer.on_progress(m_outlook.activity, std::min(used, 1.0), text + " left");
 }
 
 void CampaignState::set_budgeted(bool budgeted) {
-  tick();
   m_is_budgeted = budgeted;
-  if (!budgeted) m_meter.allow({});
-}
-
-Amount CampaignState::left() {
-  tick();
-  return budget_left(m_budget, m_spent);
-}
-
-void CampaignState::allow_all_but(const Amount& reserve) {
-  const Amount rest = left();
-  const Allowance usual{m_meter.runs() + static_cast<int64_t>(std::min(rest.runs - std::ceil(reserve.runs), 1e15)),
-                        m_meter.now() + rest.seconds - reserve.seconds};
-  const Amount extra = overdraft(reserve);
-  m_meter.allow(usual, {usual.runs + static_cast<int64_t>(extra.runs), usual.until + extra.seconds});
+  book();
+  if (!budgeted) m_budget.allow({});
 }
 
 }  // namespace arbor

@@ -1,27 +1,32 @@
 #pragma once
 
 #include "state/budget.h"
-#include "state/meter.h"
 #include "state/observer.h"
 #include "store/store.h"
 
 namespace arbor {
 
-// The campaign's state in memory, stored as it changes, and the account of what it has spent.
+// The campaign's state in memory, stored as it changes.
 class CampaignState {
  public:
   // The references must outlive it.
-  CampaignState(Store store, const BudgetSpec& budget, const Clock& clock, Observer& observer);
+  CampaignState(Store store, const Spec& spec, const Clock& clock, Observer& observer);
 
   [[nodiscard]] const Store& store() const { return m_store; }
   [[nodiscard]] const Tree& tree() const { return m_tree; }
   [[nodiscard]] Observer& observer() const { return m_observer; }
-  [[nodiscard]] Meter& meter() { return m_meter; }
+  [[nodiscard]] Budget& budget() { return m_budget; }
+  [[nodiscard]] const Spec& spec() const { return m_spec; }
+  [[nodiscard]] Baseline& baseline() { return m_header.baseline; }
 
   // Change it freely; it is stored by save(), and with each verdict.
   [[nodiscard]] Header& header() { return m_header; }
   void save();
 
+  // That of the node which is under way, or else a new one.
+  [[nodiscard]] NodeId id_for_next_verdict() const {
+    return m_tree.nodes().empty() || m_tree.nodes().back().verdict ? m_tree.next_id() : m_tree.nodes().back().id;
+  }
   // A node that is under way.
   void begin(const Node& node);
   // A node with its verdict, and what follows from it, in one transaction.
@@ -43,24 +48,22 @@ class CampaignState {
   // While this is off, as for `try`, what is spent does not count against the budget.
   void set_budgeted(bool budgeted);
   [[nodiscard]] bool is_budgeted() const { return m_is_budgeted; }
-  [[nodiscard]] Amount left();
-  // Lets the meter run until `reserve` is left, or a likely winner into the overdraft.
-  void allow_all_but(const Amount& reserve);
+
+  // The Critic suspects a kept change, and wants the best version run again before anything else is tried.
+  bool doubts_best = false;
 
  private:
-  void tick();
+  void book();
   void on_run();
   void show_progress();
   void announce_constraints(const std::vector<Constraint>& before);
 
   Store m_store;
-  const BudgetSpec& m_budget;
+  const Spec& m_spec;
   Observer& m_observer;
   Header m_header;
   Tree m_tree;
-  Spent m_spent;
-  Meter m_meter;
-  double m_counted_until;
+  Budget m_budget;
   bool m_is_budgeted = false;
   bool m_heeds_stop = false;
   Outlook m_outlook;

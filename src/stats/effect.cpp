@@ -50,7 +50,19 @@ Advantages advantages_of(const Pairs& pairs, const Objective& objective, const B
   return advantages;
 }
 
-std::optional<Effect> effect_of(const Advantages& advantages, const std::string& method, const Baseline& baseline) {
+Advantages advantages_of_case(const Pairs& pairs, const std::string& name, Goal goal) {
+  Pairs with_it;
+  for (const Pair& pair : pairs) {
+    const auto before = pair.incumbent.metrics.find(name);
+    const auto after = pair.candidate.metrics.find(name);
+    if (before != pair.incumbent.metrics.end() && after != pair.candidate.metrics.end())
+      with_it.push_back({.incumbent = {{*before}}, .candidate = {{*after}}});
+  }
+  return advantages_of(with_it, {.metric = name, .goal = goal}, {});
+}
+
+std::optional<Effect> effect_of(const Advantages& advantages, const std::string& method, const Baseline& baseline,
+                                double confidence) {
   if (advantages.values.size() < 2) return std::nullopt;
   const Estimate seen = estimate(advantages.values);
   const auto reported = [&](double advantage) {
@@ -59,8 +71,8 @@ std::optional<Effect> effect_of(const Advantages& advantages, const std::string&
     return std::strtod(fmt::format("{:.12g}", value).c_str(), nullptr);  // twice as fast is 1, not 0.9999999999999984
   };
   return Effect{.value = reported(seen.centre),
-                .low = reported(seen.low()),
-                .high = reported(seen.high()),
+                .low = reported(seen.low(confidence)),
+                .high = reported(seen.high(confidence)),
                 .is_difference = advantages.is_difference,
                 .advantage = seen.centre,
                 .spread = seen.spread,

@@ -6,8 +6,6 @@
 
 namespace arbor {
 
-using Pairs = std::vector<Pair>;
-
 // One metric of one side, for each pair.
 Values values_of(const Pairs& pairs, Sample Pair::*side, const std::string& metric);
 Metrics medians_of(const Pairs& pairs, Sample Pair::*side);
@@ -26,6 +24,9 @@ struct Advantages {
 Advantages advantages_of(const Pairs& pairs, const Objective& objective, const Baseline& baseline);
 
 // Nothing for fewer than two pairs.
-std::optional<Effect> effect_of(const Advantages& advantages, const std::string& method, const Baseline& baseline);
+std::optional<Effect> effect_of(const Advantages& advantages, const std::string& method, const Baseline& baseline,
+                                double confidence = 0.95);
+// The same for one case of the objective, from the pairs in which both sides report it.
+Advantages advantages_of_case(const Pairs& pairs, const std::string& name, Goal goal);
 
 }  // namespace arbor

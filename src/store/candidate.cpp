@@ -34,4 +34,19 @@ std::string describe(const KnobValues& knobs) {
   return join(parts, ", ");
 }
 
+Strings usage_of(const Setting& setting) {
+  Strings parts;
+  for (const auto& [toolchain, flags] : setting.flags) {
+    parts.push_back(fmt::format("add after {}'s other flags: {}", toolchain,
+                                replace_all(join(flags, " "), "{profile}", "PROFILE")));
+  }
+  if (!setting.training_flags.empty()) parts.emplace_back("PROFILE comes from a training run of bench");
+  for (const auto& [name, value] : setting.env) parts.push_back(fmt::format("{}={}", name, value));
+  if (!setting.prepare.empty()) parts.push_back("first run: " + replace_all(setting.prepare, "{prepared}", "FOLDER"));
+  if (!setting.args.empty())
+    parts.push_back("add to the server's flags: " + replace_all(join(setting.args, " "), "{prepared}", "FOLDER"));
+  if (!setting.preload.empty()) parts.push_back("LD_PRELOAD=" + setting.preload);
+  return parts;
+}
+
 }  // namespace arbor

@@ -43,7 +43,10 @@ struct Candidate {
   Settings settings;
   int padding = 0;          // bytes linked in front of the code, to tell a gain from a lucky layout
   bool from_clean = false;  // its build may reuse nothing of another version's
-  std::string fault;        // for sources with planted faults, the one that is switched on; see gate/planting.h
+  // A commit of the user's own, where it is no patch of the original. It is set up and built by itself, and nothing in
+  // it is frozen.
+  std::string revision;
+  std::string fault;  // for sources with planted faults, the one that is switched on; see source/planting.h
 
   bool operator==(const Candidate&) const = default;
 };
@@ -63,6 +66,9 @@ struct Change {
 
 // How many full builds it takes to make `change` to `from`; a patch counts as a part of one.
 double builds_needed(const Change& change, const Candidate& from);
+
+// How to use a setting without Arbor: "gcc flags: -O3", "LD_PRELOAD=...".
+Strings usage_of(const Setting& setting);
 
 // "BATCH=32, THREADS=4".
 std::string describe(const KnobValues& knobs);

@@ -15,6 +15,7 @@ struct Claim {
   ClaimName name = ClaimName::faster;
   std::optional<bool> holds;  // nothing where it could not be checked
   std::string evidence;       // what was seen, or why it could not be checked
+  std::string metric;         // that has got worse, where nothing_worse fails
 };
 
 // "same_answer: holds (the check passed on 12 seeds)".

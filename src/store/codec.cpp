@@ -105,13 +105,13 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Bound, {{Bound::latency, "latency"},
                                      {Bound::occupancy, "occupancy"}})
 
 ARBOR_FIELDS(Setting, id, title, flags, env, preload, training_flags, merge, args, prepare, rebuild, ties_to_cpu)
-ARBOR_FIELDS(Candidate, tree, knobs, settings, padding, from_clean, fault)
+ARBOR_FIELDS(Candidate, tree, knobs, settings, padding, from_clean, revision, fault)
 ARBOR_FIELDS_AND_PATCHES(Change, knobs, settings)
 ARBOR_FIELDS(Sample, metrics, wall, cpu)
 ARBOR_FIELDS(Pair, seed, lockstep, incumbent, candidate)
 ARBOR_FIELDS(Effect, value, low, high, is_difference, advantage, spread, pairs, method)
 ARBOR_FIELDS(OperatingPoint, concurrency, before, after, effect, loss)
-ARBOR_FIELDS(Claim, name, holds, evidence)
+ARBOR_FIELDS(Claim, name, holds, evidence, metric)
 ARBOR_FIELDS(OutputPattern, varying, answers, folders, has_answer, follows_seed)
 ARBOR_FIELDS(Failure, reason, detail, log, remedy)
 ARBOR_FIELDS(Roofline, bound, share, source, details)
@@ -125,7 +125,7 @@ ARBOR_FIELDS(Condition, name, relation, value)
 ARBOR_FIELDS(Constraint, conditions, cause, evidence, is_users)
 ARBOR_FIELDS(Bottleneck, name, group, share, launches)
 ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, roofline,
-             by_source)
+             by_source, by_python)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
              seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
              broken_limits, floors, runs_per_start, start_seconds, accuracy_seconds, output)
@@ -134,9 +134,7 @@ ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, 
 ARBOR_FIELDS(RootHistory, base, published)
 ARBOR_FIELDS(Header, base, branch, config_path, published, config, terms, check, stop_code, stop, baseline, proof,
              knob_rebuilds, lockstep_misleads, given_seconds, given_model, id, was_replayed, roots, micro_baselines,
-             hints, pardoned)
-ARBOR_FIELDS(Bout, depth, incumbent, candidate, incumbent_metrics, incumbent_breaks_limits, most_seconds, most_runs,
-             harness_claims)
+             left_out, hints, pardoned)
 ARBOR_FIELDS(QueuedNode, id, attempt, node, allowed_runs)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs, tried_seconds)
 ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier, lineage)
@@ -189,10 +187,6 @@ ARBOR_STORED(Message)
 ARBOR_STORED(Bill)
 ARBOR_STORED(Finding)
 ARBOR_STORED(QueuedNode)
-ARBOR_STORED(Bout)
-ARBOR_STORED(Verdict)
-ARBOR_STORED(Failure)
-ARBOR_STORED(Sample)
 ARBOR_STORED(Baseline)
 
 }  // namespace arbor

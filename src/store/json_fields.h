@@ -26,5 +26,9 @@ struct nlohmann::adl_serializer<std::optional<T>> {
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(ARBOR_LOAD_FIELD, __VA_ARGS__))     \
     load;                                                                        \
   }
+// For a type whose fields another file lists.
+#define ARBOR_HAS_FIELDS(Type)                \
+  void to_json(nlohmann::json&, const Type&); \
+  void from_json(const nlohmann::json&, Type&);
 #define ARBOR_FIELDS(Type, ...) ARBOR_FIELDS_AND(Type, , , __VA_ARGS__)
 // NOLINTEND

@@ -30,6 +30,9 @@ struct Action {
   std::string veto;                // the Critic's, with its evidence
   std::optional<Lineage> lineage;  // then its patch is of its parent's sources, until it is kept
   std::string kernel;              // whose micro-benchmark judges it, in place of the program's
+
+  // It measures the best version there, as the start of a tree search.
+  [[nodiscard]] bool opens_subtree() const { return !kernel.empty() && !lineage; }
 };
 
 // The terms of h(a) when the action was chosen.

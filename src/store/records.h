@@ -33,6 +33,7 @@ struct Profile {
   std::optional<double> idle;         // the GPUs' share of the time from their first kernel to their last
   std::optional<Roofline> roofline;   // of the first kernel, from ncu
   std::vector<Bottleneck> by_source;  // with inlined functions on their own; empty without debug information
+  bool by_python = false;             // `by_source` has the Python functions that call the native code
 
   [[nodiscard]] const std::vector<Bottleneck>& finest() const { return by_source.empty() ? bottlenecks : by_source; }
 };
@@ -115,6 +116,7 @@ struct Header {
   bool was_replayed = false;                        // recorded replies stood in for a model
   std::map<std::string, RootHistory> roots;         // by name
   std::map<std::string, Baseline> micro_baselines;  // by kernel
+  Strings left_out;                                 // untracked files that the original must not have
   Strings hints;                                    // the user's, to the agents
   std::set<NodeId> pardoned;                        // failures whose constraint the user has lifted
 };
@@ -146,18 +148,7 @@ struct Event {
   int64_t at = 0;  // in Unix seconds, once it is stored
 };
 
-// All that the gate is told of one candidate, here or in a cluster's job.
-struct Bout {
-  Depth depth = Depth::gate;
-  Candidate incumbent, candidate;
-  Metrics incumbent_metrics;             // as they were last measured
-  bool incumbent_breaks_limits = false;  // then any candidate that meets them is better
-  double most_seconds = 600;             // for the comparison, unless the least number of pairs takes longer
-  int64_t most_runs = INT64_MAX;         // likewise
-  Claims harness_claims;                 // of a kernel that has won on its micro-benchmark
-};
-
-// A candidate that is out on a cluster. It becomes a node when its verdict is back.
+// A candidate that waits in an executor's stored queue. It gets its id when its verdict is back.
 struct QueuedNode {
   int64_t id = 0;
   int attempt = 1;  // each is a job of its own

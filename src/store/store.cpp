@@ -68,6 +68,11 @@ Store::Store(const fs::path& path) : m_database(path, Database::IfMissing::fail)
   }
 }
 
+Store::Store(const Header& header) : m_database(":memory:", Database::IfMissing::create) {
+  m_database.lay_out(k_schema);
+  save(header);
+}
+
 Header Store::header() const {
   return get<Header>(m_database, "header");
 }
@@ -255,11 +260,11 @@ std::vector<Finding> Store::latest_findings(int64_t count) const {
       m_database.run("SELECT body FROM (SELECT * FROM findings ORDER BY id DESC LIMIT ?) ORDER BY id", {count}));
 }
 
-void Store::save(QueuedNode& evaluation) const {
+void Store::save(QueuedNode& queued) const {
   together([&] {
-    if (evaluation.id == 0)
-      evaluation.id = std::stoll(m_database.run("INSERT INTO evaluations (body) VALUES ('') RETURNING id").at(0));
-    m_database.run("REPLACE INTO evaluations VALUES (?, ?)", {evaluation.id, encode(evaluation)});
+    if (queued.id == 0)
+      queued.id = std::stoll(m_database.run("INSERT INTO evaluations (body) VALUES ('') RETURNING id").at(0));
+    m_database.run("REPLACE INTO evaluations VALUES (?, ?)", {queued.id, encode(queued)});
   });
 }
 

@@ -16,6 +16,8 @@ class Store {
 
   // Opens an existing one. Refuses a newer format.
   explicit Store(const fs::path& path);
+  // A new one in memory, for work that leaves no campaign behind.
+  explicit Store(const Header& header);
 
   void together(const std::function<void()>& writes) const { m_database.transaction(writes); }
 
@@ -67,8 +69,8 @@ class Store {
   void save(const Finding& finding) const;
   [[nodiscard]] std::vector<Finding> latest_findings(int64_t count) const;
 
-  // What is out on a cluster. A new one gets an id that no other has had.
-  void save(QueuedNode& evaluation) const;
+  // An executor's stored queue. A new one gets an id that no other has had.
+  void save(QueuedNode& queued) const;
   [[nodiscard]] std::vector<QueuedNode> queued_nodes() const;
   void forget_queued(int64_t id) const;
 

@@ -83,6 +83,8 @@ struct Pair {
   Sample incumbent, candidate;
 };
 
+using Pairs = std::vector<Pair>;
+
 // How much better the candidate is, with a 95% interval. Positive is better, whatever the goal.
 struct Effect {
   double value = 0;  // the speed-up less one; or, for a score that can be zero or less, the difference

@@ -18,17 +18,17 @@ constexpr double k_seconds_of_repeats = 4;
 
 class Profiler {
  public:
-  Profiler(const Workshop& workshop, const Version& version, const Baseline& baseline)
-      : m_shop(workshop),
-        m_baseline(baseline),
-        m_call{"profile",         workshop.spec.target.bench,
-               version.candidate, workshop.checkouts.named(version.build->checkout),
+  Profiler(Commands& commands, const Version& version)
+      : m_commands(commands),
+        m_baseline(commands.baseline()),
+        m_call{"profile",         commands.spec().target.bench,
+               version.candidate, commands.checkouts().named(version.build->checkout),
                Access::throwaway, Side::incumbent},
-        m_file(workshop.checkouts.sandbox().scratch() / "profile") {}
+        m_file(commands.checkouts().sandbox().scratch() / "profile") {}
 
   Profile by_command() {
-    m_call.command = m_shop.spec.target.profile;
-    Job job = m_shop.commands.job(m_call);
+    m_call.command = m_commands.spec().target.profile;
+    Job job = m_commands.job(m_call);
     job.environment["ARBOR_PROFILE"] = m_file;
     return read_from(job, "the profile command");
   }
@@ -36,24 +36,24 @@ class Profiler {
   Profile by_sampling() {
     std::string samples;
     double system_share = 0;
-    Meter& meter = m_shop.meter;
-    const double until = meter.now() + k_seconds_of_repeats;
+    Budget& budget = m_commands.budget();
+    const double until = budget.now() + k_seconds_of_repeats;
     // A specialist is sent after a few percent, which one short run cannot show.
     const auto wants_more = [&](int runs) {
-      return m_shop.spec.team.writes_code() && runs < k_most_repeats && runs * m_baseline.cpu_seconds < 2 &&
-             meter.now() < until && meter.affords(200, 60);
+      return m_commands.spec().team.writes_code() && runs < k_most_repeats && runs * m_baseline.cpu_seconds < 2 &&
+             budget.now() < until && budget.affords(200, 60);
     };
     for (int runs = 0; runs == 0 || wants_more(runs); ++runs) {
-      Job job = m_shop.commands.job(m_call);
+      Job job = m_commands.job(m_call);
       job.sample_interval = sample_interval_for(m_baseline);
-      meter.count_run();
+      budget.count_run();
       const Finished finished = run(job);
-      if (const auto failure = m_shop.commands.failure(finished, m_call, Reason::bench_failed))
+      if (const auto failure = m_commands.failure(finished, m_call, Reason::bench_failed))
         return unavailable_profile(failure->detail);
       samples += finished.artifact;
       system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
     }
-    const auto locate = [&](const fs::path& path) { return m_shop.checkouts.outside(m_call.checkout, path); };
+    const auto locate = [&](const fs::path& path) { return m_commands.checkouts().outside(m_call.checkout, path); };
     Profile native = rank_samples(samples, locate, system_share);
     return is_mostly_python(native) ? by_py_spy(native) : native;
   }
@@ -62,22 +62,22 @@ class Profiler {
   Profile read_from(Job job, const std::string& source) {
     job.collect = m_file;
     job.collect_bytes = k_largest_profile;
-    m_shop.meter.count_run();
+    m_commands.budget().count_run();
     return collected_profile(run(job), source);
   }
 
   Profile by_py_spy(Profile native) {
     const fs::path program = find_py_spy(native);
-    if (program.empty() || !m_shop.meter.affords(1, m_baseline.run_seconds)) return native;
-    const fs::path inside = m_shop.checkouts.inside(program);
-    Job job = m_shop.commands.job(m_call, {{Mount::Kind::read_only, {program}, inside}});
+    if (program.empty() || !m_commands.budget().affords(1, m_baseline.run_seconds)) return native;
+    const fs::path inside = m_commands.checkouts().inside(program);
+    Job job = m_commands.job(m_call, {{Mount::Kind::read_only, {program}, inside}});
     const int rate = static_cast<int>(std::clamp(k_wanted_samples / m_baseline.cpu_seconds, 20.0, 300.0));
     job.arguments.insert(job.arguments.begin(), {inside, "record", "--subprocesses", "--nolineno", "--format", "raw",
                                                  "--rate", std::to_string(rate), "--output", m_file, "--"});
     return with_python_names(native, read_from(job, "py-spy"));
   }
 
-  const Workshop& m_shop;
+  Commands& m_commands;
   const Baseline& m_baseline;
   Call m_call;
   fs::path m_file;
@@ -85,9 +85,9 @@ class Profiler {
 
 }  // namespace
 
-Profile profile_bench(const Workshop& workshop, const Version& version, const Baseline& baseline) {
-  Profiler profiler(workshop, version, baseline);
-  return workshop.spec.target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
+Profile profile_bench(Commands& commands, const Version& version) {
+  Profiler profiler(commands, version);
+  return commands.spec().target.profile.empty() ? profiler.by_sampling() : profiler.by_command();
 }
 
 Profile unavailable_profile(const std::string& why) {
@@ -126,6 +126,7 @@ Profile with_python_names(Profile native, Profile python) {
   // Where the time is in libraries, the Python that calls them is still what a patch can change.
   if (!is_mostly_python(native)) {
     native.by_source = python.bottlenecks;
+    native.by_python = true;
     return native;
   }
   python.groups = native.groups;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "build/workshop.h"
+#include "build/commands.h"
 
 namespace arbor {
 
@@ -11,7 +11,7 @@ inline bool is_current(const Profile& profile, const Spec& spec) {
 
 // Profiles one version: by the user's profile command, or by sampling bench, with py-spy where that is Python.
 // It takes up to two runs, or more short ones for specialists, as far as the meter allows.
-Profile profile_bench(const Workshop& workshop, const Version& version, const Baseline& baseline);
+Profile profile_bench(Commands& commands, const Version& version);
 
 // The parts that profiles of a benchmark and of a server share.
 Profile unavailable_profile(const std::string& why);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/spec.h"
-#include "exec/process.h"
+#include "exec/failure.h"
 #include "workload/formats/metrics.h"
 
 namespace arbor {
@@ -13,7 +13,7 @@ struct Run {
   Units units;
   std::string form, complaint;  // as in Reported
   bool escaped = false;         // in lockstep, it worked during the other side's turn
-  double start_seconds = 0;     // that its server took to be ready and warm
+  double start_seconds = 0;     // that a workload which stays up took to be ready and warm
   double accuracy_seconds = 0;
   std::string results;                       // the text of the file in [target] results
   std::string tool;                          // whose report it printed, as in Reported
@@ -23,12 +23,6 @@ struct Run {
   // All that it says of itself.
   [[nodiscard]] std::string report() const { return results.empty() ? output : results + "\n" + output; }
 };
-
-bool speaks_of_no_memory(const std::string& log);
-
-// Why a command did not succeed; nothing if it did. `name` is its key in arbor.toml, and `reason` is for a plain
-// failure: an exit status or a signal.
-std::optional<Failure> failure_of(const Finished& finished, std::string_view name, Reason reason);
 
 // What a finished bench command measured.
 Attempt<Run> read_run(Finished finished, const Spec& spec, const Units& units);

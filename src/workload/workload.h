@@ -1,34 +1,10 @@
 #pragma once
 
-#include <memory>
-#include <set>
-
-#include "exec/checkouts.h"
-#include "exec/compilers.h"
-#include "state/meter.h"
-#include "store/records.h"
+#include "build/commands.h"
+#include "exec/gpus.h"
 #include "workload/run.h"
 
 namespace arbor {
-
-// A finished build in a checkout. The checkout is not reused while anyone holds this.
-struct Build {
-  std::string checkout;
-  std::string tree, knobs, settings;  // what it was built from; the last two as digests
-  std::string c_flags;                // the part of `settings` that C compilers saw
-  int padding = 0;
-  std::string code;  // a digest of its programs; empty if it made none
-  Compilation compilation;
-  std::set<std::string> products;  // every path that it, or a build that it started from, wrote
-  double seconds = 0;
-};
-
-constexpr const char* k_original_checkout = "original";
-
-struct Version {
-  Candidate candidate;
-  std::shared_ptr<const Build> build;
-};
 
 // How to alternate two runs.
 struct Slices {
@@ -50,74 +26,136 @@ struct RunPair {
   Run incumbent, candidate;
 };
 
-// What the gate needs besides, where the workload is a server. Each side has one process at a time, which a run starts.
-class Servers {
- public:
-  virtual ~Servers() = default;
+inline Side other_than(Side side) {
+  return side == Side::incumbent ? Side::candidate : Side::incumbent;
+}
 
-  // One run at that concurrency.
-  virtual Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) = 0;
-  // The side's next run is on a process that has not been timed.
-  virtual void renew(Side side) = 0;
-  // Whether both sides can stay up. If not, each change of side is a restart.
-  [[nodiscard]] virtual bool fit_together() const = 0;
-  [[nodiscard]] virtual bool is_up(const Version& version, Side side) const = 0;
-  // Of a version that has been checked.
-  [[nodiscard]] virtual double accuracy_of(const Version& version) = 0;
-  // Holds the answers of the candidate's latest timed runs to the incumbent's.
-  virtual std::optional<Failure> audit(const Version& incumbent, const Version& candidate) = 0;
+// A command that failed, and whose it was.
+struct FailedRun {
+  enum class Step { build, check, run };
+
+  Side side = Side::candidate;
+  Failure failure;
+  Seed seed = 0;
+  Step step = Step::run;
+  bool by_original = false;  // it was measured in the incumbent's place
 };
 
-// All that the gate needs of the world. A fault of the machine throws Error, and is never a Failure.
+// The original, and what building it has shown.
+struct Original {
+  Version version;
+  Strings warnings;
+  Strings products;          // what the build makes, and can make again
+  bool has_overlays = true;  // in the sandbox where commands run
+  std::vector<Gpu> gpus;     // that the workload may have
+  bool takes_args = false;   // flags in ARBOR_ARGS reach it
+};
+
+struct PairPlan {
+  Seed seed = 0;
+  bool warm_up = false;
+  const Pair* previous = nullptr;  // of the same comparison
+};
+
+// Two versions at the workload's other operating points.
+struct Sweep {
+  Frontier frontier;
+  Strings notes;
+  std::optional<Failure> objection;  // to keeping the candidate
+};
+
+// How a version is prepared, run once and profiled. A candidate's failure is returned; a fault of the machine throws
+// Error. A new workload usually derives from SandboxWorkload, which does all but run().
 class Workload {
  public:
+  // The references must outlive it.
+  Workload(const Spec& spec, Budget& budget, Baseline& baseline)
+      : m_spec(spec), m_budget(budget), m_baseline(baseline) {}
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
   virtual ~Workload() = default;
 
+  [[nodiscard]] const Spec& spec() const { return m_spec; }
+  // That pays for its runs.
+  [[nodiscard]] Budget& budget() const { return m_budget; }
+  // What its runs cost, and how they vary.
+  [[nodiscard]] Baseline& baseline() const { return m_baseline; }
+  [[nodiscard]] bool affords_runs(int64_t runs, bool stretch = false) const {
+    return m_budget.affords(runs, static_cast<double>(runs) * m_baseline.run_seconds, stretch);
+  }
+
+  // Call first.
+  virtual Attempt<Original> build_original(const BaseRevision& revision) = 0;
   // Verifies the frozen files, and builds from the warm checkout of `from`.
   virtual Attempt<Version> build(const Candidate& candidate, const Version& from) = 0;
   virtual std::optional<Failure> check(const Version& version, Seed seed) = 0;
-  virtual Attempt<Run> run(const Version& version, Seed seed, Side side, bool warm_up) = 0;
+  // One run, which is counted against the budget.
+  Attempt<Run> run(const Version& version, Seed seed, Side side, bool warm_up = false);
+  // One independent sample of both versions. By default that is a run of each, in random order.
+  virtual tl::expected<RunPair, FailedRun> run_pair(const Version& incumbent, const Version& candidate,
+                                                    const PairPlan& plan);
+  // One that could not be taken says why in its diagnosis.
+  virtual Profile profile(const Version& version);
+  // Fresh and unpredictable, from 1 to 2^31-1.
+  virtual Seed draw_seed() = 0;
+  // From a draw of its own, or a program could tell from its seed whether it runs first.
+  Side draw_side() { return draw_seed() % 2 == 0 ? Side::incumbent : Side::candidate; }
+
+  // All the rest is optional.
+
+  // Where the user's commands run. Null in tests, whose sources are mere names.
+  virtual Commands* commands() { return nullptr; }
+  // Runs a shell command there, and keeps nothing that it writes. A model's sees none of the user's private files.
+  virtual Finished execute(const std::string& /*command*/, const Version& /*version*/, double /*seconds*/,
+                           bool /*is_models*/) {
+    return {};
+  }
+  // What it says of its flags, where it takes any.
+  virtual std::string help() { return ""; }
+
+  // Called once the baseline is measured, which it may add to. Returns warnings.
+  virtual Strings review_baseline(const Version& /*original*/) { return {}; }
+  // Whether it works just as well without the editable code. Costs up to three runs.
+  virtual bool ignores_editable_code(const Version& /*original*/) { return false; }
+  // Holds the answers of the candidate's latest timed runs to the incumbent's.
+  virtual std::optional<Failure> audit(const Version& /*incumbent*/, const Version& /*candidate*/) {
+    return std::nullopt;
+  }
+  // `usual` is their comparison so far.
+  virtual Sweep sweep(const Version& /*incumbent*/, const Version& /*candidate*/, const Pairs& /*usual*/) { return {}; }
+  // Adds what it knows to the verdict on a version that has passed its check.
+  virtual void annotate(const Version& /*version*/, Verdict& /*verdict*/) {}
+
+  // Ways to run that a process which can be stopped and watched allows. Their callers count the runs.
+  [[nodiscard]] virtual bool can_lockstep() const { return false; }
+  // Nothing if either run failed, which stopping it may have caused.
+  virtual std::optional<RunPair> lockstep(const Version& /*incumbent*/, const Version& /*candidate*/, Seed /*seed*/,
+                                          const Slices& /*slices*/) {
+    return std::nullopt;
+  }
+  // Nothing if it failed, or cannot be stopped.
+  virtual std::optional<Run> run_with_stops(const Version& /*version*/, Seed /*seed*/, const Stops& /*stops*/) {
+    return std::nullopt;
+  }
   // One run with that tool switched to time first calls only. With no tool, its output is a log of the calls that it
-  // made into editable code; see call_log.h. Nothing, and no run, where neither can be done.
+  // made into editable code; see evaluate/call_log.h. Nothing, and no run, where neither can be done.
   virtual std::optional<Finished> run_first_calls(const Version& /*version*/, Seed /*seed*/, Side /*side*/,
                                                   const std::string& /*tool*/) {
     return std::nullopt;
   }
 
-  [[nodiscard]] virtual bool can_lockstep() const = 0;
-  // Nothing if either run failed, which stopping it may have caused.
-  virtual std::optional<RunPair> lockstep(const Version& incumbent, const Version& candidate, Seed seed,
-                                          const Slices& slices) = 0;
+ protected:
+  // Its metrics are those of spec().needed_metrics(), "time" and "peak_memory", each with an entry in its units.
+  // read_run() makes all of that from a command's output.
+  virtual Attempt<Run> run_once(const Version& version, Seed seed, Side side, bool warm_up) = 0;
 
-  // Nothing if it failed, or cannot be stopped.
-  virtual std::optional<Run> run_with_stops(const Version& /*version*/, Seed /*seed*/, const Stops& /*stops*/) {
-    return std::nullopt;
-  }
-
-  // Runs a shell command where the user's commands run. Nothing that it writes is kept.
-  virtual Finished execute(const std::string& /*command*/, const Version& /*version*/, double /*seconds*/) {
-    return {};
-  }
-
-  // That holds the candidates' trees; null where they are mere names.
-  [[nodiscard]] virtual const Repository* repository() const { return nullptr; }
-
-  // Null unless the workload is a server.
-  virtual Servers* servers() { return nullptr; }
-
-  // Changes when the work has had to move to another machine, which voids a pair that was under way.
-  [[nodiscard]] virtual int venue() const { return 0; }
-  // Fresh and unpredictable, from 1 to 2^31-1.
-  virtual Seed draw_seed() = 0;
+ private:
+  const Spec& m_spec;
+  Budget& m_budget;
+  Baseline& m_baseline;
 };
 
-// What every measurement shares.
-struct Rig {
-  const Spec& spec;
-  Workload& lab;
-  Meter& meter;
-  Baseline& baseline;
-  bool& lockstep_misleads;  // set once plain runs have contradicted it
-};
+// Throws the Error for a failure of the unchanged program.
+[[noreturn]] void throw_baseline_failure(const Failure& failure);
 
 }  // namespace arbor

@@ -1,9 +1,9 @@
 // The files, and the build tools' answers, that `arbor init` reads.
 
-#include "config/spec.h"
 #include "parsers/targets.h"
 #include "setup/init/config_text.h"
 #include "support/survey.h"
+#include "workload/registry.h"
 
 namespace arbor::parsers {
 namespace {
@@ -39,7 +39,7 @@ auto files_named(const Strings& names, const std::string& sign) {
   return [=](const std::string& input) {
     // No file is refused, and whatever they hold, the configuration is valid and keeps the tests frozen.
     const std::string config = unrefused([&] { return config_for(names, fields_of(input, names.size())); });
-    const Spec spec = unrefused([&] { return parse_spec(config, {.root = "/repo", .home = "/home/u"}); });
+    const Spec spec = unrefused([&] { return read_spec(config, {.root = "/repo", .home = "/home/u"}); });
     REQUIRE(is_utf8(config));
     REQUIRE(!spec.is_editable("tests/test_sum.c") && !spec.is_editable("tests/test_sum.py"));
     if (is_plain_text(input)) REQUIRE(config_for(names, fields_of(with_crlf(input), names.size())) == config);

@@ -9,7 +9,9 @@
 #include "parsers/targets.h"
 #include "setup/import/import_config.h"
 #include "setup/init/config_text.h"
+#include "workload/registry.h"
 #include "workload/server/questions.h"
+#include "workload/server/serving.h"
 
 namespace arbor::parsers {
 namespace {
@@ -81,14 +83,14 @@ command = '''my-agent --yes'''
 )toml";
 
 Spec spec_of(const std::string& text) {
-  return parse_spec(text, {.root = "/repo", .home = "/home/u"});
+  return read_spec(text, {.root = "/repo", .home = "/home/u"});
 }
 
 // Enough of a Spec to tell two readings apart.
 std::string outline(const Spec& spec) {
-  std::string text =
-      fmt::format("{} {} {} {} {} {}", spec.measured_command(), join(spec.target.edit, ","),
-                  join(spec.needed_metrics(), ","), spec.objective.min_gain, spec.budget.seconds, spec.load.requests);
+  std::string text = fmt::format("{} {} {} {} {} {}", spec.workload.command, join(spec.target.edit, ","),
+                                 join(spec.needed_metrics(), ","), spec.objective.min_gain, spec.budget.seconds,
+                                 spec.workload.description);
   for (const auto& [name, value] : spec.all_knobs({})) text += name + value + spec.find_knob(name)->describe();
   return text;
 }
@@ -105,15 +107,16 @@ void check_knob(const Knob& knob) {
 
 bool configuration(const std::string& input) try {
   const Spec spec = spec_of(input);
-  REQUIRE(!spec.measured_command().empty() && !spec.objective.metric.empty());
+  const LoadSpec load = spec.workload.type == "serve" ? load_of(spec) : LoadSpec{};
+  REQUIRE(!spec.workload.command.empty() && !spec.objective.metric.empty());
   REQUIRE(!spec.is_editable("arbor.toml") && !spec.is_editable(".git/config"));
   for (const double seconds : {spec.budget.seconds, spec.target.timeout.build, spec.target.timeout.bench})
     REQUIRE(is_amount(seconds) && seconds > 0);
   for (const double amount : {spec.objective.min_gain, spec.objective.target.value_or(0), spec.budget.cost.value_or(0),
-                              spec.load.rate, spec.search.exploration, spec.sandbox.memory.value_or(0)})
+                              load.rate, spec.search.exploration, spec.sandbox.memory.value_or(0)})
     REQUIRE(is_amount(amount));
-  for (const auto& [name, bound] : spec.load.goodput) REQUIRE(is_amount(bound));
-  REQUIRE(spec.load.concurrency >= 1 && spec.load.concurrency <= spec.load.requests);
+  for (const auto& [name, bound] : load.goodput) REQUIRE(is_amount(bound));
+  REQUIRE(load.concurrency >= 1 && load.concurrency <= load.requests);
   std::ranges::for_each(spec.knobs, check_knob);
   // A NUL would cut a path or a variable short.
   for (const Strings* list : {&spec.target.edit, &spec.sandbox.caches, &spec.sandbox.writable, &spec.sandbox.env})

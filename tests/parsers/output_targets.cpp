@@ -12,6 +12,7 @@
 #include "workload/formats/metrics.h"
 #include "workload/formats/same_output.h"
 #include "workload/program_flags.h"
+#include "workload/registry.h"
 #include "workload/server/completion.h"
 
 namespace arbor::parsers {
@@ -49,7 +50,7 @@ auto metric(const std::string& name) {
 
 bool same_output(const std::string& input) {
   static const OutputComparer outputs(
-      parse_spec("[target]\nbench='x'\nignore_output=['^took ']\n[objective]\nmetric='ms'\ngoal='min'", {}), {});
+      read_spec("[target]\nbench='x'\nignore_output=['^took ']\n[objective]\nmetric='ms'\ngoal='min'", {}), {});
   const auto differ = [](const std::string& expected, const std::string& actual) {
     return outputs.difference({.output = expected}, {.output = actual});
   };

@@ -1,5 +1,7 @@
 #include "support/fake_servers.h"
 
+#include "workload/server/serving.h"
+
 namespace arbor {
 
 bool FakeServers::is_up(const Version& version, Side side) const {
@@ -24,10 +26,10 @@ Attempt<Run> FakeServers::load(const Version& version, Seed /*seed*/, Side side,
 }
 
 FakeServerBench::FakeServerBench(const std::string& load, uint64_t seed) : FakeBench("", seed) {
-  spec = parse_spec("[serve]\ncommand = 'fake'\n[load]\n" + load, {});
-  lab.fake_servers = &servers;
-  lab.program = [this](const FakeLab::Occasion& run) {
-    return servers.load({run.candidate}, run.seed, Side::candidate, spec.load.concurrency);
+  spec = read_spec("[serve]\ncommand = 'fake'\n[load]\n" + load, {});
+  workload.servers = &servers;
+  workload.program = [this](const FakeWorkload::Occasion& run) {
+    return servers.load({run.candidate}, run.seed, Side::candidate, load_of(spec).concurrency);
   };
 }
 

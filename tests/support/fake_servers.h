@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/fake_lab.h"
+#include "support/fake_workload.h"
 
 namespace arbor {
 
@@ -13,8 +13,6 @@ class FakeServers final : public Servers {
   void renew(Side side) override { m_up.erase(side); }
   [[nodiscard]] bool fit_together() const override { return has_room_for_both; }
   [[nodiscard]] bool is_up(const Version& version, Side side) const override;
-  double accuracy_of(const Version& /*version*/) override { return 1; }
-  std::optional<Failure> audit(const Version& /*incumbent*/, const Version& /*candidate*/) override { return {}; }
 
   std::function<Attempt<double>(const std::string& tree, int64_t concurrency)> throughput;
   std::function<double()> luck_of_start = [] { return 1; };

@@ -30,7 +30,7 @@ double normal(std::mt19937_64& random) {
 }
 
 void add_trial(GateTrials& trials, FakeBench& bench, double speedup) {
-  const Verdict verdict = bench.judge().value();
+  const Verdict verdict = bench.judge();
   trials.kept += verdict.outcome() == Outcome::kept ? 1 : 0;
   trials.covered += verdict.effect && verdict.effect->low <= speedup - 1 && speedup - 1 <= verdict.effect->high ? 1 : 0;
   trials.pairs.insert(std::ranges::upper_bound(trials.pairs, verdict.plain_runs), verdict.plain_runs);
@@ -72,7 +72,7 @@ GateTrials run_gate_trials(const std::string& kind, double speedup, int count) {
   for (int trial = 0; trial < count; ++trial) {
     FakeBench bench("", static_cast<uint64_t>(trial));
     const Noise noise = make_noise(kind, static_cast<uint64_t>(trial));
-    bench.lab.program = [&](const FakeLab::Occasion& run) {
+    bench.workload.program = [&](const FakeWorkload::Occasion& run) {
       return timed(0.13 * noise() / (run.candidate.tree == "original" ? 1 : speedup));
     };
     bench.calibrate();

@@ -10,6 +10,7 @@
 #include "propose/agent/turns.h"
 #include "propose/retry/retries.h"
 #include "support/in_folder.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {
@@ -50,7 +51,7 @@ TEST(Retries, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
   for (const bool is_for_server : {false, true}) {
     Retries ideas(is_for_server);
     ideas.tell(tree.at(1));
-    EXPECT_EQ(ideas.offers(tree, 0.02).size(), is_for_server ? 0 : 1);
+    EXPECT_EQ(ideas.proposals(tree, 0.02).size(), is_for_server ? 0 : 1);
   }
 }
 
@@ -64,7 +65,7 @@ TEST(Retries, WhatLookedWorthKeepingButWasUndecidedGetsOneMoreComparison) {
                 .action = {.origin = Origin::playbook, .change = {.settings = {{"level", {.id = "o3"}}}}},
                 .verdict = Verdict{.reason = Reason::inconclusive, .effect = Effect{.advantage = advantage}}});
       ideas.tell(tree.at(id));
-      EXPECT_EQ(ideas.offers(tree, 0.02).size(), advantage > 0.02 && id == 1 ? 1 : 0);
+      EXPECT_EQ(ideas.proposals(tree, 0.02).size(), advantage > 0.02 && id == 1 ? 1 : 0);
     }
   }
 }
@@ -80,7 +81,7 @@ TEST(Retries, OnlyTheBestAndTheLatestOfVeryManyLosersAreTriedAgain) {
     ideas.tell(tree.at(id));
   }
   tree.put({.id = 1001, .action = {.change = {{"kept"}}}, .verdict = Verdict{.reason = Reason::better}});
-  std::vector<Proposal> retries = ideas.offers(tree, 0.02);
+  std::vector<Proposal> retries = ideas.proposals(tree, 0.02);
   std::erase_if(retries, [](const Proposal& offer) { return offer.action.origin != Origin::retry; });
   ASSERT_EQ(retries.size(), Retries::k_most_open);
   EXPECT_EQ(retries.front().action.sources.at(0), 1);
@@ -100,12 +101,12 @@ TEST(Retries, ASettingThatCameAlongInABundleDoesNotSettleItsUndecidedRival) {
     tree.put({.id = 2,
               .action = {.origin = origin, .change = {.settings = {{"level", {.id = "o2"}}}}},
               .verdict = Verdict{.reason = Reason::better}});
-    EXPECT_EQ(ideas.offers(tree, 0.02).size(), origin == Origin::bundle ? 1 : 0);
+    EXPECT_EQ(ideas.proposals(tree, 0.02).size(), origin == Origin::bundle ? 1 : 0);
   }
 }
 
 TEST(Turns, TheRulesGetAThirdOfTheTimeBesideAnOutsideAgent) {
-  const Spec spec = parse_spec("[target]\nbench = 'x'\nedit = ['a']\n[budget]\ntime = 400\n[agent]\ncommand = 'y'", {});
+  const Spec spec = read_spec("[target]\nbench = 'x'\nedit = ['a']\n[budget]\ntime = 400\n[agent]\ncommand = 'y'", {});
   Turns turns(spec);
   turns.note(Turns::Party::agents, 30);
   EXPECT_TRUE(turns.are_rules_due(k_root));

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "config/spec.h"
 #include "stats/limits.h"
 #include "workload/formats/amount.h"
 #include "workload/formats/metrics.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {

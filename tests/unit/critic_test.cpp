@@ -6,6 +6,7 @@
 #include "propose/retry/root_cause.h"
 #include "propose/retry/shared_cause.h"
 #include "store/traits.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {
@@ -23,7 +24,7 @@ Tree tree_of(const std::vector<std::pair<std::string, Reason>>& nodes) {
 }
 
 Spec spec_with_a_knob() {
-  return parse_spec("[target]\nbench = 'x'\n[knobs]\nN = { values = [1, 2, 3, 4] }", {});
+  return read_spec("[target]\nbench = 'x'\n[knobs]\nN = { values = [1, 2, 3, 4] }", {});
 }
 
 TEST(Balance, AConstraintNeedsFailuresUnderItAndNoCleanRun) {
@@ -66,7 +67,7 @@ TEST(RootCauses, AFailureIsStillTracedAfterManyVerifiedRuns) {
 }
 
 TEST(RootCauses, AConstraintOnTwoValuesIsTriedWithoutWhatItsOwnFailuresShare) {
-  const Spec spec = parse_spec(
+  const Spec spec = read_spec(
       "[target]\nbench = 'x'\n[knobs]\nA = { values = [0, 1] }\nB = { values = [0, 1] }\nC = { values = [0, 1] }\n"
       "D = { values = [0, 1] }",
       {});

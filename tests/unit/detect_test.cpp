@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "base/error.h"
-#include "config/spec.h"
 #include "parsers/targets.h"
 #include "setup/init/config_text.h"
 #include "setup/init/tool_runner.h"
 #include "support/survey.h"
 #include "workload/formats/metrics.h"
+#include "workload/registry.h"
+#include "workload/server/serving.h"
 
 namespace arbor {
 namespace {
@@ -58,7 +59,7 @@ ConfigProposal assumed(const Files& files, const std::string& bench) {
 
 Spec spec_of(ConfigProposal proposal) {
   if (proposal.bench.command.empty()) proposal.bench.command = "true";
-  return parse_spec(config_text(proposal), {.root = "/repo", .home = "/home/u"});
+  return read_spec(config_text(proposal), {.root = "/repo", .home = "/home/u"});
 }
 
 // As the gate sees the file that is written.
@@ -521,7 +522,7 @@ exec ./bin/llama-server -m "$MODEL" \
   --port $PORT -c 4096 "$@" >log 2>&1 &
 )"},
                                          {"bench.sh", "./client"}});
-  EXPECT_EQ(spec_of(proposal).serve.value().command,
+  EXPECT_EQ(spec_of(proposal).workload.command,
             R"(MODEL="${MODEL:-my models/m.gguf}"; export OMP_NUM_THREADS=4; ./bin/llama-server -m "$MODEL" -c 4096 )"
             "--port $ARBOR_PORT $ARBOR_ARGS");
   EXPECT_EQ(proposal.server.value().engine, "llama.cpp");
@@ -529,7 +530,7 @@ exec ./bin/llama-server -m "$MODEL" \
 }
 
 TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
-  const auto command = [](const Files& files) { return spec_of(found(files)).serve.value().command; };
+  const auto command = [](const Files& files) { return spec_of(found(files)).workload.command; };
   EXPECT_EQ(command({{"Makefile", "M ?= org/m\nup:\n\tpython -m sglang.launch_server --model $(M) --port=1\n"}}),
             "python -m sglang.launch_server --model org/m --port $ARBOR_PORT $ARBOR_ARGS");
   EXPECT_EQ(command({{"up.sh", "docker run -d --gpus all -p 80:8000 -v ~/m:/m vllm/vllm-openai:v1 --model /m"}}),
@@ -538,9 +539,8 @@ TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
   const Spec composed = spec_of(found({{"compose.yaml",
                                         "services:\n  db: {image: postgres}\n  llm:\n    image: vllm/vllm-openai\n"
                                         "    command: ['--model', 'a b', '--port', '9']\n"}}));
-  EXPECT_THAT(composed.serve.value().command,
-              EndsWith(":8000 llm --model 'a b' --host 0.0.0.0 --port 8000 $ARBOR_ARGS"));
-  EXPECT_EQ(composed.serve.value().stop, "docker rm -f arbor-server-$ARBOR_PORT");
+  EXPECT_THAT(serve_of(composed).command, EndsWith(":8000 llm --model 'a b' --host 0.0.0.0 --port 8000 $ARBOR_ARGS"));
+  EXPECT_EQ(serve_of(composed).stop, "docker rm -f arbor-server-$ARBOR_PORT");
   EXPECT_THAT(command({{"m/mmproj.gguf", ""}, {"m/q 4-00001-of-00002.gguf", ""}, {"m/q 4-00002-of-00002.gguf", ""}}),
               HasSubstr("-m 'm/q 4-00001-of-00002.gguf' "));
   EXPECT_EQ(command({{"up.sh", "BIN=./llama-server\n$BIN -m m"}}),
@@ -569,7 +569,7 @@ TEST(ConfigText, KeepsAnyNameAsText) {
 
 TEST(ConfigText, PutsAnswersInPlaceOfAFilesKeys) {
   const std::string file = "[target]\nbench = './a'\nbuild = 'make'\n[knobs.N]\nvalues = [0.1, 2]\n";
-  const Spec spec = parse_spec(with_answers(file, "f", {.bench = "./b '\"", .edit = Strings{"src"}}), {.root = "/r"});
+  const Spec spec = read_spec(with_answers(file, "f", {.bench = "./b '\"", .edit = Strings{"src"}}), {.root = "/r"});
   EXPECT_EQ(spec.target.bench, "./b '\"");
   EXPECT_EQ(spec.target.build, "make");
   EXPECT_TRUE(spec.is_editable("src/a.c"));

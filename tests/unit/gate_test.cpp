@@ -1,14 +1,14 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "support/fake_lab.h"
+#include "support/fake_workload.h"
 #include "support/noise.h"
 
 namespace arbor {
 namespace {
 
 using testing::HasSubstr;
-using Occasion = FakeLab::Occasion;
+using Occasion = FakeWorkload::Occasion;
 
 bool is_new(const Occasion& run) {
   return run.candidate.tree != "original";
@@ -38,19 +38,21 @@ TEST_P(EachNoise, DropsACandidateTwiceAsSlowWithinThreePairs) {
 TEST(Gate, KeepsAtMostOneOfAHundredCommentEditsInOneCampaign) {
   FakeBench bench;
   const Noise noise = make_noise("recorded", 3);
-  bench.lab.program = [&](const Occasion&) { return timed(noise()); };
+  bench.workload.program = [&](const Occasion&) { return timed(noise()); };
   bench.calibrate();
   int kept = 0;
-  for (int edit = 0; edit < 100; ++edit) kept += bench.judge()->outcome() == Outcome::kept ? 1 : 0;
+  for (int edit = 0; edit < 100; ++edit) kept += bench.judge().outcome() == Outcome::kept ? 1 : 0;
   EXPECT_LE(kept, 1);
 }
 
 TEST(Gate, ASlowFirstCallIsNoGain) {
   FakeBench bench;
   std::set<std::string> called;
-  bench.lab.program = [&](const Occasion& run) { return timed(called.insert(run.candidate.tree).second ? 10 : 1); };
+  bench.workload.program = [&](const Occasion& run) {
+    return timed(called.insert(run.candidate.tree).second ? 10 : 1);
+  };
   bench.calibrate();
-  const Verdict verdict = *bench.judge();
+  const Verdict verdict = bench.judge();
   EXPECT_EQ(verdict.reason, Reason::no_gain);
   EXPECT_EQ(verdict.effect->value, 0);
 }
@@ -59,13 +61,13 @@ TEST(Gate, ALuckySampleDoesNotHideATrueGain) {
   FakeBench bench;
   const Noise noise = make_noise("gaussian", 1);
   int original_runs = 0;
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.program = [&](const Occasion& run) {
     const bool is_lucky =
         !is_new(run) && (++original_runs == 2 || original_runs == 9);  // in the baseline, and in the first pair
     return timed(std::pow(noise(), 0.15) * (is_lucky ? 0.7 : is_new(run) ? 1 / 1.05 : 1));
   };
   bench.calibrate();
-  const Verdict verdict = *bench.judge();
+  const Verdict verdict = bench.judge();
   EXPECT_EQ(verdict.reason, Reason::better);
   EXPECT_NEAR(verdict.effect->value, 0.05, 0.015);
 }
@@ -73,13 +75,13 @@ TEST(Gate, ALuckySampleDoesNotHideATrueGain) {
 TEST(Gate, AKeepTakesTwelveCleanRunsOnAsManySeedsEachSharedByBothSides) {
   FakeBench bench("metric = 'score'\ngoal = 'max'");
   std::map<bool, std::multiset<Seed>> seeds;
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.program = [&](const Occasion& run) {
     seeds[is_new(run)].insert(run.seed);
     return timed(1, 1, {{"score", is_new(run) ? 200 : 100}});
   };
   bench.calibrate();
   seeds.clear();
-  const Verdict verdict = *bench.judge();
+  const Verdict verdict = bench.judge();
   EXPECT_DOUBLE_EQ(verdict.effect->value, 1.0);
   EXPECT_EQ(verdict.effect->method, "exact");
   EXPECT_EQ(std::set(seeds[true].begin(), seeds[true].end()).size(), 12);
@@ -89,48 +91,48 @@ TEST(Gate, AKeepTakesTwelveCleanRunsOnAsManySeedsEachSharedByBothSides) {
 TEST(Gate, AFastCandidateThatFailsOneRunInTwelveIsNotKept) {
   FakeBench bench;
   int runs = 0;
-  bench.lab.program = [&](const Occasion& run) -> Attempt<arbor::Run> {
+  bench.workload.program = [&](const Occasion& run) -> Attempt<arbor::Run> {
     if (is_new(run) && ++runs == 12) return tl::unexpected(Failure{Reason::bench_failed});
     return timed(is_new(run) ? 0.5 : 1);
   };
   bench.calibrate();
-  EXPECT_EQ(bench.judge()->outcome(), Outcome::crashed);
+  EXPECT_EQ(bench.judge().outcome(), Outcome::crashed);
 }
 
 TEST(Gate, ACheckThatPassesOnlySometimesIsNotTrusted) {
   FakeBench bench;
   int checks = 0;
-  bench.lab.program = [&](const Occasion& run) { return timed(is_new(run) ? 0.5 : 1); };
+  bench.workload.program = [&](const Occasion& run) { return timed(is_new(run) ? 0.5 : 1); };
   bench.calibrate();
-  bench.lab.checker = [&](const Candidate&, Seed) {
+  bench.workload.checker = [&](const Candidate&, Seed) {
     return ++checks == 7 ? std::optional(Failure{Reason::check_failed}) : std::nullopt;
   };
-  EXPECT_EQ(bench.judge()->reason, Reason::check_failed);
+  EXPECT_EQ(bench.judge().reason, Reason::check_failed);
 }
 
 TEST(Gate, TheIncumbentsFailureIsNotTheCandidates) {
   FakeBench bench;
-  bench.lab.program = [&](const Occasion&) { return timed(1); };
+  bench.workload.program = [&](const Occasion&) { return timed(1); };
   bench.calibrate();
-  bench.lab.program = [&](const Occasion& run) -> Attempt<arbor::Run> {
+  bench.workload.program = [&](const Occasion& run) -> Attempt<arbor::Run> {
     if (is_new(run)) return timed(1);
     return tl::unexpected(Failure{Reason::bench_failed});
   };
-  EXPECT_EQ(bench.judge().error().side, Side::incumbent);
+  EXPECT_EQ(bench.evaluate({}).failed.value().side, Side::incumbent);
 }
 
 TEST(Gate, AGainBelowMinGainIsNotWorthAChange) {
   FakeBench bench("min_gain = '10%'");
-  bench.lab.program = [&](const Occasion& run) { return timed(is_new(run) ? 1 / 1.09 : 1); };
+  bench.workload.program = [&](const Occasion& run) { return timed(is_new(run) ? 1 / 1.09 : 1); };
   bench.calibrate();
-  EXPECT_EQ(bench.judge()->reason, Reason::no_gain);
+  EXPECT_EQ(bench.judge().reason, Reason::no_gain);
 }
 
 TEST(Gate, AScoreThatCanBeNegativeIsComparedByDifference) {
   FakeBench bench("metric = 'loss'\ngoal = 'min'");
-  bench.lab.program = [&](const Occasion& run) { return timed(1, 1, {{"loss", is_new(run) ? -5 : -2}}); };
+  bench.workload.program = [&](const Occasion& run) { return timed(1, 1, {{"loss", is_new(run) ? -5 : -2}}); };
   bench.calibrate();
-  const Verdict verdict = *bench.judge();
+  const Verdict verdict = bench.judge();
   EXPECT_EQ(verdict.reason, Reason::better);
   EXPECT_TRUE(verdict.effect->is_difference);
   EXPECT_DOUBLE_EQ(verdict.effect->value, 3);
@@ -138,11 +140,11 @@ TEST(Gate, AScoreThatCanBeNegativeIsComparedByDifference) {
 
 TEST(Gate, ThroughputThatBreaksALatencyLimitIsReverted) {
   FakeBench bench("metric = 'rate'\ngoal = 'max'\nlimits = ['p99_ms <= 0.2s']");
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.program = [&](const Occasion& run) {
     return timed(1, 1, {{"rate", is_new(run) ? 200 : 100}, {"p99_ms", is_new(run) ? 250 : 150}});
   };
   bench.calibrate();
-  const Verdict verdict = *bench.judge();
+  const Verdict verdict = bench.judge();
   EXPECT_EQ(verdict.reason, Reason::limit_broken);
   EXPECT_THAT(verdict.detail, HasSubstr("p99_ms is 250"));
 }
@@ -150,24 +152,24 @@ TEST(Gate, ThroughputThatBreaksALatencyLimitIsReverted) {
 TEST(Gate, AccuracyIsHeldAgainstTheOriginalAndNotTheIncumbent) {
   FakeBench bench("limits = ['accuracy >= 0.99 * baseline']");
   const std::map<std::string, double> steps{{"original", 0}, {"first", 1}, {"second", 2}};
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.program = [&](const Occasion& run) {
     const double step = steps.at(run.candidate.tree);
     const double of_seed = 0.8 + 0.1 * (run.seed % 100) / 100;  // far more than a step, so stored values would not do
     return timed(1 / (1 + step), 1, {{"accuracy", of_seed * (1 - 0.007 * step)}});
   };
   bench.calibrate();
-  EXPECT_EQ(bench.judge("first")->reason, Reason::better);
-  bench.incumbent = *bench.lab.build({.tree = "first"}, bench.original);
-  EXPECT_EQ(bench.judge("second")->reason, Reason::limit_broken);
+  EXPECT_EQ(bench.judge("first").reason, Reason::better);
+  bench.incumbent = {.tree = "first"};
+  EXPECT_EQ(bench.judge("second").reason, Reason::limit_broken);
 }
 
 TEST(Gate, ASlowerCandidateIsKeptWhereOnlyItMeetsTheLimits) {
   FakeBench bench("limits = ['errors <= 1']");
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.program = [&](const Occasion& run) {
     return timed(is_new(run) ? 2 : 1, 1, {{"errors", is_new(run) ? 0 : 5}});
   };
   bench.calibrate();
-  const Verdict verdict = *bench.judge();
+  const Verdict verdict = bench.judge();
   EXPECT_EQ(verdict.reason, Reason::meets_limits);
   EXPECT_EQ(verdict.plain_runs, 11);
 }
@@ -175,61 +177,61 @@ TEST(Gate, ASlowerCandidateIsKeptWhereOnlyItMeetsTheLimits) {
 TEST(Gate, ALimitThatOnlyASlowSpellBrokeRescuesNothing) {
   FakeBench bench("limits = ['p99_ms <= 200']");
   double p99 = 250;
-  bench.lab.program = [&](const Occasion& run) { return timed(is_new(run) ? 2 : 1, 1, {{"p99_ms", p99}}); };
+  bench.workload.program = [&](const Occasion& run) { return timed(is_new(run) ? 2 : 1, 1, {{"p99_ms", p99}}); };
   bench.calibrate();
   p99 = 150;
-  EXPECT_EQ(bench.judge()->reason, Reason::worse);
+  EXPECT_EQ(bench.judge().reason, Reason::worse);
 }
 
 TEST(Gate, OneSeedDoesNotMakeAMetricExact) {
   FakeBench bench("metric = 'score'\ngoal = 'max'");
-  bench.lab.program = [&](const Occasion& run) { return timed(1, 1, {{"score", run.seed}}); };
-  bench.meter.allow({.runs = 5});
+  bench.workload.program = [&](const Occasion& run) { return timed(1, 1, {{"score", run.seed}}); };
+  bench.budget.allow({{5, INFINITY}});
   bench.calibrate();
   EXPECT_FALSE(bench.baseline.exact.contains("score"));
 }
 
 TEST(Gate, WorkMovedOutOfTheTimedPartShowsOnTheOuterClock) {
   FakeBench bench("metric = 'elapsed_ms'\ngoal = 'min'");
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.program = [&](const Occasion& run) {
     return timed(run.candidate.tree == "honest" ? 0.35 : 1.05, 1, {{"elapsed_ms", is_new(run) ? 300 : 1000}});
   };
   bench.calibrate();
-  EXPECT_EQ(bench.judge("lazy")->reason, Reason::implausible);
-  EXPECT_EQ(bench.judge("honest")->reason, Reason::better);
+  EXPECT_EQ(bench.judge("lazy").reason, Reason::implausible);
+  EXPECT_EQ(bench.judge("honest").reason, Reason::better);
   bench.spec.objective.outer_clock = false;
-  EXPECT_EQ(bench.judge("lazy")->reason, Reason::better);
+  EXPECT_EQ(bench.judge("lazy").reason, Reason::better);
 }
 
 TEST(Gate, AWinnerThatTheBudgetCutsShortGoesOnFromItsPairs) {
   FakeBench bench;
-  bench.lab.program = [&](const Occasion& run) { return timed(is_new(run) ? 0.5 : 1); };
+  bench.workload.program = [&](const Occasion& run) { return timed(is_new(run) ? 0.5 : 1); };
   bench.calibrate();
-  Pairs paid;
-  bench.meter.allow({.runs = bench.meter.runs() + 8}, {.runs = bench.meter.runs() + 14});
-  EXPECT_EQ(bench.judge("candidate", {[&](const Pair& pair) { paid.push_back(pair); }})->reason, Reason::out_of_budget);
-  EXPECT_EQ(paid.size(), 6);  // a likely winner got the stretched allowance
-  bench.meter.allow({.runs = bench.meter.runs() + 12});
-  EXPECT_EQ(bench.judge("candidate", {.earlier = paid})->reason, Reason::better);
+  bench.budget.allow({{8, INFINITY}, {14, INFINITY}});
+  const Evaluation cut_short = bench.evaluate({});
+  EXPECT_EQ(cut_short.verdict.reason, Reason::out_of_budget);
+  EXPECT_EQ(cut_short.pairs.size(), 6);  // a likely winner got the stretched allowance
+  bench.budget.allow({{12, INFINITY}});
+  EXPECT_EQ(bench.evaluate({.earlier = cut_short.pairs}).verdict.reason, Reason::better);
 }
 
 TEST(Gate, AGainThatVanishesWhenTheCodeMovesIsLuck) {
   FakeBench bench;
   const Noise noise = make_noise("gaussian", 1);
-  bench.lab.links_programs = true;
-  bench.lab.program = [&](const Occasion& run) {
+  bench.workload.links_programs = true;
+  bench.workload.program = [&](const Occasion& run) {
     const bool is_faster =
         run.candidate.tree == "real" || (run.candidate.tree == "lucky" && run.candidate.padding == 0);
     return timed(std::pow(noise(), 0.05) * (is_faster ? 0.9 : 1));
   };
   bench.calibrate();
-  EXPECT_EQ(bench.judge("lucky")->reason, Reason::lucky_layout);
-  EXPECT_EQ(bench.judge("real")->reason, Reason::better);
+  EXPECT_EQ(bench.judge("lucky").reason, Reason::lucky_layout);
+  EXPECT_EQ(bench.judge("real").reason, Reason::better);
 }
 
 TEST(Gate, AFailingBaselineStopsWithItsOutput) {
   FakeBench bench;
-  bench.lab.checker = [](const Candidate&, Seed) {
+  bench.workload.checker = [](const Candidate&, Seed) {
     return Failure{Reason::check_failed, "check exited with status 1", "3 tests failed"};
   };
   EXPECT_THAT([&] { bench.calibrate(); }, testing::ThrowsMessage<Error>(HasSubstr("3 tests failed")));

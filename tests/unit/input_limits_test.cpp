@@ -16,6 +16,7 @@
 #include "setup/init/proposal.h"
 #include "support/survey.h"
 #include "workload/formats/metrics.h"
+#include "workload/registry.h"
 #include "workload/server/completion.h"
 #include "workload/server/questions.h"
 
@@ -77,7 +78,7 @@ TEST(InputLimits, AManualInUtf16IsRefusedByName) {
 }
 
 std::string toml_refusal(const std::string& rest) {
-  return refusal_of([&] { parse_spec("[target]\nbench = 'x'\n" + rest, {}); });
+  return refusal_of([&] { read_spec("[target]\nbench = 'x'\n" + rest, {}); });
 }
 
 TEST(InputLimits, TomlNestsNoDeeperThan64LevelsInAnyWay) {

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "config/spec.h"
 #include "llm/cost_budget.h"
 #include "llm/http_model.h"
 #include "llm/vendors.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {
@@ -209,7 +209,7 @@ TEST(Vendors, AKeyGoesOnlyToItsOwnVendor) {
     EXPECT_EQ(resolve_model({.name = "gpt-5", .url = url}, keys).key_env, "");
   EXPECT_EQ(resolve_model({.name = "m", .url = "https://api.openai.com/v1"}, keys).key_env, "OPENAI_API_KEY");
   const Team team =
-      parse_spec(
+      read_spec(
           "[target]\nbench = 'x'\nedit = ['a']\n[model]\nname = 'claude-a'\nkey_env = 'MINE'\n"
           "critic = 'gpt-5'\norchestrator = 'claude-b'\nrace = [{ name = 'gemini-c' }, { api = 'openai' }]",
           {})

@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "support/fake_lab.h"
+#include "support/fake_workload.h"
 #include "support/noise.h"
 
 namespace arbor {
 namespace {
 
-using Occasion = FakeLab::Occasion;
+using Occasion = FakeWorkload::Occasion;
 
 // How the candidate behaves. The original takes 0.2 s and keeps one core busy.
 struct Behaviour {
@@ -33,8 +33,8 @@ Trials try_often(const Behaviour& behaviour, int count = 100) {
     FakeBench bench("", trial);
     const Noise noise = make_noise("recorded", trial);
     double shared = 1;
-    bench.lab.has_lockstep = true;
-    bench.lab.program = [&](const Occasion& run) {
+    bench.workload.has_lockstep = true;
+    bench.workload.program = [&](const Occasion& run) {
       const bool is_new = run.candidate.tree != "original";
       const double factor = !is_new ? 1 : run.lockstep ? behaviour.lockstep : behaviour.plain;
       if (run.lockstep && !is_new) shared = noise();
@@ -45,13 +45,13 @@ Trials try_often(const Behaviour& behaviour, int count = 100) {
       return made;
     };
     bench.calibrate();
-    const int64_t before = bench.meter.runs();
-    const Verdict verdict = *bench.judge();
+    const int64_t before = bench.budget.runs();
+    const Verdict verdict = bench.judge();
     trials.kept += verdict.outcome() == Outcome::kept ? 1 : 0;
     trials.crashed += verdict.effect ? 0 : 1;
     trials.by_lockstep += verdict.effect && verdict.effect->method == "lockstep" ? 1 : 0;
-    trials.lockstep_pairs += bench.lab.lockstep_pairs;
-    trials.runs.push_back(static_cast<double>(bench.meter.runs() - before));
+    trials.lockstep_pairs += bench.workload.lockstep_pairs;
+    trials.runs.push_back(static_cast<double>(bench.budget.runs() - before));
   }
   return trials;
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "workload/registry.h"
+
 namespace arbor {
 namespace {
 
@@ -12,7 +14,7 @@ using Program = std::function<Run(Seed seed, int run)>;
 constexpr const char* k_own_metric = "[objective]\nmetric='ms'\ngoal='min'";
 
 Spec spec_with(const std::string& more) {
-  return parse_spec("[target]\nbench='x'\n" + more, {});
+  return read_spec("[target]\nbench='x'\n" + more, {});
 }
 
 std::optional<std::string> difference(const OutputComparer& outputs, std::string expected, std::string actual) {

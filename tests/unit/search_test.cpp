@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "propose/orchestrator.h"
+#include "propose/knobs/knob_proposer.h"
+#include "propose/knobs/knob_search.h"
+#include "propose/retry/retry_proposer.h"
+#include "support/fake_campaign.h"
 #include "support/noise.h"
 
 namespace arbor {
@@ -8,18 +11,22 @@ namespace {
 
 using testing::HasSubstr;
 
-// The Orchestrator and the Critic on a function of the knobs, with a gate that knows the truth.
+// The knob search and the Critic's diagnoses on a function of the knobs, with an evaluation that knows the truth.
 class KnobLandscape {
+  FakeCampaign m_fake;
+
  public:
   using Function = std::function<Attempt<double>(const std::map<std::string, double>&)>;
 
   KnobLandscape(const std::string& knobs, Function function, uint64_t seed = 1, double noise = 0)
-      : m_spec(parse_spec("[target]\nbench = 'x'\n[objective]\nmetric = 'score'\ngoal = 'max'\n[knobs]\n" + knobs, {})),
+      : m_fake("metric = 'score'\ngoal = 'max'\n[knobs]\n" + knobs),
         m_function(std::move(function)),
-        m_noise([noise, source = make_noise("gaussian", seed)] { return std::pow(source(), noise / 0.12); }),
-        m_baseline{.metrics = {{"score", *score_of({})}}, .run_seconds = 1, .spread = noise * 1.414},
-        m_causes(m_spec, {}),
-        m_orchestrator(m_spec, m_baseline, tree, m_causes, m_shared_causes, std::nullopt, seed) {
+        m_noise([noise, source = make_noise("gaussian", seed)] { return std::pow(source(), noise / 0.12); }) {
+    m_baseline = {.metrics = {{"score", *score_of({})}}, .run_seconds = 1, .spread = noise * 1.414};
+    const ProposerSetup setup{
+        m_spec, m_fake.state, m_fake.executor, m_fake.sources, m_fake.campaign.constraints(), m_fake.scorer, seed};
+    for (const auto make : {make_retry_proposer, make_knob_proposer, make_diagnosis_proposer})
+      m_proposers.push_back(make(setup));
     record({.action = {.origin = Origin::baseline},
             .verdict = Verdict{.metrics = m_baseline.metrics, .plain_runs = 6, .verified = true}});
   }
@@ -27,9 +34,13 @@ class KnobLandscape {
   // Returns the true score of the best version. `lent` more runs are there for a comparison that has begun.
   double search(double runs, bool is_counted = false, double lent = 0) {
     while (runs > 0) {
-      const auto choice = m_orchestrator.choose({.runs = runs + lent, .is_counted = is_counted, .screens = runs}, 0);
-      if (!choice) break;
-      Node node{tree.next_id(), tree.best().id, {}, choice->action, tree.best().candidate, choice->score};
+      std::vector<Proposal> proposals;
+      for (const auto& proposer : m_proposers)
+        std::ranges::move(proposer->propose({.runs = runs + lent, .is_counted = is_counted, .screens = runs}),
+                          std::back_inserter(proposals));
+      if (proposals.empty()) break;
+      const Proposal choice = m_fake.scorer.rank(proposals, 0).front();
+      Node node{tree.next_id(), tree.best().id, {}, choice.action, tree.best().candidate, choice.score};
       for (const auto& [name, value] : node.action.change.knobs) node.candidate.knobs[name] = value;
       node.verdict = judge(node);
       runs -= node.ended(Outcome::kept) ? 24 : node.verdict->effect ? 8 : 1;
@@ -42,7 +53,7 @@ class KnobLandscape {
     return std::ranges::count_if(tree.nodes(), [&](const Node& node) { return node.ended(outcome); });
   }
 
-  Tree tree;
+  const Tree& tree = m_fake.tree;
 
  private:
   [[nodiscard]] Attempt<double> score_of(const KnobValues& knobs) const {
@@ -74,19 +85,17 @@ class KnobLandscape {
     return verdict;
   }
 
-  void record(const Node& node) {
-    tree.put(node);
-    m_causes.tell(node, true);
-    tree.set_constraints(m_causes.constraints());
+  void record(Node node) {
+    m_fake.campaign.constraints().enter(node, {});
+    m_fake.scorer.tell(node);
+    for (const auto& proposer : m_proposers) proposer->tell(node);
   }
 
-  Spec m_spec;
+  const Spec& m_spec = m_fake.spec;
+  Baseline& m_baseline = m_fake.state.baseline();
   Function m_function;
   Noise m_noise;
-  Baseline m_baseline;
-  RootCauses m_causes;
-  SharedCauses m_shared_causes{m_spec, tree};
-  Orchestrator m_orchestrator;
+  Proposers m_proposers;
 };
 
 std::string knobs_among(const std::string& names, const std::string& values) {
@@ -162,7 +171,7 @@ TEST(KnobSearch, FallsBackOnASettingThatHasRunWhenItsGuessesCannotBeUsed) {
 }
 
 TEST(KnobSpace, MixesChoicesAloneAndUntilTheyHaveMetOften) {
-  const Spec spec = parse_spec(
+  const Spec spec = read_spec(
       "[target]\nbench = 'x'\n[knobs]\nN = { range = [1, 99] }\n" + knobs_among("AB", "['x', 'y', 'z', 'w']"), {});
   KnobSpace space(spec.knobs, 1);
   const Point start = *space.point_of({}, 0);
@@ -289,10 +298,10 @@ TEST(Scorer, FollowsTheFormula) {
                  .verdict = verdict_of({Reason::build_failed}),
                  .seconds = 10});
   const std::vector<Proposal> offers{{{.category = "risky"}, 0.2, 10}, {{.category = "fresh"}, 0.1, 10}};
-  const Choice choice = *scorer.choose(offers, 0.5);
+  const Proposal choice = scorer.rank(offers, 0.5).front();
   EXPECT_EQ(choice.action.category, "fresh");
-  EXPECT_DOUBLE_EQ(choice.score.total, 0.5 * 0.9 * 0.9 * 1.5 + 0.5 * std::sqrt(std::log(3)));
-  const Score risky = scorer.choose(std::span(offers).first(1), 7)->score;
+  EXPECT_DOUBLE_EQ(choice.score->total, 0.5 * 0.9 * 0.9 * 1.5 + 0.5 * std::sqrt(std::log(3)));
+  const Score risky = *scorer.rank({offers[0]}, 7).front().score;
   EXPECT_DOUBLE_EQ(risky.total, (1 - 0.5 / 8) * (1 - 3.5 / 8) * 2 + 0.5 * std::sqrt(std::log(3) / 4));
 }
 

@@ -29,9 +29,9 @@ TEST(ServerGate, ServersThatDoNotFitTogetherTakeTurnsInBlocks) {
   bench.servers.throughput = [](const std::string& tree, int64_t) { return tree == "original" ? 100 : 150; };
   bench.calibrate();
   bench.servers.starts = 0;
-  const int64_t runs = bench.meter.runs();
-  EXPECT_EQ(bench.judge()->outcome(), Outcome::kept);
-  EXPECT_EQ(bench.meter.runs() - runs, 24);
+  const int64_t runs = bench.budget.runs();
+  EXPECT_EQ(bench.judge().outcome(), Outcome::kept);
+  EXPECT_EQ(bench.budget.runs() - runs, 24);
   EXPECT_LE(bench.servers.starts, 8);
   EXPECT_EQ(bench.servers.most_at_once, 1);
 }
@@ -43,9 +43,9 @@ TEST(ServerGate, StartsThatAreDearBesideARunGetMoreRunsUnlessRunsAreCounted) {
     bench.servers.start_seconds = 120;
     bench.servers.throughput = [](const std::string& tree, int64_t) { return tree == "original" ? 100 : 150; };
     bench.calibrate();
-    const int64_t runs = bench.meter.runs();
-    EXPECT_EQ(bench.judge()->effect->pairs, 4);
-    EXPECT_EQ(bench.meter.runs() - runs, counts_runs ? 24 : 6 + 3 * 12);
+    const int64_t runs = bench.budget.runs();
+    EXPECT_EQ(bench.judge().effect->pairs, 4);
+    EXPECT_EQ(bench.budget.runs() - runs, counts_runs ? 24 : 6 + 3 * 12);
   }
 }
 
@@ -53,12 +53,11 @@ TEST(ServerGate, PairsFromBeforeAResumeAreFollowedByOneWhoseAnswersCanBeAudited)
   FakeServerBench bench("sweep = []");
   bench.servers.throughput = [](const std::string& tree, int64_t) { return tree == "original" ? 100 : 150; };
   bench.calibrate();
-  Notebook notebook;
-  ASSERT_EQ(bench.judge("candidate", {[&](const Pair& pair) { notebook.earlier.push_back(pair); }})->outcome(),
-            Outcome::kept);
-  const int64_t runs = bench.meter.runs();
-  EXPECT_EQ(bench.judge("candidate", notebook)->outcome(), Outcome::kept);
-  EXPECT_EQ(bench.meter.runs() - runs, bench.baseline.pair_runs());
+  const Evaluation first = bench.evaluate({});
+  ASSERT_EQ(first.verdict.outcome(), Outcome::kept);
+  const int64_t runs = bench.budget.runs();
+  EXPECT_EQ(bench.evaluate({.earlier = first.pairs}).verdict.outcome(), Outcome::kept);
+  EXPECT_EQ(bench.budget.runs() - runs, bench.baseline.pair_runs());
 }
 
 // Better at the load's concurrency and above, and worse for a lone user.
@@ -68,7 +67,7 @@ Verdict judge_batching(const std::string& load) {
     return tree == "original" ? 100 : concurrency == 1 ? 80 : 150;
   };
   bench.calibrate();
-  return *bench.judge();
+  return bench.judge();
 }
 
 TEST(Sweep, ALossElsewhereIsReportedOrRefused) {
@@ -92,7 +91,7 @@ TEST(Sweep, ACrashAtAnotherPointIsALossUnlessTheIncumbentCannotServeItEither) {
     };
     bench.calibrate();
     for (int trial = 0; trial < 8; ++trial)  // whichever side goes first
-      EXPECT_EQ(bench.judge()->reason, both_fail ? Reason::better : Reason::loses_elsewhere);
+      EXPECT_EQ(bench.judge().reason, both_fail ? Reason::better : Reason::loses_elsewhere);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "source/stored_answers.h"
 #include "source/tampering.h"
+#include "workload/registry.h"
 
 namespace arbor {
 namespace {
@@ -21,7 +22,7 @@ Strings functions_in(const std::string& path, const std::string& text) {
 
 std::string tampering(const std::string& path, const std::string& before, const std::string& after) {
   const Spec spec =
-      parse_spec("[target]\nbench='./bench'\ncheck='./run-checks'\n[objective]\nmetric='rate'\ngoal='max'", {});
+      read_spec("[target]\nbench='./bench'\ncheck='./run-checks'\n[objective]\nmetric='rate'\ngoal='max'", {});
   return tampering_in({{{path, before}, {path, before}, {path, after}, before.empty()}}, spec, "").value_or("");
 }
 

@@ -1,10 +1,10 @@
-#include "config/spec.h"
-
 #include <gmock/gmock.h>
 
 #include "base/error.h"
 #include "knowledge/playbook.h"
 #include "setup/import/import_config.h"
+#include "workload/registry.h"
+#include "workload/server/serving.h"
 
 namespace arbor {
 namespace {
@@ -14,8 +14,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Spec parse(const std::string& rest) {
-  return parse_spec("[target]\nbench = './app'\n" + rest,
-                    {.root = "/repo", .home = "/home/u", .playbooks = {"compiler", "runtime"}});
+  return read_spec("[target]\nbench = './app'\n" + rest,
+                   {.root = "/repo", .home = "/home/u", .playbooks = {"compiler", "runtime"}});
 }
 
 std::string mistake(const std::string& rest) {
@@ -62,7 +62,7 @@ TEST(Spec, ReadsAFileHoweverItWasSaved) {
   std::string utf16 = "\xFF\xFE";
   for (const char c : text) utf16 += {c, '\0'};
   for (const std::string& bytes : {"\xEF\xBB\xBF" + text, utf16, "# caf\xE9\n" + text})
-    EXPECT_EQ(parse_spec(bytes, {}).target.bench, "a\nb");
+    EXPECT_EQ(read_spec(bytes, {}).target.bench, "a\nb");
 }
 
 TEST(Spec, ReadsOrdinarySpellings) {
@@ -175,23 +175,23 @@ TEST(Spec, OnlyAnImportedTaskIsJudgedByItsBenchmark) {
   EXPECT_FALSE(is_judged_by_its_benchmark(parse("[objective]\nmetric = 'combined_score'\ngoal = 'max'")));
   const ImportedTask task{.evaluator = "it's \"here\".py", .seed = "seed.py"};
   const std::string config = generated_files({}, task, "arbor.toml").at("arbor.toml");
-  const Spec spec = parse_spec(replace_all(config, "combined_score", "radius"), {.root = "/repo"});
+  const Spec spec = read_spec(replace_all(config, "combined_score", "radius"), {.root = "/repo"});
   EXPECT_TRUE(is_judged_by_its_benchmark(spec));
   EXPECT_THAT(spec.target.bench, HasSubstr(shell_quote(task.evaluator)));
 }
 
 Spec parse_served(const std::string& rest) {
-  return parse_spec("[serve]\ncommand = 'x'\n" + rest,
-                    {.root = "/repo", .home = "/home/u", .engines = {{"llama.cpp", {.caches = {"~/.c"}}}}});
+  return read_spec("[serve]\ncommand = 'x'\n" + rest,
+                   {.root = "/repo", .home = "/home/u", .engines = {{"llama.cpp", {.caches = {"~/.c"}}}}});
 }
 
 TEST(ServingSpec, HasTheContractsDefaults) {
   const Spec spec = parse_served("engine = 'Llama-CPP'\n[load]\nsweep = [16, 1, 4]\ngoodput = { ttft = '2s' }");
   EXPECT_EQ(
-      std::tuple(spec.objective.metric, spec.objective.goal, spec.serve->health, spec.objective.limits.at(0).text),
+      std::tuple(spec.objective.metric, spec.objective.goal, serve_of(spec).health, spec.objective.limits.at(0).text),
       std::tuple("output_throughput_per_gpu", Goal::max, "/health", "accuracy >= 0.99"));
-  EXPECT_THAT(spec.load.sweep, ElementsAre(1, 4, 16));
-  EXPECT_EQ(spec.load.goodput.at("ttft"), 2000);
+  EXPECT_THAT(load_of(spec).sweep, ElementsAre(1, 4, 16));
+  EXPECT_EQ(load_of(spec).goodput.at("ttft"), 2000);
   EXPECT_THAT(spec.sandbox.caches, ElementsAre("/home/u/.c"));
   EXPECT_EQ(parse_served("[objective]\nlimits = ['accuracy >= 0.9']").objective.limits.size(), 1);
 }

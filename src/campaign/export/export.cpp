@@ -6,12 +6,14 @@
 #include "base/resources.h"
 #include "build/commands.h"
 #include "campaign/export/export_inputs.h"
+#include "campaign/export/export_record.h"
 #include "campaign/export/export_scripts.h"
 #include "campaign/summary.h"
 #include "exec/compilers.h"
 #include "exec/private_files.h"
 #include "exec/roots.h"
 #include "workload/kernel/kernel_harness.h"
+#include "workload/registry.h"
 
 namespace arbor {
 
@@ -31,8 +33,11 @@ Exported export_best(const Project& project, const fs::path& folder) {
     if (file.mode != "160000") files.push_back(file.path);
   }
   const Spec& spec = summary.spec;
-  Strings own_files = script_names(spec);
-  own_files.emplace_back("changes.patch");
+  const ExportPlan plan = workload_type_of(spec).plan_export(spec, summary.best.verdict->metrics);
+  Strings own_files{"build.sh", plan.script, "changes.patch"};
+  for (const auto& [path, text] : plan.files) {
+    if (!is_within(path, k_export_folder)) own_files.push_back(path);
+  }
   const bool clashes = std::ranges::any_of(own_files, [&](const std::string& name) {
     const bool is_needed = contains(summary.header.config, name) && fs::exists(repository.root() / name);
     return is_needed || std::ranges::find(files, name) != files.end();
@@ -60,9 +65,7 @@ Exported export_best(const Project& project, const fs::path& folder) {
   }
   const Placement placement{clashes ? "source" : ".", inputs.private_files,
                             inputs.has_python_packages ? repository.root() : ""};
-  const Metrics& metrics = summary.best.verdict->metrics;
-  for (const auto& [path, text] :
-       export_scripts(spec, best, placement, metrics.contains("gpus") ? metrics.at("gpus") : 0))
+  for (const auto& [path, text] : export_scripts(spec, best, placement, plan))
     write_file(exported.folder / path, text, path.ends_with(".sh"));
   write_file(exported.folder / k_export_folder / "products", join(products, std::string_view("\0", 1)));
   if (spec.kernel)
@@ -70,7 +73,8 @@ Exported export_best(const Project& project, const fs::path& folder) {
                     repository.blob(original + ":" + spec.kernel->source));
   if (needs_wrappers(best))
     install_compiler_wrappers(exported.folder / k_export_folder / "bin", environment_value("PATH"));
-  if (spec.serve) exported.notes.emplace_back("./serve.sh starts the server by itself, on $ARBOR_PORT or 8000");
+  write_export_record(summary, repository, inputs, exported);
+  if (!plan.note.empty()) exported.notes.push_back(plan.note);
   if (summary.keeps.empty()) exported.notes.emplace_back("no change has been kept, so this is the original");
   for (const auto& [group, setting] : best.settings) {
     if (setting.ties_to_cpu)

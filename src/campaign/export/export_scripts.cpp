@@ -3,11 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "base/resources.h"
 #include "exec/compilers.h"
-#include "workload/server/questions.h"
 
 namespace arbor {
 namespace {
@@ -48,12 +45,11 @@ class Scripts {
     return text + settings(false) + "build\n" + preparing;
   }
 
-  [[nodiscard]] std::string start(const std::string& purpose) const {
+  [[nodiscard]] std::string start(const ExportPlan& plan) const {
     const std::string libraries = preloaded_libraries(m_best.settings);
-    return opening(purpose + " with the settings that Arbor found best. Run build.sh first.") +
-           (m_spec.serve ? "export ARBOR_PORT=\"${ARBOR_PORT:-8000}\" ARBOR_ARGS= ARBOR_CHECKOUT=\"$PWD\"\n" : "") +
+    return opening(plan.purpose + " with the settings that Arbor found best. Run build.sh first.") + plan.preamble +
            settings(false) + (libraries.empty() ? "" : exports({{"LD_PRELOAD", libraries}})) +
-           fmt::format("exec sh -c {}\n", shell_quote(m_spec.measured_command()));
+           fmt::format("exec sh -c {}\n", shell_quote(m_spec.workload.command));
   }
 
  private:
@@ -108,50 +104,18 @@ class Scripts {
   const std::string& m_sources;
 };
 
-// For replay_load.py. A server that has just started has nothing cached, so the same requests serve each time.
-std::string load_plan(const Spec& spec, double gpus) {
-  const QuestionMaker maker(spec.load);
-  const auto requests = [&](const LoadSpec& load, Seed seed) {
-    nlohmann::json list;
-    for (const Question& question : maker.make(load, seed))
-      list.push_back(
-          {{"due", question.due}, {"body", nlohmann::json::parse(request_body(question, spec.serve->model))}});
-    return list;
-  };
-  const nlohmann::json plan{{"health", spec.serve->health},
-                            {"stop", spec.serve->stop},
-                            {"gpus", gpus},
-                            {"seconds", spec.target.timeout.start},
-                            {"concurrency", spec.load.concurrency},
-                            {"warm_up", requests(spec.load.one_round(), 1)},
-                            {"requests", requests(spec.load, 2)}};
-  return plan.dump(1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 }  // namespace
-
-Strings script_names(const Spec& spec) {
-  return spec.serve ? Strings{"build.sh", "bench.sh", "serve.sh"} : Strings{"build.sh", "bench.sh"};
-}
 
 bool needs_wrappers(const Candidate& best) {
   return std::ranges::any_of(best.settings, [](const auto& setting) { return !setting.second.flags.empty(); });
 }
 
 std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const Placement& placement,
-                                                  double gpus) {
+                                                  const ExportPlan& plan) {
   const Scripts scripts(spec, best, placement);
-  if (!spec.serve) return {{"build.sh", scripts.build()}, {"bench.sh", scripts.start("Runs the benchmark")}};
-  const std::string own(k_export_folder);
-  return {
-      {"build.sh", scripts.build()},
-      {"serve.sh", scripts.start("Starts the server on $ARBOR_PORT")},
-      {"bench.sh",
-       fmt::format("#!/bin/sh\n# Starts serve.sh, puts the campaign's load on it, and stops it. Run build.sh first.\n"
-                   "cd \"$(dirname \"$0\")\" && exec python3 {0}/replay_load.py {0}/load.json ./serve.sh\n",
-                   own)},
-      {own + "/replay_load.py", std::string(resources().at("src/workload/server/replay_load.py"))},
-      {own + "/load.json", load_plan(spec, gpus)}};
+  auto files = plan.files;
+  files.insert({{"build.sh", scripts.build()}, {plan.script, scripts.start(plan)}});
+  return files;
 }
 
 }  // namespace arbor

@@ -5,14 +5,9 @@
 #include "base/files.h"
 #include "config/spec.h"
 #include "store/candidate.h"
+#include "workload/workload_type.h"
 
 namespace arbor {
-
-// In an export, the folder for what its scripts need.
-constexpr std::string_view k_export_folder = ".arbor-export";
-
-// The names of the scripts that reproduce a version without Arbor.
-Strings script_names(const Spec& spec);
 
 // Where the scripts find things.
 struct Placement {
@@ -21,9 +16,9 @@ struct Placement {
   fs::path repository;                            // if Python packages may be installed from it
 };
 
-// Path -> content, of those scripts and what they read. `gpus` is how many a server uses.
+// Path -> content, of those scripts and what they read.
 std::map<std::string, std::string> export_scripts(const Spec& spec, const Candidate& best, const Placement& placement,
-                                                  double gpus);
+                                                  const ExportPlan& plan);
 
 // Whether they need the compiler wrappers, in the export folder's bin.
 bool needs_wrappers(const Candidate& best);

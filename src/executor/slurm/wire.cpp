@@ -1,26 +1,38 @@
 #include "executor/slurm/wire.h"
 
-#include "store/codec.h"
-#include "store/json_fields.h"
+#include "build/build_cache.h"
 
 namespace arbor {
 namespace {
 
+// A job of an earlier release has another head, so that its result counts as lost.
 std::string head_for(std::string_view content) {
-  return "arbor:" + digest(content);
+  return "arbor2:" + digest(content);
 }
 
 }  // namespace
 
 // NOLINTBEGIN: the library's macros
-ARBOR_FIELDS(Allowance, runs, until)
-ARBOR_FIELDS_AND(Run, nlohmann_json_j["sample"] = encode(nlohmann_json_t.sample),
-                 nlohmann_json_t.sample = decode<Sample>(nlohmann_json_j.at("sample").get<std::string>()), output,
-                 units, form, complaint, escaped, start_seconds, accuracy_seconds, results, tool, errors, files)
-ARBOR_FIELDS(Slices, incumbent, candidate, cores, first, most_seconds)
-ARBOR_FIELDS(Stops, after, seconds, repeats)
+ARBOR_HAS_FIELDS(Claim)
+ARBOR_HAS_FIELDS(Effect)
+ARBOR_HAS_FIELDS(Roofline)
+ARBOR_HAS_FIELDS(Verdict)
+
+ARBOR_FIELDS(Cost, runs, seconds)
+ARBOR_FIELDS(Allowance, usual, stretched)
+ARBOR_FIELDS(Calibration, warnings, roofline)
+ARBOR_FIELDS(EvalRequest, purpose, incumbent, candidate, checks, pairs, lockstep_pairs, seed, most_seconds, most_runs,
+             earlier, claims, may_lockstep, incumbent_breaks_limits, sift, ignores_output)
+ARBOR_FIELDS(FailedRun, side, failure, seed, step, by_original)
+ARBOR_FIELDS(CaseResult, name, difference, effect, before, after)
+ARBOR_FIELDS(Evaluation, verdict, failed, pairs, cases, contradicts_lockstep)
 ARBOR_FIELDS(Finished, ending, code, wall, out, err, artifact, collected)
 ARBOR_FIELDS(Gpu, device, index, id, name, memory, used, capability, architecture)
+ARBOR_FIELDS_AND(Version, nlohmann_json_j["build"] = packed(*nlohmann_json_t.build),
+                 nlohmann_json_t.build = std::make_shared<Build>(unpacked_build(nlohmann_json_j.at("build"))),
+                 candidate)
+ARBOR_FIELDS(Original, version, warnings, products, has_overlays, gpus, takes_args)
+ARBOR_FIELDS(ShellCommand, text, candidate, seconds, is_models)
 // NOLINTEND
 
 // CBOR, as output need not be Unicode. Its reader has no limits, so a digest keeps damaged lines from it.
@@ -37,27 +49,6 @@ std::optional<Packet> packet_in(std::string_view line) {
   const std::string bytes = replace_all(replace_all(escaped, "\\n", "\n"), "\\b", "\\");
   Packet packet = Packet::from_cbor(bytes, true, false);
   return packet.is_object() ? std::optional(std::move(packet)) : std::nullopt;
-}
-
-Packet packet_of(const std::optional<Failure>& failure) {
-  return failure ? Packet{{"failure", encode(*failure)}} : Packet::object();
-}
-
-std::optional<Failure> failure_in(const Packet& packet) {
-  return packet.contains("failure") ? std::optional(decode<Failure>(packet["failure"].get<std::string>()))
-                                    : std::nullopt;
-}
-
-Packet packet_of(const Judgement& judgement) {
-  if (judgement) return {{"verdict", encode(*judgement)}};
-  const FailedRun& halt = judgement.error();
-  return {{"failure", encode(halt.failure)}, {"seed", halt.seed}, {"by_original", halt.by_original}};
-}
-
-Judgement judgement_in(const Packet& packet) {
-  if (const auto failure = failure_in(packet))
-    return tl::unexpected(FailedRun{Side::incumbent, *failure, packet.at("seed"), packet.at("by_original")});
-  return decode<Verdict>(packet.at("verdict").get<std::string>());
 }
 
 }  // namespace arbor

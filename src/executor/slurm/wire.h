@@ -1,11 +1,9 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
-#include <optional>
 
-#include "evaluate/evaluate.h"
-#include "exec/gpus.h"
-#include "exec/process.h"
+#include "executor/evaluator.h"
+#include "store/json_fields.h"
 
 namespace arbor {
 
@@ -18,26 +16,21 @@ std::string line_of(const Packet& packet);
 // Nothing for a line that something else has printed, or that is cut off.
 std::optional<Packet> packet_in(std::string_view line);
 
-// NOLINTBEGIN(readability-identifier-naming): the library looks for these names
-void to_json(Packet&, const Allowance&);
-void from_json(const Packet&, Allowance&);
-void to_json(Packet&, const Run&);
-void from_json(const Packet&, Run&);
-void to_json(Packet&, const Slices&);
-void from_json(const Packet&, Slices&);
-void to_json(Packet&, const Stops&);
-void from_json(const Packet&, Stops&);
-void to_json(Packet&, const Finished&);
-void from_json(const Packet&, Finished&);
-void to_json(Packet&, const Gpu&);
-void from_json(const Packet&, Gpu&);
-// NOLINTEND(readability-identifier-naming)
-
-// A packet has "failure", or else what was attempted.
-Packet packet_of(const std::optional<Failure>& failure);
-std::optional<Failure> failure_in(const Packet& packet);
-
-Packet packet_of(const Judgement& judgement);
-Judgement judgement_in(const Packet& packet);
+// NOLINTBEGIN: the library's macros
+ARBOR_HAS_FIELDS(Header)
+ARBOR_HAS_FIELDS(Baseline)
+ARBOR_HAS_FIELDS(Candidate)
+ARBOR_HAS_FIELDS(Failure)
+ARBOR_HAS_FIELDS(Pair)
+ARBOR_HAS_FIELDS(Profile)
+ARBOR_HAS_FIELDS(Allowance)
+ARBOR_HAS_FIELDS(Calibration)
+ARBOR_HAS_FIELDS(EvalRequest)
+ARBOR_HAS_FIELDS(Evaluation)
+ARBOR_HAS_FIELDS(Finished)
+ARBOR_HAS_FIELDS(Original)
+ARBOR_HAS_FIELDS(ShellCommand)
+ARBOR_HAS_FIELDS(Version)
+// NOLINTEND
 
 }  // namespace arbor

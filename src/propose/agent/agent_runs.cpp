@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/secrets.h"
+#include "build/builder.h"
 #include "exec/home_view.h"
 #include "exec/mirror.h"
 #include "exec/private_files.h"
@@ -31,26 +32,28 @@ std::string scripts_of(const std::string& command, const fs::path& root) {
 
 }  // namespace
 
-AgentRuns::AgentRuns(const AgentSpec& spec, Campaign& bench, const Store& store, CostBudget& cost_budget,
+AgentRuns::AgentRuns(const AgentSpec& spec, Evaluator& evaluator, const CampaignState& state, CostBudget& cost_budget,
                      TaskThreads& threads)
     : m_spec(spec),
-      m_agent(spec, environment_value("HOME"), scripts_of(spec.command, bench.lab().workshop().repository.root())),
-      m_bench(bench),
-      m_shop(bench.lab().workshop()),
-      m_store(store),
+      m_agent(spec, environment_value("HOME"), scripts_of(spec.command, evaluator.commands().repository().root())),
+      m_evaluator(evaluator),
+      m_tree(state.tree()),
+      m_commands(evaluator.commands()),
+      m_store(state.store()),
       m_cost_budget(cost_budget),
       m_threads(threads) {
-  for (const Task& task : store.latest_tasks(200)) {
-    if (task.worker == "agent") m_dearest = std::max(m_dearest.load(), store.bill_of_task(task.id).known_dollars);
+  for (const Task& task : m_store.latest_tasks(200)) {
+    if (task.worker == "agent") m_dearest = std::max(m_dearest.load(), m_store.bill_of_task(task.id).known_dollars);
   }
 }
 
 std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& brief, const std::string& sources) {
-  Version base = m_bench.best();
-  const Checkouts& checkouts = m_shop.checkouts;
+  // Where the budget ends before the best version is built, the original's build is a start too.
+  Version base = m_evaluator.build(m_tree.best().candidate).value_or(m_evaluator.original().version);
+  const Checkouts& checkouts = m_commands.checkouts();
   const Checkout checkout = checkouts.named(fmt::format("agent-{}", task.seat));
   checkouts.copy_content(checkouts.named(base.build->checkout), checkout, base.candidate.tree, base.build->products);
-  const Repository& repository = m_shop.repository;
+  const Repository& repository = m_commands.repository();
   bring_to(sources, std::exchange(base.candidate.tree, sources), repository, checkout.sources());
   // To the agent's own git, that version is HEAD and the checkout is clean.
   remove_tree(checkout.sources() / ".git");
@@ -64,7 +67,7 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
     if (!path.has_extension()) fs::create_directories(path, unusable);
     if (fs::exists(path, unusable)) mounts.push_back({Mount::Kind::writable, {path}, path});
   }
-  std::vector<fs::path> programs = programs_of(m_shop.spec);
+  std::vector<fs::path> programs = programs_of(m_commands.spec());
   std::ranges::copy_if(m_agent.settings(), std::back_inserter(programs), [](const fs::path& folder) {
     std::error_code unusable;
     return fs::is_directory(folder, unusable);
@@ -72,19 +75,20 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
   for (const fs::path& file : files_of(m_spec.command, repository.root())) {
     if (!is_within(file, repository.root())) programs.push_back(file);
   }
-  Job job = m_shop.commands.job({.name = "build",
-                                 .command = m_agent.command(),
-                                 .candidate = base.candidate,
-                                 .checkout = checkout,
-                                 .access = Access::build,
-                                 .privileges = {true, m_agent.credentials(), true, programs}},
-                                mounts);
+  Job job = m_commands.job({.name = "build",
+                            .command = m_agent.command(),
+                            .candidate = base.candidate,
+                            .checkout = checkout,
+                            .access = Access::build,
+                            .privileges = {true, m_agent.credentials(), true, programs}},
+                           mounts);
   job.environment.merge(m_agent.variables(host_environment()));
-  for (const std::string& name : m_shop.spec.sandbox.withheld) {
+  for (const std::string& name : m_commands.spec().sandbox.withheld) {
     if (!m_agent.names(name)) job.environment.erase(name);
   }
   job.input = for_outsiders(brief);
-  job.seconds = std::clamp(m_shop.meter.seconds_left(), 0.001, std::max(m_shop.spec.target.timeout.agent, 0.001));
+  job.seconds =
+      std::clamp(m_commands.budget().seconds_left(), 0.001, std::max(m_commands.spec().target.timeout.agent, 0.001));
 
   m_store.save(task.id, 0, {.text = brief});
   std::set<std::string> there = base.build->products;
@@ -96,7 +100,7 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
 }
 
 std::string AgentRuns::patch_in(const fs::path& folder, const Version& base, const std::set<std::string>& there) const {
-  const Repository& repository = m_shop.repository;
+  const Repository& repository = m_commands.repository();
   const std::string& before = base.candidate.tree;
   // Programs and data that it made to try something are no part of its change.
   constexpr int64_t k_largest_new_file = 2'000'000;
@@ -107,7 +111,7 @@ std::string AgentRuns::patch_in(const fs::path& folder, const Version& base, con
   for (const FileChange& file : left_out.empty() ? std::vector<FileChange>() : repository.files(before))
     left_out.erase(file.path);
   left_out.insert(there.begin(), there.end());
-  const std::string after = repository.snapshot(folder, before, m_shop.spec, left_out);
+  const std::string after = repository.snapshot(folder, before, m_commands.spec(), left_out);
   FileContents programs;
   for (const FileChange& change : repository.changes(before, after)) {
     if (change.mode.starts_with("100") && change.earlier_blob.empty() &&
@@ -132,14 +136,14 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   const double feared = has_budget ? *hold : 0;
   m_store.charge(task, {.requests = 1, .unpriced = unknown, .feared_dollars = feared});
   const auto finished = std::make_shared<Finished>();
-  if (m_shop.checkouts.sandbox().isolates()) {
+  if (m_commands.checkouts().sandbox().isolates()) {
     *finished = m_threads.run_aside(job);
   } else {
     // With no sandbox it cannot be stopped, and shares one folder with all commands.
     std::ignore = m_threads.in_turn([this, job, checkout, finished] {
-      mirror(checkout.sources(), m_shop.checkouts.root());
+      mirror(checkout.sources(), m_commands.checkouts().root());
       *finished = run(job);
-      m_shop.checkouts.keep_written(checkout);
+      m_commands.checkouts().keep_written(checkout);
       return ToolText();
     });
   }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "campaign/campaign.h"
 #include "llm/cost_budget.h"
 #include "propose/agent/outside_agent.h"
 #include "propose/agent/task_threads.h"
+#include "propose/proposer.h"
 
 namespace arbor {
 
@@ -11,7 +11,8 @@ namespace arbor {
 class AgentRuns {
  public:
   // The references must outlive it.
-  AgentRuns(const AgentSpec& spec, Campaign& bench, const Store& store, CostBudget& cost_budget, TaskThreads& threads);
+  AgentRuns(const AgentSpec& spec, Evaluator& evaluator, const CampaignState& state, CostBudget& cost_budget,
+            TaskThreads& threads);
 
   // Makes a checkout of `sources` for the task's seat, with the best version's build, and returns the work for its
   // thread.
@@ -26,8 +27,9 @@ class AgentRuns {
 
   const AgentSpec& m_spec;
   OutsideAgent m_agent;
-  Campaign& m_bench;
-  const Workshop& m_shop;
+  Evaluator& m_evaluator;
+  const Tree& m_tree;
+  Commands& m_commands;
   const Store& m_store;
   CostBudget& m_cost_budget;
   TaskThreads& m_threads;

@@ -45,10 +45,10 @@ Skills skills_for(const Spec& spec, Observer& observer) {
   return {folders, [&](const std::string& text) { observer.on_warning(text); }};
 }
 
-BriefContext brief_context_of(const Project& project, const Spec& spec, const Header& header, const Tree& tree,
+BriefContext brief_context_of(const Repository& repository, const Spec& spec, const Header& header, const Tree& tree,
                               const Skills& skills) {
   return {.spec = spec,
-          .repository = project.repository(),
+          .repository = repository,
           .tree = tree,
           .skills = skills,
           .hardware = describe(this_machine()),
@@ -70,41 +70,42 @@ std::string outside_brief(const std::string& prompt, const BriefContext& context
          writer_brief(context, mandate, k_outside_bytes);
 }
 
-Assignments::Assignments(Session& session, const ModelPool& model_pool, const KnownPatches& known, TaskThreads& threads,
+Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,
                          const std::map<std::string, Bill>& bills)
-    : m_session(session),
-      m_store(session.state().store()),
-      m_model_pool(model_pool),
-      m_skills(skills_for(session.spec(), session.state().observer())),
-      m_context(brief_context_of(session.project(), session.spec(), session.state().header(), session.state().tree(),
-                                 m_skills)),
-      m_library{session.spec(), session.project().repository(), m_skills, session.memory().finder()},
-      m_cost_budget(session.spec().budget.cost, dollars_spent(bills)),
-      m_run_experiment([&](const Experiment& experiment) {
-        return threads.in_turn([&session, &known, experiment] {
-          session.state().set_activity(fmt::format("a specialist's {}", experiment.kind));
-          return carry_out(experiment, session.bench(), known);
-        });
-      }) {
+    : m_state(setup.state),
+      m_store(setup.state.store()),
+      m_model_pool(*setup.models),
+      m_skills(skills_for(setup.spec, setup.state.observer())),
+      m_context(brief_context_of(setup.executor.evaluator().commands().repository(), setup.spec, setup.state.header(),
+                                 setup.state.tree(), m_skills)),
+      m_library{setup.spec, m_context.repository, m_skills, setup.find_lessons},
+      m_cost_budget(setup.spec.budget.cost, dollars_spent(bills)),
+      m_run_experiment(
+          [this, &threads, &known, &executor = setup.executor, &sources = setup.sources](const Experiment& experiment) {
+            return threads.in_turn([&, experiment] {
+              m_state.set_activity(fmt::format("a specialist's {}", experiment.kind));
+              return carry_out(experiment, m_state, executor.evaluator(), sources, known);
+            });
+          }) {
   for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
     const auto bill = bills.find(std::string(role_of(duty)));
-    if (ModelClient* client = model_pool.client_for(duty); client != nullptr && bill != bills.end())
+    if (ModelClient* client = m_model_pool.client_for(duty); client != nullptr && bill != bills.end())
       client->dearest =
           std::max(client->dearest.load(),
                    bill->second.known_dollars / static_cast<double>(std::max<int64_t>(bill->second.requests, 1)));
   }
-  if (const auto& agent = session.spec().team.agent)
-    m_agent.emplace(*agent, session.bench(), m_store, m_cost_budget, threads);
+  if (const auto& agent = setup.spec.team.agent)
+    m_agent.emplace(*agent, setup.executor.evaluator(), m_state, m_cost_budget, threads);
 }
 
 const BriefContext& Assignments::present_context() {
   catch_up(m_context, m_store);
-  m_context.seconds_left = std::max(m_session.state().left().seconds, 0.0);
+  m_context.seconds_left = std::max(m_state.budget().left().seconds, 0.0);
   return m_context;
 }
 
 std::function<Report()> Assignments::expansion_for(const Task& task) {
-  m_context.hints = m_session.state().header().hints;
+  m_context.hints = m_state.header().hints;
   const std::string& tree = m_context.tree.at(task.base).candidate.tree;
   if (m_agent)
     return m_agent->prepare(

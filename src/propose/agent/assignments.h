@@ -1,11 +1,11 @@
 #pragma once
 
-#include "campaign/session.h"
 #include "propose/agent/agent_runs.h"
 #include "propose/agent/brief_context.h"
 #include "propose/agent/model_specialist.h"
 #include "propose/agent/patches.h"
 #include "propose/agent/reading_tools.h"
+#include "propose/proposer.h"
 
 namespace arbor {
 
@@ -13,8 +13,8 @@ namespace arbor {
 class Assignments {
  public:
   // The references must outlive it.
-  Assignments(Session& session, const ModelPool& model_pool, const KnownPatches& known, TaskThreads& threads)
-      : Assignments(session, model_pool, known, threads, session.state().store().bills_by_role()) {}
+  Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads)
+      : Assignments(setup, known, threads, setup.state.store().bills_by_role()) {}
 
   // The caller sets its profile and its lessons.
   BriefContext& context() { return m_context; }
@@ -24,11 +24,11 @@ class Assignments {
   std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted);
 
  private:
-  Assignments(Session& session, const ModelPool& model_pool, const KnownPatches& known, TaskThreads& threads,
+  Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,
               const std::map<std::string, Bill>& bills);
   std::function<Report()> expansion_for(const Task& task);
 
-  Session& m_session;
+  CampaignState& m_state;
   const Store& m_store;
   const ModelPool& m_model_pool;
   Skills m_skills;
@@ -42,10 +42,10 @@ class Assignments {
 // The built-in skills, and the user's. Throws a usage Error if a folder that `spec` names is not there.
 Skills skills_for(const Spec& spec, Observer& observer);
 // All that lasts for a campaign. Throws a usage Error if the statement that `spec` names is not there.
-BriefContext brief_context_of(const Project& project, const Spec& spec, const Header& header, const Tree& tree,
+BriefContext brief_context_of(const Repository& repository, const Spec& spec, const Header& header, const Tree& tree,
                               const Skills& skills);
 
-// Sets the findings, hints and tasks of `situation`.
+// Sets the findings, hints and tasks of `context`.
 void catch_up(BriefContext& context, const Store& store);
 // All that an outside agent is told.
 std::string outside_brief(const std::string& prompt, const BriefContext& context, const Mandate& mandate);

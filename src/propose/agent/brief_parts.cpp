@@ -5,28 +5,6 @@
 #include "propose/agent/history.h"
 
 namespace arbor {
-namespace {
-
-std::string serving_text(const Spec& spec) {
-  const LoadSpec& load = spec.load;
-  return fmt::format(
-      "Server: `{}`\nBenchmark: after a start and a warm-up, which are not timed, {} to /v1/completions, {} at a "
-      "time{}. "
-      "They are greedy and streamed, with {}, and each must get all of its {} (ignore_eos).\nAccuracy: {}.\n",
-      excerpt(spec.serve->command, 400), count_of(load.requests, "request"), load.concurrency,
-      load.rate > 0 ? fmt::format(" at most, arriving at {:.3g} a second", load.rate) : "",
-      load.dataset.empty() ? fmt::format("fresh random prompts of {}", count_of(load.input_tokens, "word"))
-                           : "the user's prompts",
-      count_of(load.output_tokens, "token"),
-      spec.serve->accuracy.empty()
-          ? "greedy answers, to prose and to the timed requests, are compared with the original's up to the first "
-            "token "
-            "that differs, which scores the original's odds of it. The mean over tokens counts, so rounding passes, "
-            "and real damage does not"
-          : fmt::format("`{}`", excerpt(spec.serve->accuracy, 400)));
-}
-
-}  // namespace
 
 std::string kernel_text(const KernelSpec& kernel) {
   return fmt::format(
@@ -57,8 +35,9 @@ std::string program_text(const BriefContext& context) {
        {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
     if (!command->empty() && !spec.kernel) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
   }
-  if (spec.serve) text += serving_text(spec);
-  if (const Metrics& metrics = best.verdict->metrics; spec.serve && metrics.contains("mean_ttft_ms"))
+  text += spec.workload.description;
+  if (const Metrics& metrics = best.verdict->metrics;
+      metrics.contains("mean_ttft_ms") && metrics.contains("mean_tpot_ms"))
     text += fmt::format("Now: {:.4g} ms to the first token, and {:.4g} ms for each later one.\n",
                         metrics.at("mean_ttft_ms"), metrics.at("mean_tpot_ms"));
   if (context.has_same_output)

@@ -30,7 +30,7 @@ std::string files_text(const BriefContext& context, size_t bytes) {
   Strings shown;
   for (const FileChange& file : context.repository.files(context.tree.best().candidate.tree)) {
     if (!file.mode.starts_with("100")) continue;
-    const bool is_named = contains(context.spec.measured_command() + target.check, file.path) ||
+    const bool is_named = contains(context.spec.workload.command + target.check, file.path) ||
                           RE2::FullMatch(file.path, "Makefile|CMakeLists.txt|Cargo.toml");
     if (context.spec.is_editable(file.path)) editable.push_back(file.path);
     if (is_named && !context.spec.is_editable(file.path)) shown.push_back(file.path);
@@ -86,8 +86,8 @@ std::string profile_text(const BriefContext& context) {
   const Profile& first = context.first_profile;
   std::string text = fmt::format("Self time in the best version, from {:.0f} samples. {}.\n", context.profile.samples,
                                  context.profile.by_source.empty() ? "Inlined code counts towards its caller"
-                                 : context.spec.serve ? "Native code counts towards the Python that calls it"
-                                                      : "Inlined code is listed under its own name");
+                                 : context.profile.by_python ? "Native code counts towards the Python that calls it"
+                                                             : "Inlined code is listed under its own name");
   for (const auto& [bottleneck, definition, is_editable] : context.hot_spots) {
     const auto before = std::ranges::find(first.finest(), bottleneck.name, &Bottleneck::name);
     const std::string change = context.tree.keeps().empty() || first.finest().empty() ? ""
@@ -101,7 +101,7 @@ std::string profile_text(const BriefContext& context) {
   }
   // A Python server's functions say where its time is spent, and the libraries' say how.
   const Profile& profile = context.profile;
-  if (context.spec.serve && !profile.by_source.empty())
+  if (profile.by_python)
     text += "The same time, by native function:\n" + profile_lines({.bottlenecks = profile.bottlenecks}, 6);
   return text;
 }

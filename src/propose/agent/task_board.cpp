@@ -7,7 +7,7 @@
 #include "base/secrets.h"
 #include "propose/agent/balance.h"
 #include "propose/agent/prompts.h"
-#include "source/sources.h"
+#include "propose/retry/constraint_set.h"
 #include "store/traits.h"
 
 namespace arbor {
@@ -25,11 +25,12 @@ Mandate again(Mandate mandate, const Change& earlier, const std::string& prompt)
 
 }  // namespace
 
-TaskBoard::TaskBoard(Session& session, const ModelPool& model_pool, TreeSearches& searches)
-    : m_session(session),
-      m_state(session.state()),
+TaskBoard::TaskBoard(const ProposerSetup& setup, TreeSearches& searches)
+    : m_state(setup.state),
+      m_sources(setup.sources),
+      m_constraints(setup.constraints),
       m_tree(m_state.tree()),
-      m_model_pool(model_pool),
+      m_model_pool(*setup.models),
       m_searches(searches),
       m_first_new(m_tree.next_id()) {
   for (const Task& task : m_state.store().open_tasks()) m_open[task.id] = task;
@@ -75,7 +76,7 @@ std::optional<std::string> TaskBoard::objection_to(const Change& change, bool is
   if (const auto twin = is_of_best ? m_known.twin_of(change) : std::nullopt)
     return fmt::format("its change is that of #{}", *twin);
   if (std::ranges::any_of(change.patches, holds_secret)) return "its patch holds a key, which cannot be stored";
-  const Traits traits = traits_after(change, m_tree.best().candidate, m_session.spec());
+  const Traits traits = traits_after(change, m_tree.best().candidate, m_state.spec());
   for (const Constraint& constraint : m_tree.constraints()) {
     if (!change.knobs.empty() && constraint.forbids(traits)) return "it breaks a constraint: " + constraint.text();
   }
@@ -86,8 +87,7 @@ std::optional<std::string> TaskBoard::objection_to(const Change& change, bool is
 void TaskBoard::take_expansion(Task task) {
   Action& action = task.action;
   const Lineage& asked = *task.mandate.lineage;
-  const auto candidate =
-      changed(m_tree.at(asked.parent).candidate, action.change, m_session.project().repository(), m_session.spec());
+  const auto candidate = m_sources.changed(m_tree.at(asked.parent).candidate, action.change);
   if (!candidate) return drop(task, candidate.error().detail);
   const auto lineage = m_searches.explorer_of(asked).admit(asked, candidate->tree);
   if (!lineage) return drop(task, lineage.error());
@@ -127,8 +127,8 @@ void TaskBoard::take_diagnosis(const Task& task, const Report& report) {
   if (!report.failure)
     m_state.observer().on_note(fmt::format("Critic on #{}: {}", node.id, excerpt(report.outcome, 300)));
   if (report.constraint) {
-    const auto constraint = founded(*report.constraint, m_tree, m_session.spec());
-    if (constraint) m_session.bench().constraints().constrain(*constraint);
+    const auto constraint = founded(*report.constraint, m_tree, m_state.spec());
+    if (constraint) m_constraints.constrain(*constraint);
     if (!constraint) m_state.note("The Critic's constraint has no effect, as " + constraint.error());
   }
   if (report.mandates.empty() || node.action.change.patches.empty() || task.mandate.attempt >= k_most_attempts) return;
@@ -185,7 +185,7 @@ void TaskBoard::ask_about_failures(const Node& node) {
       m_model_pool.client_for(Duty::diagnose) == nullptr)
     return;
   m_puzzles.push_back(node.id);
-  std::erase_if(m_puzzles, [&](NodeId id) { return m_session.bench().constraints().causes().explains(m_tree.at(id)); });
+  std::erase_if(m_puzzles, [&](NodeId id) { return m_constraints.causes().explains(m_tree.at(id)); });
   if (m_puzzles.size() < k_puzzling << std::min(m_questions, 10)) return;
   ++m_questions;
   m_puzzles.clear();
@@ -223,10 +223,9 @@ void TaskBoard::take_verdicts() {
   }
 }
 
-std::optional<Choice> TaskBoard::next_change(const std::vector<const Node*>& pending) {
+std::optional<Proposal> TaskBoard::next_change(const std::vector<const Node*>& pending) {
   std::set<TaskId> out;
   for (const Node* node : pending) out.insert(node->action.task);
-  const Repository& repository = m_session.project().repository();
   const Candidate& best = m_tree.best().candidate;
   for (auto ready = m_open.begin(); ready != m_open.end();) {
     if (ready->second.stage != Stage::ready || out.contains(ready->first)) {
@@ -235,11 +234,11 @@ std::optional<Choice> TaskBoard::next_change(const std::vector<const Node*>& pen
     }
     Task task = (ready++)->second;
     if (const auto& lineage = task.action.lineage) {
-      if (lineage->parent < m_first_new) revive(m_tree.at(lineage->parent), m_tree, repository, m_session.spec());
-      return Choice{task.action, {}};
+      if (lineage->parent < m_first_new) m_sources.revive(m_tree.at(lineage->parent), m_tree);
+      return Proposal{.action = task.action, .is_ready = true, .score = Score{}};
     }
     Change& change = task.action.change;
-    const auto candidate = changed(best, change, repository, m_session.spec());
+    const auto candidate = m_sources.changed(best, change);
     if (!candidate) {
       const bool is_redone = task.mandate.attempt < k_most_attempts && task.race == 0;
       m_state.observer().on_note(
@@ -248,10 +247,10 @@ std::optional<Choice> TaskBoard::next_change(const std::vector<const Node*>& pen
       close(task, "its change clashes with a later keep");
       continue;
     }
-    change.patches = {repository.diff(best.tree, candidate->tree)};
+    change.patches = {m_sources.diff(best.tree, candidate->tree)};
     const auto objection =
         candidate->tree == best.tree ? "the best version has its change already" : objection_to(change);
-    if (!objection) return Choice{task.action, task.score.value_or(Score{})};
+    if (!objection) return Proposal{.action = task.action, .is_ready = true, .score = task.score.value_or(Score{})};
     drop(task, *objection);
   }
   return std::nullopt;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "campaign/session.h"
 #include "propose/agent/model_pool.h"
 #include "propose/agent/patches.h"
 #include "propose/agent/report.h"
 #include "propose/mcts/tree_searches.h"
+#include "propose/proposer.h"
 #include "propose/scorer.h"
 
 namespace arbor {
@@ -14,7 +14,7 @@ namespace arbor {
 class TaskBoard {
  public:
   // The references must outlive it.
-  TaskBoard(Session& session, const ModelPool& model_pool, TreeSearches& searches);
+  TaskBoard(const ProposerSetup& setup, TreeSearches& searches);
 
   [[nodiscard]] const std::map<TaskId, Task>& open() const { return m_open; }
   [[nodiscard]] const KnownPatches& known_patches() const { return m_known; }
@@ -26,8 +26,8 @@ class TaskBoard {
   void take_report(Task task, const Report& report);
   // Closes the tasks whose nodes have their verdicts now.
   void take_verdicts();
-  // The next change that is ready, made to fit the best version. `pending` is what is out on a cluster.
-  std::optional<Choice> next_change(const std::vector<const Node*>& pending);
+  // The next change that is ready, made to fit the best version. `pending` is what the executor has not answered yet.
+  std::optional<Proposal> next_change(const std::vector<const Node*>& pending);
 
   // Writers' tasks that have closed; and how many of the latest in a row gave no candidate, with the last one's reason.
   [[nodiscard]] int64_t closed_writers() const { return m_closed_writers; }
@@ -44,8 +44,9 @@ class TaskBoard {
   // Why it should not go to the gate, if so.
   [[nodiscard]] std::optional<std::string> objection_to(const Change& change, bool is_of_best = true) const;
 
-  Session& m_session;
   CampaignState& m_state;
+  const Sources& m_sources;
+  ConstraintSet& m_constraints;
   const Tree& m_tree;
   const ModelPool& m_model_pool;
   TreeSearches& m_searches;

@@ -13,13 +13,13 @@ constexpr int64_t k_least_context = 1000;
 
 }  // namespace
 
-TaskRunner::TaskRunner(Session& session, const ModelPool& model_pool, TaskBoard& board, size_t plan_size)
-    : m_spec(session.spec()),
-      m_state(session.state()),
-      m_model_pool(model_pool),
+TaskRunner::TaskRunner(const ProposerSetup& setup, TaskBoard& board, size_t plan_size)
+    : m_spec(setup.spec),
+      m_state(setup.state),
+      m_model_pool(*setup.models),
       m_board(board),
       m_plan_size(plan_size),
-      m_assignments(session, model_pool, board.known_patches(), m_threads) {}
+      m_assignments(setup, board.known_patches(), m_threads) {}
 
 std::optional<std::string> TaskRunner::outage() const {
   return m_outages.empty() ? std::nullopt : std::optional(m_outages.begin()->second.detail);
@@ -27,13 +27,13 @@ std::optional<std::string> TaskRunner::outage() const {
 
 bool TaskRunner::is_down(const Task& task) const {
   const auto outage = m_outages.find(m_model_pool.client_for(task.duty, task.seat));
-  return outage != m_outages.end() && m_state.meter().now() < outage->second.until;
+  return outage != m_outages.end() && m_state.budget().now() < outage->second.until;
 }
 
 bool TaskRunner::is_overdue(const Task& task) const {
   const double budget = m_spec.budget.seconds;
   const double patience = task.duty == Duty::write ? budget / 2 : std::min(budget / 6, 1200.0);
-  return m_threads.has(task.id) && m_state.meter().now() - m_started.at(task.id) > patience;
+  return m_threads.has(task.id) && m_state.budget().now() - m_started.at(task.id) > patience;
 }
 
 int TaskRunner::count(Duty duty, std::initializer_list<Stage> stages) const {
@@ -50,7 +50,7 @@ bool TaskRunner::goes_again(const Task& task, const ModelFailure& failure) {
   ModelClient* client = m_model_pool.client_for(task.duty, task.seat);
   if (failure.kind == out_of_money) m_out_of_money = failure.detail;
   if (failure.kind == unavailable && !is_down(task)) {
-    m_outages[client] = {failure.detail, m_state.meter().now() + k_rest_after_outage};
+    m_outages[client] = {failure.detail, m_state.budget().now() + k_rest_after_outage};
     m_state.warn(failure.detail + ". The rest of the search goes on");
   }
   if (failure.kind == unavailable || failure.kind == out_of_money) return task.duty == Duty::write;
@@ -69,7 +69,7 @@ void TaskRunner::take(const Task& task, const Report& report) {
   if (!report.failure) m_outages.erase(m_model_pool.client_for(task.duty, task.seat));
   if (report.failure && goes_again(task, *report.failure) && report.action.change.empty()) return;
   m_restarts.erase(task.id);
-  m_doubts_best = m_doubts_best || report.doubts_best;
+  m_state.doubts_best = m_state.doubts_best || report.doubts_best;
   if (task.duty == Duty::plan && report.failure && !m_model_pool.is_replay()) {
     m_has_plan_failed = true;
     m_state.observer().on_note("Planning by rules this time: " + excerpt(report.failure->detail, 300));
@@ -123,7 +123,7 @@ void TaskRunner::launch(Task task) {
     m_state.observer().on_note(fmt::format("Task {}, for {}: {}", task.id, worker, excerpt(task.mandate.title)));
   const auto reviewed = m_board.open().find(task.about);
   std::erase_if(m_started, [&](const auto& entry) { return !m_threads.has(entry.first); });
-  m_started[task.id] = m_state.meter().now();
+  m_started[task.id] = m_state.budget().now();
   m_threads.start(
       task.id,
       m_assignments.work_for(task, reviewed == m_board.open().end() ? Action{} : reviewed->second.action, m_plan_size));

@@ -10,7 +10,7 @@ namespace arbor {
 class TaskRunner {
  public:
   // The references must outlive it. A plan is asked for `plan_size` actions.
-  TaskRunner(Session& session, const ModelPool& model_pool, TaskBoard& board, size_t plan_size);
+  TaskRunner(const ProposerSetup& setup, TaskBoard& board, size_t plan_size);
 
   void launch(Task task);
   // Takes in what has ended, starts again what can go on, and does the builds and runs that specialists have queued.
@@ -27,9 +27,8 @@ class TaskRunner {
   // What the budget in dollars could not pay for; empty while it can.
   [[nodiscard]] const std::string& out_of_money() const { return m_out_of_money; }
 
-  // Each says whether that has happened since it was last called.
+  // Whether that has happened since it was last called.
   bool has_plan_failed() { return std::exchange(m_has_plan_failed, false); }
-  bool doubts_best() { return std::exchange(m_doubts_best, false); }
 
   [[nodiscard]] Assignments& assignments() { return m_assignments; }
   [[nodiscard]] TaskThreads& threads() { return m_threads; }
@@ -55,7 +54,6 @@ class TaskRunner {
   std::map<TaskId, double> m_started;
   std::string m_out_of_money;
   bool m_has_plan_failed = false;
-  bool m_doubts_best = false;
 
   Assignments m_assignments;
   TaskThreads m_threads;  // last, as its threads use all the rest

@@ -14,7 +14,7 @@ class Turns {
   // `spec` must outlive it.
   explicit Turns(const Spec& spec) : m_spec(spec) {}
 
-  // One of the party's candidates has had the gate.
+  // One of the party's candidates has been evaluated.
   void note(Party party, double seconds);
   void note_wait_for_agents(double seconds) { m_agents.seconds += seconds; }
   // The rules have nothing to try on this version.

@@ -28,7 +28,7 @@ const auto& best_apart_from(const Plan& plan, const Prospects& prospects, const 
 
 }  // namespace
 
-void KnobSearch::plan_screens(const Tree& tree, const Room& room) {
+void KnobSearch::plan_screens(const Tree& tree, const Headroom& room) {
   if (m_earlier_best) m_earlier_best->back() = m_incumbent.back();
   if (const auto point = std::exchange(m_earlier_best, std::nullopt); point && is_fresh(*point, tree))
     return m_planned.push_back({*point, 0.2});

@@ -46,7 +46,7 @@ void KnobSearch::expect(const std::vector<const Node*>& pending) {
   }
 }
 
-std::optional<Proposal> KnobSearch::ask(const Tree& tree, const Room& room) {
+std::optional<Proposal> KnobSearch::ask(const Tree& tree, const Headroom& room) {
   if (m_space.size() < 2 || m_incumbent.empty()) return std::nullopt;
   std::erase_if(m_planned, [&](const Prospect& prospect) { return !is_fresh(prospect.point, tree); });
   const bool last_chance = is_last_chance(tree, room);
@@ -58,7 +58,7 @@ std::optional<Proposal> KnobSearch::ask(const Tree& tree, const Room& room) {
                             ? promotion(tree, last_chance ? 0.3 : 0.8, is_due ? Basis::model : Basis::model_of_screened)
                             : std::nullopt;
     if (winner && !m_awaits_gate && (is_due || winner->merit > room.wanted)) {
-      Proposal promoted = offer(*winner, Depth::gate, room);
+      Proposal promoted = proposal(*winner, Depth::gate, room);
       promoted.urgent = last_chance;
       return promoted;
     }
@@ -68,11 +68,11 @@ std::optional<Proposal> KnobSearch::ask(const Tree& tree, const Room& room) {
   const bool is_plan_hopeless = m_planned.empty() || (m_space.size() <= k_small_space && m_screens % 3 != 0 &&
                                                       m_planned.front().merit < 0.02 * m_model.run_noise());
   if (const auto point = is_plan_hopeless && m_pending.empty() && !last_chance ? contender(tree) : std::nullopt)
-    return offer({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
+    return proposal({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
   // A last candidate that was only screened could never be kept.
-  if (!m_planned.empty()) return offer(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
+  if (!m_planned.empty()) return proposal(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
   if (!m_pending.empty()) return std::nullopt;
-  if (const auto winner = promotion(tree, 0.2, Basis::own_runs)) return offer(*winner, Depth::gate, room);
+  if (const auto winner = promotion(tree, 0.2, Basis::own_runs)) return proposal(*winner, Depth::gate, room);
   // With nothing gained anywhere else, the crashes of other campaigns are worth measuring again.
   if (m_known_crashes.empty() || !tree.keeps().empty() || last_chance) return std::nullopt;
   m_known_crashes.clear();
@@ -126,7 +126,7 @@ std::vector<Point> KnobSearch::leaders(size_t count, double least_chance, const 
   return points;
 }
 
-Proposal KnobSearch::offer(const Prospect& prospect, Depth depth, const Room& room) const {
+Proposal KnobSearch::proposal(const Prospect& prospect, Depth depth, const Headroom& room) const {
   const KnobValues before = m_space.values_at(m_incumbent);
   Action action{.origin = Origin::knob_model, .depth = depth, .change = {.knobs = m_space.values_at(prospect.point)}};
   std::erase_if(action.change.knobs, [&](const auto& knob) { return before.at(knob.first) == knob.second; });
@@ -134,7 +134,7 @@ Proposal KnobSearch::offer(const Prospect& prospect, Depth depth, const Room& ro
   std::set<std::string> layers;
   for (const auto& [name, value] : action.change.knobs) layers.insert(m_spec.find_knob(name)->layer);
   action.category = layers.size() == 1 && !layers.begin()->empty() ? *layers.begin() : "knobs";
-  return {action, prospect.merit, m_baseline.run_seconds * (depth == Depth::gate ? room.gate_runs : 1)};
+  return {action, prospect.merit, m_baseline.run_seconds * (depth == Depth::gate ? room.runs_per_keep : 1)};
 }
 
 }  // namespace arbor

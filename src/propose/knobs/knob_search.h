@@ -7,20 +7,9 @@
 
 #include "propose/knobs/knob_model.h"
 #include "propose/scorer.h"
+#include "state/budget.h"
 
 namespace arbor {
-
-constexpr double k_runs_to_keep = 24;  // at the least: twelve pairs
-
-// What is left for the search, after the closing proof's reserve.
-struct Room {
-  double runs = 1e18;                 // the fewer of those in the budget and those that the time allows
-  double candidates = 1e18;           // before the candidates or stall budget ends it
-  double gate_runs = k_runs_to_keep;  // that a keep is expected to take
-  double wanted = INFINITY;           // the advantage that would reach the target
-  bool is_counted = false;            // `runs` is the budget's own number, and no estimate from the time
-  double screens = 1e18;  // those of `runs` that a screen may use; the rest are lent only to a likely winner
-};
 
 // Tunes the user's knobs. Single runs screen settings and feed a model; now and then the best goes to the gate.
 class KnobSearch {
@@ -32,7 +21,7 @@ class KnobSearch {
   void advise(const Advice& advice);
 
   // Nothing once every setting has been tried, and none is left that may beat the incumbent.
-  std::optional<Proposal> ask(const Tree& tree, const Room& room);
+  std::optional<Proposal> ask(const Tree& tree, const Headroom& room);
   // The nodes that are out on a cluster. Their settings are not asked for again, and ask() may wait for their verdicts.
   void expect(const std::vector<const Node*>& pending);
 
@@ -55,11 +44,11 @@ class KnobSearch {
   [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree) const;
   [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
   void refit();
-  [[nodiscard]] Proposal offer(const Prospect& prospect, Depth depth, const Room& room) const;
+  [[nodiscard]] Proposal proposal(const Prospect& prospect, Depth depth, const Headroom& room) const;
   [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance, const Tree& tree) const;
 
   // In knob_screens.cpp.
-  void plan_screens(const Tree& tree, const Room& room);
+  void plan_screens(const Tree& tree, const Headroom& room);
   std::vector<Prospect> promising(const std::vector<Point>& best, const Tree& tree);
   [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;
   std::optional<Point> leap_from(const Point& from, size_t turn, const Tree& tree);
@@ -71,9 +60,9 @@ class KnobSearch {
   std::optional<Point> shaken(const Point& from, const Tree& tree);
 
   // In knob_winner.cpp.
-  [[nodiscard]] bool gates_once(const Tree& tree, const Room& room) const;
-  [[nodiscard]] bool is_last_chance(const Tree& tree, const Room& room) const;
-  [[nodiscard]] bool is_gate_due(const Tree& tree, const Room& room) const;
+  [[nodiscard]] bool gates_once(const Tree& tree, const Headroom& room) const;
+  [[nodiscard]] bool is_last_chance(const Tree& tree, const Headroom& room) const;
+  [[nodiscard]] bool is_gate_due(const Tree& tree, const Headroom& room) const;
   [[nodiscard]] bool may_gate(const Point& point, const Tree& tree) const;
   [[nodiscard]] Belief seen_advantage(const Point& point) const;
   std::optional<Prospect> promotion(const Tree& tree, double least_chance, Basis basis);

@@ -12,30 +12,31 @@ constexpr int k_most_screens_each = 6;
 }  // namespace
 
 // Where noisy runs are few, a second gate would have to prove a small step, and a single one proves the whole gain.
-bool KnobSearch::gates_once(const Tree& tree, const Room& room) const {
-  return m_baseline.spread > 0 && room.is_counted && room.runs + m_screens < k_plenty * room.gate_runs &&
+bool KnobSearch::gates_once(const Tree& tree, const Headroom& room) const {
+  return m_baseline.spread > 0 && room.is_counted && room.runs + m_screens < k_plenty * room.runs_per_keep &&
          tree.keeps().empty();
 }
 
-bool KnobSearch::is_last_chance(const Tree& tree, const Room& room) const {
+bool KnobSearch::is_last_chance(const Tree& tree, const Headroom& room) const {
   // A winner that is flaky or breaks a noisy limit shows it only in its comparison, so the runner-up needs room too.
   const bool may_need_two = gates_once(tree, room) && (m_model.has_noisy_limit() || m_model.has_seen_flakiness()) &&
-                            m_screens > 3 * room.gate_runs;
+                            m_screens > 3 * room.runs_per_keep;
   // One spike costs a comparison about six pairs, and the only one must not run out. The proof gets what it leaves.
   const double for_spikes = gates_once(tree, room) ? k_runs_to_keep + std::min(m_screens / 12.0, 18.0) : 0;
   const double last_runs =
-      m_screens < 10 ? k_runs_to_keep : std::max((may_need_two ? 2.15 : 1.15) * room.gate_runs, for_spikes);
+      m_screens < 10 ? k_runs_to_keep : std::max((may_need_two ? 2.15 : 1.15) * room.runs_per_keep, for_spikes);
   return room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 || room.runs < 2 + last_runs;
 }
 
 // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.
-bool KnobSearch::is_gate_due(const Tree& tree, const Room& room) const {
+bool KnobSearch::is_gate_due(const Tree& tree, const Headroom& room) const {
   if (gates_once(tree, room) && room.candidates > room.runs) return false;
   const int opening = (2 * static_cast<int>(m_space.knob_count()) + 10) / (m_model.follows_precedent() ? 2 : 1);
-  if (tree.keeps().empty() && room.runs > 5 * room.gate_runs && room.candidates > 5 && m_screens_since_gate >= opening)
+  if (tree.keeps().empty() && room.runs > 5 * room.runs_per_keep && room.candidates > 5 &&
+      m_screens_since_gate >= opening)
     return true;
   const double patience =
-      room.runs > k_plenty * room.gate_runs ? 2 * room.gate_runs : std::max(room.gate_runs, room.runs);
+      room.runs > k_plenty * room.runs_per_keep ? 2 * room.runs_per_keep : std::max(room.runs_per_keep, room.runs);
   return m_screens_since_gate >= std::min(patience, std::max(room.candidates, 4.0));
 }
 

@@ -135,4 +135,11 @@ tl::expected<Lineage, std::string> Explorer::admit(Lineage lineage, const std::s
                         (twin ? fmt::format("#{}", *twin) : fmt::format("expansion {}", first->second)));
 }
 
+double micro_advantage(const Node& leader, const Tree& tree) {
+  double advantage = 0;
+  for (const Node* node = &leader; node->action.lineage; node = &tree.at(node->incumbent()))
+    advantage += node->verdict->effect->advantage;
+  return advantage;
+}
+
 }  // namespace arbor

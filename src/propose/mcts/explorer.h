@@ -50,4 +50,7 @@ class Explorer {
   NodeId m_unseen;
 };
 
+// Of a subtree's leader over the subtree's start.
+double micro_advantage(const Node& leader, const Tree& tree);
+
 }  // namespace arbor

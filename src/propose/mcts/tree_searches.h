@@ -1,9 +1,8 @@
 #pragma once
 
-#include "campaign/session.h"
 #include "propose/agent/model_pool.h"
-#include "propose/knobs/knob_search.h"
 #include "propose/mcts/explorer.h"
+#include "propose/proposer.h"
 
 namespace arbor {
 
@@ -12,17 +11,20 @@ namespace arbor {
 class TreeSearches {
  public:
   // The references must outlive it.
-  TreeSearches(Session& session, const ModelPool& model_pool, uint64_t seed);
+  explicit TreeSearches(const ProposerSetup& setup);
 
-  // Opens the next kernel's subtree once the one before has had its verdict, and returns a finished subtree's winner,
-  // for the end-to-end gate. `room` and `has_writers` say whether the present one can go on. `pending` is what is out
-  // on a cluster.
-  std::optional<Choice> tend(const Room& room, bool has_writers, const std::vector<const Node*>& pending);
+  // As in Proposer.
+  void tell(const Node& node);
+
+  // The action that opens the next kernel's subtree, once the one before has had its verdict; or a finished subtree's
+  // winner, to be evaluated end to end. `room` and `has_writers` say whether the present one can go on. `pending` is
+  // what the executor has not answered yet.
+  std::optional<Proposal> tend(const Headroom& room, bool has_writers, const std::vector<const Node*>& pending);
 
   // Whether the specialists' seats are for expansions now, and not for the Orchestrator's plans.
   [[nodiscard]] bool has_the_seats() const { return m_subtree || m_spec.search.policy == Policy::mcts; }
   // Nothing while it has to wait.
-  std::optional<Mandate> next(const Room& room);
+  std::optional<Mandate> next(const Headroom& room);
   // The one whose subtree is to be opened next.
   [[nodiscard]] std::optional<std::string> next_kernel() const;
   [[nodiscard]] bool has_subtree() const { return m_subtree.has_value(); }
@@ -33,9 +35,11 @@ class TreeSearches {
 
  private:
   Explorer& explorer_at(NodeId root);
-  [[nodiscard]] bool may_grow(const Room& room);
+  [[nodiscard]] bool may_grow(const Headroom& room);
 
-  Session& m_session;
+  CampaignState& m_state;
+  const Sources& m_sources;
+  const Repository& m_repository;
   const Spec& m_spec;
   const Tree& m_tree;
   const ModelPool& m_model_pool;

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "campaign/session.h"
-#include "propose/playbooks/playbook_specialist.h"
+#include "propose/proposer.h"
 
 namespace arbor {
 
-// The playbooks, with what they may ask of this program and this machine. Nothing where only knobs may be tuned.
-// `session` must outlive it.
-std::optional<PlaybookSpecialist> playbook_specialist_for(Session& session, const Configuration& configuration);
+// The playbooks' steps that fit the profile, and their cures for known crashes. Null where only knobs may be tuned.
+std::unique_ptr<Proposer> make_playbook_proposer(const ProposerSetup& setup);
 
 // Whether much of the build compiles at -O0.
 inline bool is_unoptimised(const Compilation& compilation) {

@@ -13,7 +13,7 @@ namespace {
 bool is_wanted(const Playbook& playbook, const Spec& spec) {
   const auto& chosen = spec.search.playbooks;
   if (chosen && is_among(playbook.name, *chosen)) return true;
-  if (playbook.engine) return spec.serve && spec.serve->engine == playbook.name && (!chosen || !chosen->empty());
+  if (playbook.engine) return spec.workload.engine == playbook.name && (!chosen || !chosen->empty());
   return !chosen;
 }
 
@@ -60,12 +60,12 @@ double PlaybookSpecialist::share_reached(const Step& step, const Profile& profil
   if (!is_telling && !step.toolchains.empty()) return 0.5;
   // What was sampled of a server in a container, or on a GPU, is not where its time goes.
   const bool shows_host =
-      m_spec.serve && profile.launches == 0 && (!m_spec.serve->stop.empty() || !m_fitter.target_facts().gpus.empty());
+      profile.launches == 0 && (m_spec.workload.runs_outside || !m_fitter.target_facts().gpus.empty());
   double share = 0;
   for (const auto& [group, part] : step.reaches) {
     if (group == "all") {
       share += part;
-    } else if (m_spec.serve && profile.launches == 0 &&
+    } else if (profile.launches == 0 &&
                is_among(group, {"gemm", "attention", "moe", "communication", "other", "idle"})) {
       share += part * likely_share(group, profile);
     } else if (group == "idle") {
@@ -75,7 +75,7 @@ double PlaybookSpecialist::share_reached(const Step& step, const Profile& profil
     }
   }
   // A GPU's work is not the CPU's waiting.
-  const bool waits = profile.launches == 0 && m_spec.objective.metric == "time" && !m_spec.serve &&
+  const bool waits = profile.launches == 0 && m_spec.objective.metric == "time" && !shows_host &&
                      m_baseline.cpu_seconds < m_baseline.metrics.at("time");
   return std::min(waits ? share * m_baseline.cpu_seconds / m_baseline.metrics.at("time") : share, 1.0);
 }
@@ -120,8 +120,8 @@ bool PlaybookSpecialist::go_together(Settings present, const Settings& added) {
   });
 }
 
-std::vector<Proposal> PlaybookSpecialist::offers(const Profile& profile, const Settings& present) {
-  std::vector<Proposal> offers;
+std::vector<Proposal> PlaybookSpecialist::proposals(const Profile& profile, const Settings& present) {
+  std::vector<Proposal> proposals;
   for (const Step& step : m_steps) {
     const double gain = fits(step, profile) ? expected_gain(step, profile) : 0;
     Settings added;
@@ -131,28 +131,28 @@ std::vector<Proposal> PlaybookSpecialist::offers(const Profile& profile, const S
                   .origin = Origin::playbook,
                   .change = {.settings = added}};
     for (const auto& [group, setting] : added) action.title += group == step.group ? "" : " + " + setting.title;
-    offers.push_back({action, gain});
+    proposals.push_back({action, gain});
   }
-  return offers;
+  return proposals;
 }
 
 std::vector<Proposal> PlaybookSpecialist::cures(const Node& crashed) {
-  const CrashSignature* known = m_spec.serve ? m_spec.serve->facts.recognise(crashed.verdict->log) : nullptr;
+  const CrashSignature* known = m_spec.workload.engine_facts.recognise(crashed.verdict->log);
   if (known == nullptr || !crashed.ended(Outcome::crashed) || crashed.action.depth != Depth::gate || !crashed.score)
     return {};
-  std::vector<Proposal> offers;
+  std::vector<Proposal> proposals;
   const Settings& present = crashed.candidate.settings;
   for (const std::string& id : known->cures) {
     const Step* step = find(id);
     Settings added;
     if (step == nullptr || is_in_force(id, present) || !add(*step, present, added) || !go_together(present, added))
       continue;
-    Proposal& offer = offers.emplace_back(Proposal{crashed.action, crashed.score->gain / 2});
-    offer.action.title += " + " + step->setting.title;
-    offer.action.sources = {crashed.id};
-    offer.action.change.add({.settings = added});
+    Proposal& proposal = proposals.emplace_back(Proposal{crashed.action, crashed.score->gain / 2});
+    proposal.action.title += " + " + step->setting.title;
+    proposal.action.sources = {crashed.id};
+    proposal.action.change.add({.settings = added});
   }
-  return offers;
+  return proposals;
 }
 
 }  // namespace arbor

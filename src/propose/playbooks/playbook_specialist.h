@@ -6,7 +6,7 @@
 
 namespace arbor {
 
-// Turns the playbook steps that fit the target into offers. Their cost is left to the caller.
+// Turns the playbook steps that fit the target into proposals.
 class PlaybookSpecialist {
  public:
   // `spec` and `baseline` must outlive it.
@@ -14,7 +14,7 @@ class PlaybookSpecialist {
                      TargetFacts target_facts);
 
   // Every step that is worth trying on top of `present`, which has this profile. One brings the steps that it needs.
-  std::vector<Proposal> offers(const Profile& profile, const Settings& present);
+  std::vector<Proposal> proposals(const Profile& profile, const Settings& present);
   // The change that crashed, with each step that is known to cure such a crash, the likeliest first.
   std::vector<Proposal> cures(const Node& crashed);
 

@@ -39,21 +39,21 @@ bool StepFitter::suits(const Step& step) const {
   const std::string device = gpus.empty() ? "cpu" : gpus[0].device;
   const auto is_too_old = [&](const Gpu& gpu) { return gpu.device == "cuda" && gpu.capability < step.capability; };
   const auto is_users = [&](const auto& variable) { return m_spec.find_knob(variable.first) != nullptr; };
-  const auto concurrency = static_cast<double>(m_spec.load.concurrency);
+  const auto concurrency = static_cast<double>(m_spec.workload.concurrency);
   return (step.device.empty() || step.device == device || (step.device == "gpu" && !gpus.empty())) &&
          std::ssize(gpus) >= step.gpus && std::ranges::none_of(gpus, is_too_old) &&
          concurrency >= step.least_concurrency && concurrency <= step.most_concurrency &&
-         (!step.needs_real_prompts || !m_spec.load.dataset.empty()) &&
+         (!step.needs_real_prompts || !m_spec.workload.dataset.empty()) &&
          std::ranges::none_of(step.setting.env, is_users) &&
-         // Training needs a program that ends by itself.
-         (!m_spec.serve || step.setting.training_flags.empty()) &&
+         // A training run is one of bench.
+         (!m_spec.target.bench.empty() || step.setting.training_flags.empty()) &&
          (step.setting.args.empty() || m_target_facts.program_flags);
 }
 
 bool StepFitter::is_given(const Setting& setting) const {
   if (!setting.args.empty() || (setting.flags.empty() && setting.env.empty() && setting.preload.empty())) return false;
   // Variables are set for all commands, or at the start of one.
-  std::string variables = m_spec.measured_command() + (setting.rebuild ? " " + m_spec.target.build : "");
+  std::string variables = m_spec.workload.command + (setting.rebuild ? " " + m_spec.target.build : "");
   for (const auto& [name, value] : m_target_facts.environment) variables += fmt::format(" {}='{}'", name, value);
   const auto sets = [&](const std::string& name, const std::string& pattern) {
     return RE2::PartialMatch(variables, fmt::format(R"(\b{}=["']?{}(["'\s;:]|$))", name, pattern));
@@ -76,7 +76,7 @@ bool StepFitter::is_given(const Setting& setting) const {
 std::string StepFitter::filled(std::string text) const {
   const std::map<std::string, int64_t> numbers{{"{cores}", m_target_facts.cores},
                                                {"{half_cores}", std::max(m_target_facts.cores / 2, 1)},
-                                               {"{concurrency}", m_spec.load.concurrency},
+                                               {"{concurrency}", m_spec.workload.concurrency},
                                                {"{gpus}", std::ssize(m_target_facts.gpus)}};
   for (const auto& [name, number] : numbers) text = replace_all(text, name, std::to_string(number));
   if (!m_target_facts.program_flags || !(contains(text, "{model}") || contains(text, "{program}"))) return text;

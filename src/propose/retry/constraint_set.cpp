@@ -6,12 +6,12 @@
 
 namespace arbor {
 
-ConstraintSet::ConstraintSet(const Spec& spec, CampaignState& state)
-    : m_spec(spec),
+ConstraintSet::ConstraintSet(CampaignState& state)
+    : m_spec(state.spec()),
       m_state(state),
       m_tree(state.tree()),
-      m_causes(spec, m_tree.constraints()),
-      m_shared_causes(spec, m_tree) {
+      m_causes(m_spec, m_tree.constraints()),
+      m_shared_causes(m_spec, m_tree) {
   std::ranges::copy_if(m_tree.constraints(), std::back_inserter(m_users_constraints), &Constraint::is_users);
   m_causes.recall(m_tree, state.header().pardoned);
   for (const Node& node : m_tree.nodes()) {
@@ -20,6 +20,7 @@ ConstraintSet::ConstraintSet(const Spec& spec, CampaignState& state)
 }
 
 void ConstraintSet::enter(Node& node, const std::function<void()>& also) {
+  if (!learns) return m_state.finish(node, constraints(), also);
   if (!node.is_side_branch()) m_causes.tell(node, true);
   m_state.finish(node, constraints(), also);
   if (const auto cause = m_shared_causes.tell(node)) {

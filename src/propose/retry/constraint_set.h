@@ -10,7 +10,9 @@ namespace arbor {
 class ConstraintSet {
  public:
   // Takes up the stored campaign. The references must outlive it.
-  ConstraintSet(const Spec& spec, CampaignState& state);
+  explicit ConstraintSet(CampaignState& state);
+
+  bool learns = true;  // the ablation measures what that is worth
 
   // Stores a node that has its verdict, and what is learnt from it. `also` is stored in the same transaction.
   void enter(Node& node, const std::function<void()>& also);

@@ -38,12 +38,6 @@ bool is_settled(const Node& attempt, const Tree& tree) {
   });
 }
 
-size_t hash_of(const Change& change) {
-  std::string text = join(change.patches, "") + describe(change.knobs);
-  for (const auto& [group, setting] : change.settings) text += fmt::format("\n{}={}", group, setting.id);
-  return std::hash<std::string>()(text);
-}
-
 }  // namespace
 
 void Retries::tell(const Node& node) {
@@ -55,7 +49,7 @@ void Retries::tell(const Node& node) {
   if (origin == Origin::specialist && node.action.task != 0 && node.ended(Reason::voided))
     return;  // its task offers it again
   const Change& change = node.action.change;
-  m_tried.insert(hash_of(change));
+  m_tried.add(change);
   auto idea = std::ranges::find_if(m_open, [&](const Idea& known) { return known.action.change == change; });
   if (idea == m_open.end()) idea = m_open.insert(idea, {node.action});
   idea->latest = node;
@@ -77,61 +71,61 @@ void Retries::make_room() {
 bool Retries::give_up(const Change& change, const std::string& clashing) {
   for (Idea& idea : m_open) idea.clashes = idea.clashes || is_among(clashing, idea.action.change.patches);
   const bool was_open = std::erase_if(m_open, [&](const Idea& idea) { return idea.action.change == change; }) > 0;
-  return m_tried.insert(hash_of(change)).second || was_open;
+  return m_tried.add(change) || was_open;
 }
 
 bool Retries::was_tried(const Change& change) const {
-  return m_tried.contains(hash_of(change));
+  return m_tried.contains(change);
 }
 
 std::optional<Proposal> Retries::retry(const Idea& idea, const Tree& tree, double min_gain) const {
   const Node& last = idea.latest;
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
-  // A playbook's step is a guess, and one that clearly lost a server time is not worth more restarts.
-  const bool is_spent = idea.action.origin == Origin::playbook && m_is_for_server && advantage_of(last) < -min_gain;
+  // A playbook's step is a guess, and one that clearly lost is not worth more restarts.
+  const bool is_spent = idea.action.origin == Origin::playbook && m_are_trials_dear && advantage_of(last) < -min_gain;
   // Noise comes in spells, so what looked worth keeping gets one more comparison when there is little else to do.
   const bool was_close = last.ended(Reason::inconclusive) && advantage_of(last) >= min_gain && idea.verdicts == 1;
   if (!last.was_cut_short() && (is_spent || !(has_new_ground || was_close) || idea.verdicts >= k_most_verdicts))
     return std::nullopt;
-  Proposal offer{idea.action};
-  offer.action.origin = Origin::retry;
-  offer.action.sources = {last.id};
+  Proposal proposal{idea.action};
+  proposal.action.origin = Origin::retry;
+  proposal.action.sources = {last.id};
   if (last.was_cut_short()) {
-    offer.gain = std::max(advantage_of(last), last.score ? last.score->gain : 5 * min_gain);
-    offer.urgent = last.incumbent() == tree.best().id;  // its pairs so far still count
-    return offer;
+    proposal.gain = std::max(advantage_of(last), last.score ? last.score->gain : 5 * min_gain);
+    proposal.urgent = last.incumbent() == tree.best().id;  // its pairs so far still count
+    return proposal;
   }
   if (!has_new_ground) {
-    offer.action.title += ", once more";
-    offer.gain = advantage_of(last) / 8;
-    return offer;
+    proposal.action.title += ", once more";
+    proposal.gain = advantage_of(last) / 8;
+    return proposal;
   }
-  offer.action.title += fmt::format(", again after #{}", tree.keeps().back().node);
+  proposal.action.title += fmt::format(", again after #{}", tree.keeps().back().node);
   const double hope = last.verdict->effect ? last.verdict->effect->high : 0;
-  offer.gain = (std::clamp(hope, 0.0, 3 * min_gain) + min_gain / 2 + 1e-4) / (2.0 * idea.verdicts);
-  return offer;
+  proposal.gain = (std::clamp(hope, 0.0, 3 * min_gain) + min_gain / 2 + 1e-4) / (2.0 * idea.verdicts);
+  return proposal;
 }
 
 std::optional<Proposal> Retries::combine(std::vector<const Idea*> members, double gain) const {
-  Proposal offer{{.category = members[0]->action.category, .origin = Origin::bundle}, gain};
+  Proposal proposal{{.category = members[0]->action.category, .origin = Origin::bundle}, gain};
   Strings titles;
   std::ranges::sort(members);
   for (const Idea* idea : members) {
-    offer.action.change.add(idea->action.change);
-    offer.action.sources.push_back(idea->latest.id);
+    proposal.action.change.add(idea->action.change);
+    proposal.action.sources.push_back(idea->latest.id);
     titles.push_back(idea->action.title);
-    if (idea->action.category != offer.action.category) offer.action.category = "bundle";
+    if (idea->action.category != proposal.action.category) proposal.action.category = "bundle";
   }
-  offer.action.title = "Together: " + join(titles, " + ");
-  return was_tried(offer.action.change) ? std::nullopt : std::optional(offer);
+  proposal.action.title = "Together: " + join(titles, " + ");
+  return was_tried(proposal.action.change) ? std::nullopt : std::optional(proposal);
 }
 
-std::vector<Proposal> Retries::offers(const Tree& tree, double min_gain) const {
-  std::vector<Proposal> offers;
+std::vector<Proposal> Retries::proposals(const Tree& tree, double min_gain) const {
+  std::vector<Proposal> proposals;
   std::vector<const Idea*> short_ones;
   for (const Idea& idea : m_open) {
     if (is_settled(idea.latest, tree)) continue;
-    if (const auto offer = retry(idea, tree, min_gain)) offers.push_back(*offer);
+    if (const auto proposal = retry(idea, tree, min_gain)) proposals.push_back(*proposal);
     if (fell_short(idea.latest)) short_ones.push_back(&idea);
   }
   const auto advantage = [](const Idea* idea) { return advantage_of(idea->latest); };
@@ -147,8 +141,8 @@ std::vector<Proposal> Retries::offers(const Tree& tree, double min_gain) const {
     total += advantage(idea);
   }
   // Halved, as they were picked for having looked good.
-  if (const auto offer = bundle.size() > 1 && total >= min_gain ? combine(bundle, total / 2) : std::nullopt)
-    offers.push_back(*offer);
+  if (const auto proposal = bundle.size() > 1 && total >= min_gain ? combine(bundle, total / 2) : std::nullopt)
+    proposals.push_back(*proposal);
 
   // Someone had a reason to expect each of these to help. Playbook steps are guesses, and not worth every pairing.
   std::erase_if(short_ones, [](const Idea* idea) { return idea->action.origin == Origin::playbook; });
@@ -156,10 +150,11 @@ std::vector<Proposal> Retries::offers(const Tree& tree, double min_gain) const {
   for (size_t a = 0; a < short_ones.size(); ++a) {
     for (size_t b = a + 1; b < short_ones.size(); ++b) {
       if (short_ones[a]->action.change.overlaps(short_ones[b]->action.change)) continue;
-      if (const auto offer = combine({short_ones[a], short_ones[b]}, min_gain / 8 + 1e-5)) offers.push_back(*offer);
+      if (const auto proposal = combine({short_ones[a], short_ones[b]}, min_gain / 8 + 1e-5))
+        proposals.push_back(*proposal);
     }
   }
-  return offers;
+  return proposals;
 }
 
 }  // namespace arbor

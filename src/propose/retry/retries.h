@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "propose/scorer.h"
+#include "propose/proposer.h"
 #include "store/tree.h"
 
 namespace arbor {
@@ -14,7 +14,7 @@ class Retries {
   // Beyond so many open ideas, an old patch is given up, so that a choice costs no more as a campaign grows.
   static constexpr size_t k_most_open = 100;
 
-  explicit Retries(bool is_for_server) : m_is_for_server(is_for_server) {}
+  explicit Retries(bool are_trials_dear) : m_are_trials_dear(are_trials_dear) {}
 
   void tell(const Node& node);
   // `change` is not offered again, and `clashing`, one of its patches, stays out of later bundles. False if that is no
@@ -23,8 +23,8 @@ class Retries {
 
   [[nodiscard]] bool was_tried(const Change& change) const;
 
-  // `min_gain` is an advantage. An offer's cost is left to the caller.
-  [[nodiscard]] std::vector<Proposal> offers(const Tree& tree, double min_gain) const;
+  // `min_gain` is an advantage.
+  [[nodiscard]] std::vector<Proposal> proposals(const Tree& tree, double min_gain) const;
 
  private:
   struct Idea {
@@ -38,9 +38,9 @@ class Retries {
   [[nodiscard]] std::optional<Proposal> retry(const Idea& idea, const Tree& tree, double min_gain) const;
   [[nodiscard]] std::optional<Proposal> combine(std::vector<const Idea*> members, double gain) const;
 
-  bool m_is_for_server;
+  bool m_are_trials_dear;
   std::vector<Idea> m_open;
-  std::set<size_t> m_tried;  // by hash
+  TriedChanges m_tried;
 };
 
 }  // namespace arbor

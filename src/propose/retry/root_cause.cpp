@@ -128,7 +128,7 @@ RootCauses::Trial RootCauses::trial_for(const Node& node) const {
     trial.failure = verdict.reason;
     trial.cause = verdict.explanation();
     // Its first runs were clean. A server's later runs may be at another concurrency.
-    trial.is_flaky = !is_incorrect(verdict.reason) && node.runs >= k_runs_to_a_second_pair && !m_spec.serve;
+    trial.is_flaky = !is_incorrect(verdict.reason) && node.runs >= k_runs_to_a_second_pair && !m_spec.workload.stays_up;
   } else {
     trial.runs = std::max({1, verdict.plain_runs, verdict.effect ? static_cast<int>(verdict.effect->pairs) : 0});
   }

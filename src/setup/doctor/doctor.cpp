@@ -5,11 +5,12 @@
 #include "base/quantity_text.h"
 #include "base/units.h"
 #include "campaign/commands.h"
+#include "campaign/configuration.h"
 #include "campaign/opening.h"
-#include "campaign/session.h"
+#include "campaign/scratch.h"
 #include "campaign/starting_points.h"
 #include "campaign/summary.h"
-#include "executor/slurm/allocation.h"
+#include "evaluate/claims.h"
 #include "propose/agent/hot_spots.h"
 #include "propose/agent/model_pool.h"
 #include "propose/agent/outside_agent.h"
@@ -85,16 +86,18 @@ void examine_team(const Spec& spec, Observer& observer, DoctorReport& report) {
   }
 }
 
-void examine_sandbox(Station& station, const fs::path& folder, DoctorReport& report) {
-  const SandboxSpec& spec = station.rig().spec.sandbox;
+void examine_sandbox(Evaluator& evaluator, const fs::path& folder, DoctorReport& report) {
+  const SandboxSpec& spec = evaluator.spec().sandbox;
   if (!spec.enabled)
     return report.warn("sandbox",
                        "it is off, so a candidate can change your files and its own benchmark. Take enabled = false "
                        "out of [sandbox], if this host allows one");
   const fs::path bait = folder / "bait";
   write_file(bait, "");
-  const Finished seen =
-      station.lab().execute(fmt::format("echo x >>{}; true", shell_quote(bait.string())), station.original(), 60);
+  const Finished seen = evaluator
+                            .execute({fmt::format("echo x >>{}; true", shell_quote(bait.string())),
+                                      evaluator.original().version.candidate})
+                            .value();
   if (!read_file(bait).empty())
     return report.warn(
         "sandbox", "commands can write to Arbor's own records. Take the repository out of writable under [sandbox]");
@@ -103,16 +106,16 @@ void examine_sandbox(Station& station, const fs::path& folder, DoctorReport& rep
                 last_lines(seen.err, 2));
   report.good("sandbox", fmt::format("commands cannot write to your files, and {}",
                                      spec.network ? "have the network" : "have no network"));
-  if (spec.overlay && !station.rig().spec.cluster && !station.lab().workshop().checkouts.sandbox().has_overlays())
+  if (spec.overlay && !evaluator.original().has_overlays)
     report.warn("sandbox",
                 "this host has no overlays, so each run restores a copy, which is slower. Linux 5.11 or later has "
                 "them; overlay = false under [sandbox] accepts the copies");
 }
 
-void examine_build(Station& station, DoctorReport& report) {
-  const Target& target = station.rig().spec.target;
-  for (const std::string& warning : station.build_original()) report.warn("build", warning);
-  const Build& build = *station.original().build;
+void examine_build(Evaluator& evaluator, DoctorReport& report) {
+  const Target& target = evaluator.spec().target;
+  for (const std::string& warning : evaluator.original().warnings) report.warn("build", warning);
+  const Build& build = *evaluator.original().version.build;
   const Compilation& compilation = build.compilation;
   const Strings toolchains(compilation.toolchains.begin(), compilation.toolchains.end());
   report.good("build", target.build.empty()
@@ -126,22 +129,22 @@ void examine_build(Station& station, DoctorReport& report) {
         "it does not optimise, so the first gain will be only that. Build as you do for a release, such as with -O2");
 }
 
-void examine_commands(Station& station, DoctorReport& report) {
-  const Spec& spec = station.rig().spec;
-  const Baseline& baseline = station.rig().baseline;
-  for (const std::string& warning : station.calibrate()) report.warn("bench", warning);
-  if (spec.target.check == "true" && is_judged_by_its_benchmark(spec)) {
+void examine_commands(Evaluator& evaluator, DoctorReport& report) {
+  const Spec& spec = evaluator.spec();
+  const Baseline& baseline = evaluator.baseline();
+  for (const std::string& warning : evaluator.calibrate(Scope::checked).warnings) report.warn("bench", warning);
+  if (spec.waives_check() && is_judged_by_its_benchmark(spec)) {
     report.good("check", "there is none, and the task's evaluator judges each run");
-  } else if (spec.target.check == "true") {
+  } else if (spec.waives_check()) {
     report.warn("check", "it is waived, so a wrong answer can be kept. Set check under [target] to your tests");
-  } else if (!spec.target.check.empty()) {
+  } else if (spec.target.has_check()) {
     report.good("check", "it passes in " + format_duration(baseline.check_seconds));
   } else if (const auto lack = lack_of_guard(
                  spec, baseline, spec.target.edit.empty() ? ChangeKind::built_in_step : ChangeKind::source)) {
     report.warn("check", *lack);
   } else {
-    report.good("check", spec.serve ? "there is none, and the accuracy of the answers is guarded"
-                                    : "there is none, and the benchmark's output is compared");
+    report.good("check", spec.workload.built_in_check ? "there is none, and the accuracy of the answers is guarded"
+                                                      : "there is none, and the benchmark's output is compared");
   }
   const std::string& metric = spec.objective.metric;
   report.good("bench", fmt::format("a run takes {}{}{}", format_duration(baseline.run_seconds),
@@ -156,10 +159,10 @@ void examine_commands(Station& station, DoctorReport& report) {
         "it is so short that starting the process is much of its time. Give it a tenth of a second of work, or more");
 }
 
-Profile examine_profiler(Station& station, DoctorReport& report) {
-  const Spec& spec = station.rig().spec;
+Profile examine_profiler(Evaluator& evaluator, DoctorReport& report) {
+  const Spec& spec = evaluator.spec();
   if (spec.kernel) return {};
-  Profile profile = station.lab().profile(station.original());
+  Profile profile = evaluator.profile(evaluator.original().version.candidate).value();
   if (profile.source.empty()) {
     report.warn("profiler",
                 profile.diagnosis + ". The search works blind without one; set or correct profile under [target]");
@@ -173,42 +176,32 @@ Profile examine_profiler(Station& station, DoctorReport& report) {
   return profile;
 }
 
-void examine_program(const Project& scratch, const Spec& spec, CampaignState& state, DoctorReport& report) {
-  std::optional<Allocation> allocation;
-  if (spec.cluster && !report.survives("cluster", [&] {
-        if (!allocation.emplace(scratch, spec, state).slurm().poll())
-          throw Error(Fault::machine, "Slurm's controller does not answer. See that `squeue` works here");
-        if (const auto refusal = allocation->slurm().submit(scratch.folder(), {"true"}, true))
-          throw Error(Fault::machine,
-                      "Slurm would not take a candidate's job: {}. Correct [cluster], or wait for your other jobs",
-                      *refusal);
-        allocation->set_patience(300);
-      }))
-    return;
-  std::optional<Station> station;
+void examine_program(ScratchCampaign& scratch, const Repository& repository, DoctorReport& report) {
   const auto step = [&](const char* part, const char* activity, const std::function<void()>& examine) {
-    state.set_activity(activity);
+    scratch.state().set_activity(activity);
     return report.survives(part, examine);
   };
-  const Site site{scratch, spec, scratch.folder(), state.meter(), state.header(), allocation ? &*allocation : nullptr};
-  if (!step("sandbox", "making a sandbox", [&] { station.emplace(site, ""); })) return;
-  if (!step("build", "building", [&] { examine_build(*station, report); })) return;
-  if (allocation) report.good("cluster", "a node sees Arbor and the repository, and runs the commands");
-  step("sandbox", "trying the sandbox", [&] { examine_sandbox(*station, scratch.folder(), report); });
-  if (!step("baseline", "running the check and the benchmark", [&] { examine_commands(*station, report); })) return;
-  if (!step("noise", "measuring the noise", [&] { examine_noise(*station, report); })) return;
-  for (const KernelSpec& kernel : spec.program_kernels) {
+  std::optional<std::string> of_executor;
+  if (!step("cluster", "starting", [&] { of_executor = scratch.executor().self_test(); })) return;
+  Executor& executor = scratch.executor();
+  if (!step("sandbox", "making a sandbox", [&] { executor.evaluator(); })) return;
+  Evaluator& evaluator = executor.evaluator();
+  if (!step("build", "building", [&] { examine_build(evaluator, report); })) return;
+  if (of_executor) report.good("cluster", *of_executor);
+  step("sandbox", "trying the sandbox", [&] { examine_sandbox(evaluator, scratch.folder(), report); });
+  if (!step("baseline", "running the check and the benchmark", [&] { examine_commands(evaluator, report); })) return;
+  if (!step("noise", "measuring the noise", [&] { examine_noise(evaluator, report); })) return;
+  for (const KernelSpec& kernel : evaluator.spec().program_kernels) {
     step("kernel", "trying a kernel's harness", [&] {
-      Station micro(site, kernel.name);
-      micro.build_original();
-      for (const std::string& warning : micro.calibrate()) report.warn("kernel", warning);
+      for (const std::string& warning : executor.evaluator(kernel.name).calibrate(Scope::checked).warnings)
+        report.warn("kernel", warning);
       report.good("kernel", kernel.name + " passes its check in the harness");
     });
   }
   Profile profile;
-  step("profiler", "profiling", [&] { profile = examine_profiler(*station, report); });
+  step("profiler", "profiling", [&] { profile = examine_profiler(evaluator, report); });
   step("reach", "planting a crash and a slowdown",
-       [&] { examine_reach(*station, scratch.repository(), profile, report); });
+       [&] { examine_reach(evaluator, scratch.state().budget(), repository, profile, report); });
 }
 
 }  // namespace
@@ -216,7 +209,9 @@ void examine_program(const Project& scratch, const Spec& spec, CampaignState& st
 DoctorReport examine(const Project& project, const std::string& model, Observer& observer) {
   const Configuration configuration(project, {.model = model, .uses_models = true});
   const Spec& spec = configuration.spec;
-  const Lock lock = require_lock(project, "doctor");
+  Header header = first_header(project, spec);
+  header.given_model = model;
+  ScratchCampaign scratch(project, spec, header, "doctor", observer);
   DoctorReport report;
   report.survives("sources", [&] {
     for (const std::string& notice : check_sources(project, spec, false)) report.warn("sources", notice);
@@ -229,20 +224,7 @@ DoctorReport examine(const Project& project, const std::string& model, Observer&
   }
   report.survives("model", [&] { examine_team(spec, observer, report); });
 
-  const Project scratch(project.repository(), project.config_name(), project.name() + k_doctors_ending);
-  Header header = first_header(project, spec);
-  header.given_model = model;
-  remove_tree(scratch.folder());
-  const std::shared_ptr<void> tidy(nullptr, [&](void* /*nothing*/) {
-    try {
-      remove_tree(scratch.folder());
-    } catch (const std::exception&) {  // the next `doctor` tries again
-    }
-  });
-  Store::create(scratch.database(), header);
-  const SteadyClock clock;
-  CampaignState state(Store(scratch.database()), spec.budget, clock, observer);
-  examine_program(scratch, spec, state, report);
+  examine_program(scratch, project.repository(), report);
   return report;
 }
 

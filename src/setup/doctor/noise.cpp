@@ -3,13 +3,12 @@
 #include "base/units.h"
 #include "measure/calibrate.h"
 #include "measure/gain_test.h"
-#include "measure/lockstep.h"
 
 namespace arbor {
 namespace {
 
-constexpr size_t k_most_pairs = 20;
-constexpr size_t k_lockstep_pairs = 6;
+constexpr double k_most_pairs = 20;
+constexpr double k_lockstep_pairs = 6;
 constexpr double k_most_seconds = 15;
 
 std::string percent(double fraction) {
@@ -23,46 +22,33 @@ double provable_advantage(int pairs, double spread) {
   return advantage;
 }
 
-// Why comparisons will not use lockstep; empty if they will.
-std::string obstacle_to_lockstep(const Rig& rig, const Pairs& plain) {
-  if (rig.spec.objective.metric != "time") return "it is only for the metric time";
-  if (!rig.spec.objective.lockstep) return "it is turned off under [objective]";
-  if (!rig.lab.can_lockstep()) return "it needs the sandbox, without the network";
-  if (plain.empty()) return "the runs are too long to try it here";
-  return plan_slices(plain, {}) ? ""
-                                : "the runs are under 20 ms, or wait for a part of their time: for input, a timer, or "
-                                  "a core that other work has";
-}
-
 // The spread of a pair in lockstep, where that applies.
-std::optional<double> try_lockstep(const Rig& rig, PairedRunner& runner, DoctorReport& report) {
-  std::string obstacle = obstacle_to_lockstep(rig, runner.plain());
-  const double until = rig.meter.now() + k_most_seconds;
-  while (obstacle.empty() && runner.lockstep().size() < k_lockstep_pairs &&
-         (runner.lockstep().size() < 2 || rig.meter.now() < until))
-    obstacle = runner.add_lockstep(*plan_slices(runner.plain(), runner.lockstep())).value_or("");
-  if (obstacle.empty()) obstacle = lockstep_doubt(runner.plain(), runner.lockstep(), rig.baseline.spread).value_or("");
+std::optional<double> report_lockstep(const Evaluation& sample, const Evaluator& evaluator, DoctorReport& report) {
+  const std::string& obstacle = sample.verdict.detail;
   report.lockstep = obstacle.empty();
   if (!obstacle.empty()) {
     report.good("lockstep", "it does not apply: " + obstacle);
     return std::nullopt;
   }
-  const double spread = deviation(runner.advantages(runner.lockstep()).values);
+  Pairs pairs = sample.pairs;
+  std::erase_if(pairs, [](const Pair& pair) { return !pair.lockstep; });
+  const double spread = deviation(advantages_of(pairs, evaluator.spec().objective, evaluator.baseline()).values);
   report.good("lockstep", fmt::format("it applies, and two runs in it differ by about {}", percent(spread)));
   return spread;
 }
 
 // Nothing if the time does not cover the least number of pairs.
-std::optional<double> provable_in(double seconds, const Rig& rig, double spread) {
-  const double pairs = std::min(seconds / rig.baseline.pair_seconds() - 1, 1e5);
-  if (pairs < rule_for(rig, seconds).min_pairs) return std::nullopt;
+std::optional<double> provable_in(double seconds, const Evaluator& evaluator, double spread) {
+  const double pairs = std::min(seconds / evaluator.baseline().pair_seconds() - 1, 1e5);
+  if (pairs < rule_for(evaluator.spec(), evaluator.baseline(), seconds).min_pairs) return std::nullopt;
   return std::expm1(provable_advantage(static_cast<int>(pairs), spread));
 }
 
-void weigh_budget(const Rig& rig, double best_spread, DoctorReport& report) {
-  const Spec& spec = rig.spec;
-  const Rule rule = rule_for(rig, spec.budget.seconds / 6);
-  const double least_seconds = (rule.min_pairs + 1) * rig.baseline.pair_seconds() + rig.baseline.build_seconds;
+void weigh_budget(const Evaluator& evaluator, double best_spread, DoctorReport& report) {
+  const Spec& spec = evaluator.spec();
+  const Rule rule = rule_for(evaluator.spec(), evaluator.baseline(), spec.budget.seconds / 6);
+  const double least_seconds =
+      (rule.min_pairs + 1) * evaluator.baseline().pair_seconds() + evaluator.baseline().build_seconds;
   if (spec.budget.seconds < 4 * least_seconds)
     report.warn("budget", fmt::format("a keep takes {} or more, so {} is room for hardly any. Raise time under "
                                       "[budget] to {} or more, or shorten the benchmark",
@@ -78,26 +64,28 @@ void weigh_budget(const Rig& rig, double best_spread, DoctorReport& report) {
 
 }  // namespace
 
-void examine_noise(Station& station, DoctorReport& report) {
-  const Rig& rig = station.rig();
-  Baseline& baseline = rig.baseline;
-  PairedRunner runner(rig, station.original(), station.original(), {});
-  const double until = rig.meter.now() + k_most_seconds;
+void examine_noise(Evaluator& evaluator, DoctorReport& report) {
+  Baseline& baseline = evaluator.baseline();
+  const Candidate& original = evaluator.original().version.candidate;
+  const double affordable = k_most_seconds / baseline.pair_seconds();
   // Long runs have had their pairs in the calibration.
-  while (runner.plain().size() < k_most_pairs &&
-         (rig.meter.now() + baseline.pair_seconds() < until ||
-          (runner.plain().size() < 3 && !rig.spec.serve && baseline.pair_seconds() < 60))) {
-    if (const auto halt = runner.add_plain())
-      throw Error(
-          Fault::baseline,
-          "the unchanged program is flaky: {} (ARBOR_SEED={}). Fix that, as it makes good candidates look broken",
-          halt->failure.detail, halt->seed);
-  }
-  refine(baseline, runner.plain(), rig.spec.objective, true);
+  const double least = !evaluator.spec().workload.stays_up && baseline.pair_seconds() < 60 ? 3 : 0;
+  const Evaluation sample =
+      evaluator.evaluate({.purpose = Purpose::sample,
+                          .incumbent = original,
+                          .candidate = original,
+                          .checks = 0,
+                          .pairs = static_cast<int>(std::clamp(affordable, least, k_most_pairs)),
+                          .lockstep_pairs = static_cast<int>(std::clamp(affordable, 2.0, k_lockstep_pairs))});
+  if (sample.failed)
+    throw Error(Fault::baseline,
+                "the unchanged program is flaky: {} (ARBOR_SEED={}). Fix that, as it makes good candidates look broken",
+                sample.failed->failure.detail, sample.failed->seed);
+  refine(baseline, sample.pairs, evaluator.spec().objective, true);
   report.noise = baseline.spread;
   Strings steps;
   for (const double seconds : {10.0, 60.0, 600.0, 3600.0, 36'000.0}) {
-    const auto gain = provable_in(seconds, rig, baseline.spread);
+    const auto gain = provable_in(seconds, evaluator, baseline.spread);
     if (!gain || steps.size() == 3) continue;
     report.provable.push_back({seconds, *gain});
     steps.push_back(fmt::format("{} in {}", percent(*gain), format_duration(seconds)));
@@ -106,7 +94,8 @@ void examine_noise(Station& station, DoctorReport& report) {
                            ? "the metric is the same on every run, so any gain is provable"
                            : fmt::format("two runs differ by about {}{}", percent(baseline.spread),
                                          steps.empty() ? "" : ", so plain runs can prove " + join(steps, ", ")));
-  weigh_budget(rig, std::min(baseline.spread, try_lockstep(rig, runner, report).value_or(INFINITY)), report);
+  weigh_budget(evaluator, std::min(baseline.spread, report_lockstep(sample, evaluator, report).value_or(INFINITY)),
+               report);
 }
 
 }  // namespace arbor

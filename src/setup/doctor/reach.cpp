@@ -12,16 +12,18 @@ namespace {
 constexpr size_t k_most_functions = 12;
 
 struct Planted {
-  Version version;
+  Candidate version;
   std::string place;
 };
 
 class Reach {
  public:
-  Reach(Station& station, const Repository& repository, const Profile& profile, DoctorReport& report)
-      : m_rig(station.rig()),
-        m_spec(m_rig.spec),
-        m_original(station.original()),
+  Reach(Evaluator& evaluator, Budget& budget, const Repository& repository, const Profile& profile,
+        DoctorReport& report)
+      : m_evaluator(evaluator),
+        m_budget(budget),
+        m_spec(evaluator.spec()),
+        m_original(evaluator.original().version),
         m_repository(repository),
         m_report(report) {
     for (const FileChange& file : repository.files(m_original.candidate.tree)) {
@@ -57,7 +59,7 @@ class Reach {
 
  private:
   // `in_function` or in every file. Nothing if there is no such place, or it does not build.
-  [[nodiscard]] std::optional<Version> build(Plant plant, bool in_function) const {
+  [[nodiscard]] std::optional<Candidate> build(Plant plant, bool in_function) const {
     FileContents contents;
     if (in_function) {
       const SourceFile file(m_hot_spot->path, m_repository.blob(m_original.candidate.tree + ":" + m_hot_spot->path));
@@ -72,8 +74,14 @@ class Reach {
       }
     }
     if (contents.empty()) return std::nullopt;
-    const auto version = m_rig.lab.build(with_planted(m_repository, m_original.candidate, contents), m_original);
-    return version ? std::optional(with_fault(*version, plant.number)) : std::nullopt;
+    Candidate version = with_planted(m_repository, m_original.candidate, contents);
+    version.fault = std::to_string(plant.number);
+    return evaluate(Purpose::check, version, 0).failed ? std::nullopt : std::optional(version);
+  }
+
+  [[nodiscard]] Evaluation evaluate(Purpose purpose, const Candidate& version, int checks) const {
+    return m_evaluator.evaluate(
+        {.purpose = purpose, .incumbent = m_original.candidate, .candidate = version, .checks = checks});
   }
 
   [[nodiscard]] std::optional<Planted> plant(const Plant& plant) const {
@@ -86,9 +94,8 @@ class Reach {
   bool try_crash() {
     const auto planted = plant({});
     if (!planted) return false;
-    const Seed seed = m_rig.lab.draw_seed();
     if (m_spec.target.has_check()) {
-      m_report.check_reaches_code = m_rig.lab.check(planted->version, seed).has_value();
+      m_report.check_reaches_code = evaluate(Purpose::check, planted->version, 1).failed.has_value();
       if (*m_report.check_reaches_code) {
         m_report.good("reach", "the check fails with a crash planted in " + planted->place);
       } else {
@@ -98,27 +105,29 @@ class Reach {
                                   planted->place));
       }
     }
-    m_crash_is_seen = !m_rig.lab.run(planted->version, seed, Side::candidate, false);
+    m_crash_is_seen = evaluate(Purpose::screen, planted->version, 0).failed.has_value();
     return true;
   }
 
   void try_slowdown() {
-    const Baseline& baseline = m_rig.baseline;
+    const Baseline& baseline = m_evaluator.baseline();
     const double delay = std::max(0.5, baseline.run_seconds * std::clamp(6 * baseline.spread, 0.3, 2.0));
-    // A server's start is not timed, and that is when its files are loaded.
-    const auto planted = m_spec.serve && !m_hot_spot ? std::nullopt : plant({.harm = Harm::slowdown, .seconds = delay});
+    // The start of a workload that stays up is not timed, and that is when its files are loaded.
+    const auto planted =
+        m_spec.workload.stays_up && !m_hot_spot ? std::nullopt : plant({.harm = Harm::slowdown, .seconds = delay});
     m_report.bench_reaches_code = m_crash_is_seen;
     if (!planted)
       return m_crash_is_seen ? m_report.good("reach", "the benchmark fails with that crash")
                              : warn_of_the_benchmark("the editable files");
     // A hot function is slowed at each of its calls, so the run may never end.
-    const double start = m_rig.meter.now();
-    m_rig.meter.allow({.until = start + 2 + 4 * delay + 2 * (baseline.run_seconds + baseline.start_seconds)});
-    const auto run = m_rig.lab.run(planted->version, m_rig.lab.draw_seed(), Side::candidate, false);
-    m_rig.meter.allow({});
-    const bool is_slower = (run ? run->sample.wall : m_rig.meter.now() - start) > baseline.run_seconds + delay / 2;
+    const double start = m_budget.now();
+    m_budget.allow({{INFINITY, 2 + 4 * delay + 2 * (baseline.run_seconds + baseline.start_seconds)}});
+    const Evaluation slowed = evaluate(Purpose::screen, planted->version, 0);
+    const Metrics* run = slowed.failed ? nullptr : &slowed.verdict.metrics;
+    m_budget.allow({});
+    const bool is_slower = (run ? run->at("time") : m_budget.now() - start) > baseline.run_seconds + delay / 2;
     const std::string& metric = m_spec.objective.metric;
-    const double change = run ? run->sample.metrics.at(metric) - baseline.metrics.at(metric) : INFINITY;
+    const double change = run ? run->at(metric) - baseline.metrics.at(metric) : INFINITY;
     const bool shows = !run || (m_spec.objective.goal == Goal::min ? change : -change) > 2 * baseline.noise;
     m_report.bench_reaches_code = m_crash_is_seen || (is_slower && shows);
     if (!*m_report.bench_reaches_code) return warn_of_the_benchmark(planted->place);
@@ -142,7 +151,8 @@ class Reach {
                               place));
   }
 
-  const Rig& m_rig;
+  Evaluator& m_evaluator;
+  Budget& m_budget;
   const Spec& m_spec;
   const Version& m_original;
   const Repository& m_repository;
@@ -155,8 +165,9 @@ class Reach {
 
 }  // namespace
 
-void examine_reach(Station& station, const Repository& repository, const Profile& profile, DoctorReport& report) {
-  Reach(station, repository, profile, report).examine();
+void examine_reach(Evaluator& evaluator, Budget& budget, const Repository& repository, const Profile& profile,
+                   DoctorReport& report) {
+  Reach(evaluator, budget, repository, profile, report).examine();
 }
 
 }  // namespace arbor

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "evaluate/evaluator.h"
+#include "executor/evaluator.h"
 #include "setup/doctor/report.h"
 
 namespace arbor {
 
 // Plants a crash and then a slowdown in the editable code, and says whether the check and the benchmark notice.
 // They go into the hottest editable function of `profile`, or else into every editable file.
-void examine_reach(Station& station, const Repository& repository, const Profile& profile, DoctorReport& report);
+void examine_reach(Evaluator& evaluator, Budget& budget, const Repository& repository, const Profile& profile,
+                   DoctorReport& report);
 
 }  // namespace arbor

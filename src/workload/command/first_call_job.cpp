@@ -37,14 +37,14 @@ std::optional<std::string> parameters_in(std::string head) {
 }
 
 // What the watchers need to know of the editable code. False if they can watch none of it.
-bool describe_editable_code(const Workshop& shop, const std::string& tree, const fs::path& folder) {
+bool describe_editable_code(Commands& commands, const std::string& tree, const fs::path& folder) {
   Strings modules;
   Strings functions;
-  for (const FileChange& file : shop.repository.files(tree)) {
-    if (!shop.spec.is_editable(file.path)) continue;
-    if (is_python(file.path)) modules.push_back(shop.checkouts.as_seen(file.path));
+  for (const FileChange& file : commands.repository().files(tree)) {
+    if (!commands.spec().is_editable(file.path)) continue;
+    if (is_python(file.path)) modules.push_back(commands.checkouts().as_seen(file.path));
     if (!is_native(file.path)) continue;
-    const Strings defined = native_functions(file.path, shop.repository.blob(file.blob));
+    const Strings defined = native_functions(file.path, commands.repository().blob(file.blob));
     functions.insert(functions.end(), defined.begin(), defined.end());
   }
   write_file(folder / "modules", join(modules, "\n"));
@@ -99,12 +99,12 @@ Strings native_functions(const std::string& path, const std::string& text) {
   return lines;
 }
 
-std::optional<Job> first_call_job(const Workshop& shop, Call bench, const std::string& tool) {
-  const fs::path folder = shop.checkouts.named("first-calls").folder;
-  const fs::path inside = shop.checkouts.inside(folder);
+std::optional<Job> first_call_job(Commands& commands, Call bench, const std::string& tool) {
+  const fs::path folder = commands.checkouts().named("first-calls").folder;
+  const fs::path inside = commands.checkouts().inside(folder);
   const FirstCallSwitch switched = first_call_switch(tool).value_or(FirstCallSwitch());
   const bool is_watched = tool.empty() || !switched.timed.empty();
-  if (tool.empty() && !describe_editable_code(shop, bench.candidate.tree, folder)) return std::nullopt;
+  if (tool.empty() && !describe_editable_code(commands, bench.candidate.tree, folder)) return std::nullopt;
   if (!switched.timed.empty()) {
     write_file(folder / "modules", "");
     write_file(folder / "functions", switched.timed + " 0 0");
@@ -113,12 +113,12 @@ std::optional<Job> first_call_job(const Workshop& shop, Call bench, const std::s
   write_file(folder / "sitecustomize.py", resources().at("src/workload/command/watch/sitecustomize.py"));
 
   if (is_watched) bench.command = fmt::format(k_watched, bench.command);
-  Job job = shop.commands.job(bench, {{Mount::Kind::read_only, {folder}, inside}});
+  Job job = commands.job(bench, {{Mount::Kind::read_only, {folder}, inside}});
   Environment& variables = job.environment;
   variables["LD_PRELOAD"] = trim(variables["LD_PRELOAD"] + " " + (inside / "arbor-watch").string());
   if (is_watched) {
     variables["ARBOR_WATCH"] = inside;
-    variables["ARBOR_WATCHED_ROOT"] = shop.checkouts.root();
+    variables["ARBOR_WATCHED_ROOT"] = commands.checkouts().root();
   }
   for (const auto& [name, value] : switched.variables) variables[name] = value;
   return job;

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "measure/calibrate.h"
 #include "store/codec.h"
-#include "workload/server/block.h"
 
 namespace arbor {
 
@@ -29,12 +27,12 @@ bool has_odds(const Completions& completions) {
 
 }  // namespace
 
-AccuracyGate::AccuracyGate(const Workshop& workshop, const Baseline& baseline, ServerPool& pool)
-    : m_shop(workshop),
-      m_baseline(baseline),
+AccuracyGate::AccuracyGate(Commands& commands, ServerPool& pool)
+    : m_commands(commands),
+      m_baseline(commands.baseline()),
       m_pool(pool),
-      m_length(std::clamp<int64_t>(workshop.spec.load.output_tokens, 16, 128)),
-      m_file(workshop.checkouts.named("reference.cbor").folder) {
+      m_length(std::clamp<int64_t>(load_of(commands.spec()).output_tokens, 16, 128)),
+      m_file(commands.checkouts().named("reference.cbor").folder) {
   try {
     if (fs::exists(m_file)) m_reference = nlohmann::json::from_cbor(read_file(m_file));
   } catch (const nlohmann::json::exception&) {
@@ -45,7 +43,7 @@ AccuracyGate::AccuracyGate(const Workshop& workshop, const Baseline& baseline, S
 double AccuracyGate::allowed_loss() const {
   const double original = m_baseline.metrics.contains("accuracy") ? m_baseline.metrics.at("accuracy") : 1;
   double loss = 1;
-  for (const Limit& limit : m_shop.spec.objective.limits) {
+  for (const Limit& limit : m_commands.spec().objective.limits) {
     if (limit.metric == "accuracy" && !limit.upper)
       loss = std::min(loss, 1 - limit.bound(original) / (limit.unit == "%" ? 100 : 1));
   }
@@ -53,7 +51,7 @@ double AccuracyGate::allowed_loss() const {
 }
 
 std::optional<std::string> AccuracyGate::damage_under_load(const Agreement& agreement) const {
-  if (!m_shop.spec.serve->accuracy.empty()) return agreement.junk(0.6);
+  if (!serve_of(m_commands.spec()).accuracy.empty()) return agreement.junk(0.6);
   // Random words leave a model far less sure of the next than prose does, so the same drift costs more there.
   const double allowed = 5 * allowed_loss();
   std::optional<std::string> damage = is_strict() ? agreement.damage_at_a_place(allowed) : std::nullopt;
@@ -67,7 +65,7 @@ Attempt<AccuracyGate::Result> AccuracyGate::measure(const Version& version, Side
   if (version.candidate == original.candidate && m_baseline.metrics.contains("accuracy"))
     return Result{m_baseline.metrics.at("accuracy"), m_baseline.accuracy_seconds};
   Attempt<Result> result =
-      m_shop.spec.serve->accuracy.empty() ? compare(version, side, original) : run_command(version, side);
+      serve_of(m_commands.spec()).accuracy.empty() ? compare(version, side, original) : run_command(version, side);
   if (result) m_results[key] = *result;
   return result;
 }
@@ -79,7 +77,7 @@ Questions AccuracyGate::questions(size_t first, size_t last) const {
 }
 
 Pace AccuracyGate::pace_for(const Questions& questions) const {
-  const LoadSpec& load = m_shop.spec.load;
+  const LoadSpec& load = load_of(m_commands.spec());
   double tokens = 0;
   for (const Question& question : questions) tokens += static_cast<double>(question.tokens);
   return m_pool.pace(load.concurrency, tokens / static_cast<double>(load.requests * load.output_tokens));
@@ -122,7 +120,7 @@ std::optional<Failure> AccuracyGate::extend_reference(size_t count, const Versio
 
 Attempt<AccuracyGate::Result> AccuracyGate::compare(const Version& version, Side side, const Version& original) {
   // Whole batches at the load's concurrency, as some damage shows only when requests meet.
-  const int64_t concurrency = m_shop.spec.load.concurrency;
+  const int64_t concurrency = load_of(m_commands.spec()).concurrency;
   const auto batch = static_cast<size_t>(std::min(concurrency, k_largest_batch));
   const auto length = static_cast<double>(m_length);
   const double hopeless = allowed_loss() * (k_least_tokens + 2 * static_cast<double>(batch) * length);
@@ -136,11 +134,11 @@ Attempt<AccuracyGate::Result> AccuracyGate::compare(const Version& version, Side
     if (const auto failure = extend_reference(done + asked.size(), original, original_side))
       return tl::unexpected(*failure);
     const auto failure = m_pool.use(version, side, [&](RunningServer& own) -> std::optional<Failure> {
-      const double start = m_shop.meter.now();
+      const double start = m_commands.budget().now();
       const auto answers = own.server->ask(asked, pace_for(asked));
       if (!answers) return answers.error();
       for (const Completion& answer : *answers) agreement.add(m_reference[done++], answer);
-      seconds += m_shop.meter.now() - start;
+      seconds += m_commands.budget().now() - start;
       return std::nullopt;
     });
     if (failure) return tl::unexpected(*failure);
@@ -150,13 +148,13 @@ Attempt<AccuracyGate::Result> AccuracyGate::compare(const Version& version, Side
 }
 
 Attempt<AccuracyGate::Result> AccuracyGate::run_command(const Version& version, Side side) {
-  const ServeSpec& serve = *m_shop.spec.serve;
+  const ServeSpec& serve = serve_of(m_commands.spec());
   Result result;
   const auto failure = m_pool.use(version, side, [&](RunningServer& own) -> std::optional<Failure> {
     const Call call{"accuracy",        serve.accuracy,
-                    version.candidate, m_shop.checkouts.named(version.build->checkout),
+                    version.candidate, m_commands.checkouts().named(version.build->checkout),
                     Access::throwaway, side};
-    const Finished finished = own.server->run_beside(m_shop.commands.job(call));
+    const Finished finished = own.server->run_beside(m_commands.job(call));
     if (auto failed = own.server->failure_beside(finished, call.name)) return failed;
     const auto reported = read_metrics(finished.out, {serve.accuracy_metric}, {});
     if (!reported)

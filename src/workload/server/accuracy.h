@@ -15,7 +15,7 @@ class AccuracyGate {
   };
 
   // The references must outlive it.
-  AccuracyGate(const Workshop& workshop, const Baseline& baseline, ServerPool& pool);
+  AccuracyGate(Commands& commands, ServerPool& pool);
 
   // Each version is measured once.
   Attempt<Result> measure(const Version& version, Side side, const Version& original);
@@ -36,7 +36,7 @@ class AccuracyGate {
   // A user who has lowered the limit has accepted some damage.
   [[nodiscard]] bool is_strict() const { return allowed_loss() < 0.0101; }
 
-  const Workshop& m_shop;
+  Commands& m_commands;
   const Baseline& m_baseline;
   ServerPool& m_pool;
   int64_t m_length;  // of each answer

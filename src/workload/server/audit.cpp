@@ -33,7 +33,7 @@ std::vector<Audit::Twins> Audit::twins_of(const Candidate& incumbent, const Cand
     const auto twin = std::ranges::find_if(
         m_timed, [&](const Timed& other) { return other.seed == own.seed && other.candidate == incumbent; });
     if (own.candidate != candidate || twin == m_timed.end()) continue;
-    const Questions questions = m_questions.make(m_spec.load, own.seed);
+    const Questions questions = m_questions.make(load_of(m_spec), own.seed);
     for (size_t i = 0; i < questions.size(); ++i) {
       if (!own.answers[i].chunks.empty()) all.push_back({questions[i], twin->answers[i], own.answers[i]});
     }

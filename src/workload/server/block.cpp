@@ -1,45 +1,14 @@
 #include "workload/server/block.h"
 
+#include <algorithm>
+
 #include "stats/effect.h"
+#include "workload/server/serving.h"
 
 namespace arbor {
+namespace {
 
-Side draw_side(Workload& lab) {
-  return lab.draw_seed() % 2 == 0 ? Side::incumbent : Side::candidate;
-}
-
-Block run_block(const Rig& rig, const Version& incumbent, const Version& candidate,
-                const std::vector<int64_t>& concurrencies) {
-  Servers& servers = *rig.lab.servers();
-  Block block;
-  while (block.pairs.size() < concurrencies.size()) block.pairs.push_back({.seed = rig.lab.draw_seed()});
-  const auto run = [&](size_t index, Side side) {
-    if (block.halt) return;
-    Pair& pair = block.pairs[index];
-    rig.meter.count_run();
-    const auto finished =
-        servers.load(side == Side::incumbent ? incumbent : candidate, pair.seed, side, concurrencies[index]);
-    if (finished) (side == Side::incumbent ? pair.incumbent : pair.candidate) = finished->sample;
-    if (finished) return;
-    block.halt = {side, finished.error(), pair.seed};
-    block.halted_at = index;
-  };
-  if (servers.fit_together()) {
-    for (size_t index = 0; index < concurrencies.size(); ++index) {
-      const Side first = draw_side(rig.lab);
-      for (const Side side : {first, other_than(first)}) run(index, side);
-    }
-    return block;
-  }
-  const Side first = servers.is_up(candidate, Side::candidate)   ? Side::candidate
-                     : servers.is_up(incumbent, Side::incumbent) ? Side::incumbent
-                                                                 : draw_side(rig.lab);
-  for (const Side side : {first, other_than(first)}) {
-    for (size_t index = 0; index < concurrencies.size(); ++index) run(index, side);
-  }
-  return block;
-}
-
+// The one sample that the pairs of a block amount to.
 Pair mean_of(const std::vector<Pair>& pairs) {
   Pair sum = pairs.at(0);
   for (Sample Pair::*side : {&Pair::incumbent, &Pair::candidate}) {
@@ -49,6 +18,61 @@ Pair mean_of(const std::vector<Pair>& pairs) {
     }
   }
   return sum;
+}
+
+// Keeps make runs shorter and leave starts as they were. More runs then remove noise for little.
+size_t runs_on_each_start(const Workload& workload, const Pair* previous) {
+  constexpr double k_most = 12;
+  const Baseline& baseline = workload.baseline();
+  const auto least = static_cast<double>(baseline.runs_per_start);
+  if (previous == nullptr || least == 1 || workload.spec().budget.runs) return static_cast<size_t>(least);
+  const double both = previous->incumbent.wall + previous->candidate.wall;
+  return static_cast<size_t>(std::clamp(baseline.start_seconds / std::max(both, 1e-9), least, k_most));
+}
+
+}  // namespace
+
+Block run_block(Workload& workload, Servers& servers, const Version& incumbent, const Version& candidate,
+                const std::vector<int64_t>& concurrencies, Seed first_seed) {
+  Block block{{{.seed = first_seed}}};
+  while (block.pairs.size() < concurrencies.size()) block.pairs.push_back({.seed = workload.draw_seed()});
+  const auto run = [&](size_t index, Side side) {
+    if (block.failed) return;
+    Pair& pair = block.pairs[index];
+    workload.budget().count_run();
+    const auto finished =
+        servers.load(side == Side::incumbent ? incumbent : candidate, pair.seed, side, concurrencies[index]);
+    if (finished) (side == Side::incumbent ? pair.incumbent : pair.candidate) = finished->sample;
+    if (finished) return;
+    block.failed = {side, finished.error(), pair.seed};
+    block.failed_at = index;
+  };
+  if (servers.fit_together()) {
+    for (size_t index = 0; index < concurrencies.size(); ++index) {
+      const Side first = workload.draw_side();
+      for (const Side side : {first, other_than(first)}) run(index, side);
+    }
+    return block;
+  }
+  const Side first = servers.is_up(candidate, Side::candidate)   ? Side::candidate
+                     : servers.is_up(incumbent, Side::incumbent) ? Side::incumbent
+                                                                 : workload.draw_side();
+  for (const Side side : {first, other_than(first)}) {
+    for (size_t index = 0; index < concurrencies.size(); ++index) run(index, side);
+  }
+  return block;
+}
+
+tl::expected<RunPair, FailedRun> run_starts(Workload& workload, Servers& servers, const Version& incumbent,
+                                            const Version& candidate, const PairPlan& plan) {
+  // The first pair is spared a restart of the incumbent.
+  if (plan.previous != nullptr) servers.renew(Side::incumbent);
+  servers.renew(Side::candidate);
+  const std::vector concurrencies(runs_on_each_start(workload, plan.previous), load_of(workload.spec()).concurrency);
+  const Block block = run_block(workload, servers, incumbent, candidate, concurrencies, plan.seed);
+  if (block.failed) return tl::unexpected(*block.failed);
+  const Pair pair = mean_of(block.pairs);
+  return RunPair{{pair.incumbent}, {pair.candidate}};
 }
 
 }  // namespace arbor

@@ -4,32 +4,33 @@
 
 namespace arbor {
 
-// A run that failed, and whose it was.
-struct FailedRun {
-  Side side = Side::candidate;
-  Failure failure;
-  Seed seed = 0;
-  bool by_original = false;  // it was measured in the incumbent's place
-};
+// The server processes of the two sides. Each side has one at a time, which a load starts.
+class Servers {
+ public:
+  virtual ~Servers() = default;
 
-// From a draw of its own, or a program could tell from its seed whether it runs first.
-Side draw_side(Workload& lab);
-inline Side other_than(Side side) {
-  return side == Side::incumbent ? Side::candidate : Side::incumbent;
-}
+  // One run at that concurrency.
+  virtual Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) = 0;
+  // The side's next run is on a process that has not been timed.
+  virtual void renew(Side side) = 0;
+  // Whether both sides can stay up. If not, each change of side is a restart.
+  [[nodiscard]] virtual bool fit_together() const = 0;
+  [[nodiscard]] virtual bool is_up(const Version& version, Side side) const = 0;
+};
 
 // Runs on one process of each of two servers. They share those processes' luck, so they are not independent samples.
 struct Block {
-  std::vector<Pair> pairs;  // one for each concurrency
-  std::optional<FailedRun> halt;
-  size_t halted_at = 0;
+  Pairs pairs;  // one for each concurrency
+  std::optional<FailedRun> failed;
+  size_t failed_at = 0;
 };
 
 // The runs take turns where both servers can stay up. If not, one side has all of its runs, and then the other.
-Block run_block(const Rig& rig, const Version& incumbent, const Version& candidate,
-                const std::vector<int64_t>& concurrencies);
+Block run_block(Workload& workload, Servers& servers, const Version& incumbent, const Version& candidate,
+                const std::vector<int64_t>& concurrencies, Seed first_seed);
 
-// The one sample that the pairs of a block amount to.
-Pair mean_of(const std::vector<Pair>& pairs);
+// Workload::run_pair() for servers: the mean of a block, on a new start of each.
+tl::expected<RunPair, FailedRun> run_starts(Workload& workload, Servers& servers, const Version& incumbent,
+                                            const Version& candidate, const PairPlan& plan);
 
 }  // namespace arbor

@@ -19,18 +19,19 @@ constexpr double k_least_sampled = 2;       // seconds of load, for a tool that 
 
 class LiveProfiler {
  public:
-  LiveProfiler(const LiveRig& rig, const Version& version)
-      : m_rig(rig),
-        m_shop(rig.shop),
+  LiveProfiler(Commands& commands, ServerPool& pool, const QuestionMaker& questions, const Version& version)
+      : m_commands(commands),
+        m_pool(pool),
+        m_questions(questions),
         m_version(version),
-        m_checkout(m_shop.checkouts.named(version.build->checkout)),
-        m_folder(m_shop.checkouts.named("traces").folder),
-        m_inside(m_shop.checkouts.inside(m_folder)) {}
+        m_checkout(m_commands.checkouts().named(version.build->checkout)),
+        m_folder(m_commands.checkouts().named("traces").folder),
+        m_inside(m_commands.checkouts().inside(m_folder)) {}
 
-  Profile take() {
-    if (!m_shop.spec.target.profile.empty()) return by_command();
-    const std::vector<Gpu>& gpus = m_rig.pool.gpus();
-    Profile profile = m_rig.engine ? by_engine(*m_rig.engine) : Profile{};
+  Profile take(const std::optional<EngineProfiler>& engine) {
+    if (!m_commands.spec().target.profile.empty()) return by_command();
+    const std::vector<Gpu>& gpus = m_pool.gpus();
+    Profile profile = engine ? by_engine(*engine) : Profile{};
     const fs::path tool = gpus.empty() ? fs::path() : find_gpu_tool(gpus[0]);
     if (profile.bottlenecks.empty() && !tool.empty()) profile = by_tool(tool);
     if (profile.bottlenecks.empty()) {
@@ -51,21 +52,20 @@ class LiveProfiler {
 
   // `is_brief`: one round of requests, as a trace grows with each kernel.
   std::optional<Failure> load(RunningServer& own, bool is_brief = false) {
-    LoadSpec load = is_brief ? m_shop.spec.load.one_round() : m_shop.spec.load;
-    load.rate = m_shop.spec.load.rate;  // a burst would run other batch sizes than the load does
-    if (!m_shop.meter.affords(1, 0)) return Failure{Reason::out_of_budget, "the budget ran out"};
-    if (!std::exchange(m_is_counted, true)) m_shop.meter.count_run();
-    const auto answers =
-        own.server->ask(m_rig.questions.make(load, m_shop.commands.draw_seed()), m_rig.pool.pace(load.concurrency));
+    LoadSpec load = is_brief ? load_of(m_commands.spec()).one_round() : load_of(m_commands.spec());
+    load.rate = load_of(m_commands.spec()).rate;  // a burst would run other batch sizes than the load does
+    if (!m_commands.budget().affords(1, 0)) return Failure{Reason::out_of_budget, "the budget ran out"};
+    if (!std::exchange(m_is_counted, true)) m_commands.budget().count_run();
+    const auto answers = own.server->ask(m_questions.make(load, m_commands.draw_seed()), m_pool.pace(load.concurrency));
     return answers ? std::nullopt : std::optional(answers.error());
   }
 
   Profile by_command() {
     Profile profile;
-    const auto failure = m_rig.pool.use(m_version, Side::incumbent, [&](RunningServer& own) {
-      Job job = m_shop.commands.job(
-          {"profile", m_shop.spec.target.profile, m_version.candidate, m_checkout, Access::throwaway, Side::incumbent});
-      job.collect = job.environment["ARBOR_PROFILE"] = m_shop.checkouts.sandbox().scratch() / "profile";
+    const auto failure = m_pool.use(m_version, Side::incumbent, [&](RunningServer& own) {
+      Job job = m_commands.job({"profile", m_commands.spec().target.profile, m_version.candidate, m_checkout,
+                                Access::throwaway, Side::incumbent});
+      job.collect = job.environment["ARBOR_PROFILE"] = m_commands.checkouts().sandbox().scratch() / "profile";
       job.collect_bytes = k_largest_profile;
       std::optional<Failure> failed;
       const auto keep_busy = [&] { failed ? pause_for(0.01) : void(failed = load(own)); };
@@ -77,10 +77,10 @@ class LiveProfiler {
 
   Profile by_sampling() {
     std::string samples;
-    const auto failure = m_rig.pool.use(m_version, Side::incumbent, [&](RunningServer& own) {
+    const auto failure = m_pool.use(m_version, Side::incumbent, [&](RunningServer& own) {
       Process& process = own.server->process();
       process.pause();
-      process.resume(sample_interval_for(m_rig.baseline));
+      process.resume(sample_interval_for(m_commands.baseline()));
       auto failed = load(own);
       process.pause();
       samples = process.take_samples();
@@ -88,11 +88,11 @@ class LiveProfiler {
     });
     if (failure) return unavailable_profile(failure->detail);
     Profile native = rank_samples(
-        samples, [&](const fs::path& path) { return m_shop.checkouts.outside(m_checkout, path); }, 0);
+        samples, [&](const fs::path& path) { return m_commands.checkouts().outside(m_checkout, path); }, 0);
     const bool has_python =
         std::ranges::any_of(native.libraries, [](const std::string& name) { return contains(name, "python"); });
     // It costs a restart, which is worth it where a person or a model may edit that Python.
-    if (!has_python || (!is_mostly_python(native) && m_shop.spec.target.edit.empty())) return native;
+    if (!has_python || (!is_mostly_python(native) && m_commands.spec().target.edit.empty())) return native;
     const fs::path program = find_py_spy(native);
     return program.empty() ? native : with_python_names(native, by_tool(program));
   }
@@ -112,9 +112,9 @@ class LiveProfiler {
       if (!failure) failure = post(engine.stop);
       // TaskThreads may still be writing after the answer.
       uintmax_t size = 0;
-      const double start = m_shop.meter.now();
+      const double start = m_commands.budget().now();
       while (!failure && own.server->process().is_running() &&
-             m_shop.meter.now() - start < (size == 0 ? 30 : patience())) {
+             m_commands.budget().now() - start < (size == 0 ? 30 : patience())) {
         const std::vector<fs::path> files = traces();
         const uintmax_t latest = files.empty() ? 0 : fs::file_size(files[0]);
         if (latest > 0 && latest == std::exchange(size, latest)) break;
@@ -128,7 +128,7 @@ class LiveProfiler {
   Profile by_tool(const fs::path& tool) {
     // py-spy may lie in a folder that the checkout hides. The others need the files beside them.
     const bool is_py_spy = tool.filename() == "py-spy";
-    const fs::path program = is_py_spy ? m_shop.checkouts.inside(tool) : tool;
+    const fs::path program = is_py_spy ? m_commands.checkouts().inside(tool) : tool;
     Launch launch{.wrapper = {"/bin/sh", "-c", std::string(resources().at("src/workload/server/profile-server.sh")),
                               "sh", program, m_inside}};
     if (is_py_spy) launch.mounts.push_back({Mount::Kind::read_only, {tool}, program});
@@ -141,14 +141,15 @@ class LiveProfiler {
       };
       const auto signal = [&](const char* order, const char* answer) {
         write_file(m_folder / order, "");
-        const double until = m_shop.meter.now() + patience();
-        while (!has_answered(answer) && own.server->process().is_running() && m_shop.meter.now() < until)
+        const double until = m_commands.budget().now() + patience();
+        while (!has_answered(answer) && own.server->process().is_running() && m_commands.budget().now() < until)
           pause_for(0.02);
       };
       signal(".begin", ".begun");
-      const double until = m_shop.meter.now() + k_least_sampled;
+      const double until = m_commands.budget().now() + k_least_sampled;
       std::optional<Failure> failure = load(own, !is_py_spy);
-      for (int runs = 1; is_py_spy && !failure && runs < 4 && m_shop.meter.now() < until && m_shop.meter.affords(30, 0);
+      for (int runs = 1;
+           is_py_spy && !failure && runs < 4 && m_commands.budget().now() < until && m_commands.budget().affords(30, 0);
            ++runs)
         failure = load(own);
       signal(".end", ".ended");
@@ -157,11 +158,12 @@ class LiveProfiler {
   }
 
   Profile traced(const std::string& source, Launch launch, const ServerPool::Work& work) {
-    if (!m_shop.meter.affords(1, m_rig.baseline.start_seconds + m_rig.baseline.run_seconds)) return {};
+    if (!m_commands.budget().affords(1, m_commands.baseline().start_seconds + m_commands.baseline().run_seconds))
+      return {};
     remove_tree(m_folder);
     fs::create_directories(m_folder);
     launch.mounts.push_back({Mount::Kind::writable, {m_folder}, m_inside});
-    const auto failure = m_rig.pool.use(m_version, Side::candidate, work, launch);
+    const auto failure = m_pool.use(m_version, Side::candidate, work, launch);
     m_trouble = fmt::format("{} gave no trace{}", source, failure ? ", as " + failure->detail : "");
     for (const fs::path& path : failure ? std::vector<fs::path>() : traces()) {
       auto profile = read_profile(ByteStream::of_file(path));
@@ -186,10 +188,11 @@ class LiveProfiler {
     return paths;
   }
 
-  [[nodiscard]] double patience() const { return std::min(k_seconds_to_write, m_shop.meter.seconds_left() / 2); }
+  [[nodiscard]] double patience() const { return std::min(k_seconds_to_write, m_commands.budget().seconds_left() / 2); }
 
-  const LiveRig& m_rig;
-  const Workshop& m_shop;
+  Commands& m_commands;
+  ServerPool& m_pool;
+  const QuestionMaker& m_questions;
   const Version& m_version;
   Checkout m_checkout;
   fs::path m_folder, m_inside;
@@ -199,8 +202,9 @@ class LiveProfiler {
 
 }  // namespace
 
-Profile profile_live(const LiveRig& rig, const Version& version) {
-  return LiveProfiler(rig, version).take();
+Profile profile_live(Commands& commands, ServerPool& pool, const QuestionMaker& questions,
+                     const std::optional<EngineProfiler>& engine, const Version& version) {
+  return LiveProfiler(commands, pool, questions, version).take(engine);
 }
 
 }  // namespace arbor

@@ -1,16 +1,13 @@
 #pragma once
 
-#include "config/spec.h"
 #include "config/table.h"
+#include "workload/server/serving.h"
 
 namespace arbor {
 
-ServeSpec parse_serve(const Table& table, const SpecContext& context);
-LoadSpec parse_load(const Table& table, const SpecContext& context);
+// Reads [serve] and [load]; see WorkloadTables::read.
+void read_serving(const Table& root, const SpecContext& context, Spec& spec);
 
-// Refuses a metric that no load gives, as a mistake in `key`.
-void check_serving_metric(const std::string& metric, const Table& table, const std::string& key);
-// Checks the limits, and adds the limit on accuracy where the user has set none.
-void complete_for_serving(Spec& spec, const Table& objective);
+LoadSpec parse_load(const Table& table, const SpecContext& context);
 
 }  // namespace arbor

@@ -8,7 +8,6 @@
 #include "build/build_cache.h"
 #include "exec/hardware.h"
 #include "store/codec.h"
-#include "workload/server/block.h"
 
 namespace arbor {
 namespace {
@@ -28,13 +27,13 @@ void prune(const fs::path& folder) {
 
 }  // namespace
 
-ServerPool::ServerPool(const Workshop& workshop, const Baseline& baseline, const QuestionMaker& questions)
-    : m_shop(workshop),
-      m_baseline(baseline),
+ServerPool::ServerPool(Commands& commands, const QuestionMaker& questions)
+    : m_commands(commands),
+      m_baseline(commands.baseline()),
       m_questions(questions),
-      m_gpus(variables_for_gpus(workshop.spec)),
-      m_seed(workshop.commands.draw_seed()) {
-  if (const auto wanted = workshop.spec.serve->gpus; wanted && *wanted > std::ssize(gpus())) {
+      m_gpus(variables_for_gpus(commands.spec())),
+      m_seed(commands.draw_seed()) {
+  if (const auto wanted = serve_of(commands.spec()).gpus; wanted && *wanted > std::ssize(gpus())) {
     throw Error(Fault::machine,
                 "gpus under [serve] is {}, but nvidia-smi and amd-smi show {} that this user can have. "
                 "Free some, or lower it",
@@ -49,7 +48,8 @@ const RunningServer* ServerPool::running(Side side) const {
 
 bool ServerPool::fit_together() const {
   // A container has one name; with no sandbox, both sides would have one folder.
-  if (!m_shop.spec.serve->stop.empty() || !m_shop.checkouts.sandbox().isolates() || m_have_fitted == false)
+  if (!serve_of(m_commands.spec()).stop.empty() || !m_commands.checkouts().sandbox().isolates() ||
+      m_have_fitted == false)
     return false;
   const double missing = 2 - static_cast<double>(m_running.size());
   return (gpus().empty() || 2 * m_latest_need <= gpus().size()) &&
@@ -89,7 +89,7 @@ std::optional<Failure> ServerPool::attempt(const Version& version, Side side, co
     m_largest_memory = std::max(m_largest_memory, own.server->process().state().peak_memory);
   }
   if (failure || launch) stop(side);
-  return failure ? std::optional(m_shop.commands.blame(*failure)) : std::nullopt;
+  return failure ? std::optional(m_commands.blame(*failure)) : std::nullopt;
 }
 
 void ServerPool::stop(Side side) {
@@ -102,7 +102,7 @@ void ServerPool::stop(Side side) {
 void ServerPool::begin_timing(Side side) {
   RunningServer& own = m_running.at(side);
   own.was_timed = true;
-  if (std::exchange(own.fills_caches, false)) m_shop.checkouts.seal_caches(side);
+  if (std::exchange(own.fills_caches, false)) m_commands.checkouts().seal_caches(side);
 }
 
 bool ServerPool::is_warmed(const Version& version, Side side) const {
@@ -112,8 +112,9 @@ bool ServerPool::is_warmed(const Version& version, Side side) const {
 GpuLease ServerPool::lease_gpus(const Version& version, Side side) {
   const auto known = m_gpus_needed.find(encode(version.candidate));
   const auto count =
-      static_cast<size_t>(m_shop.spec.serve->gpus.value_or(known == m_gpus_needed.end() ? 0 : known->second));
-  for (const double until = m_shop.meter.now() + m_shop.spec.target.timeout.start; m_shop.meter.now() < until;) {
+      static_cast<size_t>(serve_of(m_commands.spec()).gpus.value_or(known == m_gpus_needed.end() ? 0 : known->second));
+  for (const double until = m_commands.budget().now() + m_commands.spec().target.timeout.start;
+       m_commands.budget().now() < until;) {
     if (auto lease = m_gpus.lease(count)) return std::move(*lease);
     running(other_than(side)) != nullptr ? stop(other_than(side)) : pause_for(0.5);
   }
@@ -123,29 +124,29 @@ GpuLease ServerPool::lease_gpus(const Version& version, Side side) {
 }
 
 std::optional<Failure> ServerPool::start(const Version& version, Side side, const Launch& launch) {
-  const ServeSpec& serve = *m_shop.spec.serve;
+  const ServeSpec& serve = serve_of(m_commands.spec());
   const int port = free_port();
   const bool fills_caches = !is_warmed(version, side);
   Attempt<Job> job = job_for(version, side, port, launch);
   if (!job) return job.error();
   GpuLease lease = lease_gpus(version, side);
   lease.apply_to(job->environment);
-  const double begun = m_shop.meter.now();
+  const double begun = m_commands.budget().now();
   RunningServer& own = m_running[side];
   own.version = version;
   own.fills_caches = fills_caches;
   own.gpus = std::move(lease);
   own.server.emplace(*job, port, serve);
 
-  const Timeouts& timeout = m_shop.spec.target.timeout;
-  const double slack = std::clamp(m_shop.meter.seconds_left() / 5, 3.0, 60.0);
+  const Timeouts& timeout = m_commands.spec().target.timeout;
+  const double slack = std::clamp(m_commands.budget().seconds_left() / 5, 3.0, 60.0);
   const double usual =
       m_baseline.run_seconds > 0 && !timeout.start_chosen ? slack + 20 * m_baseline.start_seconds : INFINITY;
   const double seconds = std::min({timeout.start, usual, seconds_left()});
   std::optional<Failure> failure = own.server->await_ready(seconds);
   if (!failure) failure = warm_up(own);
   if (failure) return failure;
-  own.start_seconds = m_shop.meter.now() - begun;
+  own.start_seconds = m_commands.budget().now() - begun;
   if (!serve.gpus && !gpus().empty() && !m_gpus_needed.contains(encode(version.candidate))) {
     own.gpus.keep_those_in_use();
     m_gpus_needed[encode(version.candidate)] = own.gpus.size();
@@ -157,8 +158,8 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
 // Where starts are quick, little is compiled or captured on first use, and a full round would double a run's cost.
 std::optional<Failure> ServerPool::warm_up(RunningServer& running) {
   constexpr size_t k_brief_prompt = 24;
-  const LoadSpec load = m_shop.spec.load.one_round();
-  Questions questions = m_questions.make(load, m_shop.commands.draw_seed());
+  const LoadSpec load = load_of(m_commands.spec()).one_round();
+  Questions questions = m_questions.make(load, m_commands.draw_seed());
   const bool is_brief = m_baseline.runs_per_start == 1;
   for (Question& question : questions) {
     question.tokens = std::min<int64_t>(question.tokens, is_brief ? 3 : 16);
@@ -174,39 +175,39 @@ std::optional<Failure> ServerPool::warm_up(RunningServer& running) {
 
 // The baseline may go past the budget while it gets somewhere, but a wait for it must end.
 double ServerPool::seconds_left() const {
-  return std::max(m_shop.meter.seconds_left(), m_baseline.run_seconds > 0 ? 0.001 : 15);
+  return std::max(m_commands.budget().seconds_left(), m_baseline.run_seconds > 0 ? 0.001 : 15);
 }
 
 Pace ServerPool::pace(int64_t concurrency, double runs) const {
   runs = std::max(runs, 1.0);
   const Candidate any;
-  Pace pace{static_cast<size_t>(concurrency), runs * m_shop.commands.seconds_for({"bench", "", any}),
+  Pace pace{static_cast<size_t>(concurrency), runs * m_commands.seconds_for({"bench", "", any}),
             std::min(k_longest_silence, seconds_left())};
   if (m_baseline.run_seconds == 0) return pace;
   pace.seconds = std::min(pace.seconds, seconds_left());
   // One hang must not end a short campaign.
-  if (!m_shop.spec.target.timeout.chosen)
+  if (!m_commands.spec().target.timeout.chosen)
     pace.silence =
         std::min(pace.silence, std::clamp(seconds_left() / 10, 3.0, 30.0) + (3 + runs) * m_baseline.metrics.at("time"));
   return pace;
 }
 
 Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, const Launch& launch) {
-  const ServeSpec& serve = *m_shop.spec.serve;
+  const ServeSpec& serve = serve_of(m_commands.spec());
   Candidate candidate = version.candidate;
   std::vector<Mount> mounts = launch.mounts;
   for (auto& [group, setting] : candidate.settings) {
     if (setting.prepare.empty()) continue;
     const auto folder = prepare(setting, version.candidate);
     if (!folder) return tl::unexpected(folder.error());
-    mounts.push_back({Mount::Kind::read_only, {*folder}, m_shop.checkouts.inside(*folder)});
+    mounts.push_back({Mount::Kind::read_only, {*folder}, m_commands.checkouts().inside(*folder)});
     for (std::string& word : setting.args) word = replace_all(word, "{prepared}", mounts.back().target.string());
   }
   candidate.settings["~launch"] = {.env = launch.variables, .args = launch.args};  // sorts last
-  const Checkout checkout = m_shop.checkouts.named(version.build->checkout);
+  const Checkout checkout = m_commands.checkouts().named(version.build->checkout);
   const Access access = is_warmed(version, side) ? Access::throwaway : Access::warm_up;
   m_warmed[side] = version.candidate;
-  Job job = m_shop.commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed}, mounts);
+  Job job = m_commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed}, mounts);
   job.environment.insert({{"ARBOR_ARGS", ""}, {"ARBOR_PORT", std::to_string(port)}});
   // A container's mounts are made by the host, which does not see the sandbox's.
   if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = checkout.sources();
@@ -222,18 +223,17 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
 Attempt<fs::path> ServerPool::prepare(const Setting& setting, const Candidate& candidate) {
   Candidate inputs{.knobs = candidate.knobs};
   std::erase_if(inputs.knobs, [&](const auto& knob) { return !contains(setting.prepare, knob.first); });
-  const fs::path all = m_shop.checkouts.named("prepared").folder;
+  const fs::path all = m_commands.checkouts().named("prepared").folder;
   const fs::path folder = all / digest(setting.prepare + encode(inputs));
   if (!fs::exists(folder)) {
     const fs::path draft = all / "draft";
-    const fs::path inside = m_shop.checkouts.inside(draft);
+    const fs::path inside = m_commands.checkouts().inside(draft);
     remove_tree(draft);
     fs::create_directories(draft);
     const Call call{"build", replace_all(setting.prepare, "{prepared}", shell_quote(inside.string())), inputs,
-                    m_shop.checkouts.named(BuildCache::k_original)};
-    const Finished finished = run(m_shop.commands.job(call, {{Mount::Kind::writable, {draft}, inside}}));
-    if (const auto failure = m_shop.commands.failure(finished, call, Reason::build_failed))
-      return tl::unexpected(*failure);
+                    m_commands.checkouts().named(BuildCache::k_original)};
+    const Finished finished = run(m_commands.job(call, {{Mount::Kind::writable, {draft}, inside}}));
+    if (const auto failure = m_commands.failure(finished, call, Reason::build_failed)) return tl::unexpected(*failure);
     fs::rename(draft, folder);
   }
   fs::last_write_time(folder, fs::file_time_type::clock::now());

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "build/workshop.h"
+#include "build/commands.h"
 #include "exec/gpu_pool.h"
 #include "workload/server/server.h"
+#include "workload/server/serving.h"
+#include "workload/workload.h"
 
 namespace arbor {
 
@@ -32,7 +34,7 @@ class ServerPool {
   using Work = std::function<std::optional<Failure>(RunningServer&)>;
 
   // The references must outlive it.
-  ServerPool(const Workshop& workshop, const Baseline& baseline, const QuestionMaker& questions);
+  ServerPool(Commands& commands, const QuestionMaker& questions);
 
   // Does `work` on the side's server, which is started unless it is of `version` already. A server that has failed is
   // stopped, and so is one that had a `launch` of its own.
@@ -51,7 +53,7 @@ class ServerPool {
   // The limits for requests that amount to so many runs.
   [[nodiscard]] Pace pace(int64_t concurrency, double runs = 1) const;
   // Gives the starts from now on another ARBOR_SEED, the same for both sides.
-  void renew_seed() { m_seed = m_shop.commands.draw_seed(); }
+  void renew_seed() { m_seed = m_commands.draw_seed(); }
 
  private:
   std::optional<Failure> attempt(const Version& version, Side side, const Work& work,
@@ -63,7 +65,7 @@ class ServerPool {
   GpuLease lease_gpus(const Version& version, Side side);
   Attempt<fs::path> prepare(const Setting& setting, const Candidate& candidate);
 
-  const Workshop& m_shop;
+  Commands& m_commands;
   const Baseline& m_baseline;
   const QuestionMaker& m_questions;
   GpuPool m_gpus;

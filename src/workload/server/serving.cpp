@@ -1,16 +1,8 @@
 #include "workload/server/serving.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 namespace arbor {
-
-const CrashSignature* EngineFacts::recognise(const std::string& log) const {
-  const auto found =
-      std::ranges::find_if(crashes, [&](const CrashSignature& crash) { return RE2::PartialMatch(log, crash.pattern); });
-  return found == crashes.end() ? nullptr : &*found;
-}
 
 LoadSpec LoadSpec::at(int64_t streams) const {
   LoadSpec other = *this;

@@ -5,37 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
+#include "config/spec.h"
 
 namespace arbor {
 
 constexpr int64_t k_most_streams = 10'000;
 constexpr int64_t k_most_requests = 100'000;
-
-// How to make an engine trace itself. "{folder}" stands for where the traces go.
-struct EngineProfiler {
-  Strings args;
-  std::map<std::string, std::string> env;
-  std::string start, stop;  // routes
-};
-
-// A way in which an engine is known to fail.
-struct CrashSignature {
-  std::string pattern;  // a regular expression for its log
-  std::string cause, remedy;
-  Strings cures;  // steps of its playbook, the likeliest first
-};
-
-// What an engine's playbook says of it, beside its steps.
-struct EngineFacts {
-  Strings help{"--help"};
-  Strings caches;
-  std::vector<EngineProfiler> profilers;
-  std::vector<CrashSignature> crashes;
-
-  // The first that matches; null if none does.
-  [[nodiscard]] const CrashSignature* recognise(const std::string& log) const;
-};
 
 // [serve]: how to start an OpenAI-compatible server.
 struct ServeSpec {
@@ -65,5 +40,19 @@ struct LoadSpec {
   // One request for each stream, all at once.
   [[nodiscard]] LoadSpec one_round() const;
 };
+
+// In WorkloadSpec::settings.
+struct ServingSpec {
+  ServeSpec serve;
+  LoadSpec load;
+};
+
+inline const ServeSpec& serve_of(const Spec& spec) {
+  return std::any_cast<const ServingSpec&>(spec.workload.settings).serve;
+}
+
+inline const LoadSpec& load_of(const Spec& spec) {
+  return std::any_cast<const ServingSpec&>(spec.workload.settings).load;
+}
 
 }  // namespace arbor

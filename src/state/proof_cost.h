@@ -1,0 +1,30 @@
+#pragma once
+
+#include "config/spec.h"
+#include "store/records.h"
+#include "store/tree.h"
+
+namespace arbor {
+
+// What the closing proof will take. Nothing here has an effect.
+
+struct Cost {
+  double runs = 0;
+  double seconds = 0;
+};
+
+// The sum of the kept steps' advantages. It steers the search and sizes the proof, and is never reported as a result.
+double provisional_advantage(const Tree& tree);
+// The pairs that the headline needs to prove `advantage`.
+int least_headline_pairs(double advantage, const Baseline& baseline);
+// Those, or more for a narrow interval where that is cheap.
+int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
+// What it takes to build the best version from clean, and to check it.
+double clean_build_seconds(const Tree& tree, const Baseline& baseline);
+// What the search must leave for the proof, allowing for one more keep. `promise` is an advantage that the first keep
+// is all but sure to have.
+Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double promise);
+// The part of the reserve that a likely winner may use up.
+Cost overdraft(const Cost& reserve);
+
+}  // namespace arbor

@@ -1,0 +1,80 @@
+"""`arbor verify`: the proof again, of a campaign or of an export."""
+
+import shutil
+
+import pytest
+from support import app
+
+
+def standing(result):
+    return {claim["name"]: claim["holds"] for claim in result["claims"]}
+
+
+@pytest.fixture
+def exported(simple):
+    """An export of a patch that adds a file, and of a knob. The repository is gone."""
+    repo = simple(
+        target="build = 'cp src/app.sh built.sh'",
+        rest="[knobs]\nN = { values = [1, 2] }",
+        files={"bench.sh": '. ./built.sh\necho "answer $answer"\necho "cost: $((cost / N))"\n'},
+    )
+    assert repo.attempt({"src/part.sh": "cost=50\n", **app(100, ". src/part.sh")}).status == 0
+    assert repo.arbor("try", "--set", "N=2").status == 0
+    assert repo.arbor("export", str(repo.outside / "export")).status == 0
+    shutil.rmtree(repo.path)
+    repo.path.mkdir()
+    return repo, repo.outside / "export"
+
+
+def test_a_campaigns_result_is_proven_again_and_the_campaign_is_unchanged(simple):
+    repo = simple()
+    repo.attempt(app(50))
+    before = repo.arbor("status").answer
+    result = repo.arbor("verify")
+    assert (result.status, result["verified"], result["gain"]) == (0, True, 1)
+    assert list(standing(result).values()) == [True] * 6
+    assert repo.arbor("status").answer == before
+
+
+def test_a_gain_that_this_machine_does_not_show_fails(simple):
+    repo = simple()
+    (repo.outside / "cost").write_text("50")
+    repo.attempt(app("$(cat @OUTSIDE@/cost)"))
+    (repo.outside / "cost").write_text("100")
+    result = repo.arbor("verify")
+    assert (result.status, result["verified"], standing(result)["faster"]) == (1, False, False)
+
+
+def test_with_nothing_kept_there_is_nothing_to_verify(simple):
+    repo = simple()
+    repo.attempt(app(200))
+    assert "nothing to verify" in repo.arbor("verify")["error"]
+    repo.arbor("export", str(repo.outside / "export"))
+    assert "nothing to verify" in repo.arbor("verify", str(repo.outside / "export"))["error"]
+    assert "arbor export DIR" in repo.arbor("verify", str(repo.home))["error"]
+
+
+def test_an_export_is_proven_without_its_repository_and_stays_as_it_is(exported):
+    repo, folder = exported
+    before = sorted(folder.rglob("*"))
+    result = repo.arbor("verify", str(folder))
+    assert (result.status, result["gain"]) == (0, 3)
+    assert False not in standing(result).values()
+    assert sorted(folder.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("files", "claim"),
+    [
+        ({"src/part.sh": "cost=300\n"}, "faster"),
+        (app(50, answer="7777"), "same_answer"),
+        ({"check.sh": "true\n", **app(50, answer="7777")}, "same_answer"),
+        ({"bench.sh": 'echo "answer $((ARBOR_SEED % 1000))"\necho "cost: 1"\n'}, "faster"),
+    ],
+)
+def test_an_export_that_was_edited_is_held_to_the_original(exported, files, claim):
+    repo, folder = exported
+    for name, text in files.items():
+        (folder / "source" / name).write_text(text)
+    result = repo.arbor("verify", str(folder))
+    assert (result.status, standing(result)[claim]) == (1, False)
