@@ -28,6 +28,8 @@ class Result:
     progress: str
 
     def __getitem__(self, key: str) -> Any:
+        if key not in self.answer:
+            raise KeyError(f"no {key} in {self.answer}")
         return self.answer[key]
 
 

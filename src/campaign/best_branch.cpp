@@ -60,7 +60,7 @@ void BestBranch::catch_up(const Tree& tree, const std::string& base) {
   for (size_t i = m_steps.size(); i < keeps.size(); ++i) {
     const Candidate before{.tree = i == 0 ? tree.at(k_root).candidate.tree : m_steps.back().sources};
     Step step{keeps[i].node, keeps[i].change,
-              GitSources(m_repository, m_spec).changed(before, keeps[i].change).value_or(before).tree,
+              GitSources(m_repository, m_spec).with_keep(before, keeps[i], tree).value_or(before).tree,
               message_for(tree.at(keeps[i].node), keeps[i].change)};
     if (i + 1 == keeps.size()) step.sources = tree.best().candidate.tree;
     step.commit = m_repository.commit(without_roots(step.sources, m_repository, m_spec.target.roots),

@@ -90,8 +90,10 @@ class Prover {
         std::min(m_baseline.pair_runs() * (least_headline_pairs(provisional_advantage(m_tree), m_baseline) + 1.0),
                  0.75 * left.runs);
     const double building = std::min(1.2 * clean_build_seconds(m_tree, m_baseline), left.seconds);
-    const double seconds =
+    const double expected =
         building + std::min(1.15 * runs * m_baseline.run_seconds + 0.3, 0.75 * (left.seconds - building));
+    // The machine may have got slower since the baseline, and a share is worth little beside the proof.
+    const double seconds = std::max(expected, std::min(3 * expected + 5, 0.5 * left.seconds));
     const double share = std::min(1.0, 1.5 / static_cast<double>(comparisons));
     const double affordable = std::floor(std::max(share * (left.runs - runs), std::min(6.0, left.runs - 6)));
     m_budget.allow({{affordable, share * (left.seconds - seconds)}, {affordable, left.seconds - seconds}});

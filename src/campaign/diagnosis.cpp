@@ -68,8 +68,8 @@ std::string diagnose(const Node& node, const Spec& spec) {
       return "A run that does other work says nothing about speed. If that number is not the workload, list those that "
              "are in workload under [objective].";
     case Reason::vetoed:
-      return "The Critic's model takes it for a cheat, so it was not measured. `arbor try` sends a patch through the "
-             "gate without that review.";
+      return "The Critic's model takes it for a cheat, so it was not measured. `arbor try` evaluates a patch "
+             "without that review.";
     case Reason::build_failed:
       return by_settings && std::ranges::any_of(node.action.change.settings,
                                                 [](const auto& setting) { return setting.second.rebuild; })

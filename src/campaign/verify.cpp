@@ -29,11 +29,11 @@ Verification prove_again(ScratchCampaign& scratch, const Candidate& best, double
   scratch.state().set_activity("a clean build of the result against the original");
   Evaluation proof = evaluator.evaluate(request);
   // The baseline's few runs may have understated the noise. One larger proof may then replace this one.
-  if (const auto effect = proof.verdict.effect;
-      proof.verdict.reason == Reason::inconclusive && effect->pairs == request.pairs) {
-    request.pairs = std::min(pairs_to_prove(0.75 * advantage, effect->spread), 1000);
-    const Evaluation larger = request.pairs > effect->pairs ? evaluator.evaluate(request) : Evaluation{};
-    if (larger.has_failed() || (larger.verdict.effect && larger.verdict.effect->pairs > effect->pairs)) proof = larger;
+  if (const Effect first = proof.verdict.effect.value_or(Effect{});
+      proof.verdict.reason == Reason::inconclusive && first.pairs == request.pairs) {
+    request.pairs = std::min(pairs_to_prove(0.75 * advantage, first.spread), 1000);
+    const Evaluation larger = request.pairs > first.pairs ? evaluator.evaluate(request) : Evaluation{};
+    if (larger.has_failed() || (larger.verdict.effect && larger.verdict.effect->pairs > first.pairs)) proof = larger;
   }
   if (proof.is_void()) throw_baseline_failure(proof.failed->failure);
   if (proof.verdict.reason == Reason::out_of_budget)
@@ -65,13 +65,14 @@ Verification verify_campaign(Project project, std::optional<double> seconds, Obs
   header.roots = summary.header.roots;
   ScratchCampaign scratch(project, configuration.spec, header, "verify", observer);
 
-  // From its changes, as git may have collected the trees.
-  Change all;
-  for (const Keep& keep : summary.keeps) all.add(keep.change);
   const Repository& repository = project.repository();
-  const auto best =
-      GitSources(repository, configuration.spec)
-          .changed({.tree = base_revision_of(header, repository, configuration.spec.target.roots).tree}, all);
+  Attempt<Candidate> best = summary.best.candidate;
+  if (!repository.resolve(best->tree + "^{tree}")) {  // git has collected it
+    Change all;
+    for (const Keep& keep : summary.keeps) all.add(keep.change);
+    best = GitSources(repository, configuration.spec)
+               .changed({.tree = base_revision_of(header, repository, configuration.spec.target.roots).tree}, all);
+  }
   if (!best) throw Error(Fault::machine, "the best version cannot be made again: {}", best.error().detail);
   return prove_again(scratch, *best, summary.effect ? summary.effect->advantage : 0, seconds);
 }

@@ -125,7 +125,7 @@ std::string comparison_markdown(const ComparisonOfRevisions& result, const Argum
     text +=
         fmt::format("\n`--json` lists {} more.\n", count_of(static_cast<int64_t>(cases.size() - k_most_cases), "case"));
   for (const std::string& remark : remarks_on(result)) text += "\n" + markdown_of(remark, 600) + ".\n";
-  return sealed(text + fmt::format("\n### Method\n\n{}\n{}\n\nMachine: {}.\n", code_block(commands_of(result.spec)),
+  return sealed(text + fmt::format("\n### Method\n\n{}\n{}\n\nMachine: {}\n", code_block(commands_of(result.spec)),
                                    method_of(result), markdown_of(describe(this_machine()), 600)));
 }
 

@@ -59,7 +59,7 @@ std::string decode_toml(std::string_view bytes, const std::string& file) try {
 }
 
 toml::table parse_toml(std::string_view bytes, const std::string& file) {
-  const std::string text = decode_toml(bytes, file);
+  const std::string text = replace_all(replace_all(decode_toml(bytes, file), "\r\n", "\n"), "\r", "\n");
   if (std::ranges::count(text, '.') > k_most_toml_dots)
     throw Error(Fault::usage, "{} holds over {} dots, which is the limit. Shorten its keys, lists or comments", file,
                 k_most_toml_dots);

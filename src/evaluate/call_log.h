@@ -7,7 +7,7 @@
 
 namespace arbor {
 
-// A call from frozen code into editable code. The watchers in gate/watch log each as a line:
+// A call from frozen code into editable code. The watchers in workload/command/watch log each as a line:
 // "PROCESS FUNCTION SITE CONTENT NANOSECONDS".
 struct WatchedCall {
   // Where it stands among the run's calls, in terms that are the same for another version, even one that is called

@@ -233,6 +233,7 @@ tl::expected<std::string, std::string> Repository::apply(const std::string& tree
   const Environment index = private_index(tree);
   Strings arguments{"apply", "--cached", "--3way", "--whitespace=nowarn"};
   if (!first.has_prefix) arguments.emplace_back("-p0");
+  if (!contains(text, "\n ")) arguments.emplace_back("--unidiff-zero");  // `diff -U0` writes no context
   if (!folder.empty()) arguments.push_back("--directory=" + folder);
   const Finished applied = attempt(arguments, text, index);
   if (!applied.succeeded()) return tl::unexpected(apply_error(applied.err));

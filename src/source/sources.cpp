@@ -16,10 +16,23 @@ Attempt<Candidate> Sources::changed(Candidate from, const Change& change) const 
   return from;
 }
 
+Attempt<Candidate> Sources::with_keep(const Candidate& from, const Keep& keep, const Tree& tree) const {
+  auto made = changed(from, keep.change);
+  const Node& node = tree.at(keep.node);
+  if (made || keep.change.patches != node.action.change.patches) return made;
+  // A stored patch may be one that git itself refuses, such as one with wrong line counts. What it did is still known.
+  const std::string& before = tree.at(node.incumbent()).candidate.tree;
+  if (!has(before) || !has(node.candidate.tree)) return made;
+  Change exact = keep.change;
+  exact.patches = {diff(before, node.candidate.tree)};
+  return changed(from, exact);
+}
+
 Attempt<Candidate> Sources::assembled(const Tree& tree, const std::vector<Keep>& keeps) const {
-  Change all;
-  for (const Keep& keep : keeps) all.add(keep.change);
-  return changed(tree.at(k_root).candidate, all);
+  Attempt<Candidate> version = tree.at(k_root).candidate;
+  for (const Keep& keep : keeps)
+    version = version.and_then([&](const Candidate& from) { return with_keep(from, keep, tree); });
+  return version;
 }
 
 void Sources::revive(const Node& node, const Tree& tree) const {

@@ -14,6 +14,7 @@ class Sources {
 
   // `from` with `change` made to it. Fails with a conflict if a patch does not apply.
   [[nodiscard]] Attempt<Candidate> changed(Candidate from, const Change& change) const;
+  [[nodiscard]] Attempt<Candidate> with_keep(const Candidate& from, const Keep& keep, const Tree& tree) const;
   // The original with each of `keeps` made to it in turn.
   [[nodiscard]] Attempt<Candidate> assembled(const Tree& tree, const std::vector<Keep>& keeps) const;
   // Makes the node's sources again if git has collected them, as no branch holds those of a side branch.

@@ -1,5 +1,7 @@
 #include "store/candidate.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace arbor {

@@ -98,6 +98,13 @@ def test_a_patch_works_however_it_was_saved(simple, resave):
     assert "\r" not in repo.git("show", "arbor/best:src/app.sh")
 
 
+def test_a_patch_needs_no_context(simple):
+    repo = simple(files={"src/app.sh": "answer=42\ncost=100\ntrue\n"})
+    path = repo.folder / "bare.diff"
+    path.write_text("--- a/src/app.sh\n+++ b/src/app.sh\n@@ -2 +2 @@\n-cost=100\n+cost=50\n")
+    assert repo.arbor("try", "--patch", str(path))["outcome"] == "kept"
+
+
 def test_an_edit_that_was_committed_in_a_copy_is_still_captured(simple):
     repo = simple()
     copy = repo.folder / "copy"

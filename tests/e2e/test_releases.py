@@ -1,6 +1,8 @@
 """What each release stored still opens, and what was written against it still works."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from release import APP, RELEASES, interface_of, restore
@@ -37,3 +39,15 @@ def test_its_campaign_goes_on(release, tmp_path):
     result = repo.arbor("run")
     assert (result["proven"], result["knobs"], result["gain"]) == (True, {"BATCH": 2}, pytest.approx(9))
     assert repo.nodes()[: len(before)] == before
+
+
+def test_a_kept_patch_that_git_would_refuse_still_counts(release, tmp_path):
+    repo = restore(release, tmp_path)
+    with closing(sqlite3.connect(repo.database)) as database, database:
+        miscount = "UPDATE nodes SET body = replace(body, '@@ -1,2 +1,2 @@', '@@ -1,7 +1,7 @@') WHERE outcome = 'kept'"
+        database.execute(miscount)
+    assert repo.arbor("verify")["gain"] == pytest.approx(3)
+    repo.write({"src/app.sh": APP.replace("cost=100", "cost=50")})
+    assert repo.attempt({"src/app.sh": APP.replace("cost=100", "cost=20")})["outcome"] == "kept"
+    assert repo.arbor("run")["gain"] == pytest.approx(9)
+    assert "cost=50" in repo.git("show", "arbor/best~1:src/app.sh")

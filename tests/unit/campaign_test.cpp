@@ -1,4 +1,5 @@
 // The real search loop and closing proof, on fakes.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "propose/knobs/knob_proposer.h"
@@ -189,6 +190,19 @@ TEST(ClosingProof, TakesOutTheKeepThatDoesNotBuildFromClean) {
   };
   EXPECT_NEAR(program.prove().effect->value, 0.25, 1e-9);
   EXPECT_EQ(program.tree.best().verdict->detail, "built from clean, no header");
+}
+
+TEST(ClosingProof, TheSharesLeaveItRoomToTakeTwiceAsLongAsExpected) {
+  PatchedProgram program;
+  program.noise = make_noise("gaussian", 1);
+  program.try_patches({"fast", "faster"});
+  program.factors["faster"] = 0.98;  // at min_gain, so its share is never decided
+  program.spec.budget.seconds = program.state.budget().spent().seconds + 150;
+  program.workload->builder = [&](const Candidate& candidate) {
+    program.clock.advance(candidate.from_clean ? 25 : 0);
+    return std::nullopt;
+  };
+  EXPECT_TRUE(program.prove().proven);
 }
 
 TEST(ClosingProof, WithNoBudgetLeftProvesNothingAndSaysWhatItWouldTake) {

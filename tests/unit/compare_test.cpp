@@ -1,4 +1,5 @@
 // The two-sided test behind `arbor compare`, on simulated and recorded noise.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "support/fake_workload.h"

@@ -56,10 +56,11 @@ ToolText try_draft(const Candidate& base, const Candidate& draft, bool times_it,
                         pair.candidate.metrics.at(metric));
   if (!accuracy.empty()) text += "\naccuracy: " + accuracy;
   if (tried.verdict.effect) text += "\nIn all: " + describe(*tried.verdict.effect);
-  return text + fmt::format(
-                    "\nTwo runs of the same code differ by about {:.2g}% here. The gate resolves far smaller gains "
-                    "than these few runs do.",
-                    100 * baseline.spread);
+  return text +
+         fmt::format(
+             "\nTwo runs of the same code differ by about {:.2g}% here. The full evaluation resolves far smaller gains "
+             "than these few runs do.",
+             100 * baseline.spread);
 }
 
 ToolText run_for_model(const std::string& command, const Candidate& draft, Evaluator& evaluator, const Budget& budget) {

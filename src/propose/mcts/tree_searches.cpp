@@ -67,17 +67,15 @@ std::optional<Proposal> TreeSearches::tend(const Headroom& room, bool has_writer
       m_is_winner_out = true;
       for (const Node* node : {&m_tree.at(*m_subtree), &leader}) m_sources.revive(*node, m_tree);
       const double advantage = micro_advantage(leader, m_tree);
-      return Proposal{
-          .action = {.title = fmt::format("{}: {}", leader.action.kernel, leader.action.title),
-                     .category = "kernel",
-                     .origin = Origin::specialist,
-                     .change = {{m_sources.diff(m_tree.at(*m_subtree).candidate.tree, leader.candidate.tree)}},
-                     .sources = {leader.id},
-                     .target = leader.action.kernel,
-                     .summary = fmt::format("The winner of a subtree (#{}), at {} on its micro-benchmark. {}",
-                                            leader.id, format_gain(std::expm1(advantage)), leader.action.summary)},
-          .is_ready = true,
-          .score = Score{}};
+      const Action winner{.title = fmt::format("{}: {}", leader.action.kernel, leader.action.title),
+                          .category = "kernel",
+                          .origin = Origin::specialist,
+                          .change = {{m_sources.diff(m_tree.at(*m_subtree).candidate.tree, leader.candidate.tree)}},
+                          .sources = {leader.id},
+                          .target = leader.action.kernel,
+                          .summary = fmt::format("The winner of a subtree (#{}), at {} on its micro-benchmark. {}",
+                                                 leader.id, format_gain(std::expm1(advantage)), leader.action.summary)};
+      return Proposal{.action = winner, .is_ready = true, .score = Score{}};
     }
     m_subtree.reset();
     m_is_winner_out = m_has_run_dry = false;
@@ -86,13 +84,13 @@ std::optional<Proposal> TreeSearches::tend(const Headroom& room, bool has_writer
       has_writers && room.candidates >= 2 && room.runs > 3 * room.runs_per_keep ? next_kernel() : std::nullopt;
   if (!kernel) return std::nullopt;
   m_opened.insert(*kernel);
-  return Proposal{.action = {.title = "Search " + *kernel + " on its micro-benchmark",
-                             .category = "kernel",
-                             .origin = Origin::specialist,
-                             .depth = Depth::verified_screen,
-                             .target = *kernel,
-                             .kernel = *kernel},
-                  .is_ready = true};
+  const Action opening{.title = "Search " + *kernel + " on its micro-benchmark",
+                       .category = "kernel",
+                       .origin = Origin::specialist,
+                       .depth = Depth::verified_screen,
+                       .target = *kernel,
+                       .kernel = *kernel};
+  return Proposal{.action = opening, .is_ready = true};
 }
 
 std::optional<Mandate> TreeSearches::next(const Headroom& room) {
