@@ -61,7 +61,7 @@ TEST(Spec, ReadsAFileHoweverItWasSaved) {
   const std::string text = "[target]\r\nbench = '''\r\na\r\nb'''\r\n";
   std::string utf16 = "\xFF\xFE";
   for (const char c : text) utf16 += {c, '\0'};
-  for (const std::string& bytes : {"\xEF\xBB\xBF" + text, utf16, "# caf\xE9\n" + text, replace_all(text, "\n", "\r")})
+  for (const std::string& bytes : {"\xEF\xBB\xBF" + text, utf16, "# caf\xE9\n" + text, replace_all(text, "\r\n", "\r")})
     EXPECT_EQ(read_spec(bytes, {}).target.bench, "a\nb");
 }
 

@@ -12,7 +12,7 @@ bool is_given(const Setting& setting, const Strings& calls, const std::string& b
   std::string log;
   for (const std::string& call : calls) log += "gcc\037/repo\037" + replace_all(call, " ", "\037") + "\036";
   const Compilation compilation = read_compiler_log(log, "/repo");
-  const Spec spec{.target = {.bench = bench}};
+  const Spec spec{.workload = {.command = bench}};
   StepFitter fitter(spec, {.toolchains = compilation.toolchains,
                            .common_flags = compilation.common_flags,
                            .environment = {{"GOGC", "400"}},
