@@ -141,11 +141,11 @@ class Prover {
       allow_one_of(remaining);
       if (m_tree.best().id == best && m_tree.keeps().size() > 1) m_shares[done] = weigh({done});
     }
-    drop_passengers();
+    drop_idle_knobs();
   }
 
   // Knobs that were kept together may include one that does nothing. With noise, showing that takes runs to spare.
-  void drop_passengers() {
+  void drop_idle_knobs() {
     const Baseline& baseline = m_baseline;
     const double needed = wanted_pairs(m_state) + 10.0 * static_cast<double>(m_tree.best().candidate.knobs.size());
     if (baseline.spread > 0 &&

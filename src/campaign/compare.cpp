@@ -75,6 +75,7 @@ ComparisonOfRevisions compare_revisions(const Project& project, const CompareOpt
           "The submodule {} differs, but both sides had the one that is checked out", excerpt(change.path)));
   }
   result.verdict = verdict_of(result);
+  result.machine = scratch.executor().machine();
   result.runs = scratch.state().budget().runs();
   result.baseline = header.baseline;
   return result;

@@ -15,6 +15,7 @@ struct CompareOptions {
 struct ComparisonOfRevisions {
   std::string verdict;     // "faster", "same", "slower", "undecided" or "broken"
   std::string base, head;  // commits; no head for the working tree
+  std::string machine;
   Evaluation evaluation;
   int64_t runs = 0;
   Spec spec;

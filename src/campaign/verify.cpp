@@ -42,7 +42,9 @@ Verification prove_again(ScratchCampaign& scratch, const Candidate& best, double
   Verification verification{proof.verdict.effect, all_six(proof.verdict.claims), scratch.state().budget().runs()};
   // A result that was kept for meeting the limits claims no gain.
   if (Claim& faster = verification.claims.front(); verification.effect && faster.holds != true)
-    faster.holds = baseline.broken_limits.empty() || claimed > 0 ? std::optional(false) : std::nullopt;
+    faster.holds = baseline.broken_limits.empty() || claimed >= std::log1p(spec.objective.min_gain)
+                       ? std::optional(false)
+                       : std::nullopt;
   return verification;
 }
 
@@ -81,7 +83,12 @@ Verification verify_export(const fs::path& folder, std::optional<double> seconds
   const UnpackedExport unpacked(folder);
   ScratchCampaign scratch(unpacked.project(), unpacked.spec(), first_header(unpacked.project(), unpacked.spec()),
                           "verify", observer);
-  return prove_again(scratch, unpacked.best(), unpacked.advantage(), seconds);
+  Verification verification = prove_again(scratch, unpacked.best(), unpacked.advantage(), seconds);
+  if (!unpacked.edited().empty())
+    record(verification.claims, {ClaimName::reproduces, false,
+                                 "these files have changed since the export, so the original cannot be made again: " +
+                                     excerpt(join(unpacked.edited(), ", "), 300)});
+  return verification;
 }
 
 }  // namespace arbor

@@ -12,7 +12,6 @@
 #include "cli/json_parts.h"
 #include "cli/markdown.h"
 #include "cli/output_file.h"
-#include "exec/hardware.h"
 
 namespace arbor {
 namespace {
@@ -42,6 +41,7 @@ std::string finding_of(const ComparisonOfRevisions& result) {
   const std::string least = fmt::format("{:.3g}%", 100 * result.spec.objective.min_gain);
   if (result.verdict == "broken") return result.evaluation.verdict.explanation();
   if (result.verdict == "same") return fmt::format("any difference in {} is within {}", cases[0].name, least);
+  if (result.evaluation.failed) return result.evaluation.verdict.detail + ". Give a longer --time";
   if (cases.empty() || !cases[0].effect) return "the time ran out before it was measured. Give a longer --time";
   if (result.verdict == "undecided")
     return fmt::format(
@@ -56,7 +56,8 @@ Strings remarks_on(const ComparisonOfRevisions& result) {
   const Verdict& verdict = result.evaluation.verdict;
   Strings remarks = verdict.notes;
   if (result.has_flaw() && result.verdict != "broken") remarks.push_back("It is broken too: " + verdict.explanation());
-  if (verdict.reason == Reason::wrong_output || verdict.reason == Reason::workload_changed)
+  if (!result.evaluation.failed &&
+      (verdict.reason == Reason::wrong_output || verdict.reason == Reason::workload_changed))
     remarks.emplace_back("If that difference is meant, add --ignore-output");
   if (verdict.metrics.contains("peak_memory") && result.spec.objective.metric != "peak_memory") {
     const double before = verdict.incumbent_metrics.at("peak_memory");
@@ -78,6 +79,7 @@ std::string sides_of(const ComparisonOfRevisions& result, const Arguments& argum
 
 std::string method_of(const ComparisonOfRevisions& result) {
   const auto pairs = std::ssize(result.evaluation.pairs);
+  if (pairs == 0) return "Nothing was measured.";
   const auto sliced = pairs - std::ssize(result.evaluation.plain_pairs());
   return fmt::format(
       "{} of runs{}, each on a fresh seed and in random order. A positive gain is better, and twice as good is +100%. "
@@ -126,7 +128,7 @@ std::string comparison_markdown(const ComparisonOfRevisions& result, const Argum
         fmt::format("\n`--json` lists {} more.\n", count_of(static_cast<int64_t>(cases.size() - k_most_cases), "case"));
   for (const std::string& remark : remarks_on(result)) text += "\n" + markdown_of(remark, 600) + ".\n";
   return sealed(text + fmt::format("\n### Method\n\n{}\n{}\n\nMachine: {}\n", code_block(commands_of(result.spec)),
-                                   method_of(result), markdown_of(describe(this_machine()), 600)));
+                                   method_of(result), markdown_of(result.machine, 600)));
 }
 
 std::string comparison_json(const ComparisonOfRevisions& result) {

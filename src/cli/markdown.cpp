@@ -18,7 +18,7 @@ std::string seal_of(std::string_view text) {
 
 std::string markdown_of(std::string_view text, size_t width) {
   std::string safe;
-  for (const char c : excerpt(text, width)) {
+  for (const char c : excerpt(redacted(std::string(text)), width)) {
     if (contains(R"(\`*_[]()|~!$)", {&c, 1})) safe += '\\';
     safe += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
     if (c == '@' || c == '#') safe += "&#8203;";  // a space of no width

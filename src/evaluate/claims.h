@@ -20,8 +20,8 @@ struct RepeatedCheck {
 };
 RepeatedCheck repeat_check(Workload& workload, const Version& version, int count, double seconds);
 
-// The claims beyond `faster`, for a candidate that has won `duel` in `seconds`. It stops at the first that fails, and
-// returns why. The cheap ones come first. A `guards_work` that is in `claims` already stands.
+// The claims beyond `faster`, for a candidate that has won in `runner` within `seconds`. It stops at the first that
+// fails, and returns why. The cheap ones come first. A `guards_work` that is in `claims` already stands.
 std::optional<Failure> examine_claims(const PairedRunner& runner, const Version& original, double seconds,
                                       Claims& claims);
 

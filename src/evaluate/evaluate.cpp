@@ -104,6 +104,9 @@ Evaluation evaluate(const EvalRequest& request, Workload& workload, WarmBuilds& 
   };
   const Measured measured = take_steps();
   Evaluation evaluation = measured ? *measured : ended_by(measured.error(), request, builds.original);
+  if (evaluation.is_void() && !evaluation.failed)  // the incumbent failed in the workload's audit
+    evaluation =
+        ended_by({Side::incumbent, {Reason::bench_failed, evaluation.verdict.detail}}, request, builds.original);
   evaluation.pairs = std::move(pairs);
 
   Verdict& verdict = evaluation.verdict;

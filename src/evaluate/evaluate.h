@@ -28,7 +28,8 @@ struct EvalRequest {
   Claims claims;                  // that are known already. A proof examines them all if it is given none
   bool may_lockstep = true;
   bool incumbent_breaks_limits = false;  // then any candidate that meets them is better
-  std::optional<Metrics> sift;  // the incumbent's last measurement: one hopeless look then spares the comparison
+  std::optional<Metrics>
+      screen_against;           // the incumbent's last measurement: one hopeless look then spares the comparison
   bool ignores_output = false;  // of a comparison
 };
 

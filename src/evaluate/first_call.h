@@ -9,9 +9,9 @@ constexpr double k_least_replayed_speed_up = 1.5;
 // The evidence where no repeat that was seen has become that much faster.
 constexpr const char* k_no_replay = "the gain does not come from repeats that skip their work";
 
-// Whether the gain of `duel` is there on a first call in a fresh process, and so is no replay of a repeated input.
-// `tool` is the Run::tool of the incumbent. Nothing where the benchmark is not known to repeat an input.
-// It makes runs of its own, as far as the meter affords them.
+// Whether the gain that `runner` has measured is there on a first call in a fresh process, and so is no replay of a
+// repeated input. `tool` is the Run::tool of the incumbent. Nothing where the benchmark is not known to repeat an
+// input. It makes runs of its own, as far as the budget affords them.
 std::optional<Claim> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool);
 
 }  // namespace arbor

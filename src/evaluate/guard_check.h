@@ -15,7 +15,7 @@ struct GuardExam {
 };
 
 // Breaks the code that a patch changes, and sees that the guards notice. The check must run this
-// checkout's code, and the check or a benchmark whose output follows the seed must run each changed function. `duel`
+// checkout's code, and the check or a benchmark whose output follows the seed must run each changed function. `runner`
 // has compared the candidate, and took `seconds`.
 GuardExam examine_guards(Workload& workload, const PairedRunner& runner, const std::vector<SourceChange>& changes,
                          double seconds);

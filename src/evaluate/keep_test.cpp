@@ -35,14 +35,14 @@ Failure reason_for(const Comparison& comparison, const Objective& objective, int
   }
 }
 
-// Warms both sides up. For a sift, that pair is also the screen; a metric that never varies needs half of it.
+// Warms both sides up. That pair is also the screen, if there is one; a metric that never varies needs half of it.
 std::optional<Measured> first_look(const EvalRequest& request, PairedRunner& runner) {
   Workload& workload = runner.workload();
   const Spec& spec = workload.spec();
   const Baseline& baseline = workload.baseline();
   if (!runner.affords_pair()) return no_room_to_measure();
-  const bool sifts =
-      request.sift && spec.sandbox.caches.empty() && !spec.workload.stays_up && !request.incumbent_breaks_limits;
+  const bool screens = request.screen_against && spec.sandbox.caches.empty() && !spec.workload.stays_up &&
+                       !request.incumbent_breaks_limits;
   const auto if_hopeless = [&](const Pair& pair, const std::string& output) -> std::optional<Measured> {
     const double hope = advantages_of({pair}, spec.objective, baseline).values.at(0) + 2.5 * baseline.spread;
     if (hope > 0 && hope >= std::log1p(spec.objective.min_gain) - 1e-12) return std::nullopt;
@@ -50,16 +50,17 @@ std::optional<Measured> first_look(const EvalRequest& request, PairedRunner& run
     verdict.feedback = clipped(last_lines(output, 80), k_longest_feedback);
     return Evaluation{verdict};
   };
-  if (sifts && baseline.spread == 0 && !baseline.same_output && request.sift->contains(spec.objective.metric)) {
+  if (screens && baseline.spread == 0 && !baseline.same_output &&
+      request.screen_against->contains(spec.objective.metric)) {
     const Seed seed = workload.draw_seed();
     const auto run = workload.run(runner.candidate(), seed, Side::candidate);
     if (!run) return tl::unexpected(FailedRun{Side::candidate, run.error(), seed});
-    if (auto hopeless = if_hopeless({.incumbent = {*request.sift}, .candidate = run->sample}, run->output))
+    if (auto hopeless = if_hopeless({.incumbent = {*request.screen_against}, .candidate = run->sample}, run->output))
       return hopeless;
     if (!runner.affords_pair()) return no_room_to_measure();
   }
   if (const auto failed = runner.warm_up()) return tl::unexpected(*failed);
-  return sifts ? if_hopeless(runner.warm_ups().at(0), runner.latest_output()) : std::nullopt;
+  return screens ? if_hopeless(runner.warm_ups().at(0), runner.latest_output()) : std::nullopt;
 }
 
 Measured compare_speed(const EvalRequest& request, PairedRunner& runner, bool against_original) {
@@ -83,7 +84,7 @@ Measured compare_speed(const EvalRequest& request, PairedRunner& runner, bool ag
 
   Verdict verdict = verdict_on(runner, comparison->effect);
   verdict.notes = comparison->notes;
-  if (request.sift) verdict.feedback = clipped(runner.latest_output(), k_longest_feedback);
+  if (request.screen_against) verdict.feedback = clipped(runner.latest_output(), k_longest_feedback);
   overrule(verdict, reason_for(*comparison, objective, std::ssize(runner.plain())));
   if (may_rescue &&
       !broken_limits(mirrored(runner.plain()), objective, baseline, Doubt::counts_against, false).empty()) {

@@ -50,6 +50,20 @@ Strings clearly_broken_limits(const PairedRunner& runner) {
                        Doubt::counts_for, true);
 }
 
+// Only those that the incumbent meets.
+Strings newly_broken_limits(const PairedRunner& runner) {
+  const Baseline& baseline = runner.workload().baseline();
+  Objective one = runner.workload().spec().objective;
+  Strings broken;
+  for (const Limit& limit : runner.workload().spec().objective.limits) {
+    one.limits = {limit};
+    if (broken_limits(mirrored(runner.plain()), one, baseline, Doubt::counts_against, false).empty())
+      std::ranges::move(broken_limits(runner.plain(), one, baseline, Doubt::counts_for, true),
+                        std::back_inserter(broken));
+  }
+  return broken;
+}
+
 // Those that fresh runs against the original can show.
 void record_claims_of_proof(const PairedRunner& runner, Verdict& verdict) {
   const Spec& spec = runner.workload().spec();
@@ -184,6 +198,8 @@ Measured measure_proof(const EvalRequest& request, PairedRunner& runner) {
   for (const Claim& claim : examined) {
     if (claim.holds == false) record(verdict.claims, claim);
   }
+  if (std::ranges::count(verdict.claims, false, &Claim::holds) == 0)
+    record(verdict.claims, refuted_claim(verdict).value_or(Claim{ClaimName::work_done, false, verdict.detail}));
   return Evaluation{verdict};
 }
 
@@ -202,8 +218,8 @@ Measured compare_cases(const EvalRequest& request, PairedRunner& runner) {
   std::optional<Failure> flaw = request.ignores_output ? std::nullopt : runner.other_result();
   if (!flaw && !request.ignores_output && runner.has_run())
     flaw = workload.audit(runner.incumbent(), runner.candidate());
-  if (const Strings broken = clearly_broken_limits(runner);
-      !flaw && !broken.empty() && workload.baseline().broken_limits.empty())
+  if (flaw && flaw->reason == Reason::out_of_budget) verdict.notes.push_back(std::exchange(flaw, {})->detail);
+  if (const Strings broken = newly_broken_limits(runner); !flaw && !broken.empty())
     flaw = {Reason::limit_broken, join(broken, "; ")};
   if (flaw) overrule(verdict, *flaw);
   return evaluation;

@@ -189,7 +189,7 @@ void Checkouts::point_at_copy(Environment& variables) const {
   }
   std::string& python_path = variables["PYTHONPATH"];
   python_path = (m_folder / "python").string() + (python_path.empty() ? "" : ":") + python_path;
-  variables["ARBOR_REPOSITORY"] = m_repository.root();
+  variables.try_emplace("ARBOR_REPOSITORY", m_repository.root());  // an export names the one that it came from
   variables["ARBOR_COPY"] = root();
 }
 

@@ -180,7 +180,7 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
     } else if (!is_there(origin(file.path) / ".git")) {
       warnings.push_back(
           fmt::format("the submodule {} is not checked out; if the build needs it, run `git submodule "
-                      "update --init --recursive` and then `arbor run --fresh`",
+                      "update --init --recursive`, and start any campaign again with `arbor run --fresh`",
                       file.path));
     } else {
       bring_submodule(file.path, seed);

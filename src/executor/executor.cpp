@@ -27,7 +27,7 @@ EvalRequest Executor::request_for(const Node& node) const {
                       .checks = action.depth == Depth::screen ? 0 : 1,
                       .incumbent_breaks_limits =
                           action.kernel.empty() && !m_state.baseline().broken_limits.empty() && tree.keeps().empty()};
-  if (action.depth == Depth::sift) request.sift = incumbent.verdict->metrics;
+  if (action.depth == Depth::screen_then_gate) request.screen_against = incumbent.verdict->metrics;
   // The harness is a kernel's guard, and has been put to the test already.
   if (action.sources.size() == 1 && tree.at(action.sources[0]).ended(Reason::micro_win))
     std::ranges::copy_if(tree.at(action.sources[0]).verdict->claims, std::back_inserter(request.claims),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/hardware.h"
 #include "executor/evaluator.h"
 #include "state/campaign_state.h"
 
@@ -46,6 +47,8 @@ class Executor {
   // Around a search: takes up the queue that an earlier process stored, and stops what is under way.
   virtual void resume() {}
   virtual void cancel() {}
+  // Where the runs happen, for a reader.
+  [[nodiscard]] virtual std::string machine() const { return describe(this_machine()); }
   // For `doctor`: throws an Error if it cannot take work. Returns what a successful build will have shown, if anything.
   virtual std::optional<std::string> self_test() { return std::nullopt; }
 

@@ -188,8 +188,8 @@ Strings calibrate(Workload& workload, const Version& original, bool checks) {
   baseline.workload = steady_amounts(repeats, spec);
   Strings warnings = study_output(workload, repeats, *first, first_seed);
   for (const std::string& breach : baseline.broken_limits)
-    warnings.push_back(
-        fmt::format("the unchanged program breaks a limit: {}. The search looks for a version that meets it", breach));
+    warnings.push_back(fmt::format("the unchanged program breaks a limit: {}{}", breach,
+                                   checks ? ". The search looks for a version that meets it" : ""));
   std::ranges::move(workload.review_baseline(original), std::back_inserter(warnings));
   return warnings;
 }

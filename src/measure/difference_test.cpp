@@ -68,7 +68,9 @@ class DifferenceTest {
       m_result.notes.push_back("Cases that are gone, and so not compared: " + excerpt(join(dropped, ", "), 500));
     if (!added.empty())
       m_result.notes.push_back("Cases that are new, and so not compared: " + excerpt(join(added, ", "), 500));
-    m_has_other_cases = before != after;
+    m_has_other_cases = before != after && !m_result.cases.empty();
+    if (before != after && m_result.cases.empty())
+      m_result.notes.emplace_back("No case is on both sides, so the overall figures may be of different work");
   }
 
   // Three pairs in four, where the plain runs are noisy. A time that the benchmark reports would include its stops.
@@ -108,8 +110,15 @@ class DifferenceTest {
     const bool is_narrower =
         effect && (!result.effect || effect->high - effect->low < result.effect->high - result.effect->low);
     if (difference == Difference::undecided && (result.difference != Difference::undecided || !is_narrower)) return;
-    result = {result.name, difference, effect, median(values_of(m_runner.plain(), &Pair::incumbent, result.name)),
-              median(values_of(m_runner.plain(), &Pair::candidate, result.name))};
+    result = {result.name, difference, effect, typical(result, &Pair::incumbent), typical(result, &Pair::candidate)};
+  }
+
+  [[nodiscard]] double typical(const CaseResult& result, Sample Pair::*side) const {
+    if (&result != &m_result.overall || !m_has_other_cases)
+      return median(values_of(m_runner.plain(), side, result.name));
+    Values logarithms;
+    for (const CaseResult& shared : m_result.cases) logarithms.push_back(std::log(std::abs(typical(shared, side))));
+    return std::exp(mean(logarithms));
   }
 
   void look_plainly() {

@@ -15,7 +15,7 @@ struct Comparison {
 // The test for a keep, given what a run costs and the time that one comparison may take.
 Rule rule_for(const Spec& spec, const Baseline& baseline, double most_seconds);
 
-// Measures a warmed-up duel until `rule` decides, in lockstep where that helps and can be believed.
+// Measures a warmed-up pair of versions until `rule` decides, in lockstep where that helps and can be believed.
 // `enough` is asked after each plain pair whether there is another reason to stop.
 tl::expected<Comparison, FailedRun> test_for_gain(PairedRunner& runner, const Rule& rule, bool may_lockstep,
                                                   const std::function<bool()>& enough);

@@ -37,6 +37,12 @@ std::optional<Failure> PairedRunner::disagreement(const RunPair& runs) {
   if (!runs.candidate.complaint.empty() && runs.incumbent.complaint.empty()) {
     return Failure{Reason::bench_failed, "bench exited with 0 but reported " + runs.candidate.complaint};
   }
+  if (runs.candidate.form != runs.incumbent.form && m_allows_other_results) {
+    const auto found = m_workload.baseline().same_output && !m_other_result
+                           ? m_outputs.difference_in_shared_lines(runs.incumbent, runs.candidate)
+                           : std::nullopt;
+    return found ? std::optional(Failure{Reason::wrong_output, *found}) : std::nullopt;
+  }
   if (runs.candidate.form != runs.incumbent.form) {
     return Failure{Reason::bad_metric,
                    fmt::format("\"{}\" was reported in other cases or lines than the incumbent's",
@@ -84,7 +90,7 @@ std::optional<Failure> PairedRunner::rerun(const Version& version, bool compares
 
 bool PairedRunner::lets_pass(const Failure& failure) {
   if (!m_allows_other_results || failure.reason == Reason::bench_failed) return false;
-  if (!m_other_result && failure.reason != Reason::bad_metric) m_other_result = failure;
+  if (!m_other_result) m_other_result = failure;
   return true;
 }
 

@@ -77,7 +77,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Finish, {{Finish::complete, "complete"},
 NLOHMANN_JSON_SERIALIZE_ENUM(Depth, {{Depth::gate, "gate"},
                                      {Depth::screen, "screen"},
                                      {Depth::verified_screen, "verified_screen"},
-                                     {Depth::sift, "sift"}})
+                                     {Depth::screen_then_gate, "sift"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Move, {{Move::draft, "draft"},
                                     {Move::mutation, "mutation"},
                                     {Move::crossover, "crossover"},

@@ -14,8 +14,8 @@ using TaskId = int64_t;  // from 1
 // Who or what came up with an action.
 enum class Origin { baseline, user, playbook, knob_model, retry, bundle, critic, specialist };
 
-// How far a candidate goes. Only the full gate can keep one. A `sift` goes on to it unless a first look is hopeless.
-enum class Depth { screen, verified_screen, gate, sift };
+// How far a candidate goes. Only the full gate can keep one. The last kind skips it if a first run is hopeless.
+enum class Depth { screen, verified_screen, gate, screen_then_gate };
 
 struct Action {
   std::string title;

@@ -137,7 +137,7 @@ struct Verdict {
   Strings notes;
   Frontier frontier;
   std::optional<Roofline> roofline;
-  std::string feedback;  // the end of what a sifted candidate's benchmark printed, for later prompts
+  std::string feedback;  // the end of what the benchmark printed for a tree search's candidate, for later prompts
   Claims claims;
 
   [[nodiscard]] Outcome outcome() const { return outcome_of(reason); }

@@ -10,7 +10,7 @@ inline bool is_current(const Profile& profile, const Spec& spec) {
 }
 
 // Profiles one version: by the user's profile command, or by sampling bench, with py-spy where that is Python.
-// It takes up to two runs, or more short ones for specialists, as far as the meter allows.
+// It takes up to two runs, or more short ones for specialists, as far as the budget allows.
 Profile profile_bench(Commands& commands, const Version& version);
 
 // The parts that profiles of a benchmark and of a server share.

@@ -13,8 +13,8 @@ Attempt<Run> Workload::run(const Version& version, Seed seed, Side side, bool wa
 
 tl::expected<RunPair, FailedRun> Workload::run_pair(const Version& incumbent, const Version& candidate,
                                                     const PairPlan& plan) {
-  // A version against itself has no order, and needs only one side's caches warm.
-  const bool is_itself = incumbent.candidate == candidate.candidate;
+  // The calibration has one version, which has no order and needs only one side's caches warm.
+  const bool is_itself = &incumbent == &candidate;
   const Side first = is_itself ? Side::incumbent : draw_side();
   RunPair runs;
   for (const Side side : {first, other_than(first)}) {

@@ -99,7 +99,7 @@ def test_a_patch_works_however_it_was_saved(simple, resave):
 
 
 def test_a_patch_needs_no_context(simple):
-    repo = simple(files={"src/app.sh": "answer=42\ncost=100\ntrue\n"})
+    repo = simple(files={"src/app.sh": "answer=$((ARBOR_SEED % 1000))\ncost=100\ntrue\n"})
     path = repo.folder / "bare.diff"
     path.write_text("--- a/src/app.sh\n+++ b/src/app.sh\n@@ -2 +2 @@\n-cost=100\n+cost=50\n")
     assert repo.arbor("try", "--patch", str(path))["outcome"] == "kept"

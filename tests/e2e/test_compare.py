@@ -125,6 +125,30 @@ def test_only_the_cases_that_both_sides_have_are_compared(make):
     assert [note.split(": ")[-1] for note in result["notes"]] == ["gone/ms", "new/ms"]
 
 
+@pytest.mark.parametrize(("answer", "verdict"), [("$ARBOR_SEED", "same"), ("7777", "broken")])
+def test_a_new_case_does_not_hide_another_answer(make, answer, verdict):
+    line = 'echo "{0} checksum {1}"; echo "{0}/ms: 10"\n'
+    repo = make({**CASES, "bench.sh": line.format("a", "$ARBOR_SEED") + line.format("b", 1)})
+    repo.write({"bench.sh": line.format("a", answer) + line.format("new", 2) + line.format("b", 1)})
+    assert repo.arbor("compare", "main")["verdict"] == verdict
+
+
+def test_where_every_case_is_renamed_the_totals_are_compared(make):
+    repo = make({**CASES, **cases(a=10, b=20)})
+    repo.write(cases(c=20, d=40))
+    result = repo.arbor("compare", "main")
+    assert (result["verdict"], result["gain"]) == ("slower", pytest.approx(-0.5))
+
+
+def test_a_limit_that_the_base_breaks_waives_no_other(make):
+    toml = CASES["arbor.toml"] + "limits = ['size <= 1', 'depth <= 5']\n"
+    repo = make({"arbor.toml": toml, "bench.sh": "echo ms: 1; echo size: 2; echo depth: 5"})
+    assert repo.arbor("compare", "main")["verdict"] == "same"
+    repo.write({"bench.sh": "echo ms: 1; echo size: 2; echo depth: 6"})
+    result = repo.arbor("compare", "main")
+    assert result["verdict"] == "broken" and "depth" in result["detail"] and "size" not in result["detail"]
+
+
 def test_the_comment_has_the_machine_and_the_method_and_keeps_names_as_text(make):
     name = "<b>@all</b>|[x](y)"
     repo = make({**CASES, **cases(plain=10, **{name: 10})})

@@ -1,6 +1,8 @@
 """`arbor verify`: the proof again, of a campaign or of an export."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support import app
@@ -70,6 +72,7 @@ def test_an_export_is_proven_without_its_repository_and_stays_as_it_is(exported)
         (app(50, answer="7777"), "same_answer"),
         ({"check.sh": "true\n", **app(50, answer="7777")}, "same_answer"),
         ({"bench.sh": 'echo "answer $((ARBOR_SEED % 1000))"\necho "cost: 1"\n'}, "faster"),
+        ({"check.sh": "true\n"}, "reproduces"),
     ],
 )
 def test_an_export_that_was_edited_is_held_to_the_original(exported, files, claim):
@@ -78,3 +81,16 @@ def test_an_export_that_was_edited_is_held_to_the_original(exported, files, clai
         (folder / "source" / name).write_text(text)
     result = repo.arbor("verify", str(folder))
     assert (result.status, standing(result)[claim]) == (1, False)
+
+
+@pytest.mark.parametrize("sandbox", ["true", "false"])
+def test_an_editable_install_loads_each_side_of_an_export(make, sandbox):
+    toml = "[target]\nbench = '@OUTSIDE@/bin/python -B cost.py'\ncheck = 'true'\nedit = ['src/**']\n"
+    toml += f"[objective]\nmetric = 'cost'\ngoal = 'min'\n[sandbox]\nenabled = {sandbox}\nwritable = ['@OUTSIDE@']\n"
+    sources = {"cost.py": "import core; print('cost:', core.COST)", "src/core.py": "COST = 40\n", "pyproject.toml": ""}
+    repo = make({"arbor.toml": toml, **sources})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.outside], check=True)
+    (next(repo.outside.glob("lib/*/site-packages")) / "core.pth").write_text(str(repo.path / "src"))
+    assert repo.attempt({"src/core.py": "COST = 20\n"}).status == 0
+    repo.arbor("export", str(repo.folder / "export"))
+    assert repo.arbor("verify", str(repo.folder / "export"))["gain"] == pytest.approx(1)

@@ -29,6 +29,20 @@ Strings paths_in(const fs::path& list) {
   return paths;
 }
 
+std::string digest_of(const fs::path& path) {
+  if (fs::is_symlink(path)) return digest(fs::read_symlink(path).string());
+  return fs::is_regular_file(path) ? digest(read_file(path)) : "";
+}
+
+// As the export's own scripts do.
+void redirect_editable_installs(const std::string& repository, const fs::path& root, Strings& variables) {
+  std::string python_path = "PYTHONPATH=" + (root / k_export_folder / "python").string();
+  for (const std::string& entry : variables) {
+    if (entry.starts_with("PYTHONPATH=")) python_path += ":" + entry.substr(entry.find('=') + 1);
+  }
+  variables.insert(variables.end(), {python_path, "ARBOR_REPOSITORY=" + repository, "ARBOR_COPY=" + root.string()});
+}
+
 std::shared_ptr<const fs::path> temporary_folder() {
   std::string name = fs::temp_directory_path() / "arbor-verify-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw system_error("make " + name);
@@ -61,13 +75,21 @@ void write_export_record(const Summary& summary, const Repository& repository, c
     fs::rename(own / "original" / path, own / "original" / (path + k_original_ending));
   write_file(own / "tracked", join(tracked, k_path_separator));
   write_file(own / "added", join(added, k_path_separator));
+  Strings digests;  // of the files that both versions share, in the order of `tracked`
+  for (const std::string& path : tracked)
+    digests.push_back(is_among(path, changed) || is_among(path, added) ? "" : digest_of(exported.sources / path));
+  Strings roots;
+  for (const SourceRoot& root : summary.spec.target.roots) roots.push_back(root.folder() + "/");
 
   const nlohmann::json record{{"file", fs::path(summary.spec.file).is_relative() ? summary.spec.file : "arbor.toml"},
                               {"config", Project::without_stand_in_mark(summary.header.config)},
                               {"is_nested", exported.sources != exported.folder},
                               {"best", encode(best)},
                               {"advantage", summary.effect ? summary.effect->advantage : 0},
-                              {"private_files", inputs.private_files}};
+                              {"private_files", inputs.private_files},
+                              {"installed_from", inputs.has_python_packages ? repository.root() : ""},
+                              {"roots", roots},
+                              {"digests", digests}};
   write_file(own / "export.json", record.dump(1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
@@ -77,7 +99,8 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
     throw Error(Fault::usage, "{} is no export, or one from release 0.1.0. Make one with `arbor export DIR`",
                 folder.string());
   const auto record = nlohmann::json::parse(read_user_file(own / "export.json", 100'000'000));
-  m_best = decode<Candidate>(record.at("best").get<std::string>());
+  const auto recorded = decode<Candidate>(record.at("best").get<std::string>());
+  m_best = {.knobs = recorded.knobs, .settings = recorded.settings};
   m_advantage = record.at("advantage");
 
   // Deep enough for other roots to lie beside it, as the configuration may have them.
@@ -96,11 +119,17 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
     }
   };
   Strings tracked = paths_in(own / "tracked");
+  for (size_t i = 0; i < tracked.size(); ++i) {
+    const std::string then = record.at("digests").at(i);
+    if (!then.empty() && then != digest_of(root / tracked[i])) m_edited.push_back(tracked[i]);
+  }
   for (const std::string& path : paths_in(own / "products")) {
     if (!is_among(path, tracked)) remove(path);
   }
   for (const std::string_view path : {k_export_folder, std::string_view(".git"), std::string_view(".arbor")})
     remove(std::string(path));
+  const std::string installed_from = record.at("installed_from");
+  if (!installed_from.empty()) restore(own / "python", fs::path(k_export_folder) / "python");
   for (const auto& [path, users] : record.at("private_files").items()) {
     if (std::error_code absent; fs::is_regular_file(users.get<std::string>(), absent) && !contains(path, ".."))
       restore(users.get<std::string>(), path);
@@ -113,7 +142,8 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
   std::erase_if(tracked, [&](const std::string& path) { return !fs::exists(fs::symlink_status(root / path)); });
   std::set<std::string> folders{""};  // of the repositories
   for (const std::string& path : tracked) {
-    if (path.starts_with('@') && contains(path, "/")) folders.insert(path.substr(0, path.find('/') + 1));
+    if (const std::string top = path.substr(0, path.find('/') + 1); is_among(top, record.at("roots").get<Strings>()))
+      folders.insert(top);
   }
   const auto commit_all = [&](const Strings& paths) {
     std::map<std::string, Strings> by_folder;
@@ -138,6 +168,7 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
   m_spec = Configuration(*m_project, {.model = "none"}).spec;
   m_spec.budget = {};
   m_spec.cluster.reset();  // the temporary folder is this machine's
+  if (!installed_from.empty()) redirect_editable_installs(installed_from, root, m_spec.sandbox.env);
   Header header{.base = best_commits.at("")};
   for (SourceRoot& other : m_spec.target.roots) {
     if (!is_within(other.path, *m_temporary)) other.path = *m_temporary / other.name;

@@ -22,6 +22,8 @@ class UnpackedExport {
   [[nodiscard]] const Candidate& best() const { return m_best; }
   // As the campaign measured it.
   [[nodiscard]] double advantage() const { return m_advantage; }
+  // The files outside the change that are not as they were exported. Both versions get them as they are now.
+  [[nodiscard]] const Strings& edited() const { return m_edited; }
 
  private:
   std::shared_ptr<const fs::path> m_temporary;  // removes its folder
@@ -29,6 +31,7 @@ class UnpackedExport {
   Spec m_spec;
   Candidate m_best;
   double m_advantage = 0;
+  Strings m_edited;
 };
 
 }  // namespace arbor

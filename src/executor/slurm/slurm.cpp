@@ -104,7 +104,7 @@ void Slurm::cancel(const std::string& name) const {
 }
 
 std::unique_ptr<Channel> Slurm::interact(const Strings& command, const fs::path& log) const {
-  Strings words = request("srun", m_name + "-lab");
+  Strings words = request("srun", m_name + "-evaluator");
   words.emplace_back("--cpu-bind=none");
   words.insert(words.end(), command.begin(), command.end());
   return std::make_unique<Channel>(words, m_environment, log);

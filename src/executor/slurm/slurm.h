@@ -43,7 +43,7 @@ class Slurm {
   [[nodiscard]] std::optional<JobStatuses> poll() const;
   // These work after an interrupt too.
   void cancel_jobs() const { cancel(m_name); }
-  void cancel_interactive() const { cancel(m_name + "-lab"); }
+  void cancel_interactive() const { cancel(m_name + "-evaluator"); }
 
   // Runs `command` on a node as soon as there is one, ahead of the submitted jobs.
   [[nodiscard]] std::unique_ptr<Channel> interact(const Strings& command, const fs::path& log) const;

@@ -34,6 +34,10 @@ class SlurmExecutor final : public Executor {
   bool wait() override;
   void resume() override;
   void cancel() override;
+  [[nodiscard]] std::string machine() const override {
+    return fmt::format("One node of Slurm's {} partition.",
+                       m_cluster.partition.empty() ? "default" : m_cluster.partition);
+  }
   std::optional<std::string> self_test() override;
 
  private:

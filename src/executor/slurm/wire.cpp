@@ -22,7 +22,7 @@ ARBOR_FIELDS(Cost, runs, seconds)
 ARBOR_FIELDS(Allowance, usual, stretched)
 ARBOR_FIELDS(Calibration, warnings, roofline)
 ARBOR_FIELDS(EvalRequest, purpose, incumbent, candidate, checks, pairs, lockstep_pairs, seed, most_seconds, most_runs,
-             earlier, claims, may_lockstep, incumbent_breaks_limits, sift, ignores_output)
+             earlier, claims, may_lockstep, incumbent_breaks_limits, screen_against, ignores_output)
 ARBOR_FIELDS(FailedRun, side, failure, seed, step, by_original)
 ARBOR_FIELDS(CaseResult, name, difference, effect, before, after)
 ARBOR_FIELDS(Evaluation, verdict, failed, pairs, cases, contradicts_lockstep)

@@ -93,7 +93,7 @@ void TaskBoard::take_expansion(Task task) {
   if (!lineage) return drop(task, lineage.error());
   action.lineage = *lineage;
   action.kernel = task.mandate.target;
-  action.depth = Depth::sift;
+  action.depth = Depth::screen_then_gate;
   task.stage = Stage::ready;
   put(task);
 }

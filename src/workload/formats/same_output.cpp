@@ -227,6 +227,22 @@ std::optional<std::string> OutputComparer::difference_in_named_answers(const Run
   return found ? std::optional("the output " + *found) : std::nullopt;
 }
 
+std::optional<std::string> OutputComparer::difference_in_shared_lines(const Run& expected, const Run& actual) const {
+  std::map<std::string, std::array<Strings, 2>> kinds;
+  for (const size_t side : {0, 1}) {
+    for (const Channel& channel : channels_of(side == 0 ? expected : actual)) {
+      for (const std::string& line : compared_lines(channel))
+        kinds[channel.place(m_reader.read(line).kind)].at(side).push_back(line);
+    }
+  }
+  for (const auto& [kind, sides] : kinds) {
+    const auto& [ours, theirs] = sides;
+    if (!std::ranges::includes(ours, theirs) && !std::ranges::includes(theirs, ours))
+      return "the output " + *first_difference(ours, theirs);
+  }
+  return std::nullopt;
+}
+
 // From the finest explanation to the coarsest: some values vary, some kinds of line, the order, or everything.
 void OutputComparer::learn_variation(const Channel& first, const Channel& second) {
   if (first.text == second.text) return;

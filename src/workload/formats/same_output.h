@@ -26,6 +26,8 @@ class OutputComparer {
   [[nodiscard]] std::optional<std::string> difference(const Run& expected, const Run& actual) const;
   // The same, for only the values that the output itself calls a checksum or an answer.
   [[nodiscard]] std::optional<std::string> difference_in_named_answers(const Run& expected, const Run& actual) const;
+  // The same, for runs of different cases: either may have lines that the other lacks.
+  [[nodiscard]] std::optional<std::string> difference_in_shared_lines(const Run& expected, const Run& actual) const;
 
   // Leaves out, from now on, what differs between two runs of the original on one seed.
   void learn_variation(const Run& first, const Run& second);

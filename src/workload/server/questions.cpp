@@ -61,7 +61,7 @@ Questions read_questions(std::string_view text, const std::string& path) {
   return questions;
 }
 
-// A campaign's terms, its lab and its export each ask for it, and a large one takes seconds to parse.
+// A campaign's terms, its workload and its export each ask for it, and a large one takes seconds to parse.
 std::shared_ptr<const Questions> read_dataset(const std::string& path) {
   static std::mutex mutex;
   static std::string latest_digest;
