@@ -272,7 +272,7 @@ std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
     return Failure{Reason::out_of_budget, "there was no run left for training"};
   m_commands.budget().count_run();
   const Call bench{
-      "bench", m_commands.spec().target.bench, work.candidate, work.checkout, Access::training, Side::candidate, 0,
+      "bench", m_commands.spec().workload.command, work.candidate, work.checkout, Access::training, Side::candidate, 0,
       true};
   if (auto failure = m_commands.failure(run(m_commands.job(bench)), bench, Reason::bench_failed)) return failure;
   if (fs::is_empty(work.checkout.training())) {

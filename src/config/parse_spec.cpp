@@ -204,8 +204,12 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
   spec.sandbox = parse_sandbox(root.table("sandbox"), context);
   spec.workload.command = spec.target.bench;
   for (const WorkloadTables& workload : context.workloads) {
-    if (std::ranges::any_of(workload.keys, [&](const auto& table) { return root.find(table.first) != nullptr; }))
-      workload.read(root, context, spec);
+    if (std::ranges::none_of(workload.keys, [&](const auto& table) { return root.find(table.first) != nullptr; }))
+      continue;
+    workload.read(root, context, spec);
+    if (root.table("target").find("bench") != nullptr)
+      root.table("target").fail("bench",
+                                fmt::format("has no use beside [{}]. Remove one of the two", spec.workload.type));
   }
   add_kernels(spec, root, context);
   if (spec.workload.command.empty() && root.table("target").find("bench") != nullptr)

@@ -114,7 +114,7 @@ Strings steady_amounts(const std::vector<Repeat>& repeats, const Spec& spec) {
     keep_steady(steady, amounts_in(repeat.first.report(), spec), amounts_in(repeat.second.report(), spec),
                 &repeat == &repeats.front());
   for (const std::string& name : spec.objective.workload.value_or(Strings())) {
-    if (!steady.contains(name) && !spec.target.bench.empty())
+    if (!steady.contains(name) && !spec.workload.stays_up)
       throw Error(Fault::baseline,
                   "workload under [objective] names {}, which bench does not report alike on two runs of one seed. "
                   "Print it, or take it out",

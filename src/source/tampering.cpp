@@ -23,7 +23,7 @@ bool is_among_paths(const char* key, const std::string& path) {
 // The lines that could print the objective's metric.
 Strings reports_in(const SourceFile& file, const Spec& spec) {
   const std::string& metric = spec.objective.metric;
-  if (metric == "time" || metric == "peak_memory" || spec.target.bench.empty() || file.language == nullptr) return {};
+  if (metric == "time" || metric == "peak_memory" || spec.workload.stays_up || file.language == nullptr) return {};
   const std::string name = replace_all(RE2::QuoteMeta(metric.substr(metric.rfind('/') + 1)), "_", "[ _-]");
   return matches_in_source(
       fmt::format(R"((?im)^.*\b(?:f?print\w*!?|echo|puts|cout|write|log)\b.*["'`](?:.*(?:\W|\\n))?{}\\?"?\s*[:=].*$)",

@@ -21,7 +21,7 @@ class Profiler {
   Profiler(Commands& commands, const Version& version)
       : m_commands(commands),
         m_baseline(commands.baseline()),
-        m_call{"profile",         commands.spec().target.bench,
+        m_call{"profile",         commands.spec().workload.command,
                version.candidate, commands.checkouts().named(version.build->checkout),
                Access::throwaway, Side::incumbent},
         m_file(commands.checkouts().sandbox().scratch() / "profile") {}

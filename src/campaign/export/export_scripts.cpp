@@ -38,7 +38,7 @@ class Scripts {
       text += fmt::format(
           "# Profile-guided optimisation: a build that records, a training run, and then the real build.\n"
           "{}build\nrm -rf \"$own/profile\"\nmkdir \"$own/profile\"\nsh -c {} >/dev/null\n",
-          settings(true), shell_quote(target.bench));
+          settings(true), shell_quote(m_spec.workload.command));
       if (!trained->second.merge.empty())
         text += replace_all(trained->second.merge, "{profile}", "\"$own/profile\"") + "\n";
     }

@@ -31,8 +31,9 @@ std::string program_text(const BriefContext& context) {
       "benchmark.\n",
       spec.objective.goal == Goal::min ? "less" : "more", metric, value(context.tree.at(k_root)), value(best),
       metric == "time" ? ", in seconds" : "", 100 * spec.objective.min_gain);
+  const std::string bench = spec.workload.description.empty() ? spec.workload.command : "";
   for (const auto& [name, command] :
-       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &spec.target.bench}}) {
+       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &bench}}) {
     if (!command->empty() && !spec.kernel) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
   }
   text += spec.workload.description;

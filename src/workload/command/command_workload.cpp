@@ -15,7 +15,7 @@
 namespace arbor {
 
 Job CommandWorkload::bench_job(const Version& version, Seed seed, Side side, Access access) {
-  Call bench = call("bench", spec().target.bench, version, seed);
+  Call bench = call("bench", spec().workload.command, version, seed);
   bench.side = side;
   bench.access = access;
   Job job = m_commands.job(bench);
@@ -58,7 +58,7 @@ std::optional<Run> CommandWorkload::run_with_stops(const Version& version, Seed 
 
 std::optional<Finished> CommandWorkload::run_first_calls(const Version& version, Seed seed, Side side,
                                                          const std::string& tool) {
-  Call bench = call("bench", spec().target.bench, version, seed);
+  Call bench = call("bench", spec().workload.command, version, seed);
   bench.side = side;
   const auto job = first_call_job(m_commands, bench, tool);
   return job ? std::optional(arbor::run(*job)) : std::nullopt;
@@ -111,7 +111,7 @@ bool CommandWorkload::ignores_editable_code(const Version& original) {
   const Seed seed = draw_seed();
   budget().count_run();
   Job job = bench_job(original, seed, Side::candidate);
-  job.arguments = {"/bin/sh", "-c", "xargs -0 rm -f -- && exec /bin/sh -c \"$1\"", "sh", spec().target.bench};
+  job.arguments = {"/bin/sh", "-c", "xargs -0 rm -f -- && exec /bin/sh -c \"$1\"", "sh", spec().workload.command};
   job.input = removable_files(original);
   job.seconds = std::min(job.seconds, 2 + 3 * baseline().run_seconds);
   const auto without = measured(arbor::run(job));

@@ -4,7 +4,7 @@
 
 namespace arbor {
 
-// A run is the command in bench under [target].
+// A run is one execution of WorkloadSpec::command, whose output and written files are its answer.
 class CommandWorkload : public SandboxWorkload {
  public:
   using SandboxWorkload::SandboxWorkload;

@@ -173,7 +173,7 @@ void read_serving(const Table& root, const SpecContext& context, Spec& spec) {
   if (root.find("serve") == nullptr) root.fail("load", "needs a server. Add [serve], with the command that starts it");
   const ServeSpec serve = parse_serve(root.table("serve"), context);
   const LoadSpec load = parse_load(root.table("load"), context);
-  for (const char* key : {"bench", "results", "same_output", "ignore_output"}) {
+  for (const char* key : {"results", "same_output", "ignore_output"}) {
     if (root.table("target").find(key) != nullptr)
       root.table("target").fail(key,
                                 "has no use beside [serve], as Arbor makes the load itself. Remove one of the two");
