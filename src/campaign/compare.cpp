@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "campaign/configuration.h"
 #include "campaign/opening.h"
 #include "campaign/scratch.h"
@@ -58,9 +59,12 @@ ComparisonOfRevisions compare_revisions(const Project& project, const CompareOpt
   if (result.head.empty()) head.tree = working_tree(head.tree, repository, spec, header);
   header.base = result.base;
 
+  const double start = scratch.state().budget().now();
   // The base need not pass the check: the head may be what mends it.
   Evaluator& evaluator = scratch.calibrated(Scope::unchecked, options.seconds);
   const Candidate& base = evaluator.original().version.candidate;
+  observer.on_note(fmt::format("Setting up, building and running the base took {}. Now the head follows",
+                               format_duration(scratch.state().budget().now() - start)));
   scratch.state().set_activity("comparing");
   result.evaluation = evaluator.evaluate(
       {.purpose = Purpose::compare,
@@ -69,6 +73,10 @@ ComparisonOfRevisions compare_revisions(const Project& project, const CompareOpt
        .most_seconds = options.seconds.value_or(std::clamp(24 * header.baseline.pair_seconds(), 60.0, 600.0)),
        .ignores_output = options.ignores_output});
   if (result.evaluation.is_void()) throw_baseline_failure(result.evaluation.failed->failure);
+  if (result.evaluation.verdict.reason == Reason::check_failed &&
+      evaluator.evaluate({.purpose = Purpose::check, .incumbent = base, .candidate = base}).has_failed())
+    result.evaluation.verdict.notes.emplace_back(
+        "The base fails the check too, so the cause may lie elsewhere. --check \"\" compares without it");
   for (const FileChange& change : repository.changes(base.tree, head.tree)) {
     if (change.mode == "160000")
       result.evaluation.verdict.notes.push_back(fmt::format(

@@ -44,8 +44,8 @@ std::string finding_of(const ComparisonOfRevisions& result) {
   if (result.evaluation.failed) return result.evaluation.verdict.detail + ". Give a longer --time";
   if (cases.empty() || !cases[0].effect) return "the time ran out before it was measured. Give a longer --time";
   if (result.verdict == "undecided")
-    return fmt::format(
-        "the runs are too noisy to tell a difference from one within {}. A longer --time narrows the interval", least);
+    return fmt::format("{} cannot tell a difference from one within {}. A longer --time narrows the interval",
+                       count_of(std::ssize(result.evaluation.pairs), "pair"), least);
   if (name_of(cases[0].difference) == result.verdict)
     return fmt::format("the gain in {} is {}", cases[0].name, describe(*cases[0].effect));
   return fmt::format("in {} of {}", std::ranges::count(cases, Difference::slower, &CaseResult::difference),
@@ -82,7 +82,8 @@ std::string method_of(const ComparisonOfRevisions& result) {
   if (pairs == 0) return "Nothing was measured.";
   const auto sliced = pairs - std::ssize(result.evaluation.plain_pairs());
   return fmt::format(
-      "{} of runs{}, each on a fresh seed and in random order. A positive gain is better, and twice as good is +100%. "
+      "{} of runs{}, each on a fresh seed and in random order. The base's and the head's values are medians. A "
+      "positive gain is better, and twice as good is +100%. "
       "The intervals hold together with 99% confidence.",
       count_of(pairs, "pair"), sliced == 0 ? "" : fmt::format(" ({} of them in lockstep)", sliced));
 }

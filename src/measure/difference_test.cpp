@@ -13,6 +13,7 @@ namespace {
 constexpr size_t k_pairs_to_first_look = 6;
 constexpr size_t k_plain_pairs_to_plan = 3;
 constexpr size_t k_plain_pairs_to_trust = 5;
+constexpr double k_seconds_after_verdict = 30;
 constexpr int k_most_setbacks = 4;  // of lockstep, after which plain pairs get all the time
 
 class DifferenceTest {
@@ -22,7 +23,8 @@ class DifferenceTest {
 
   tl::expected<Differences, FailedRun> run(double most_seconds) {
     const Budget& budget = m_runner.workload().budget();
-    const double until = budget.now() + most_seconds;
+    const double start = budget.now();
+    double until = start + most_seconds;
     const Pairs& plain = m_runner.plain();
     while (!is_decided() && m_runner.affords_pair() && !is_past_last_look(plain.size()) &&
            (budget.now() < until || plain.size() < k_pairs_to_first_look)) {
@@ -37,6 +39,9 @@ class DifferenceTest {
       }
       if (m_result.overall.name.empty()) find_cases();
       if (is_scheduled_look(plain.size()) || (m_baseline.spread == 0 && plain.size() == 3)) look_plainly();
+      // One slower case settles the verdict, so the others get only a while longer.
+      if (std::ranges::count(m_result.cases, Difference::slower, &CaseResult::difference) > 0)
+        until = std::min(until, budget.now() + std::max(k_seconds_after_verdict, 2 * (budget.now() - start)));
     }
     if (!is_decided()) look_plainly();
     if (!is_decided()) look_in_lockstep();

@@ -94,6 +94,7 @@ def test_another_answer_is_broken_unless_it_is_meant(simple):
 
 def test_a_base_may_fail_the_check_but_not_the_benchmark(simple):
     repo = simple(files={"check.sh": "false\n"})
+    assert "The base fails the check too" in repo.arbor("compare", "main")["notes"][0]
     repo.write({"check.sh": "true\n"})
     assert repo.arbor("compare", "main")["verdict"] == "same"
     repo.write(app(100, "exit 9"))

@@ -126,7 +126,9 @@ void examine_build(Evaluator& evaluator, DoctorReport& report) {
   if (is_unoptimised(compilation))
     report.warn(
         "build",
-        "it does not optimise, so the first gain will be only that. Build as you do for a release, such as with -O2");
+        fmt::format("{} of its {} do not optimise. If they build the benchmark, the first gain will be only that. "
+                    "Build as you do for a release, such as with -O2",
+                    compilation.unoptimised_calls, count_of(compilation.calls, "compiler call")));
 }
 
 void examine_commands(Evaluator& evaluator, DoctorReport& report) {
