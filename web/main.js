@@ -5,6 +5,7 @@ const PANELS = {
   claims: claimsPanel,
   metrics: metricsPanel,
   profile: profilePanel,
+  flame: flamePanel,
   budget: budgetPanel,
   queue: queuePanel,
   constraints: constraintsPanel,

@@ -10,9 +10,9 @@ namespace {
 
 constexpr double k_largest_compiler_log = 1e9;
 
-// It shows specialists what is inlined where, and changes no code. It does change a program's size.
+// It gives the profile its lines and inlined functions, and changes no code. It does change a program's size.
 bool wants_debug_information(const Spec& spec) {
-  return spec.team.writes_code() && !RE2::PartialMatch(join(spec.needed_metrics(), " "), "size|bytes");
+  return !RE2::PartialMatch(join(spec.needed_metrics(), " "), "size|bytes");
 }
 
 std::string padding_source(int bytes) {

@@ -231,10 +231,27 @@ std::string node_json(const NodeDetails& details, const Spec& spec) {
 Json profile_object(const Profile& profile) {
   Json bottlenecks = Json::array();
   for (const Bottleneck& bottleneck : profile.bottlenecks) {
-    bottlenecks.push_back({{"name", bottleneck.name}, {"group", bottleneck.group}, {"share", bottleneck.share}});
-    if (bottleneck.launches > 0) bottlenecks.back()["launches"] = bottleneck.launches;
+    // Another tool's profile is a ranking of leaves, and `calls` has the rest.
+    if (bottleneck.share == 0 && profile.seconds == 0) continue;
+    Json& one = bottlenecks.emplace_back(Json{{"name", bottleneck.name},
+                                              {"group", bottleneck.group},
+                                              {"share", bottleneck.share},
+                                              {"inclusive", std::max(bottleneck.inclusive, bottleneck.share)},
+                                              {"harness", bottleneck.is_harness},
+                                              {"callers", Json::array()},
+                                              {"lines", Json::array()}});
+    for (const auto& [name, share] : bottleneck.callers) one["callers"].push_back({{"name", name}, {"share", share}});
+    for (const auto& [file, line, share] : bottleneck.lines)
+      one["lines"].push_back({{"file", file}, {"line", line}, {"share", share}});
+    if (bottleneck.launches > 0) one["launches"] = bottleneck.launches;
   }
+  Json calls = Json::array();
+  for (const auto& [name, depth, share] : profile.calls)
+    calls.push_back({{"name", name}, {"depth", depth}, {"share", share}});
   return {{"bottlenecks", std::move(bottlenecks)},
+          {"calls", std::move(calls)},
+          {"harness", profile.harness},
+          {"seconds", profile.seconds > 0 ? Json(profile.seconds) : Json()},
           {"groups", profile.groups},
           {"launches", profile.launches},
           {"idle", or_null(profile.idle)},

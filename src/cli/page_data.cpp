@@ -99,6 +99,7 @@ Json profiles_of(const Summary& summary, const Store& store) {
   const auto add = [&](NodeId node) {
     auto profile = store.profile(node);
     if (!profile || profile->bottlenecks.empty()) return false;
+    std::erase_if(profile->bottlenecks, [](const Bottleneck& function) { return function.share == 0; });
     profile->bottlenecks.resize(std::min(profile->bottlenecks.size(), k_most_bottlenecks));
     profiles.push_back(profile_object(*profile));
     profiles.back()["node"] = node;

@@ -7,6 +7,7 @@
 
 #include "base/quantity_text.h"
 #include "base/units.h"
+#include "profile/profile_text.h"
 
 namespace arbor {
 namespace {
@@ -265,15 +266,8 @@ std::string node_text(const NodeDetails& details) {
 }
 
 std::string profile_text(const Profile& profile) {
-  constexpr size_t k_shown = 20;
-  std::string text = profile.bottlenecks.empty() ? "" : fmt::format("Self time, from {}:\n", profile.source);
-  for (size_t i = 0; i < std::min(profile.bottlenecks.size(), k_shown); ++i) {
-    const Bottleneck& bottleneck = profile.bottlenecks[i];
-    text += fmt::format("{:>6.1f}%  {:<9}  {}{}\n", bottleneck.share * 100, bottleneck.group,
-                        profile.launches == 0 ? "" : fmt::format("{:>7}x  ", bottleneck.launches),
-                        excerpt(bottleneck.name, 120));
-  }
-  return printable(text + (text.empty() ? "" : "\n") + profile.diagnosis + "\n");
+  const std::string source = profile.bottlenecks.empty() ? "" : fmt::format("From {}.\n\n", profile.source);
+  return printable(source + describe(profile, 20) + "\n");
 }
 
 std::string export_text(const Exported& exported) {

@@ -5,8 +5,6 @@
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
 
-#include "profile/ranking.h"
-
 namespace arbor {
 namespace {
 
@@ -57,48 +55,70 @@ struct PprofTables {
       if (field == k_string) strings.emplace_back(bytes.data(), bytes.size());
       if (field == k_sample_type) types.push_back(integer(1));
       if (field == k_mapping) files[integer(1)] = integer(5);
-      if (field == k_function) functions[integer(1)] = integer(2);
+      if (field == k_function) functions[integer(1)] = {integer(2), integer(4)};
       if (field != k_location) continue;
-      pbf_reader lines(bytes);  // the first is the innermost of those inlined
-      const bool has_line = lines.next(4, pbf_wire_type::length_delimited);
-      locations[integer(1)] = {has_line ? pprof_integer(lines.get_message(), 1) : 0, integer(2)};
+      Location& location = locations[integer(1)] = {integer(2)};
+      for (pbf_reader lines(bytes); lines.next(4, pbf_wire_type::length_delimited);) {
+        const pbf_reader line = lines.get_message();
+        location.lines.emplace_back(pprof_integer(line, 1), pprof_integer(line, 2));
+      }
     }
+  }
+
+  struct Location {
+    uint64_t mapping = 0;
+    std::vector<std::pair<uint64_t, uint64_t>> lines;  // function and line, the innermost of those inlined first
+    std::vector<FrameId> frames;                       // of them, once they are needed
+  };
+
+  const std::vector<FrameId>& frames_at(uint64_t id, CallStacks& stacks) {
+    Location& location = locations[id];
+    if (!location.frames.empty()) return location.frames;
+    if (location.lines.empty()) location.lines.emplace_back();
+    for (const auto& [function, line] : location.lines) {
+      const auto [name, file] = functions[function];
+      location.frames.push_back(
+          stacks.frame({std::string(strings.at(name)), std::string(strings.at(files[location.mapping])),
+                        std::string(strings.at(file)), static_cast<int64_t>(line)}));
+    }
+    return location.frames;
   }
 
   uint64_t default_type;
   std::vector<std::string_view> strings;
   std::vector<uint64_t> types;
-  std::map<uint64_t, uint64_t> files, functions;                // id -> string
-  std::map<uint64_t, std::pair<uint64_t, uint64_t>> locations;  // id -> function, mapping
+  std::map<uint64_t, uint64_t> files;                           // id -> string
+  std::map<uint64_t, std::pair<uint64_t, uint64_t>> functions;  // id -> the strings of its name and its source
+  std::map<uint64_t, Location> locations;
 };
 
-Profile ranked_pprof(pbf_reader profile) {
+Profile ranked_pprof(pbf_reader profile, const ProjectFiles& project) {
   PprofTables tables(profile);
   const auto chosen = std::ranges::find(tables.types, tables.default_type);
   const size_t column =
       chosen == tables.types.end() ? tables.types.size() - 1 : static_cast<size_t>(chosen - tables.types.begin());
-  std::map<uint64_t, double> leaves;
+  CallStacks stacks(project);
   while (profile.next(PprofTables::k_sample, pbf_wire_type::length_delimited)) {
     const pbf_reader sample = profile.get_message();
-    const std::vector<uint64_t> stack = pprof_integers(sample, 1);  // leaf first
     const std::vector<uint64_t> values = pprof_integers(sample, 2);
-    if (!stack.empty() && column < values.size())
-      leaves[stack[0]] += static_cast<double>(static_cast<int64_t>(values[column]));
+    if (column >= values.size()) continue;
+    std::vector<FrameId> frames;  // the leaf first
+    for (const uint64_t location : pprof_integers(sample, 1)) {
+      const std::vector<FrameId>& inlined = tables.frames_at(location, stacks);
+      const auto count = static_cast<ptrdiff_t>(std::min(inlined.size(), k_deepest_stack - frames.size()));
+      frames.insert(frames.end(), inlined.begin(), inlined.begin() + count);
+    }
+    stacks.add({frames.rbegin(), frames.rend()}, static_cast<double>(static_cast<int64_t>(values[column])));
   }
-  Ranking ranking;
-  for (const auto& [location, weight] : leaves) {
-    const auto [function, mapping] = tables.locations[location];
-    ranking.add(tables.strings.at(tables.functions[function]), tables.strings.at(tables.files[mapping]), weight);
-  }
-  return ranking.profile("a pprof profile");
+  return stacks.profile("a pprof profile");
 }
 
 }  // namespace
 
-ParsedProfile read_pprof(std::string_view bytes) {
+ParsedProfile read_pprof(std::string_view bytes, const ProjectFiles& project) {
   constexpr const char* k_damaged = "it is cut off, damaged or of an unknown kind; expected a pprof profile";
   try {
-    Profile profile = ranked_pprof({bytes.data(), bytes.size()});
+    Profile profile = ranked_pprof({bytes.data(), bytes.size()}, project);
     if (!profile.bottlenecks.empty()) return profile;
   } catch (const protozero::exception&) {
     return tl::unexpected<std::string>(k_damaged);

@@ -5,6 +5,6 @@
 namespace arbor {
 
 // A pprof profile, unpacked.
-ParsedProfile read_pprof(std::string_view bytes);
+ParsedProfile read_pprof(std::string_view bytes, const ProjectFiles& project);
 
 }  // namespace arbor

@@ -12,23 +12,6 @@
 namespace arbor {
 namespace {
 
-std::string group_of(const std::string& function, const std::string& file) {
-  static const RE2 allocator(
-      R"(^(__libc_|_int_|mi_|je_|tc_)?(m|c|re)alloc|^(__libc_|_int_|c|mi_)?free$|^operator (new|delete)|)"
-      R"(^unlink_chunk|^runtime\.(mallocgc|gc|scanobject|sweep|memclr)|^(mmap|munmap|brk|sbrk))");
-  static const RE2 allocator_library("lib(mimalloc|jemalloc|tcmalloc)");
-  static const RE2 memory("^_*(mem(cpy|move|set|cmp|chr)|str(len|cmp|cpy|chr)|runtime.memmove)");
-  static const RE2 threads("^_*(pthread_|futex|gomp_|GOMP_|kmp_|sched_yield|lll_lock)");
-  static const RE2 python(R"((^|/)(lib)?python[\d.]*m?(\.so[^/]*)?$)");
-  static const RE2 library(R"(^/(usr/)?lib(64)?/|^\[)");
-  if (contains(file, "[kernel")) return "system";
-  if (RE2::PartialMatch(function, allocator) || RE2::PartialMatch(file, allocator_library)) return "allocator";
-  if (RE2::PartialMatch(function, memory)) return "memory";
-  if (RE2::PartialMatch(function, threads) || contains(file, "libgomp") || contains(file, "libomp")) return "threads";
-  if (RE2::PartialMatch(file, python) || function.ends_with(".py)") || contains(function, "(<frozen ")) return "python";
-  return RE2::PartialMatch(file, library) ? "library" : "program";
-}
-
 // A name can be made to double at each level, so the demangler is stopped once it has said enough.
 std::string demangled(const std::string& symbol) {
   constexpr size_t k_longest_symbol = 1023;  // the demangler recurses
@@ -54,7 +37,6 @@ std::string function_name(std::string_view symbol) {
   static const RE2 offset(R"(\+0x[0-9a-f]+$|@.*GLIBC.*$)");
   static const RE2 clone(R"((\.(part|isra|constprop|lto_priv|llvm)\.\d+|\.cold(\.\d+)?)+$)");
   static const RE2 rust_hash("::h[0-9a-f]{16}$");
-  static const RE2 python_line(R"((\.py):\d+\)$)");
   std::string name(trim(symbol));
   RE2::Replace(&name, offset, "");
   RE2::Replace(&name, clone, "");
@@ -71,18 +53,24 @@ std::string function_name(std::string_view symbol) {
     }
     name = replace_all(replace_all(name, "$LT$", "<"), "$GT$", ">");
   }
-  RE2::Replace(&name, python_line, "\\1)");
   return excerpt(name, 1000);
 }
 
-void Ranking::add(std::string_view function, std::string_view file, double weight) {
-  std::string name = function_name(function);
-  if (name.empty() || name == "[unknown]") {
-    const std::string module = excerpt(file.substr(file.rfind('/') + 1));
-    name = module.empty() ? "[unknown]" : module.starts_with('[') ? module : "[" + module + "]";
-  }
-  const auto known = m_functions.find(name);
-  add_to_group(name, known == m_functions.end() ? group_of(name, std::string(file)) : known->second.group, weight);
+std::string function_group(const std::string& function, const std::string& file) {
+  static const RE2 allocator(
+      R"(^(__libc_|_int_|mi_|je_|tc_)?(m|c|re)alloc|^(__libc_|_int_|c|mi_)?free$|^operator (new|delete)|)"
+      R"(^unlink_chunk|^runtime\.(mallocgc|gc|scanobject|sweep|memclr)|^(mmap|munmap|brk|sbrk))");
+  static const RE2 allocator_library("lib(mimalloc|jemalloc|tcmalloc)");
+  static const RE2 memory("^_*(mem(cpy|move|set|cmp|chr)|str(len|cmp|cpy|chr)|runtime.memmove)");
+  static const RE2 threads("^_*(pthread_|futex|gomp_|GOMP_|kmp_|sched_yield|lll_lock)");
+  static const RE2 python(R"((^|/)(lib)?python[\d.]*m?(\.so[^/]*)?$)");
+  static const RE2 library(R"(^/(usr/)?lib(64)?/|^\[)");
+  if (contains(file, "[kernel")) return "system";
+  if (RE2::PartialMatch(function, allocator) || RE2::PartialMatch(file, allocator_library)) return "allocator";
+  if (RE2::PartialMatch(function, memory)) return "memory";
+  if (RE2::PartialMatch(function, threads) || contains(file, "libgomp") || contains(file, "libomp")) return "threads";
+  if (RE2::PartialMatch(file, python) || function.ends_with(".py)") || contains(function, "(<frozen ")) return "python";
+  return RE2::PartialMatch(file, library) ? "library" : "program";
 }
 
 void Ranking::add_to_group(const std::string& name, const std::string& group, double weight, int64_t launches) {
@@ -96,11 +84,20 @@ Profile Ranking::profile(std::string source) const {
   Profile profile{.source = std::move(source)};
   for (const auto& [name, function] : m_functions) profile.samples += function.share;
   for (const auto& [name, function] : m_functions) {
-    profile.bottlenecks.push_back({name, function.group, function.share / profile.samples, function.launches});
-    profile.launches += function.launches;
-    profile.groups[function.group] += function.share / profile.samples;
+    const double share = function.share / profile.samples;
+    profile.bottlenecks.push_back({name, function.group, share, function.launches, share});
   }
-  std::ranges::stable_sort(profile.bottlenecks, std::greater(), &Bottleneck::share);
+  return ranked(std::move(profile));
+}
+
+Profile ranked(Profile profile) {
+  std::ranges::sort(profile.bottlenecks, [](const Bottleneck& a, const Bottleneck& b) {
+    return std::tie(b.share, b.inclusive, a.name) < std::tie(a.share, a.inclusive, b.name);
+  });
+  for (const Bottleneck& function : profile.bottlenecks) {
+    profile.launches += function.launches;
+    if (function.share > 0) profile.groups[function.group] += function.share;
+  }
   profile.diagnosis = diagnose(profile);
   return profile;
 }
@@ -111,6 +108,9 @@ std::string diagnose(const Profile& profile) {
   std::string text = top.share >= 0.2
                          ? fmt::format("{:.0f}% of the time is in {}.", top.share * 100, excerpt(top.name, 80))
                          : "No one function dominates, which favours changes to the whole program.";
+  if (profile.harness >= 0.15)
+    text += fmt::format(" {:.0f}% is the benchmark's own work, outside any call into editable code.",
+                        profile.harness * 100);
   if (profile.idle.value_or(0) >= 0.15)
     text += fmt::format(" The GPU is idle for {:.0f}% of the trace: graphs, fusion or larger batches may help.",
                         *profile.idle * 100);

@@ -4,11 +4,9 @@
 
 namespace arbor {
 
-// Adds up self time by function, and ranks it.
+// Adds up self time by name, for formats without stacks.
 class Ranking {
  public:
-  // `file` is the program or library that holds the function; it may be empty or "[kernel]".
-  void add(std::string_view function, std::string_view file, double weight);
   void add_to_group(const std::string& name, const std::string& group, double weight, int64_t launches = 0);
 
   [[nodiscard]] Profile profile(std::string source) const;
@@ -16,6 +14,12 @@ class Ranking {
  private:
   std::map<std::string, Bottleneck> m_functions;
 };
+
+// Sorts the bottlenecks, whose shares are known, and adds the groups and the diagnosis.
+Profile ranked(Profile profile);
+
+// `file` is the program or library that holds the function; it may be empty or "[kernel]".
+std::string function_group(const std::string& function, const std::string& file);
 
 // A symbol as its author would write it: demangled, and without an offset, a hash or a compiler's suffix.
 std::string function_name(std::string_view symbol);

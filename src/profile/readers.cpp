@@ -40,7 +40,7 @@ bool is_json(std::string_view start) {
 
 }  // namespace
 
-ParsedProfile read_profile(ByteStream bytes) {
+ParsedProfile read_profile(ByteStream bytes, const ProjectFiles& project) {
   std::string text;
   while (text.size() < 1000 && bytes.append_to(text)) {
   }
@@ -53,10 +53,11 @@ ParsedProfile read_profile(ByteStream bytes) {
   if (!bytes.fault().empty()) return tl::unexpected(bytes.fault());
   text.erase(0, text.size() - without_bom(text).size());
   if (is_binary(text))
-    return read_pprof(text).map_error(
-        [](const std::string& why) { return fmt::format("{}. Arbor reads {}", why, k_known_profiles); });
+    return read_pprof(text, project).map_error([](const std::string& why) {
+      return fmt::format("{}. Arbor reads {}", why, k_known_profiles);
+    });
   const auto table = read_kernel_table(text);
-  return table ? *table : read_stacks(text);
+  return table ? *table : read_stacks(text, project);
 }
 
 }  // namespace arbor

@@ -4,7 +4,7 @@
 #include <tl/expected.hpp>
 
 #include "base/byte_stream.h"
-#include "store/records.h"
+#include "profile/call_stacks.h"
 
 namespace arbor {
 
@@ -17,9 +17,9 @@ constexpr std::string_view k_known_profiles =
 using ParsedProfile = tl::expected<Profile, std::string>;
 
 // Any of those, gzipped or not, told apart by content.
-ParsedProfile read_profile(ByteStream bytes);
-inline ParsedProfile read_profile(std::string_view bytes) {
-  return read_profile(ByteStream(bytes));
+ParsedProfile read_profile(ByteStream bytes, const ProjectFiles& project = {});
+inline ParsedProfile read_profile(std::string_view bytes, const ProjectFiles& project = {}) {
+  return read_profile(ByteStream(bytes), project);
 }
 
 }  // namespace arbor

@@ -8,18 +8,27 @@
 #include <utility>
 
 #include "base/units.h"
-#include "profile/ranking.h"
 
 namespace arbor {
 namespace {
 
-// Symbol and file -> weight. Names are tidied once each, at the end.
-using Leaves = std::map<std::pair<std::string, std::string>, double>;
+// Tidies each distinct frame of a text once.
+class TextStacks : public CallStacks {
+ public:
+  using CallStacks::CallStacks;
 
-ParsedProfile rank(const Leaves& leaves, const std::string& source) {
-  Ranking ranking;
-  for (const auto& [leaf, weight] : leaves) ranking.add(leaf.first, leaf.second, weight);
-  Profile profile = ranking.profile(source);
+  template <typename Parse>
+  FrameId frame_of(std::string_view text, const Parse& parse) {
+    const auto known = m_known.find(text);
+    return known != m_known.end() ? known->second : m_known[text] = frame(parse());
+  }
+
+ private:
+  std::unordered_map<std::string_view, FrameId> m_known;
+};
+
+ParsedProfile rank(const CallStacks& stacks, const std::string& source) {
+  Profile profile = stacks.profile(source);
   if (profile.bottlenecks.empty())
     return tl::unexpected(fmt::format("it has no samples; expected {} with some", source));
   return profile;
@@ -37,7 +46,7 @@ bool read_sample_head(std::string_view line, std::string* period, std::string* e
 }
 
 // ADDRESS SYMBOL (FILE). Both may hold brackets, so the file's are matched from the end.
-std::optional<std::pair<std::string, std::string>> read_frame(std::string_view line) {
+std::optional<Frame> read_frame(std::string_view line) {
   line = trim(line);
   const size_t gap = line.find_first_not_of("0123456789abcdef");
   if (gap == 0 || gap == std::string_view::npos || line[gap] != ' ') return std::nullopt;
@@ -46,70 +55,105 @@ std::optional<std::pair<std::string, std::string>> read_frame(std::string_view l
     --open;
     depth += line[open] == ')' ? 1 : line[open] == '(' ? -1 : 0;
   }
-  if (open == line.size() || line[open - 1] != ' ')
-    return std::pair{std::string(trim(line.substr(gap))), std::string()};
-  return std::pair{std::string(trim(line.substr(gap, open - gap))),
-                   std::string(line.substr(open + 1, line.size() - open - 2))};
+  if (open == line.size() || line[open - 1] != ' ') return Frame{std::string(trim(line.substr(gap)))};
+  return Frame{std::string(trim(line.substr(gap, open - gap))),
+               std::string(line.substr(open + 1, line.size() - open - 2))};
 }
 
-ParsedProfile read_perf_script(std::string_view text) {
-  std::map<std::string, Leaves> events;  // cycles and cache misses do not add up, so only the commonest event counts
-  std::map<std::string, int> counts;
-  std::string event;
-  double weight = 0;  // of the sample whose first frame is still to come
+ParsedProfile read_perf_script(std::string_view text, const ProjectFiles& project) {
+  struct Event {
+    TextStacks stacks;
+    int samples = 0;
+  };
+  std::map<std::string, Event> events;  // cycles and cache misses do not add up, so only the commonest event counts
+  Event* event = nullptr;
+  std::vector<FrameId> frames;  // of the sample that is being read, the leaf first
+  double weight = 0;
+  const auto end_sample = [&] {
+    if (event != nullptr) event->stacks.add({frames.rbegin(), frames.rend()}, weight);
+    frames.clear();
+  };
   while (!text.empty()) {
-    const std::string_view line = take_line(text);
+    std::string_view line = take_line(text);
     std::string period;
+    std::string name;
     std::string rest;
-    if (is_skipped(line) || (weight == 0 && line.starts_with('\t'))) continue;
-    const bool is_head = !line.starts_with('\t') && read_sample_head(line, &period, &event, &rest);
-    if (is_head) {
+    if (is_skipped(line)) continue;
+    if (!line.starts_with('\t') && read_sample_head(line, &period, &name, &rest)) {
+      end_sample();
+      event = &events.try_emplace(name, Event{TextStacks(project)}).first->second;
+      ++event->samples;
       weight = period.empty() ? 1 : std::strtod(period.substr(0, 30).c_str(), nullptr);
-      ++counts[event];
+      line.remove_prefix(line.size() - rest.size());
     }
-    if (const auto frame = weight > 0 ? read_frame(is_head ? rest : line) : std::nullopt) {
-      events[event][*frame] += std::exchange(weight, 0);
-    }
+    if (const auto frame = event != nullptr ? read_frame(line) : std::nullopt)
+      frames.push_back(event->stacks.frame_of(line, [&] { return *frame; }));
   }
-  const auto commonest = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-  return rank(events[commonest->first], "perf script output");
+  end_sample();
+  const auto commonest = std::ranges::max_element(events, {}, [](const auto& entry) { return entry.second.samples; });
+  return rank(commonest->second.stacks, "perf script output");
 }
 
-ParsedProfile read_folded(std::string_view text) {
-  Leaves leaves;
+// py-spy writes "FUNCTION (FILE:LINE)", and stackcollapse marks kernel, compiled and inlined code with a suffix.
+Frame folded_frame(std::string_view text, const ProjectFiles& project) {
+  static const RE2 python(R"((.*?) \((.+\.py|<.+>)(?::(\d{1,9}))?\))");
+  const bool in_kernel = text.ends_with("_[k]");
+  if (in_kernel || text.ends_with("_[j]") || text.ends_with("_[i]")) text.remove_suffix(4);
+  Frame frame{std::string(text), in_kernel ? "[kernel]" : ""};
+  if (std::string line; RE2::FullMatch(std::string(text), python, &frame.function, &frame.file, &line)) {
+    frame.function += fmt::format(" ({})", project.shortened(frame.file));
+    frame.line = line.empty() ? 0 : std::stoi(line);
+  }
+  return frame;
+}
+
+// py-spy begins a stack with `process PID:"COMMAND";` for each process above it. A command may hold anything.
+std::string_view without_processes(std::string_view stack) {
+  if (!stack.starts_with("process ") || !contains(stack, ":\"")) return stack;
+  const size_t end = stack.rfind("\";");
+  return stack.ends_with('"') || end == std::string_view::npos ? "" : stack.substr(end + 2);
+}
+
+ParsedProfile read_folded(std::string_view text, const ProjectFiles& project) {
+  TextStacks stacks(project);
+  bool has_any = false;
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = trim(take_line(text));
     if (is_skipped(line)) continue;
     const size_t gap = line.find_last_of(" \t");
     const auto count = parse_quantity(line.substr(gap + 1));
-    if (count && gap == std::string_view::npos && !leaves.empty()) continue;  // py-spy's count of samples with no stack
+    if (count && gap == std::string_view::npos && has_any) continue;  // py-spy's count of samples with no stack
     if (!count || gap == std::string_view::npos || !count->unit.empty() || count->value < 0 || count->value > 1e30) {
       return tl::unexpected(fmt::format("line {} is `{}`; expected {}", number, excerpt(line, 60), k_known_profiles));
     }
-    std::string_view leaf = trim(line.substr(0, gap));
-    leaf.remove_prefix(leaf.rfind(';') + 1);
-    if (leaf.starts_with("process ") && leaf.ends_with('"')) continue;  // py-spy saw no frame
-    const bool in_kernel = leaf.ends_with("_[k]");
-    if (in_kernel || leaf.ends_with("_[j]") || leaf.ends_with("_[i]")) leaf.remove_suffix(4);
-    leaves[{std::string(leaf), in_kernel ? "[kernel]" : ""}] += count->value;
+    std::vector<FrameId> frames;
+    for (std::string_view rest = without_processes(trim(line.substr(0, gap)));
+         !rest.empty() && frames.size() < k_deepest_stack;) {
+      const size_t start = rest.rfind(';') + 1;
+      const std::string_view one = rest.substr(start);
+      frames.push_back(stacks.frame_of(one, [&] { return folded_frame(one, project); }));
+      rest = rest.substr(0, std::max<size_t>(start, 1) - 1);
+    }
+    has_any = true;
+    stacks.add({frames.rbegin(), frames.rend()}, count->value);
   }
-  return rank(leaves, "folded stacks");
+  return rank(stacks, "folded stacks");
 }
 
 }  // namespace
 
-ParsedProfile read_stacks(std::string_view bytes) {
+ParsedProfile read_stacks(std::string_view bytes, const ProjectFiles& project) {
   std::string_view rest = bytes;
   for (int lines = 0; !rest.empty() && lines < 10;) {  // perf may print a warning first
     const std::string_view line = take_line(rest);
     if (is_skipped(line)) continue;
     if (!line.starts_with('\t') && !contains(line, ";") && read_sample_head(line, nullptr, nullptr, nullptr) &&
         line.find_last_of(":)") + 3 > line.size()) {
-      return read_perf_script(bytes);
+      return read_perf_script(bytes, project);
     }
     ++lines;
   }
-  return read_folded(bytes);
+  return read_folded(bytes, project);
 }
 
 }  // namespace arbor

@@ -123,9 +123,12 @@ ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus
 ARBOR_FIELDS(Node, id, parent, rival, action, candidate, score, verdict, diagnosis, runs, seconds, ended_at)
 ARBOR_FIELDS(Condition, name, relation, value)
 ARBOR_FIELDS(Constraint, conditions, cause, evidence, is_users)
-ARBOR_FIELDS(Bottleneck, name, group, share, launches)
+ARBOR_FIELDS(Caller, name, share)
+ARBOR_FIELDS(HotLine, file, line, share)
+ARBOR_FIELDS(CallNode, name, depth, share)
+ARBOR_FIELDS(Bottleneck, name, group, share, launches, inclusive, is_harness, callers, lines)
 ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, diagnosis, launches, idle, roofline,
-             by_source, by_python)
+             by_source, calls, harness, seconds)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
              seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
              broken_limits, floors, runs_per_start, start_seconds, accuracy_seconds, output)

@@ -13,12 +13,35 @@ namespace arbor {
 
 // What a campaign knows beyond its nodes.
 
+// Each share in a profile is of the whole run.
+struct Caller {
+  std::string name;
+  double share = 0;  // that was spent in the function, and below it, when this one had called it
+};
+
+struct HotLine {
+  std::string file;
+  int64_t line = 0;
+  double share = 0;  // self time
+};
+
+// A profile lists its call tree depth first, with the larger calls before the smaller.
+struct CallNode {
+  std::string name;
+  int depth = 0;
+  double share = 0;  // with all that it calls
+};
+
 struct Bottleneck {
   std::string name;
   // "program", "library", "allocator", "memory", "threads", "python" or "system"; or see kernel_group().
   std::string group;
-  double share = 0;      // of all self time
-  int64_t launches = 0;  // of a kernel
+  double share = 0;         // of all self time
+  int64_t launches = 0;     // of a kernel
+  double inclusive = 0;     // with all that it calls
+  bool is_harness = false;  // it is not editable, and mostly runs where no editable code has called it
+  std::vector<Caller> callers;
+  std::vector<HotLine> lines;
 };
 
 struct Profile {
@@ -32,8 +55,10 @@ struct Profile {
   int64_t launches = 0;
   std::optional<double> idle;         // the GPUs' share of the time from their first kernel to their last
   std::optional<Roofline> roofline;   // of the first kernel, from ncu
-  std::vector<Bottleneck> by_source;  // with inlined functions on their own; empty without debug information
-  bool by_python = false;             // `by_source` has the Python functions that call the native code
+  std::vector<Bottleneck> by_source;  // the Python functions, where `bottlenecks` has the native code that they call
+  std::vector<CallNode> calls;        // of the functions in finest(); empty if the format has no stacks
+  double harness = 0;                 // the share in which no editable code was running, where some is known
+  double seconds = 0;                 // of CPU time in a run, if Arbor sampled one
 
   [[nodiscard]] const std::vector<Bottleneck>& finest() const { return by_source.empty() ? bottlenecks : by_source; }
 };

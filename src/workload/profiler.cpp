@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/resources.h"
 #include "profile/ranking.h"
 #include "profile/readers.h"
 #include "profile/samples.h"
@@ -30,51 +31,78 @@ class Profiler {
     m_call.command = m_commands.spec().target.profile;
     Job job = m_commands.job(m_call);
     job.environment["ARBOR_PROFILE"] = m_file;
-    return read_from(job, "the profile command");
+    m_commands.budget().count_run();
+    return collected_profile(collect(job), "the profile command", m_commands);
   }
 
   Profile by_sampling() {
     std::string samples;
     double system_share = 0;
-    Budget& budget = m_commands.budget();
-    const double until = budget.now() + k_seconds_of_repeats;
+    double seconds = 0;
     // A specialist is sent after a few percent, which one short run cannot show.
-    const auto wants_more = [&](int runs) {
-      return m_commands.spec().team.writes_code() && runs < k_most_repeats && runs * m_baseline.cpu_seconds < 2 &&
-             budget.now() < until && budget.affords(200, 60);
-    };
-    for (int runs = 0; runs == 0 || wants_more(runs); ++runs) {
+    const auto failure = repeat(m_commands.spec().team.writes_code() ? 2 : 0, [&](int runs) {
       Job job = m_commands.job(m_call);
       job.sample_interval = sample_interval_for(m_baseline);
-      budget.count_run();
       const Finished finished = run(job);
-      if (const auto failure = m_commands.failure(finished, m_call, Reason::bench_failed))
-        return unavailable_profile(failure->detail);
       samples += finished.artifact;
       system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
-    }
+      seconds += (finished.cpu - seconds) / (runs + 1);
+      return finished;
+    });
+    if (failure) return unavailable_profile(failure->detail);
     const auto locate = [&](const fs::path& path) { return m_commands.checkouts().outside(m_call.checkout, path); };
-    Profile native = rank_samples(samples, locate, system_share);
-    return is_mostly_python(native) ? by_py_spy(native) : native;
+    Profile native = rank_samples(samples, locate, system_share, project_files(m_commands));
+    native.seconds = seconds;
+    const bool runs_python = native.groups.contains("python") && native.groups.at("python") >= 0.02;
+    return runs_python ? by_py_spy(native) : native;
   }
 
  private:
-  Profile read_from(Job job, const std::string& source) {
-    job.collect = m_file;
-    job.collect_bytes = k_largest_profile;
-    m_commands.budget().count_run();
-    return collected_profile(run(job), source);
+  // Runs once, and then until `wanted` seconds of CPU time are sampled, as far as that is cheap.
+  std::optional<Failure> repeat(double wanted, const std::function<Finished(int runs)>& run_once) {
+    Budget& budget = m_commands.budget();
+    const double until = budget.now() + k_seconds_of_repeats;
+    for (int runs = 0;
+         runs == 0 || (runs < k_most_repeats && wanted > 0 && budget.now() < until && budget.affords(200, 60));
+         ++runs) {
+      budget.count_run();
+      const Finished finished = run_once(runs);
+      if (auto failure = m_commands.failure(finished, m_call, Reason::bench_failed)) return failure;
+      wanted -= finished.cpu;
+    }
+    return std::nullopt;
   }
 
   Profile by_py_spy(Profile native) {
     const fs::path program = find_py_spy(native);
     if (program.empty() || !m_commands.budget().affords(1, m_baseline.run_seconds)) return native;
-    const fs::path inside = m_commands.checkouts().inside(program);
-    Job job = m_commands.job(m_call, {{Mount::Kind::read_only, {program}, inside}});
-    const int rate = static_cast<int>(std::clamp(k_wanted_samples / m_baseline.cpu_seconds, 20.0, 300.0));
-    job.arguments.insert(job.arguments.begin(), {inside, "record", "--subprocesses", "--nolineno", "--format", "raw",
-                                                 "--rate", std::to_string(rate), "--output", m_file, "--"});
-    return with_python_names(native, read_from(job, "py-spy"));
+    Checkouts& checkouts = m_commands.checkouts();
+    const fs::path start = checkouts.named("py-spy-start").folder;
+    write_file(start / "sitecustomize.py", resources().at("src/workload/await_profiler.py"));
+    const int rate = static_cast<int>(std::clamp(k_wanted_samples / native.seconds, 20.0, 500.0));
+    Finished all;
+    repeat(m_commands.spec().team.writes_code() ? 2 : 0.5, [&](int /*runs*/) {
+      Job job = m_commands.job(m_call, {{Mount::Kind::read_only, {program}, checkouts.inside(program)},
+                                        {Mount::Kind::read_only, {start}, checkouts.inside(start)}});
+      std::string& python_path = job.environment["PYTHONPATH"];
+      python_path = checkouts.inside(start).string() + (python_path.empty() ? "" : ":") + python_path;
+      job.environment["ARBOR_PROFILE"] = m_file;
+      job.arguments.insert(job.arguments.begin(),
+                           {checkouts.inside(program), "record", "--subprocesses", "--full-filenames", "--format",
+                            "raw", "--rate", std::to_string(rate), "--output", m_file, "--"});
+      Finished finished = collect(job);
+      all.collected = all.collected || finished.collected;
+      all.artifact += finished.artifact;
+      finished.cpu = native.seconds;  // without py-spy's own
+      return finished;
+    });
+    return with_python_names(native, collected_profile(all, "py-spy", m_commands));
+  }
+
+  Finished collect(Job job) {
+    job.collect = m_file;
+    job.collect_bytes = k_largest_profile;
+    return run(job);
   }
 
   Commands& m_commands;
@@ -94,12 +122,17 @@ Profile unavailable_profile(const std::string& why) {
   return {.diagnosis = "There is no profile: " + why};
 }
 
-Profile collected_profile(const Finished& finished, const std::string& source) {
+ProjectFiles project_files(Commands& commands) {
+  return {commands.checkouts().root(),
+          [&spec = commands.spec()](const std::string& path) { return spec.is_editable(path); }};
+}
+
+Profile collected_profile(const Finished& finished, const std::string& source, Commands& commands) {
   if (!finished.collected) {
     const auto failure = failure_of(finished, "profile", Reason::bench_failed);
     return unavailable_profile(failure ? failure->detail : source + " did not write to $ARBOR_PROFILE");
   }
-  auto profile = read_profile(finished.artifact);
+  auto profile = read_profile(finished.artifact, project_files(commands));
   if (!profile) return unavailable_profile(fmt::format("what {} wrote cannot be read: {}", source, profile.error()));
   profile->source = source;
   return *profile;
@@ -126,19 +159,26 @@ Profile with_python_names(Profile native, Profile python) {
   // Where the time is in libraries, the Python that calls them is still what a patch can change.
   if (!is_mostly_python(native)) {
     native.by_source = python.bottlenecks;
-    native.by_python = true;
+    native.calls = python.calls;
+    native.harness = python.harness;
+    native.diagnosis = diagnose(native);
     return native;
   }
   python.groups = native.groups;
   python.libraries = native.libraries;
+  python.seconds = native.seconds;
   python.diagnosis = diagnose(python);
   return python;
 }
 
 Profile finished_profile(Profile profile, const Spec& spec) {
   profile.command = spec.target.profile;
-  for (auto* ranked : {&profile.bottlenecks, &profile.by_source})
-    ranked->resize(std::min(ranked->size(), k_most_bottlenecks));
+  for (auto* functions : {&profile.bottlenecks, &profile.by_source}) {
+    size_t place = 0;
+    std::erase_if(*functions, [&](const Bottleneck& function) {
+      return place++ >= k_most_bottlenecks && (function.inclusive < 0.01 || place > 5 * k_most_bottlenecks);
+    });
+  }
   return profile;
 }
 

@@ -35,6 +35,39 @@ def test_a_native_program_is_profiled_with_no_set_up(make, linking):
     assert sum(bottleneck["share"] for bottleneck in ranked) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("compiler", ["cc -O2", "cc -O0", "cc -O2 -static", "clang -O2"])
+def test_native_code_has_callers_and_lines_with_no_frame_pointers_or_debug_flags(make, compiler):
+    library = """\
+        // The line of the loop below is the third.
+        static inline __attribute__((always_inline)) void inner(void) {
+          for (volatile int i = 0; i < 200000; ++i) {}
+        }
+        __attribute__((noinline)) void leaf(void) { volatile char room[40000]; room[0] = 1; inner(); }
+        void outer(void) { for (int i = 0; i < 1500; ++i) leaf(); }
+        """
+    bench = "void outer(void);\nint main(void) {\n"
+    bench += "  for (volatile int i = 0; i < 100000000; ++i) {}\n  outer();\n}\n"
+    toml = f"[target]\nbuild = '{compiler} lib/work.c bench.c -o app'\nbench = './app'\nedit = ['lib/**']\n"
+    repo = make({"arbor.toml": toml, "lib/work.c": library, "bench.c": bench})
+    profile = repo.arbor("profile")
+    named = {function["name"]: function for function in profile["bottlenecks"]}
+    assert [named[name]["callers"][0]["name"] for name in ("inner", "leaf", "outer")] == ["leaf", "outer", "main"]
+    assert named["main"]["inclusive"] > named["outer"]["inclusive"] >= named["inner"]["share"] > 0
+    assert (named["inner"]["lines"][0]["file"], named["inner"]["lines"][0]["line"]) == ("lib/work.c", 3)
+    assert (named["main"]["harness"], named["inner"]["harness"]) == (True, False)
+    assert "lib/work.c:3" in repo.plain("profile").stdout
+
+
+def test_a_short_python_run_keeps_its_functions_and_lines(make):
+    files = {
+        "lib.py": "def hot():\n    while spent() < 0.05: sum(range(5000))\n\nfrom time import process_time as spent\n"
+    }
+    toml = "[target]\nbench = 'python3 bench.py'\nedit = ['lib.py']\n"
+    top = make({"arbor.toml": toml, "bench.py": "import lib\nlib.hot()\n", **files}).arbor("profile")["bottlenecks"][0]
+    assert (top["name"], top["callers"][0]["name"]) == ("hot (lib.py)", "<module> (bench.py)")
+    assert (top["lines"][0]["file"], top["lines"][0]["line"]) == ("lib.py", 2)
+
+
 def test_python_is_profiled_by_its_own_functions(make):
     repo = make({"arbor.toml": "[target]\nbench = 'python3 app.py'\n", "app.py": PYTHON})
     assert repo.arbor("profile")["bottlenecks"][0]["name"] == "hot (app.py)"
@@ -42,7 +75,9 @@ def test_python_is_profiled_by_its_own_functions(make):
 
 def test_the_users_profile_command_runs_again_after_each_keep(simple):
     repo = simple("""profile = '. src/app.sh; printf "main;parse $cost\\nmain;write 60\\n" >$ARBOR_PROFILE'""")
-    assert repo.arbor("profile")["bottlenecks"][0] == {"name": "parse", "group": "program", "share": 0.625}
+    top = repo.arbor("profile")["bottlenecks"][0]
+    assert (top["name"], top["group"], top["share"]) == ("parse", "program", 0.625)
+    assert top["callers"] == [{"name": "main", "share": 0.625}]
     repo.attempt(app(20))
     assert "75% of the time is in write" in repo.arbor("run").progress
 
@@ -76,7 +111,8 @@ def test_a_gzipped_trace_from_the_profile_command_steers_a_playbook_step(make):
     )
     add_playbook(repo, "gpu", steps)
     profile = repo.arbor("profile")
-    assert profile["bottlenecks"][0] == {"name": "flash_fwd", "group": "attention", "share": 60 / 62, "launches": 1}
+    top = {"name": "flash_fwd", "group": "attention", "share": 60 / 62, "launches": 1}
+    assert profile["bottlenecks"][0].items() >= top.items()
     assert profile["idle"] == pytest.approx(0.38)
     repo.arbor("run")
     assert [node["title"] for node in repo.nodes()[1:3]] == ["attention", "idle"]

@@ -102,6 +102,7 @@ void check_ranking(const Profile& profile) {
   double sum = 0;
   for (const Bottleneck& bottleneck : profile.bottlenecks) {
     REQUIRE(bottleneck.share >= 0 && bottleneck.launches >= 0 && printable(bottleneck.name) == bottleneck.name);
+    REQUIRE(bottleneck.inclusive >= bottleneck.share - 1e-9 && bottleneck.inclusive <= 1 + 1e-9);
     sum += bottleneck.share;
   }
   REQUIRE(profile.bottlenecks.empty() || std::abs(sum - 1) < 1e-6);
@@ -243,7 +244,10 @@ ParserTargets output_targets() {
         R"({"ph": "X", "name": "f.py(3): g", "ts": 2, "dur": 3, "tid": "t"}])"},
        {R"([{"ph": "X", "name": "a", "dur": 1e308, "tid": 1}, {"ph": "X", "name": "a", "dur": 1e308}])"}},
       {"pprof", profile, {pprof_seed(), gzipped(pprof_seed())}},
-      {"samples", samples, {"12 4096 /my app\n0 0 /usr/lib/libm.so\n3 80 /usr/lib/libc.so\n"}, {"a b c"}},
+      {"samples",
+       samples,
+       {"F 0 /my app\nF 1 /usr/lib/libc.so\nS 1:80 16 - 16=48 24=0:4096 56=0:99\nS 0:7 - -\n"},
+       {"a b c"}},
       {"squeue", squeue, {"RUNNING /a b/7-1\nCOMPLETED /a/8-1\nPENDING /a/8-1\nNODE_FAIL /a/9-2\n"}},
       {"gpus",
        gpus,

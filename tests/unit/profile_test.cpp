@@ -16,7 +16,9 @@ using testing::HasSubstr;
 Metrics shares(const std::string& text) {
   Metrics result;
   const Profile profile = read_profile(text).value();
-  for (const Bottleneck& bottleneck : profile.bottlenecks) result[bottleneck.name] = bottleneck.share;
+  for (const Bottleneck& bottleneck : profile.bottlenecks) {
+    if (bottleneck.share > 0) result[bottleneck.name] = bottleneck.share;
+  }
   return result;
 }
 
@@ -26,6 +28,37 @@ TEST(Profile, FoldedStacksAreRankedBySelfTime) {
   EXPECT_EQ(read_profile(text)->bottlenecks[0].name, "f(int, int)");
   EXPECT_EQ(read_profile(text)->groups.at("system"), 0.25);
   EXPECT_EQ(shares("m (a.py:1);f (a.py:3) 1\nm (a.py:1);f (a.py:4) 1\n"), (Metrics{{"f (a.py)", 1}}));
+}
+
+const Bottleneck& function_in(const Profile& profile, const std::string& name) {
+  return *std::ranges::find(profile.bottlenecks, name, &Bottleneck::name);
+}
+
+TEST(Profile, StacksGiveInclusiveTimeAndCallersAndCountARecursionOnce) {
+  const Profile profile = read_profile("main;walk;walk;walk;leaf 4\nmain;walk 2\nmain;leaf 1\nmain 1\n").value();
+  EXPECT_EQ(function_in(profile, "walk").inclusive, 0.75);
+  EXPECT_THAT(function_in(profile, "walk").callers, testing::ElementsAre(testing::FieldsAre("main", 0.75)));
+  EXPECT_THAT(function_in(profile, "leaf").callers,
+              testing::ElementsAre(testing::FieldsAre("walk", 0.5), testing::FieldsAre("main", 0.125)));
+  EXPECT_THAT(profile.calls,
+              testing::ElementsAre(testing::FieldsAre("main", 0, 1), testing::FieldsAre("walk", 1, 0.75),
+                                   testing::FieldsAre("leaf", 2, 0.5), testing::FieldsAre("leaf", 1, 0.125)));
+}
+
+TEST(Profile, PythonFramesGiveLinesAndTheHarnessIsSetApart) {
+  const std::string above = "process 7:\"python -c \"a;b\"\";run (/v/site-packages/runner.py:5);main (/r/bench.py:2);";
+  const Profile profile =
+      read_profile(above + "parse (/r/lib/p.py:10) 4\n" + above +
+                       "parse (/r/lib/p.py:12);match (/usr/lib/python3.11/re.py:1) 2\n" + above +
+                       "choice (/usr/lib/python3.11/random.py:3) 2\n",
+                   {"/r", [](const std::string& path) { return path.starts_with("lib/") || path == "random.py"; }})
+          .value();
+  EXPECT_THAT(function_in(profile, "parse (lib/p.py)").lines,
+              testing::ElementsAre(testing::FieldsAre("lib/p.py", 10, 0.5)));
+  EXPECT_EQ(profile.harness, 0.25);
+  EXPECT_TRUE(function_in(profile, "choice (random.py)").is_harness);
+  EXPECT_FALSE(function_in(profile, "match (re.py)").is_harness);
+  EXPECT_THAT(profile.calls.at(0), testing::FieldsAre("main (bench.py)", 0, 0.75));
 }
 
 TEST(Profile, PerfScriptIsWeighedByPeriod) {

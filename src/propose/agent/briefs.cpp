@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/profile_text.h"
 #include "propose/agent/brief_parts.h"
 #include "propose/agent/edit.h"
 #include "propose/agent/history.h"
@@ -81,29 +82,24 @@ std::string sources_of(const BriefContext& context, const std::vector<Definition
   return text;
 }
 
-std::string profile_text(const BriefContext& context) {
+std::string profile_text(const BriefContext& context, size_t most = 16) {
   if (context.hot_spots.empty()) return "There is no usable profile. Work from the sources.";
-  const Profile& first = context.first_profile;
-  std::string text = fmt::format("Self time in the best version, from {:.0f} samples. {}.\n", context.profile.samples,
-                                 context.profile.by_source.empty() ? "Inlined code counts towards its caller"
-                                 : context.profile.by_python ? "Native code counts towards the Python that calls it"
-                                                             : "Inlined code is listed under its own name");
+  std::string places;
   for (const auto& [bottleneck, definition, is_editable] : context.hot_spots) {
-    const auto before = std::ranges::find(first.finest(), bottleneck.name, &Bottleneck::name);
-    const std::string change = context.tree.keeps().empty() || first.finest().empty() ? ""
-                               : before == first.finest().end()
-                                   ? "; not in the first profile"
-                                   : fmt::format("; {:.1f}% in the first profile", 100 * before->share);
-    const std::string place = definition ? fmt::format("{}:{}-{}{}", definition->path, definition->first_line,
-                                                       definition->last_line, is_editable ? "" : ", frozen")
-                                         : bottleneck.group;
-    text += fmt::format("{:5.1f}%  {} ({}{})\n", 100 * bottleneck.share, excerpt(bottleneck.name, 120), place, change);
+    if (definition)
+      places += fmt::format("{} is at {}:{}-{}{}\n", identifier_in(bottleneck.name), definition->path,
+                            definition->first_line, definition->last_line, is_editable ? "" : ", frozen");
   }
-  // A Python server's functions say where its time is spent, and the libraries' say how.
   const Profile& profile = context.profile;
-  if (profile.by_python)
-    text += "The same time, by native function:\n" + profile_lines({.bottlenecks = profile.bottlenecks}, 6);
-  return text;
+  const double first = context.first_profile.seconds;
+  return fmt::format(
+      "Of the best version, from {:.0f} samples.{}\n{}\n{}", profile.samples,
+      context.tree.keeps().empty() || first == 0 || profile.seconds == 0
+          ? ""
+          : fmt::format(" A run takes {} of CPU time, and took {} at first.", format_duration(profile.seconds),
+                        format_duration(first)),
+      as_data("the profile", profile_with_code(profile, most, context.repository, context.tree.best().candidate.tree)),
+      places);
 }
 
 std::string tasks_text(const BriefContext& context, const std::string& own_title) {
@@ -129,11 +125,15 @@ std::string lessons_text(const BriefContext& context, const std::string& target)
 
 }  // namespace
 
-std::string profile_lines(const Profile& profile, size_t most) {
-  std::string text;
-  for (size_t i = 0; i < std::min<size_t>(profile.finest().size(), most); ++i)
-    text += fmt::format("{:5.1f}%  {}\n", 100 * profile.finest()[i].share, excerpt(profile.finest()[i].name, 120));
-  return text + profile.diagnosis;
+std::string profile_with_code(const Profile& profile, size_t most, const Repository& repository,
+                              const std::string& tree) {
+  return describe(profile, most, [&](const std::string& file, int64_t line) -> std::string {
+    const auto blob =
+        fs::path(file).is_relative() && !file.starts_with('.') ? repository.resolve(tree + ":" + file) : std::nullopt;
+    const std::string text = blob ? repository.blob(*blob) : "";
+    const auto lines = lines_of(text);
+    return line > 0 && line <= std::ssize(lines) ? std::string(lines[static_cast<size_t>(line) - 1]) : "";
+  });
 }
 
 std::string lesson_lines(const std::vector<Lesson>& lessons) {
@@ -149,8 +149,8 @@ std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes)
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
-  brief.add("Profile", 0.05, profile_text(context));
-  brief.add("The campaign so far", 0.17, history_text(context.tree));
+  brief.add("Profile", 0.12, profile_text(context, 20));
+  brief.add("The campaign so far", 0.1, history_text(context.tree));
   brief.add("Specialists' other work", 0.05, tasks_text(context, ""));
   brief.add("Constraints and findings", 0.07, constraints_text(context.tree, context.findings));
   brief.add("Lessons from other campaigns", 0.06, lessons_text(context, ""));
@@ -176,7 +176,7 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
-  brief.add("Profile", 0.04, profile_text(context));
+  brief.add("Profile", 0.09, profile_text(context));
   brief.add("Constraints and findings", 0.06, constraints_text(context.tree, context.findings));
   brief.add("Earlier attempts here", 0.06, attempts_text(context.tree, mandate.target));
   brief.add("Specialists' other work", 0.03, tasks_text(context, mandate.title));
@@ -185,8 +185,8 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
             context.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
   brief.add("The attempt before this one", 0.1, earlier);
   brief.add("Source", 0.3, sources_of(context, definitions_for(context, mandate), brief.room(0.3)));
-  brief.add("Files", 0.15,
-            files_text(context, std::min(brief.room(0.15), context.hot_spots.empty() ? bytes : bytes / 7)));
+  brief.add("Files", 0.1,
+            files_text(context, std::min(brief.room(0.1), context.hot_spots.empty() ? bytes : bytes / 7)));
   return brief.text();
 }
 
@@ -215,7 +215,7 @@ std::string diagnosis_brief(const BriefContext& context, const Node& node, size_
             fmt::format("{}With: {}\nIts author said: {}", failure_text(node), versioned(node),
                         excerpt(node.action.summary, 1000)));
   brief.add("The program", 0.08, program_text(context));
-  brief.add("Profile", 0.05, profile_text(context));
+  brief.add("Profile", 0.05, profile_text(context, 6));
   brief.add("Other failures", 0.1, others);
   brief.add("The campaign so far", 0.12, history_text(context.tree));
   brief.add("Constraints and findings", 0.07, constraints_text(context.tree, context.findings));

@@ -11,8 +11,9 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
 std::string review_brief(const BriefContext& context, const Action& action, size_t bytes);
 std::string diagnosis_brief(const BriefContext& context, const Node& node, size_t bytes);
 
-// The hottest functions, one to a line.
-std::string profile_lines(const Profile& profile, size_t most = 15);
+// A profile of `tree`, with the text of its hottest lines.
+std::string profile_with_code(const Profile& profile, size_t most, const Repository& repository,
+                              const std::string& tree);
 // With each one's weight, and where it held.
 std::string lesson_lines(const std::vector<Lesson>& lessons);
 

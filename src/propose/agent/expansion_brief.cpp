@@ -142,7 +142,8 @@ std::string expansion_brief(const BriefContext& context, const Library& library,
   brief.add("Other children of the parent", 0.12,
             recalled_text(context, lineage.siblings, metric, brief.room(0.12) / 2));
   if (kernel == nullptr && !context.hot_spots.empty())
-    brief.add("The best version's profile", 0.02, profile_lines(context.profile, 8));
+    brief.add("The best version's profile", 0.02,
+              profile_with_code(context.profile, 5, context.repository, context.tree.best().candidate.tree));
   if (kernel != nullptr) brief.add("Notes", 0.1, notes_for(*kernel, roofline, context.skills, brief.room(0.1)));
   brief.add("Lessons from other campaigns", 0.04, lesson_lines(lessons_for(context, library, roofline)));
   const std::string words = (kernel == nullptr ? excerpt(context.statement, 500) : kernel->name) + " " +

@@ -102,7 +102,8 @@ ToolText carry_out(const Experiment& experiment, CampaignState& state, Evaluator
   if (is_trial) return try_draft(base, *draft, experiment.kind == "bench", evaluator, state.budget());
   if (spare_pairs(state.budget(), state.baseline(), 1) == 0)
     return tl::unexpected<std::string>("There is no budget left for a profile.");
-  return profile_lines(evaluator.profile(*draft).value_or(Profile{}));
+  return profile_with_code(evaluator.profile(*draft).value_or(Profile{}), 16, evaluator.commands().repository(),
+                           draft->tree);
 }
 
 }  // namespace arbor

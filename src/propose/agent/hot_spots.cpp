@@ -80,7 +80,7 @@ std::optional<double> share_in(const Profile& profile, const std::string& functi
   for (const auto* ranking : {&profile.bottlenecks, &profile.by_source}) {
     const auto found =
         std::ranges::find_if(*ranking, [&](const Bottleneck& one) { return identifier_in(one.name) == function; });
-    if (found != ranking->end()) share = std::max(share.value_or(0), found->share);
+    if (found != ranking->end()) share = std::max({share.value_or(0), found->share, found->inclusive});
   }
   return share;
 }

@@ -26,7 +26,7 @@ std::optional<Mandate> mandate_from(const Json& action) {
 
 double share_of(const Mandate& mandate, const Profile& profile) {
   const auto measured = std::ranges::find(profile.finest(), mandate.target, &Bottleneck::name);
-  return measured == profile.finest().end() ? mandate.share : measured->share;
+  return measured == profile.finest().end() ? mandate.share : std::max(measured->share, measured->inclusive);
 }
 
 Report plan_with_model(const ModelTask& model_task, const Library& library, const std::string& tree,

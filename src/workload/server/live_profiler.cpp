@@ -69,7 +69,7 @@ class LiveProfiler {
       job.collect_bytes = k_largest_profile;
       std::optional<Failure> failed;
       const auto keep_busy = [&] { failed ? pause_for(0.01) : void(failed = load(own)); };
-      profile = collected_profile(own.server->run_beside(job, keep_busy), "the profile command");
+      profile = collected_profile(own.server->run_beside(job, keep_busy), "the profile command", m_commands);
       return failed;
     });
     return failure && profile.bottlenecks.empty() ? unavailable_profile(failure->detail) : profile;
@@ -88,7 +88,8 @@ class LiveProfiler {
     });
     if (failure) return unavailable_profile(failure->detail);
     Profile native = rank_samples(
-        samples, [&](const fs::path& path) { return m_commands.checkouts().outside(m_checkout, path); }, 0);
+        samples, [&](const fs::path& path) { return m_commands.checkouts().outside(m_checkout, path); }, 0,
+        project_files(m_commands));
     const bool has_python =
         std::ranges::any_of(native.libraries, [](const std::string& name) { return contains(name, "python"); });
     // It costs a restart, which is worth it where a person or a model may edit that Python.
@@ -110,7 +111,7 @@ class LiveProfiler {
       std::optional<Failure> failure = post(engine.start);
       if (!failure) failure = load(own, true);
       if (!failure) failure = post(engine.stop);
-      // TaskThreads may still be writing after the answer.
+      // Workers may still be writing after the answer.
       uintmax_t size = 0;
       const double start = m_commands.budget().now();
       while (!failure && own.server->process().is_running() &&
@@ -166,7 +167,7 @@ class LiveProfiler {
     const auto failure = m_pool.use(m_version, Side::candidate, work, launch);
     m_trouble = fmt::format("{} gave no trace{}", source, failure ? ", as " + failure->detail : "");
     for (const fs::path& path : failure ? std::vector<fs::path>() : traces()) {
-      auto profile = read_profile(ByteStream::of_file(path));
+      auto profile = read_profile(ByteStream::of_file(path), project_files(m_commands));
       if (!profile) m_trouble = fmt::format("what {} wrote cannot be read: {}", source, profile.error());
       if (!profile || profile->bottlenecks.empty() || (profile->launches == 0 && source != "py-spy")) continue;
       profile->source = source;

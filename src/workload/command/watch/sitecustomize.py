@@ -1,4 +1,4 @@
-"""Logs the calls from frozen code into editable Python code, in the form of gate/call_log.h.
+"""Logs the calls from frozen code into editable Python code, in the form of evaluate/call_log.h.
 
 Python imports this as it starts, so the clock is taken before any editable code could replace it.
 """
