@@ -23,6 +23,12 @@ bool is_clear_loser(std::span<const double> advantages, const Rule& rule) {
   return advantages.size() >= 3 && median(advantages) < far_behind;
 }
 
+// Noise would have to favour the candidate greatly in each of four pairs.
+bool is_obvious_gain(std::span<const double> advantages, const Rule& rule) {
+  return rule.usual_spread > 0 && advantages.size() >= 4 &&
+         std::ranges::min(advantages) > std::max(std::log(1.5), 4 * rule.usual_spread);
+}
+
 // A few pairs often look calmer than the machine is, so earlier comparisons weigh in as three more pairs.
 double cautious_spread(const Estimate& seen, const Rule& rule) {
   constexpr double k_weight = 3;
@@ -70,6 +76,7 @@ Decision decide(std::span<const double> advantages, const Rule& rule) {
   const Estimate seen = estimate(advantages);
   const bool large_enough = seen.centre > 0 && seen.centre >= rule.min_gain - 1e-12;
 
+  if (rule.has_slow_pairs && large_enough && is_obvious_gain(advantages, rule)) return Decision::gain;
   if ((rule.usual_spread == 0 || pairs > 3) && all_equal(advantages)) {
     if (!large_enough) return short_of_a_gain(seen, rule);
     return pairs >= rule.min_pairs ? Decision::gain : Decision::more;

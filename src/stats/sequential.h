@@ -16,6 +16,7 @@ struct Rule {
   int max_pairs = 150;
   double usual_spread = 0;      // of one advantage in earlier comparisons; 0 for a metric that never varied
   bool has_dear_pairs = false;  // too dear to wait for the bets, which cannot win in under ten
+  bool has_slow_pairs = false;  // a gain that is far beyond the noise then needs fewer than `min_pairs`
 };
 
 // The wealth of a gambler who started with 1 and bet on each advantage being positive. With pairs in random order and

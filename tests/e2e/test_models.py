@@ -305,7 +305,12 @@ def test_the_orchestrator_is_shown_the_source_of_a_hot_function_that_was_inlined
     )
     repo.arbor("run")
     profile, sources = provider.asked("plan")[0].brief.split("## Profile")[1].split("## The hot spots' sources")
-    assert "churn (src/main.c:2-5)" in profile.splitlines()[2] and "12345" in sources.split("## Files")[0]
+    assert (
+        "churn, from main" in profile
+        and "src/main.c:3  for (int i" in profile
+        and "churn is at src/main.c:2-5" in profile
+    )
+    assert "12345" in sources.split("## Files")[0]
     assert repo.arbor("profile")["bottlenecks"][0]["name"] == "main"
 
 

@@ -83,7 +83,7 @@ Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, 
       m_run_experiment(
           [this, &threads, &known, &executor = setup.executor, &sources = setup.sources](const Experiment& experiment) {
             return threads.in_turn([&, experiment] {
-              m_state.set_activity(fmt::format("a specialist's {}", experiment.kind));
+              m_state.set_activity(fmt::format("a model's {}", experiment.kind));
               return carry_out(experiment, m_state, executor.evaluator(), sources, known);
             });
           }) {
@@ -130,7 +130,7 @@ std::function<Report()> Assignments::work_for(const Task& task, const Action& re
                                                         : diagnosis_brief(now, now.tree.at(*task.node), bytes);
   return [this, task, &client, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change] {
     const ModelTask model_task{task, m_store, m_cost_budget, client};
-    if (task.duty == Duty::plan) return plan_with_model(model_task, m_library, tree, brief);
+    if (task.duty == Duty::plan) return plan_with_model(model_task, m_library, m_run_experiment, tree, brief);
     if (task.duty == Duty::write) return write_with_model(model_task, m_library, m_run_experiment, tree, brief);
     return task.duty == Duty::review ? review_with_model(model_task, m_library, change, brief)
                                      : diagnose_with_model(model_task, m_library, tree, brief);

@@ -47,13 +47,30 @@ std::string files_text(const BriefContext& context, size_t bytes) {
   return text;
 }
 
-// The target, and the other functions that the mandate names.
+// The target, the other functions that the mandate names, and the hot ones that the target calls.
 std::vector<Definition> definitions_for(const BriefContext& context, const Mandate& mandate) {
+  constexpr size_t k_most_names = 24;
+  static const RE2 word(R"((`?)([A-Za-z_][\w.:]*\w)(\(?))");
+  static const RE2 compound(R"(\w_\w|[a-z][A-Z])");
   Strings names{mandate.target};
+  const auto add = [&](const std::string& name) {
+    if (names.size() < k_most_names && !is_among(name, names)) names.push_back(name);
+  };
   re2::StringPiece rest(mandate.instructions);
-  for (std::string name;
-       names.size() < 14 && RE2::FindAndConsume(&rest, R"(\b([A-Za-z]\w*_\w+|[A-Za-z]?[a-z]+[A-Z]\w+))", &name);) {
-    if (!is_among(name, names)) names.push_back(name);
+  for (std::string quote, name, bracket; RE2::FindAndConsume(&rest, word, &quote, &name, &bracket);) {
+    const auto is_it = [&](const HotSpot& spot) { return identifier_in(spot.bottleneck.name) == identifier_in(name); };
+    const auto hot = std::ranges::find_if(context.hot_spots, is_it);
+    if (hot != context.hot_spots.end()) {
+      add(hot->bottleneck.name);
+    } else if (!quote.empty() || !bracket.empty() || RE2::PartialMatch(name, compound)) {
+      add(name);
+    }
+  }
+  std::optional<int> depth;  // of the target, while the calls are below it
+  for (const CallNode& call : context.profile.calls) {
+    if (depth && call.depth <= *depth) depth.reset();
+    if (depth && call.share >= 0.02) add(call.name);
+    if (!depth && identifier_in(call.name) == identifier_in(mandate.target)) depth = call.depth;
   }
   std::vector<Definition> definitions;
   for (const std::string& name : names) {
@@ -66,7 +83,7 @@ std::vector<Definition> definitions_for(const BriefContext& context, const Manda
 std::vector<Definition> hottest_definitions(const BriefContext& context) {
   std::vector<Definition> definitions;
   for (const HotSpot& spot : context.hot_spots) {
-    if (spot.is_editable && definitions.size() < 8) definitions.push_back(*spot.definition);
+    if (spot.is_editable && definitions.size() < 14) definitions.push_back(*spot.definition);
   }
   return definitions;
 }
@@ -172,7 +189,7 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   Brief brief(bytes);
   brief.add("Your mandate", 0.09,
             fmt::format("{}\nLayer: {}{}\n\n{}", mandate.title, mandate.layer,
-                        mandate.target.empty() ? "" : "\nHot spot: " + mandate.target, mandate.instructions));
+                        mandate.target.empty() ? "" : "\nHot path: " + mandate.target, mandate.instructions));
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));

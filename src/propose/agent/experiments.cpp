@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "propose/agent/briefs.h"
 #include "propose/agent/history.h"
+#include "workload/formats/metrics.h"
 
 namespace arbor {
 namespace {
@@ -24,43 +25,80 @@ ToolText failed_experiment(const Verdict& verdict) {
   return tl::unexpected(fmt::format("{}\n{}", verdict.explanation(), verdict.log));
 }
 
+// Many while they are cheap, and a few if they are not.
+int pairs_for_bench(const Baseline& baseline) {
+  const double pair = baseline.pair_seconds();
+  return static_cast<int>(
+      std::clamp(std::ceil(20 / pair), 1.0, baseline.spread == 0 ? 4 : std::clamp(3 / pair, 4.0, 12.0)));
+}
+
+std::string gains_text(const Evaluation& tried, const Objective& objective, const Baseline& baseline) {
+  constexpr size_t k_most_cases = 20;
+  const Verdict& verdict = tried.verdict;
+  const auto values_text = [&](const std::string& name) {
+    return fmt::format("\n{}: {:.4g} before, {:.4g} with your change", excerpt(name, 80),
+                       verdict.incumbent_metrics.at(name), verdict.metrics.at(name));
+  };
+  std::string text = values_text(objective.metric);
+  Strings cases = cases_of(verdict.metrics, objective.metric, baseline.units);
+  cases.resize(std::min(cases.size(), k_most_cases));
+  for (const std::string& name : cases) text += verdict.incumbent_metrics.contains(name) ? values_text(name) : "";
+  Pairs sliced = tried.pairs;
+  std::erase_if(sliced, [](const Pair& pair) { return !pair.lockstep; });
+  // The detail says why lockstep cannot be trusted.
+  const auto effect = sliced.size() > 2 && verdict.detail.empty()
+                          ? effect_of(advantages_of(sliced, objective, baseline), "lockstep", baseline)
+                          : verdict.effect;
+  return effect ? fmt::format("{}\nIn all: {}, from {}", text, describe(*effect), count_of(effect->pairs, "pair"))
+                : text;
+}
+
 // A failure of the other side, or of the budget, is not the draft's: the search deals with it.
-ToolText try_draft(const Candidate& base, const Candidate& draft, bool times_it, Evaluator& evaluator,
+ToolText try_draft(const Candidate& base, const Candidate& draft, const Experiment& experiment, Evaluator& evaluator,
                    const Budget& budget) {
-  constexpr double k_bench_pairs = 4;
-  constexpr double k_bench_seconds = 20;
+  constexpr int k_lockstep_pairs = 5;
   const Spec& spec = evaluator.spec();
   const Baseline& baseline = evaluator.baseline();
+  const bool times_it = experiment.kind == "bench";
   // A built-in check has run the workload already.
   const bool only_checks = !times_it && spec.workload.built_in_check;
-  const int wanted =
-      times_it ? static_cast<int>(std::clamp(std::ceil(k_bench_seconds / baseline.pair_seconds()), 1.0, k_bench_pairs))
-               : 1;
+  const int pairs = spare_pairs(budget, baseline, times_it ? pairs_for_bench(baseline) : 1);
+  const bool slices = times_it && baseline.spread > 0.02 && baseline.pair_seconds() < 1 &&
+                      spare_pairs(budget, baseline, 10 * pairs) == 10 * pairs;
   const Evaluation tried = evaluator.evaluate({.purpose = only_checks ? Purpose::check : Purpose::sample,
                                                .incumbent = base,
                                                .candidate = draft,
-                                               .pairs = spare_pairs(budget, baseline, wanted)});
+                                               .checks = experiment.skips_check ? 0 : 1,
+                                               .pairs = pairs,
+                                               .lockstep_pairs = slices ? k_lockstep_pairs : 0});
   if (tried.has_failed() && !tried.is_void()) return failed_experiment(tried.verdict);
   const Metrics& metrics = tried.verdict.metrics;
   const std::string accuracy = metrics.contains("accuracy") ? fmt::format("{:.4f}", metrics.at("accuracy")) : "";
   if (only_checks && !accuracy.empty())
     return fmt::format("It builds, starts, and passes the check, with an accuracy of {}.", accuracy);
-  if (tried.pairs.empty()) return "It builds and passes the check. There is no budget left for more: submit it.";
+  const char* checked = experiment.skips_check ? "" : ", passes the check";
+  if (tried.failed || tried.pairs.empty())
+    return fmt::format("It builds{}. There is no budget left for more: submit it.", checked);
 
   std::string text =
-      fmt::format("It builds, passes the check and runs{}.", baseline.same_output ? ", with the same output" : "");
+      fmt::format("It builds{} and runs{}.", checked, baseline.same_output ? ", with the same output" : "");
   if (!times_it) return text;
-  const std::string& metric = spec.objective.metric;
-  for (const Pair& pair : tried.pairs)
-    text += fmt::format("\n{}: {:.4g} before, {:.4g} with your change", metric, pair.incumbent.metrics.at(metric),
-                        pair.candidate.metrics.at(metric));
-  if (!accuracy.empty()) text += "\naccuracy: " + accuracy;
-  if (tried.verdict.effect) text += "\nIn all: " + describe(*tried.verdict.effect);
-  return text +
-         fmt::format(
-             "\nTwo runs of the same code differ by about {:.2g}% here. The full evaluation resolves far smaller gains "
-             "than these few runs do.",
-             100 * baseline.spread);
+  return text + gains_text(tried, spec.objective, baseline) + (accuracy.empty() ? "" : "\naccuracy: " + accuracy);
+}
+
+std::string profile_of_draft(const Candidate& draft, size_t most, Evaluator& evaluator) {
+  return profile_with_code(evaluator.profile(draft).value_or(Profile{}), most, evaluator.commands().repository(),
+                           draft.tree);
+}
+
+// A draft that is not submitted before the search ends is lost.
+std::string time_left_text(const Budget& budget, const Baseline& baseline) {
+  constexpr double k_slow_turn = 90;
+  const double left = std::max(budget.allowance().usual.seconds, 0.0);
+  const double verdict =
+      3 * (baseline.build_seconds + baseline.check_seconds) + 2 * k_runs_to_keep * baseline.run_seconds;
+  return fmt::format("\n[The search has {} left.{}]", format_duration(left),
+                     left < 2 * k_slow_turn + verdict ? " Time is short: submit what works now." : "");
 }
 
 ToolText run_for_model(const std::string& command, const Candidate& draft, Evaluator& evaluator, const Budget& budget) {
@@ -99,11 +137,20 @@ ToolText carry_out(const Experiment& experiment, CampaignState& state, Evaluator
 
   if (experiment.kind == "build") return "It builds.";
   if (experiment.kind == "run") return run_for_model(experiment.command, *draft, evaluator, state.budget());
-  if (is_trial) return try_draft(base, *draft, experiment.kind == "bench", evaluator, state.budget());
-  if (spare_pairs(state.budget(), state.baseline(), 1) == 0)
-    return tl::unexpected<std::string>("There is no budget left for a profile.");
-  return profile_with_code(evaluator.profile(*draft).value_or(Profile{}), 16, evaluator.commands().repository(),
-                           draft->tree);
+  const Baseline& baseline = state.baseline();
+  if (experiment.kind == "profile") {
+    if (spare_pairs(state.budget(), baseline, 1) == 0)
+      return tl::unexpected<std::string>("There is no budget left for a profile.");
+    return profile_of_draft(*draft, 16, evaluator);
+  }
+  return try_draft(base, *draft, experiment, evaluator, state.budget()).map([&](std::string text) {
+    // Asking for it would cost a turn, which takes longer than a short run.
+    const bool is_cheap = baseline.cpu_seconds >= 0.01 && baseline.run_seconds < 10 && !evaluator.spec().kernel &&
+                          spare_pairs(state.budget(), baseline, 50) == 50;
+    if (experiment.kind == "bench" && is_cheap)
+      text += "\n\nYour draft's profile:\n" + profile_of_draft(*draft, 10, evaluator);
+    return text + time_left_text(state.budget(), baseline);
+  });
 }
 
 }  // namespace arbor

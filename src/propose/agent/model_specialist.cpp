@@ -78,8 +78,7 @@ class Specialist {
     if (tool == "submit") return submit(arguments);
     if (is_among(tool, {"read", "search", "lookup"}))
       return consult(tool, arguments, m_draft, m_library, m_model_task.client.brief_bytes() / 3);
-    return change_with(arguments).and_then(
-        [&](const Change& change) { return experiment(tool, change, text_field(arguments, "command")); });
+    return change_with(arguments).and_then([&](const Change& change) { return experiment(tool, change, arguments); });
   }
 
   [[nodiscard]] tl::expected<Change, std::string> change_with(const Json& arguments) const {
@@ -97,9 +96,11 @@ class Specialist {
     return change;
   }
 
-  ToolText experiment(const std::string& kind, const Change& change, const std::string& command) {
-    ToolText result = m_run_experiment({kind, m_model_task.task.base, change, command});
-    if (result && (kind == "check" || kind == "bench")) m_checked = change;
+  ToolText experiment(const std::string& kind, const Change& change, const Json& arguments) {
+    const bool skips_check = kind == "bench" && text_field(arguments, "skip_check") == "true";
+    ToolText result =
+        m_run_experiment({kind, m_model_task.task.base, change, text_field(arguments, "command"), skips_check});
+    if (result && (kind == "check" || kind == "bench") && !skips_check) m_checked = change;
     return result;
   }
 
@@ -112,7 +113,7 @@ class Specialist {
       return tl::unexpected<std::string>(
           "You have changed nothing. Edit first; or, if this leads nowhere, set give_up.");
     if (!gives_up && m_run_experiment && m_checked != *change) {
-      if (ToolText checked = experiment("check", *change, ""); !checked) return checked;
+      if (ToolText checked = experiment("check", *change, Json::object()); !checked) return checked;
     }
     m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
     if (!gives_up)

@@ -5,17 +5,6 @@
 
 namespace arbor {
 
-// Something that a specialist wants done with its draft, in the sandbox.
-struct Experiment {
-  std::string kind;  // "build", "check", "bench", "profile" or "run"
-  NodeId base = k_root;
-  Change change;
-  std::string command;  // for "run"
-};
-
-// Carries an experiment out once the timed cores are free. It blocks until then.
-using ExperimentRunner = std::function<ToolText(const Experiment&)>;
-
 // A model with tools works on `tree` until it has a change that builds and gives the right answers, or gives up.
 Report write_with_model(const ModelTask& model_task, const Library& library, const ExperimentRunner& run_experiment,
                         const std::string& tree, const std::string& brief);

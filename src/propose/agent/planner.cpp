@@ -18,7 +18,7 @@ std::optional<Mandate> mandate_from(const Json& action) {
                   .target = excerpt(text_field(action, "target"), 200),
                   .instructions = clipped(text_field(action, "instructions"), 5000),
                   .share = std::clamp(number_field(action, "share").value_or(0.1), 0.0, 1.0),
-                  .speedup = std::clamp(number_field(action, "speedup").value_or(1.3), 1.01, 10.0)};
+                  .speedup = std::clamp(number_field(action, "speedup").value_or(1.3), 1.01, 100.0)};
   if (const std::string layer = lower(trim(text_field(action, "layer"))); is_among(layer, stack_layers()))
     mandate.layer = layer;
   return mandate.title.empty() || trim(mandate.instructions).empty() ? std::nullopt : std::optional(mandate);
@@ -29,8 +29,8 @@ double share_of(const Mandate& mandate, const Profile& profile) {
   return measured == profile.finest().end() ? mandate.share : std::max(measured->share, measured->inclusive);
 }
 
-Report plan_with_model(const ModelTask& model_task, const Library& library, const std::string& tree,
-                       const std::string& brief) {
+Report plan_with_model(const ModelTask& model_task, const Library& library, const ExperimentRunner& probe,
+                       const std::string& tree, const std::string& brief) {
   Report report;
   const auto take_plan = [&](const Json& arguments) -> ToolText {
     if (!field(arguments, "actions").is_array())
@@ -45,7 +45,7 @@ Report plan_with_model(const ModelTask& model_task, const Library& library, cons
     return "";
   };
   report.failure = deliberate(model_task, library,
-                              {"orchestrator", "orchestrator", tree, brief, "propose", k_most_turns}, take_plan);
+                              {"orchestrator", "orchestrator", tree, brief, "propose", k_most_turns, probe}, take_plan);
   if (report.failure) report.mandates.clear();
   report.outcome = "proposed " + count_of(static_cast<int64_t>(report.mandates.size()), "action");
   return report;

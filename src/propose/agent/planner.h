@@ -9,8 +9,8 @@ namespace arbor {
 // The Orchestrator's say in what specialists do. It writes no code.
 
 // With a model, which reads `brief` and the sources of `tree`.
-Report plan_with_model(const ModelTask& model_task, const Library& library, const std::string& tree,
-                       const std::string& brief);
+Report plan_with_model(const ModelTask& model_task, const Library& library, const ExperimentRunner& probe,
+                       const std::string& tree, const std::string& brief);
 
 // By rules: the editable hot spots that promise most and have been tried least, each from its next angle.
 std::vector<Mandate> plan_by_rules(const BriefContext& context, size_t wanted);

@@ -23,14 +23,15 @@ std::optional<ModelFailure> deliberate(const ModelTask& model_task, const Librar
   const Draft sources(library.repository, library.spec, question.tree);
   const size_t bytes = model_task.client.brief_bytes();
   const auto use = [&](const std::string& tool, const Json& arguments) {
+    if (tool == "run" && question.probe)
+      return question.probe({tool, model_task.task.base, {}, text_field(arguments, "command")});
     return tool == question.answer_tool ? take_answer(arguments)
                                         : consult(tool, arguments, sources, library, bytes / 3);
   };
-  const Script script{system_text(question.prompt, {question.role}, library.skills, bytes),
-                      question.brief,
-                      {"read", "search", "lookup", question.answer_tool},
-                      std::min(question.turns, model_task.client.spec.turns),
-                      use};
+  Strings tools{"read", "search", "lookup", question.answer_tool};
+  if (question.probe && library.spec.sandbox.enabled) tools.insert(tools.end() - 1, "run");
+  const Script script{system_text(question.prompt, {question.role}, library.skills, bytes), question.brief, tools,
+                      std::min(question.turns, model_task.client.spec.turns), use};
   return Conversation(model_task, script).run();
 }
 

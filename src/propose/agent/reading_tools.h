@@ -14,6 +14,18 @@ struct Library {
   std::function<std::vector<Lesson>(const std::string& words)> find_lessons;
 };
 
+// Something that a model wants done in the sandbox, with its draft if it has one.
+struct Experiment {
+  std::string kind;  // "build", "check", "bench", "profile" or "run"
+  NodeId base = k_root;
+  Change change;
+  std::string command;       // for "run"
+  bool skips_check = false;  // for "bench"
+};
+
+// Carries an experiment out once the timed cores are free. It blocks until then.
+using ExperimentRunner = std::function<ToolText(const Experiment&)>;
+
 // The tools read, search and lookup.
 ToolText consult(const std::string& tool, const Json& arguments, const Draft& draft, const Library& library,
                  size_t most_bytes);
@@ -22,7 +34,8 @@ ToolText consult(const std::string& tool, const Json& arguments, const Draft& dr
 struct Inquiry {
   std::string prompt, role, tree, brief;
   std::string answer_tool;
-  int64_t turns = 0;  // at most
+  int64_t turns = 0;       // at most
+  ExperimentRunner probe;  // gives it the tool `run`
 };
 // Nothing if `take_answer` accepted an answer.
 std::optional<ModelFailure> deliberate(const ModelTask& model_task, const Library& library, const Inquiry& question,

@@ -89,13 +89,17 @@ class PlaybookProposer final : public Proposer {
 
   void tell(const Node& node) override {
     m_tried.tell(node);
+    const auto& effect = node.verdict->effect;
+    if (node.action.origin == Origin::playbook && node.action.change.settings.size() == 1 && effect &&
+        effect->advantage <= 0)
+      m_losers.insert(node.action.change.settings.begin()->second.id);
     for (const NodeId source : node.action.sources) m_cures.erase(source);
     if (auto cures = m_specialist.cures(node); !cures.empty()) m_cures[node.id] = std::move(cures);
   }
 
   std::vector<Proposal> propose(const Headroom& /*room*/) override {
     const auto is_new = [&](const Proposal& step) {
-      return !m_tried.contains(step.action.change) &&
+      return !m_tried.contains(step.action.change) && !m_specialist.is_like_any(step.action.change, m_losers) &&
              is_applicable(step.action.change, m_tree.best().candidate, m_spec);
     };
     std::vector<Proposal> proposals;
@@ -114,6 +118,7 @@ class PlaybookProposer final : public Proposer {
   Advice m_advice;
   PlaybookSpecialist m_specialist;
   TriedChanges m_tried;
+  std::set<std::string> m_losers;  // the steps that were no faster
   std::vector<Proposal> m_steps;
   std::map<NodeId, std::vector<Proposal>> m_cures;  // by the node that crashed
 };

@@ -84,8 +84,9 @@ double PlaybookSpecialist::expected_gain(const Step& step, const Profile& profil
   const double speedup =
       m_fitter.target_facts().is_unoptimised ? std::max(step.speedup, step.speedup_from_o0) : step.speedup;
   const double gain = share_reached(step, profile) * (1 - 1 / speedup);
+  // Beside a model, a step delays patches that promise far more.
+  const double worthwhile = std::max(m_spec.objective.min_gain * (m_spec.team.writes_code() ? 1.5 : 0.5), 0.001);
   // What the user asked for by name is tried whatever the profile says.
-  const double worthwhile = std::max(m_spec.objective.min_gain / 2, 0.001);
   if (m_spec.search.playbooks) return std::max(gain, worthwhile);
   return gain >= worthwhile ? gain : 0;
 }
@@ -134,6 +135,15 @@ std::vector<Proposal> PlaybookSpecialist::proposals(const Profile& profile, cons
     proposals.push_back({action, gain});
   }
   return proposals;
+}
+
+bool PlaybookSpecialist::is_like_any(const Change& change, const std::set<std::string>& losers) const {
+  if (m_spec.search.playbooks || !m_spec.team.writes_code() || change.settings.size() != 1) return false;
+  const auto& [group, setting] = *change.settings.begin();
+  return !setting.preload.empty() && std::ranges::any_of(losers, [&, &own = group](const std::string& id) {
+    const Step* loser = find(id);
+    return loser != nullptr && loser->group == own && !loser->setting.preload.empty();
+  });
 }
 
 std::vector<Proposal> PlaybookSpecialist::cures(const Node& crashed) {

@@ -17,6 +17,8 @@ class PlaybookSpecialist {
   std::vector<Proposal> proposals(const Profile& profile, const Settings& present);
   // The change that crashed, with each step that is known to cure such a crash, the likeliest first.
   std::vector<Proposal> cures(const Node& crashed);
+  // Whether `change` preloads another library for the same job as one of `losers`, while a model could use the time.
+  [[nodiscard]] bool is_like_any(const Change& change, const std::set<std::string>& losers) const;
 
  private:
   [[nodiscard]] const Step* find(const std::string& id) const;

@@ -38,6 +38,16 @@ bool is_settled(const Node& attempt, const Tree& tree) {
   });
 }
 
+// A playbook's step is a guess. One that lost gets a second chance only beside a new step of its own kind; or, if it is
+// one of the compiler's, on new code.
+bool may_have_changed_for(const Node& step, const Tree& tree) {
+  const bool rebuilds = builds_needed(step.action.change, {}) > 0;
+  return std::ranges::any_of(tree.keeps(), [&](const Keep& keep) {
+    return keep.node > step.id && (tree.at(keep.node).action.category == step.action.category ||
+                                   !keep.change.knobs.empty() || (rebuilds && !keep.change.patches.empty()));
+  });
+}
+
 }  // namespace
 
 void Retries::tell(const Node& node) {
@@ -81,8 +91,9 @@ bool Retries::was_tried(const Change& change) const {
 std::optional<Proposal> Retries::retry(const Idea& idea, const Tree& tree, double min_gain) const {
   const Node& last = idea.latest;
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
-  // A playbook's step is a guess, and one that clearly lost is not worth more restarts.
-  const bool is_spent = idea.action.origin == Origin::playbook && m_are_trials_dear && advantage_of(last) < -min_gain;
+  const bool is_spent =
+      idea.action.origin == Origin::playbook && advantage_of(last) <= 0 &&
+      (idea.verdicts > 1 || !may_have_changed_for(last, tree) || (m_are_trials_dear && advantage_of(last) < -min_gain));
   // Noise comes in spells, so what looked worth keeping gets one more comparison when there is little else to do.
   const bool was_close = last.ended(Reason::inconclusive) && advantage_of(last) >= min_gain && idea.verdicts == 1;
   if (!last.was_cut_short() && (is_spent || !(has_new_ground || was_close) || idea.verdicts >= k_most_verdicts))
