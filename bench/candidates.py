@@ -19,7 +19,7 @@ from scripted_model import ScriptedModel
 from harness import Json
 
 # The two that are compared take turns, so that a slow spell of the machine favours neither.
-SIDE_BY_SIDE = ("mcts:3000", "openevolve:3000", "openevolve:3000", "mcts:3000")
+SIDE_BY_SIDE = ("mcts:2000", "openevolve:2000", "openevolve:2000", "mcts:2000")
 ROWS = (*SIDE_BY_SIDE, "mcts:1000", "mcts:10000", "heuristic:1000", "heuristic:10000", "imported:1000")
 PROGRAM = "value=1000000\n"  # in Python and in sh
 EVALUATOR = """
