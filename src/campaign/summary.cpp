@@ -36,8 +36,8 @@ Summary summarise(const Project& project) {
   for (const auto& [role, bill] : summary.bills) summary.bill.add(bill);
   summary.spec = project.parse_config(summary.header.config, {});
   const std::string& code = summary.header.stop_code;
-  const bool is_held =
-      holder && holder->campaign == project.name() && !is_among(holder->command, {"doctor", "compare", "verify"});
+  const bool is_held = holder && holder->campaign == project.name() &&
+                       !is_among(holder->command, {"doctor", "compare", "verify", "apply"});
   summary.state = is_held                                                    ? "running"
                   : code.empty() || code == "interrupted" || code == "error" ? "interrupted"
                                                                              : "finished";

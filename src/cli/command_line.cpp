@@ -108,6 +108,7 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   add("profile", "Rank the bottlenecks of the best version, or of a profile file")
       ->add_option("FILE", arguments.subject,
                    "Folded stacks, perf script, pprof, a PyTorch trace, or the CSV of nsys, ncu or rocprof");
+  add("apply", "Put the proven result into the working tree: sources, flags and settings");
   add("export", "Write the best version, with scripts that reproduce it without Arbor")
       ->add_option("DIR", arguments.subject, "A new or empty folder")
       ->required();

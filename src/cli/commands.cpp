@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "campaign/commands.h"
 #include "campaign/opening.h"
+#include "cli/apply_command.h"
 #include "cli/compare_command.h"
 #include "cli/console.h"
 #include "cli/dashboard_command.h"
@@ -170,6 +171,7 @@ Answer execute(const Arguments& arguments) {
       {"tree", tree},
       {"show", show},
       {"profile", profile},
+      {"apply", apply_command},
       {"export", export_to},
       {"clean", clean},
       {"report", report_command},

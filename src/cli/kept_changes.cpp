@@ -18,7 +18,7 @@ constexpr size_t k_most_kept_changes = 20;
 void shorten_diff(KeptChange& change, size_t bytes) {
   if (change.diff.size() <= bytes) return;
   const size_t end = std::string_view(change.diff).substr(0, bytes).rfind('\n') + 1;  // 0 if there is none
-  change.lines_left_out = lines_of(std::string_view(change.diff).substr(end)).size();
+  change.lines_left_out = std::ssize(lines_of(std::string_view(change.diff).substr(end)));
   change.diff.resize(end);
 }
 

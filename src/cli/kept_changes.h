@@ -14,7 +14,7 @@ struct KeptChange {
   std::string title;
   Strings settings;  // how to have its knobs and playbook steps without Arbor
   std::string diff;  // whole lines, from the start
-  size_t lines_left_out = 0;
+  int64_t lines_left_out = 0;
 };
 
 // The last 20, oldest first. Their diffs have at most `diff_bytes` in all.

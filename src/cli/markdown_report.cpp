@@ -10,8 +10,8 @@ namespace arbor {
 namespace {
 
 constexpr size_t k_most_rows = 10;
-constexpr size_t k_bytes_of_diffs = 30'000;     // GitHub takes 65,536 characters in a pull request's description
-constexpr size_t k_longest_unfolded_diff = 30;  // lines
+constexpr size_t k_bytes_of_diffs = 30'000;      // GitHub takes 65,536 characters in a pull request's description
+constexpr int64_t k_longest_unfolded_diff = 30;  // lines
 
 std::string markdown_headline(const Summary& summary) {
   if (summary.kept.empty()) return "## No result yet\n\nThe baseline has not been measured. `arbor run` does that.\n";
@@ -83,7 +83,7 @@ std::string measurement_of(const Node& node, const Summary& summary) {
 }
 
 std::string diff_of(const KeptChange& change, const Summary& summary) {
-  const size_t lines = lines_of(change.diff).size();
+  const int64_t lines = std::ssize(lines_of(change.diff));
   std::string text;
   if (lines > 0) text = "\n" + code_block({change.diff.substr(0, change.diff.find_last_not_of('\n') + 1)}, "diff");
   if (change.lines_left_out > 0) {

@@ -92,7 +92,9 @@ std::string changes_text(const Summary& summary) {
 std::string usage_text(const Summary& summary) {
   std::string text = "\nHow to use it:\n";
   for (const std::string& line : usage_lines(summary)) text += "  " + line + "\n";
-  return text + "  or `arbor export DIR`, for sources and scripts that do all of it without Arbor\n";
+  return text +
+         "  or `arbor apply`, which writes it into your working tree and its build files\n"
+         "  or `arbor export DIR`, for sources and scripts that do all of it without Arbor\n";
 }
 
 std::string bills_text(const Summary& summary) {

@@ -6,6 +6,7 @@
 
 #include "base/quantity_text.h"
 #include "base/text.h"
+#include "campaign/usage.h"
 
 namespace arbor {
 
@@ -84,8 +85,11 @@ Strings usage_lines(const Summary& summary) {
     if (const RootHistory& history = summary.header.roots.at(root.name); history.published != history.base)
       lines.push_back(fmt::format("git -C {} merge {}", shell_quote(root.path), summary.header.branch));
   }
-  for (const auto& [name, value] : best.knobs) lines.push_back(fmt::format("export {}={}", name, shell_quote(value)));
-  for (const auto& [group, setting] : best.settings) lines.push_back(usage_line(setting));
+  std::ranges::move(setting_instructions(best, summary.spec), std::back_inserter(lines));
+  for (const auto& [group, setting] : best.settings) {
+    if (setting.ties_to_cpu)
+      lines.push_back(fmt::format("(\"{}\" ties the binary to this kind of CPU)", setting.title));
+  }
   return lines;
 }
 

@@ -28,7 +28,6 @@ using parsers::scratch_file;
 using testing::AllOf;
 using testing::Contains;
 using testing::HasSubstr;
-using testing::Not;
 
 std::string times(size_t count, const std::string& piece) {
   std::string text;
