@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -66,11 +67,11 @@ std::vector<Definition> definitions_for(const BriefContext& context, const Manda
       add(name);
     }
   }
-  std::optional<int> depth;  // of the target, while the calls are below it
+  int depth = INT_MAX;  // of the target, while the calls are below it
   for (const CallNode& call : context.profile.calls) {
-    if (depth && call.depth <= *depth) depth.reset();
-    if (depth && call.share >= 0.02) add(call.name);
-    if (!depth && identifier_in(call.name) == identifier_in(mandate.target)) depth = call.depth;
+    if (call.depth <= depth) depth = INT_MAX;
+    if (call.depth > depth && call.share >= 0.02) add(call.name);
+    if (depth == INT_MAX && identifier_in(call.name) == identifier_in(mandate.target)) depth = call.depth;
   }
   std::vector<Definition> definitions;
   for (const std::string& name : names) {

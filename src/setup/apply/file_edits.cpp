@@ -33,17 +33,17 @@ std::string with_flags_in_line(std::string line, const std::string& flags) {
   static const RE2 assignment(R"(\w+=.*|exec|then|do|else)");
   if (contains(line, flags) || RE2::PartialMatch(line, R"(^[^\t][^=;]*\s[:+?]?=\s)")) return line;
   std::vector<size_t> ends;
-  std::optional<bool> compiles;  // known once the command's program has been seen
+  enum { before_program, in_compiler, in_other } place = before_program;
   size_t end = 0;
   for (const ShellWord& word : shell_words(line.substr(0, line.find_last_not_of("\r\n") + 1))) {
     end = line.find(word.raw, end) + word.raw.size();
     const bool is_descriptor = RE2::FullMatch(word.raw, R"(\d)") && line[end] == '>';
     if (word.is_operator || is_descriptor) {
-      compiles = is_descriptor || contains("<>", word.raw.substr(0, 1)) ? std::optional(false) : std::nullopt;
-    } else if (!compiles && !RE2::FullMatch(word.raw, assignment)) {
-      compiles = RE2::FullMatch(word.raw, compiler);
-      if (*compiles) ends.push_back(end);
-    } else if (compiles == true) {
+      place = is_descriptor || contains("<>", word.raw.substr(0, 1)) ? in_other : before_program;
+    } else if (place == before_program && !RE2::FullMatch(word.raw, assignment)) {
+      place = RE2::FullMatch(word.raw, compiler) ? in_compiler : in_other;
+      if (place == in_compiler) ends.push_back(end);
+    } else if (place == in_compiler) {
       ends.back() = end;
     }
   }
