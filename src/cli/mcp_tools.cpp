@@ -13,6 +13,7 @@
 #include "cli/json_views.h"
 #include "cli/kb_command.h"
 #include "cli/mcp_server.h"
+#include "cli/mcp_submissions.h"
 #include "cli/text_views.h"
 #include "exec/private_text.h"
 #include "propose/agent/prompts.h"
@@ -22,6 +23,7 @@ namespace {
 
 constexpr size_t k_longest_tool_line = 32'000'000;
 constexpr size_t k_most_nodes = 100;
+constexpr double k_usual_wait = 50;
 
 class ProgressObserver final : public Observer {
  public:
@@ -78,7 +80,9 @@ Json record(const Project& project, const Json& arguments) {
 }
 
 Json use_tool(const std::string& config, const std::string& tool, const Json& arguments,
-              const McpServer::Progress& progress) {
+              const McpServer::Progress& progress, Submissions& submissions) {
+  const double wait = number_field(arguments, "wait").value_or(k_usual_wait);
+  if (tool == "await_verdict") return submissions.await(count_field(arguments, "ticket"), wait, progress);
   const auto command = [&](Arguments words) {
     words.config = config;
     words.json = true;
@@ -96,7 +100,11 @@ Json use_tool(const std::string& config, const std::string& tool, const Json& ar
     return tree;
   }
   ProgressObserver observer(progress);
-  if (tool == "submit_candidate") return submit(project, arguments, observer);
+  const auto evaluate = [project, arguments](const McpServer::Progress& news) {
+    ProgressObserver own(news);
+    return submit(project, arguments, own);
+  };
+  if (tool == "submit_candidate") return submissions.start(evaluate, wait, progress);
   if (tool == "record_finding") return record(project, arguments);
   if (tool == "profile") return parse_json(profile_json(profile_best(project, observer)));
   const auto [mandate, text] = next_brief(project, observer);
@@ -110,10 +118,11 @@ Json use_tool(const std::string& config, const std::string& tool, const Json& ar
 }  // namespace
 
 Answer serve_mcp(const std::string& config) {
+  Submissions submissions;
   McpServer server(
       Json::parse(resources().at("prompts/mcp-tools.json")), prompt_text("mcp"),
       [&](const std::string& tool, const Json& arguments, const McpServer::Progress& progress) {
-        return use_tool(config, tool, arguments, progress);
+        return use_tool(config, tool, arguments, progress, submissions);
       },
       [](const std::string& line) {
         std::fwrite(line.data(), 1, line.size(), stdout);

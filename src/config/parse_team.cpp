@@ -32,11 +32,16 @@ std::string usual_url(const std::string& name) {
   return "";
 }
 
+void forget_credentials(ModelSpec& model) {
+  model.key_env = model.key_command = "";
+  model.headers.clear();
+}
+
 // One model's price is not another's, and one vendor's key must not go to another.
 void rename(ModelSpec& model, const std::string& name) {
   if (!model.name.empty() && name != model.name) {
     model.price.reset();
-    if (model.url.empty() && usual_url(name) != usual_url(model.name)) model.key_env.clear();
+    if (model.url.empty() && usual_url(name) != usual_url(model.name)) forget_credentials(model);
   }
   model.name = name;
 }
@@ -47,17 +52,31 @@ ModelSpec parse_model(const Table& table, ModelSpec model) {
   const std::string url = parse_url(table);
   if (const std::string typed = table.choice("api", {"anthropic", "openai", "openai-responses"}); !typed.empty()) {
     const Api api = typed == "anthropic" ? Api::anthropic : typed == "openai" ? Api::chat : Api::responses;
-    if (model.api && (*model.api == Api::anthropic) != (api == Api::anthropic)) model.url = model.key_env = "";
+    if (model.api && (*model.api == Api::anthropic) != (api == Api::anthropic)) {
+      model.url.clear();
+      forget_credentials(model);
+    }
     if (!model.api && model.url.empty() && contains(usual_url(model.name), "anthropic") != (api == Api::anthropic))
-      model.key_env.clear();
+      forget_credentials(model);
     model.api = api;
   }
   // One server's key must not go to another.
-  if (!url.empty() && std::exchange(model.url, url) != url) model.key_env.clear();
+  if (!url.empty() && std::exchange(model.url, url) != url) forget_credentials(model);
   if (const std::string typed(trim(table.text("key_env"))); !typed.empty()) {
+    model.key_command.clear();
     model.key_env = typed.substr(typed.starts_with('$') ? 1 : 0);
     if (!RE2::FullMatch(model.key_env, "[A-Za-z_][A-Za-z0-9_]*"))
       table.fail("key_env", R"(must be the name of a variable, as in "OPENAI_API_KEY", and not the key itself)");
+  }
+  if (const std::string command(trim(table.text("key_command"))); !command.empty()) {
+    if (table.find("key_env") != nullptr) table.fail("key_command", "has no use beside key_env. Remove one of the two");
+    model.key_command = command;
+    model.key_env.clear();
+  }
+  for (const Table headers = table.table("headers"); const std::string& name : headers.keys()) {
+    model.headers[name] = headers.text(name);
+    if (!RE2::FullMatch(name, R"([\w-]+)") || !RE2::FullMatch(model.headers[name], "[[:print:]]+"))
+      headers.fail(name, R"(is no HTTP header. Write it on one line, as in X-Team = "speed")");
   }
   if (const auto price = parse_price(table, "price")) model.price = price;
   if (table.find("effort") != nullptr)
@@ -66,7 +85,7 @@ ModelSpec parse_model(const Table& table, ModelSpec model) {
     value = table.count(key).value_or(value);
     if (value < least) table.fail(key, fmt::format("must be at least {}", least));
   };
-  at_least("max_tokens", 64, model.max_tokens);
+  if (table.find("max_tokens") != nullptr) at_least("max_tokens", 64, model.max_tokens.emplace());
   at_least("context", 2000, model.context);
   at_least("retries", 0, model.retries);
   at_least("turns", 1, model.turns);
@@ -108,8 +127,8 @@ void parse_roles(const Table& table, const SpecContext& context, Team& team) {
 }  // namespace
 
 const Strings& model_keys() {
-  static const Strings keys{"api",        "name",    "url",   "key_env", "price",   "effort",
-                            "max_tokens", "context", "tools", "timeout", "retries", "turns"};
+  static const Strings keys{"api",     "name",  "url",     "key_env", "price", "effort",      "max_tokens",
+                            "context", "tools", "timeout", "retries", "turns", "key_command", "headers"};
   return keys;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,17 +18,28 @@ struct Price {
   double output = 0;
   double cached = 0;
   double cache_write = 0;
+  // A prompt of more tokens costs so many times as much.
+  int64_t long_prompt = INT64_MAX;
+  double long_input = 1, long_output = 1;
+
+  [[nodiscard]] Price for_prompt(int64_t tokens) const {
+    if (tokens <= long_prompt) return *this;
+    return {input * long_input, output * long_output, cached * long_input, cache_write * long_input};
+  }
 
   bool operator==(const Price&) const = default;
 };
 
 struct ModelSpec {
   std::string name;
-  std::optional<Api> api;    // unset: the vendor's
-  std::string url, key_env;  // empty: the vendor's
+  std::optional<Api> api;     // unset: the vendor's
+  std::string url, key_env;   // empty: the vendor's
+  std::string key_command;    // prints the key, in place of key_env
+  bool key_is_token = false;  // it is sent as a bearer token, whatever the API
+  std::map<std::string, std::string> headers;
   std::optional<Price> price;
   std::string effort;
-  int64_t max_tokens = 32'000;
+  std::optional<int64_t> max_tokens;  // unset: by the model's own limit, or its context
   int64_t context = 200'000;
   bool tools = true;
   double timeout = 600;  // seconds of silence

@@ -24,7 +24,7 @@ Json blocks_of(const Message& message) {
 }
 
 Json anthropic_request(const Prompt& prompt, const ModelSpec& model) {
-  const Json cache{{"type", "ephemeral"}};
+  const Json cache = cache_control(prompt);
   Json body{
       {"model", model.name}, {"max_tokens", prompt.max_tokens}, {"stream", true}, {"thinking", {{"type", "adaptive"}}}};
   if (!model.effort.empty()) body["output_config"] = {{"effort", model.effort}};

@@ -46,6 +46,11 @@ Json chat_request(const Prompt& prompt, const ModelSpec& model) {
       messages.push_back({{"role", message.speaker == Speaker::system ? "system" : "user"}, {"content", message.text}});
     }
   }
+  // Behind a router too, Claude caches only what is marked.
+  for (Json* marked : {&messages.front(), &messages.back()}) {
+    if (Json& content = (*marked)["content"]; model.name.starts_with("anthropic/") && content.is_string())
+      content = Json::array({{{"type", "text"}, {"text", content}, {"cache_control", cache_control(prompt)}}});
+  }
   return body;
 }
 

@@ -11,8 +11,9 @@ Bill bill_for(const Charge& charge, const std::optional<Price>& price) {
   const auto dollars = [](int64_t tokens, double rate) { return static_cast<double>(tokens) * rate / 1e6; };
   const Usage& usage = charge.usage;
   if (price) {
-    bill.known_dollars = dollars(usage.input, price->input) + dollars(usage.cached, price->cached) +
-                         dollars(usage.cache_write, price->cache_write) + dollars(usage.output, price->output);
+    const Price own = price->for_prompt(usage.prompt());
+    bill.known_dollars = dollars(usage.input, own.input) + dollars(usage.cached, own.cached) +
+                         dollars(usage.cache_write, own.cache_write) + dollars(usage.output, own.output);
   }
   if (charge.dollars) bill.known_dollars = std::clamp(*charge.dollars, 0.0, 1e12);  // so sums stay finite
   return bill;

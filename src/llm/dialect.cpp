@@ -47,6 +47,10 @@ Charge openai_charge(const Json& usage, const std::string& input_name, const cha
   return {{std::max<int64_t>(prompt - cached - written, 0), cached, written, output}, number_field(usage, "cost")};
 }
 
+Json cache_control(const Prompt& prompt) {
+  return prompt.caches_for_an_hour ? Json{{"type", "ephemeral"}, {"ttl", "1h"}} : Json{{"type", "ephemeral"}};
+}
+
 Strings bearer(const std::string& key) {
   return key.empty() ? Strings() : Strings{"Authorization: Bearer " + key};
 }

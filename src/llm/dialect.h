@@ -34,6 +34,7 @@ Json arguments_object(const ToolCall& call);
 Charge openai_charge(const Json& usage, const std::string& input_name, const char* output_name);
 
 // "Authorization: Bearer ...", if there is a key.
+Json cache_control(const Prompt& prompt);
 Strings bearer(const std::string& key);
 
 }  // namespace arbor

@@ -64,7 +64,11 @@ HttpResponse CurlNetwork::send(const HttpRequest& request) {
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
   const std::string direct =
       "localhost,127.0.0.1,::1," + environment_value("no_proxy") + "," + environment_value("NO_PROXY");
-  const std::string certificates = environment_value("SSL_CERT_FILE");
+  std::string certificates;
+  for (const char* variable : {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    if (!environment_value(variable).empty()) certificates = environment_value(variable);
+  }
+  const std::string certificate_folder = environment_value("SSL_CERT_DIR");
   // Redirects are not followed: they would take the key to another host.
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, list);
@@ -78,6 +82,7 @@ HttpResponse CurlNetwork::send(const HttpRequest& request) {
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &transfer);
   if (!certificates.empty()) set(CURLOPT_CAINFO, certificates.c_str());
+  if (!certificate_folder.empty()) set(CURLOPT_CAPATH, certificate_folder.c_str());
   if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
 
   HttpResponse& response = transfer.response;

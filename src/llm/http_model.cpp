@@ -17,9 +17,14 @@ void drop_reasoning(Message& message) {
   for (const std::string tag : {"think>", "thinking>", "reasoning>"}) {
     // In an edit, a tag is just text.
     const size_t code = std::min(text.find("<<<<<"), text.find("```"));
-    const bool opens = text.find("<" + tag) < code;
+    const size_t start = text.find("<" + tag);
     const size_t end = text.find("</" + tag);
-    if (opens && end == std::string::npos) message.finish = Finish::cut_off;
+    // So it is in the middle of a sentence.
+    const bool opens = start < code && trim(text.substr(0, start).substr(text.rfind('\n', start) + 1)).empty();
+    if ((start < std::min(code, end) && !opens) ||
+        (!opens && end != std::string::npos && end > 0 && contains("` \"'", {&text[end - 1], 1})))
+      continue;
+    if (opens && end == std::string::npos && message.calls.empty()) message.finish = Finish::cut_off;
     // Some templates put the opening tag in the prompt.
     const bool closes =
         end != std::string::npos && (opens || (tag == "think>" && (end < code || text[end - 1] == '\n')));
@@ -41,7 +46,8 @@ Charge charge_for(const Received& received, const Prompt& prompt) {
 
 }  // namespace
 
-HttpModel::HttpModel(ModelSpec spec, std::string key, Network& network, std::function<void(const std::string&)> note)
+HttpModel::HttpModel(ModelSpec spec, std::shared_ptr<ApiKey> key, Network& network,
+                     std::function<void(const std::string&)> note)
     : m_spec(std::move(spec)),
       m_key(std::move(key)),
       m_dialect(dialect_of(*m_spec.api)),
@@ -50,8 +56,15 @@ HttpModel::HttpModel(ModelSpec spec, std::string key, Network& network, std::fun
 
 HttpRequest HttpModel::request_for(const std::string& path, const std::string& body) const {
   const size_t query = std::min(m_spec.url.find('?'), m_spec.url.size());
-  HttpRequest request{m_spec.url.substr(0, query) + path + m_spec.url.substr(query), m_dialect.headers(m_key),
-                      for_outsiders(body), m_spec.timeout};
+  const std::string key = m_key->get();
+  HttpRequest request{m_spec.url.substr(0, query) + path + m_spec.url.substr(query),
+                      m_dialect.headers(m_spec.key_is_token ? "" : key), for_outsiders(body), m_spec.timeout};
+  if (m_spec.key_is_token) request.headers.push_back(bearer(key).at(0));
+  for (const auto& [name, value] : m_spec.headers) {
+    std::erase_if(request.headers,
+                  [&, &own = name](const std::string& header) { return lower(header).starts_with(lower(own) + ":"); });
+    request.headers.push_back(fmt::format("{}: {}", name, value));
+  }
   request.headers.emplace_back("Content-Type: application/json");
   return request;
 }
@@ -86,17 +99,19 @@ bool HttpModel::works_round(const Trouble& trouble, const Json& body, std::vecto
 }
 
 ModelFailure HttpModel::failure_for(const Trouble& trouble) const {
+  const std::string key = m_key->get();
+  const std::string source = m_spec.key_command.empty() ? m_spec.key_env : "what key_command prints";
   switch (trouble.kind) {
     case Trouble::Kind::bad_key:
-      if (m_key.empty())
+      if (key.empty())
         throw Error(Fault::usage, "{} wants a key ({}). Name the variable that holds it in key_env under [model]",
                     m_spec.url, trouble.message);
-      throw Error(Fault::usage, "{} refused the key in {} ({}). Put a key there that may use {}", m_spec.url,
-                  m_spec.key_env, replace_all(trouble.message, m_key, "[secret]"), m_spec.name);
+      throw Error(Fault::usage, "{} refused the key in {} ({}). Put a key there that may use {}", m_spec.url, source,
+                  replace_all(trouble.message, key, "[secret]"), m_spec.name);
     case Trouble::Kind::no_credit:
       throw Error(Fault::usage,
-                  "the account of the key in {} cannot pay for {} ({}). Add credit, and `arbor run` goes on",
-                  m_spec.key_env, m_spec.name, trouble.message);
+                  "the account of the key in {} cannot pay for {} ({}). Add credit, and `arbor run` goes on", source,
+                  m_spec.name, trouble.message);
     case Trouble::Kind::not_found:
       throw Error(Fault::usage, "{}{} does not serve {} ({}). Check name, api and url under [model]", m_spec.url,
                   m_dialect.path, m_spec.name, trouble.message);
@@ -104,6 +119,8 @@ ModelFailure HttpModel::failure_for(const Trouble& trouble) const {
       return {ModelFailure::Kind::overflow, trouble.message, trouble.context};
     case Trouble::Kind::no_tools:
       return {ModelFailure::Kind::no_tools, trouble.message};
+    case Trouble::Kind::policy:
+      return {ModelFailure::Kind::refused, "the provider's policy refused the request: " + trouble.message};
     case Trouble::Kind::bad_request:
       return {ModelFailure::Kind::rejected, trouble.message};
     default:

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "llm/api_key.h"
 #include "llm/dialect.h"
 #include "llm/trouble.h"
 
@@ -11,7 +12,8 @@ namespace arbor {
 class HttpModel final : public Model {
  public:
   // `spec` has its API and address. `network` must outlive it. `note` hears of each retry, on any thread.
-  HttpModel(ModelSpec spec, std::string key, Network& network, std::function<void(const std::string&)> note);
+  HttpModel(ModelSpec spec, std::shared_ptr<ApiKey> key, Network& network,
+            std::function<void(const std::string&)> note);
 
   tl::expected<Message, ModelFailure> answer(const Prompt& prompt,
                                              const std::function<void(const Charge&)>& charge) override;
@@ -26,7 +28,7 @@ class HttpModel final : public Model {
   [[nodiscard]] ModelFailure failure_for(const Trouble& trouble) const;
 
   ModelSpec m_spec;
-  std::string m_key;
+  std::shared_ptr<ApiKey> m_key;
   const Dialect& m_dialect;
   Network& m_network;
   std::function<void(const std::string&)> m_note;

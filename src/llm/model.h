@@ -18,6 +18,7 @@ struct Prompt {
   int64_t max_tokens = 0;
   std::string subject;                                    // names the task, for recordings
   std::function<bool()> may_retry = [] { return true; };  // false once failed requests have used up the budget
+  bool caches_for_an_hour = false;                        // and not for five minutes, where the provider asks which
 };
 
 struct ModelFailure {

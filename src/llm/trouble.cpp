@@ -32,6 +32,10 @@ Trouble::Kind kind_of(int status, const std::string& text) {
   const auto says = [&](const char* pattern) { return RE2::PartialMatch(text, fmt::format("(?is){}", pattern)); };
   if (status == 402 || says("insufficient_quota|credit.balance|spend.limit|usage.limit|billing_error"))
     return no_credit;
+  if (status != 429 &&
+      says("content.(policy|filter|management)|cyber_policy|invalid_prompt|policy.violation|usage polic|"
+           "safety system|(was|been) flagged|PROHIBITED_CONTENT"))
+    return policy;
   if (status == 401 || status == 403 || says("authentication_error|invalid_api_key|API key not valid|API_KEY_INVALID"))
     return bad_key;
   if (status == 413 ||
@@ -45,6 +49,7 @@ Trouble::Kind kind_of(int status, const std::string& text) {
            R"-(support tool use|"param":"(tools|tool_choice)"|failed to parse tool call)-"))
     return no_tools;
   if (status == 404 || status == 405 || (status >= 300 && status < 400) || says("model_not_found")) return not_found;
+  if (status == 0 && says("invalid_request_error")) return bad_request;  // inside a stream
   return status >= 400 && status < 500 && status != 408 && status != 409 && status != 429 ? bad_request : passing;
 }
 
@@ -69,6 +74,9 @@ std::optional<Trouble> trouble_in(const HttpResponse& response, const std::vecto
                   text_field(error, "param"), wait_asked(response)};
   if (int64_t size = 0; RE2::PartialMatch(json_text(error), R"((?:"n_ctx":|context length is |\d > )(\d{3,9}))", &size))
     trouble.context = size;
+  if (double seconds = 0;
+      !trouble.wait && RE2::PartialMatch(json_text(error), R"re("retryDelay":"([\d.]+)s")re", &seconds))
+    trouble.wait = seconds;
   const auto advice = response.headers.find("x-should-retry");
   if (advice != response.headers.end() &&
       (trouble.kind == Trouble::Kind::passing || trouble.kind == Trouble::Kind::bad_request))

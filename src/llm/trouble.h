@@ -16,6 +16,7 @@ struct Trouble {
     not_found,  // no such model or address
     overflow,
     no_tools,
+    policy,       // the provider will not have this content
     bad_request,  // perhaps for one parameter
   };
   Kind kind = Kind::passing;

@@ -127,7 +127,60 @@ def test_a_preset_gets_its_arguments_and_variables_and_its_cost_is_held_to_the_b
     assert repo.arbor("run")["cost_usd"] == pytest.approx(0.8)
     calls = lines_in(repo.outside / "calls")
     assert calls[0].startswith("-p --output-format json") and calls[1].endswith("--max-budget-usd 0.6000 scripted.")
-    assert (repo.home / ".claude/state").exists() and repo.arbor("show", "1")["summary"] == "Halved."
+    assert not (repo.home / ".claude/state").exists() and repo.arbor("show", "1")["summary"] == "Halved."
+
+
+@pytest.fixture
+def with_claude(with_agent):
+    def make(script, arguments=""):
+        repo = with_agent(
+            script, "[search]\nspecialists = 1\n[budget]\ncandidates = 1", command=f"@OUTSIDE@/claude {arguments}"
+        )
+        (repo.outside / "agent").rename(repo.outside / "claude").chmod(0o755)
+        return repo
+
+    return make
+
+
+def test_a_preset_keeps_its_arguments_beside_the_users(with_claude):
+    repo = with_claude(f'echo "$*" >@OUTSIDE@/calls; {HALVE}', "--model opus --permission-mode plan")
+    repo.arbor("run")
+    [call] = lines_in(repo.outside / "calls")
+    assert call.startswith("--model opus --permission-mode plan -p --output-format json --allowedTools")
+
+
+def test_a_preset_renews_its_login_and_nothing_else_and_bills_no_key_beside_it(with_claude):
+    seen = 'echo "[$ANTHROPIC_API_KEY] $AWS_PROFILE" $(cat settings.json ~/.aws/credentials projects/old)'
+    repo = with_claude(
+        f"{HALVE}; cd $CLAUDE_CONFIG_DIR; {seen} >@OUTSIDE@/saw; echo new | tee settings.json >.credentials.json"
+    )
+    files = {
+        "moved/settings.json": "mine",
+        "moved/.credentials.json": "old",
+        "moved/projects/old": "chat",
+        ".aws/credentials": "aws",
+    }
+    for name, text in files.items():
+        (repo.home / name).parent.mkdir(exist_ok=True)
+        (repo.home / name).write_text(text + "\n")
+    repo.environment.update(CLAUDE_CONFIG_DIR=str(repo.home / "moved"), ANTHROPIC_API_KEY="scripted")
+    repo.environment.update(CLAUDE_CODE_USE_BEDROCK="1", AWS_PROFILE="work")
+    assert repo.arbor("run")["gain"] == 1
+    assert lines_in(repo.outside / "saw") == ["[] work mine aws"]
+    assert [lines_in(repo.home / "moved" / name) for name in ("settings.json", ".credentials.json")] == [
+        ["mine"],
+        ["new"],
+    ]
+    assert not list(repo.path.glob(".arbor/**/.credentials.json"))
+
+
+def test_an_agent_over_its_limit_fails_the_run_and_doctor_finds_it(with_claude):
+    answer = {"type": "result", "total_cost_usd": 0, "is_error": True, "result": "You have hit your session limit"}
+    repo = with_claude(f"echo '{json.dumps(answer)}'")
+    result = repo.arbor("run")
+    assert result.status == 3 and "session limit" in result["error"]
+    examined = repo.arbor("doctor")
+    assert examined.status != 0 and "session limit" in str(examined.answer)
 
 
 def test_a_model_plans_and_reviews_for_an_agent(modelled):

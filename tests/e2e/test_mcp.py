@@ -38,8 +38,10 @@ def test_the_official_client_drives_a_candidate(simple):
             assert {"status", "profile", "next_brief"} < {tool.name for tool in (await session.list_tools()).tools}
             assert "no campaign" in await use("status")
             assert "cost=100" in (await use("next_brief"))["brief"]
+            pending = await use("submit_candidate", patch=patch, title="Halve the zebra", wait=0)
+            assert pending["outcome"] == "pending" and "no ticket" in await use("await_verdict", ticket=9)
             progress.clear()
-            verdict = await use("submit_candidate", patch=patch, title="Halve the zebra")
+            verdict = await use("await_verdict", ticket=pending["ticket"], wait=600)
             assert (verdict["outcome"], verdict["gain"]) == ("kept", 1.0)
             assert progress and progress == sorted(set(progress))
             assert "does not apply" in await use("submit_candidate", patch="nonsense")

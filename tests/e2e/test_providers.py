@@ -107,6 +107,14 @@ def test_an_interrupt_does_not_wait_for_the_model(modelled):
     assert process.returncode == 130
 
 
+def test_a_provider_that_rejects_every_request_fails_the_run(modelled):
+    def never(_request):
+        return Reply(status=400, error={"message": "Your organisation may not stream."})
+
+    result = modelled(plan=never, write=never)[0].arbor("run")
+    assert result.status == 3 and "may not stream" in result["error"]
+
+
 def test_a_rejected_parameter_is_renamed_once_and_for_all(modelled):
     def picky(request):
         if "max_tokens" in request.body:

@@ -39,8 +39,8 @@ struct OneResponse final : Network {
 std::optional<Message> reply_to(const HttpResponse& response, Api api) {
   OneResponse network;
   network.response = response;
-  HttpModel model({.name = "m", .api = api, .url = "http://server/v1", .retries = 1}, "key", network,
-                  [](const std::string& /*note*/) {});
+  HttpModel model({.name = "m", .api = api, .url = "http://server/v1", .retries = 1}, std::make_shared<ApiKey>("key"),
+                  network, [](const std::string& /*note*/) {});
   Prompt prompt{.messages = {{.speaker = Speaker::system, .text = "s"}, {.text = "u"}}, .max_tokens = 32'000};
   const auto reply = model.answer(prompt, check_charge);
   if (!reply) {

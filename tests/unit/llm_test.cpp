@@ -29,8 +29,8 @@ class FakeNetwork final : public Network {
 
 struct Client {
   Client(Api api, std::vector<HttpResponse> responses)
-      : model({.name = "m", .api = api, .url = "http://server/v1", .key_env = "MY_KEY"}, "key", network,
-              [](const std::string&) {}) {
+      : model({.name = "m", .api = api, .url = "http://server/v1", .key_env = "MY_KEY"},
+              std::make_shared<ApiKey>("key"), network, [](const std::string&) {}) {
     network.responses = std::move(responses);
   }
 
@@ -121,6 +121,9 @@ TEST(Chat, ReasoningInTheTextIsNoPartOfTheAnswer) {
   EXPECT_EQ(Client(Api::chat, {says("No.</think>Yes.")}).ask()->text, "Yes.");
   EXPECT_EQ(Client(Api::chat, {says("<think>No.")}).ask()->finish, Finish::cut_off);
   EXPECT_EQ(Client(Api::chat, {says("Sure.\n<think>No.")}).ask()->finish, Finish::cut_off);
+  for (const char* prose : {"It splits at <think> and is slow.", "Both `<think>` and `</think>` are searched for.",
+                            "Find `</think>` once."})
+    EXPECT_EQ(Client(Api::chat, {says(prose)}).ask()->text, prose);
   const std::string edit = "a.py\n<<<<<<< SEARCH\nsplit('</think>')\nfind('<think>')";
   EXPECT_EQ(Client(Api::chat, {says(edit)}).ask()->text, edit);
 }
@@ -201,6 +204,58 @@ TEST(Vendors, ANameIsEnoughAndAnAddressMayBeWrittenAnyWay) {
   }
   EXPECT_THROW(resolve_model({.name = "claude-x"}, keys), Error);
   EXPECT_THROW(resolve_model({.name = "mystery"}, keys), Error);
+}
+
+TEST(Retries, AreNotMadeForAPolicyInsideAStreamAndWaitAsGeminiAsks) {
+  Client refused(Api::responses, {stream({R"({"type":"error","code":"cyber_policy","message":"No."})"})});
+  EXPECT_EQ(refused.ask().error().kind, ModelFailure::Kind::refused);
+  EXPECT_EQ(refused.network.requests.size(), 1);
+  Client busy(Api::chat, {{429, {}, R"([{"error":{"code":429,"message":"Slow.","details":[{"retryDelay":"37s"}]}}])"},
+                          says("Yes.")});
+  EXPECT_EQ(busy.ask()->text, "Yes.");
+  EXPECT_EQ(busy.network.waits, std::vector{37.0});
+}
+
+TEST(Chat, ClaudeBehindARouterGetsMarksForItsCache) {
+  const Prompt prompt{.messages = {{Speaker::system, "Be brief."}, {Speaker::user, "Hello."}},
+                      .caches_for_an_hour = true};
+  const Json messages = k_chat.request(prompt, {.name = "anthropic/claude-x"})["messages"];
+  for (const Json& message : messages) EXPECT_EQ(message["content"][0]["cache_control"]["ttl"], "1h");
+  EXPECT_EQ(k_chat.request(prompt, {.name = "qwen"})["messages"][1]["content"], "Hello.");
+}
+
+TEST(Vendors, AListedModelHasItsPricesLimitsAndEfforts) {
+  const Environment keys{{"OPENAI_API_KEY", "k"}, {"ANTHROPIC_API_KEY", "k"}};
+  const ModelSpec model = resolve_model({.name = "gpt-5.6", .effort = "minimal"}, keys);
+  EXPECT_EQ(std::tuple(model.effort, *model.max_tokens), std::tuple("low", 64'000));
+  EXPECT_GT(bill_for({{.input = 300'000}}, model.price).known_dollars,
+            3.5 * bill_for({{.input = 100'000}}, model.price).known_dollars);
+  EXPECT_EQ(resolve_model({.name = "claude-x", .effort = "minimal"}, keys).effort, "low");
+}
+
+TEST(Vendors, AnOwnServerGetsResponsesWhereChatCompletionsWouldRefuseTools) {
+  EXPECT_EQ(resolve_model({.name = "gpt-6-sol", .url = "http://h:1"}, {}).api, Api::responses);
+  EXPECT_EQ(resolve_model({.name = "gpt-6-sol", .url = "http://h:1/v1/chat/completions"}, {}).api, Api::chat);
+  EXPECT_EQ(resolve_model({.name = "gpt-oss", .url = "http://h:1"}, {}).api, Api::chat);
+  const ModelSpec azure = resolve_model({.name = "mine", .url = "https://r.openai.azure.com/"}, {});
+  EXPECT_EQ(std::tuple(*azure.api, azure.url), std::tuple(Api::responses, "https://r.openai.azure.com/openai/v1"));
+}
+
+TEST(Vendors, AGatewayGetsItsTokenItsHeadersAndTheKeyThatACommandPrints) {
+  const Environment host{{"ANTHROPIC_AUTH_TOKEN", "t"}, {"ANTHROPIC_CUSTOM_HEADERS", "X-A: 1\nX-B: 2"}, {"TEAM", "x"}};
+  const auto headers_for = [&](const ModelSpec& wanted) {
+    const ModelSpec spec = resolve_model(wanted, host);
+    FakeNetwork network;
+    network.responses = {{200}};
+    HttpModel(spec, std::make_shared<ApiKey>(spec, host), network, {}).try_key();
+    return join(network.requests.at(0).headers, "; ");
+  };
+  EXPECT_THAT(
+      headers_for({.name = "claude-x", .headers = {{"X-Team", "a ${TEAM}"}}}),
+      testing::AllOf(HasSubstr("Authorization: Bearer t; X-A: 1; X-B: 2; X-Team: a x"), Not(HasSubstr("x-api-key"))));
+  EXPECT_THAT(headers_for({.name = "claude-x", .url = "http://h:1", .key_command = "echo k-$TEAM"}),
+              testing::AllOf(HasSubstr("Bearer k-x"), Not(HasSubstr("X-A"))));
+  EXPECT_THROW(headers_for({.name = "claude-x", .key_command = "false"}), Error);
 }
 
 TEST(Vendors, AKeyGoesOnlyToItsOwnVendor) {

@@ -183,7 +183,7 @@ bool AgentProposer::expand(const Headroom& room) {
 }
 
 bool AgentProposer::has_writers() const {
-  bool is_any_up = m_has_agent;
+  bool is_any_up = m_has_agent && !m_runner.is_down({});
   for (int seat = 0; seat < m_model_pool.racers(); ++seat) is_any_up = is_any_up || !m_runner.is_down({.seat = seat});
   return is_any_up && m_runner.out_of_money().empty() && m_board.barren() < k_most_barren;
 }
@@ -257,7 +257,8 @@ std::optional<Stop> AgentProposer::reason_to_stop(bool is_idle) {
   if (m_board.barren() >= k_most_barren)
     return Stop{"exhausted", fmt::format("{} tasks in a row gave no candidate; the last: {}", m_board.barren(),
                                          excerpt(m_board.last_barren(), 300))};
-  if (const auto outage = m_runner.outage(); outage && !m_has_agent) return Stop{"model", *outage};
+  if (const auto outage = m_runner.outage(); outage && (!m_has_agent || m_runner.is_down({})))
+    return Stop{"model", *outage};
   return m_state.budget().nothing_left(true);
 }
 

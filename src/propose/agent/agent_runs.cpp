@@ -5,37 +5,16 @@
 #include "base/error.h"
 #include "base/secrets.h"
 #include "build/builder.h"
-#include "exec/home_view.h"
 #include "exec/mirror.h"
-#include "exec/private_files.h"
+#include "propose/agent/agent_job.h"
 #include "workload/run.h"
 
 namespace arbor {
-namespace {
-
-// The files that a command names, by their paths or on PATH.
-std::vector<fs::path> files_of(const std::string& command, const fs::path& root) {
-  std::vector<fs::path> files = files_named_in(command);
-  for (const std::string_view word : split(command, " \t\n;&|'\"")) {
-    const fs::path file = find_program(word, environment_value("PATH"));
-    if (std::error_code unusable; !file.empty() || fs::is_regular_file(root / word, unusable))
-      files.push_back(file.empty() ? root / word : file);
-  }
-  return files;
-}
-
-std::string scripts_of(const std::string& command, const fs::path& root) {
-  std::string text;
-  for (const fs::path& file : files_of(command, root)) text += small_text(file, 100'000) + "\n";
-  return text;
-}
-
-}  // namespace
 
 AgentRuns::AgentRuns(const AgentSpec& spec, Evaluator& evaluator, const CampaignState& state, CostBudget& cost_budget,
                      TaskThreads& threads)
     : m_spec(spec),
-      m_agent(spec, environment_value("HOME"), scripts_of(spec.command, evaluator.commands().repository().root())),
+      m_agent(agent_on_this_machine(spec, evaluator.commands().repository().root())),
       m_evaluator(evaluator),
       m_tree(state.tree()),
       m_commands(evaluator.commands()),
@@ -61,42 +40,17 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
                           repository.commit(base.candidate.tree, m_store.header().base, "The version to improve\n"),
                           checkouts.inside(repository.objects()));
 
-  std::vector<Mount> mounts;
-  for (const fs::path& path : m_agent.is_preset() ? m_agent.credentials() : std::vector<fs::path>()) {
-    std::error_code unusable;
-    if (!path.has_extension()) fs::create_directories(path, unusable);
-    if (fs::exists(path, unusable)) mounts.push_back({Mount::Kind::writable, {path}, path});
-  }
-  std::vector<fs::path> programs = programs_of(m_commands.spec());
-  std::ranges::copy_if(m_agent.settings(), std::back_inserter(programs), [](const fs::path& folder) {
-    std::error_code unusable;
-    return fs::is_directory(folder, unusable);
-  });
-  for (const fs::path& file : files_of(m_spec.command, repository.root())) {
-    if (!is_within(file, repository.root())) programs.push_back(file);
-  }
-  Job job = m_commands.job({.name = "build",
-                            .command = m_agent.command(),
-                            .candidate = base.candidate,
-                            .checkout = checkout,
-                            .access = Access::build,
-                            .privileges = {true, m_agent.credentials(), true, programs}},
-                           mounts);
-  job.environment.merge(m_agent.variables(host_environment()));
-  for (const std::string& name : m_commands.spec().sandbox.withheld) {
-    if (!m_agent.names(name)) job.environment.erase(name);
-  }
-  job.input = for_outsiders(brief);
-  job.seconds =
-      std::clamp(m_commands.budget().seconds_left(), 0.001, std::max(m_commands.spec().target.timeout.agent, 0.001));
-
+  auto job = std::make_shared<AgentJob>(m_agent, m_commands, checkout, base.candidate, brief);
   m_store.save(task.id, 0, {.text = brief});
   std::set<std::string> there = base.build->products;
   for (const auto& [path, state] : list_files(checkout.sources())) there.insert(path);
   for (const FileChange& file : repository.files(base.candidate.tree)) {
     if (!base.build->products.contains(file.path)) there.erase(file.path);
   }
-  return [this, task, job, checkout, base, there] { return work(task, job, checkout, base, there); };
+  return [this, task, job, checkout, base, there]() mutable {
+    const std::shared_ptr<AgentJob> own = std::move(job);  // so that it ends before the seat's next one begins
+    return work(task, own->job, checkout, base, there);
+  };
 }
 
 std::string AgentRuns::patch_in(const fs::path& folder, const Version& base, const std::set<std::string>& there) const {
@@ -174,6 +128,8 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   if (report.action.change.empty() && output.lacks_login)
     throw Error(Fault::usage, "the agent is not logged in: {}. Log in, or name its key's variable in env under [agent]",
                 excerpt(output.error, 300));
+  if (report.action.change.empty() && output.is_over_limit)
+    return {ModelFailure{ModelFailure::Kind::unavailable, "the agent has hit a limit: " + excerpt(output.error, 300)}};
   if (has_budget && !bill.dollars() && m_dearest == 0)
     report.failure = {ModelFailure::Kind::out_of_money,
                       "the agent did not say what it cost, so all of it counts as spent. If it reports only tokens, "

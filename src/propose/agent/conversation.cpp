@@ -1,5 +1,6 @@
 #include "propose/agent/conversation.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/secrets.h"
 #include "propose/agent/plain_text.h"
@@ -35,10 +36,20 @@ void Conversation::append(Message message) {
 
 tl::expected<Message, ModelFailure> Conversation::ask() {
   ModelClient& client = m_model_task.client;
-  Prompt prompt{m_messages, m_uses_tools ? tools_named(m_script.tools) : std::vector<Tool>(),
-                std::min(client.spec.max_tokens, client.context / 4), subject_of(m_model_task.task)};
+  constexpr double k_usual_cache_seconds = 270;
+  const double now = SteadyClock().now();
+  if (now - m_asked_at.value_or(now) > k_usual_cache_seconds && contains(client.spec.name, "claude"))
+    client.has_slow_turns = true;
+  m_asked_at = now;
+  Prompt prompt{.messages = m_messages,
+                .tools = m_uses_tools ? tools_named(m_script.tools) : std::vector<Tool>(),
+                .subject = subject_of(m_model_task.task),
+                .caches_for_an_hour = client.has_slow_turns};
   const int64_t tokens = tokens_in(prompt);
-  const Price price = client.spec.price.value_or(Price{});
+  prompt.max_tokens = client.longest_reply(tokens);
+  std::optional<Price> listed = client.spec.price;
+  if (listed && prompt.caches_for_an_hour) listed->cache_write = 2 * listed->input;
+  const Price price = listed.value_or(Price{}).for_prompt(tokens);
   const double to_read = static_cast<double>(tokens) * std::max(price.input, price.cache_write) / 1e6;
   // A provider that has charged more than such a guess is believed.
   const auto at_most = [&](int64_t written) {
@@ -53,7 +64,7 @@ tl::expected<Message, ModelFailure> Conversation::ask() {
   int charges = 0;
   prompt.may_retry = [&] { return charges == 0 || m_model_task.cost_budget.covers_holds(); };
   auto reply = client.model->answer(prompt, [&](const Charge& charge) {
-    Bill bill = bill_for(charge, client.spec.price);
+    Bill bill = bill_for(charge, listed);
     if (charge.is_partial && m_model_task.cost_budget.has_budget())
       bill.feared_dollars = std::max(*hold - bill.known_dollars, 0.0);
     ++charges;
@@ -169,7 +180,10 @@ std::optional<ModelFailure> Conversation::run() {
       append(std::move(*reply));
     }
     if (m_messages[place].finish == Finish::refused)
-      return ModelFailure{ModelFailure::Kind::refused, "the model refused: " + excerpt(m_messages[place].text)};
+      return ModelFailure{
+          ModelFailure::Kind::refused,
+          "the model refused: " + (trim(m_messages[place].text).empty() ? "its provider's filter stopped the reply"
+                                                                        : excerpt(m_messages[place].text))};
     const auto response = respond(m_messages[place], m_script.turns - turn);
     if (!response) return std::nullopt;
     if (m_strikes >= k_most_strikes)

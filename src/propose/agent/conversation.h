@@ -54,6 +54,7 @@ class Conversation {
   std::vector<Message> m_messages;
   bool m_uses_tools = true;
   std::set<std::string> m_failed_calls;  // since the last edit
+  std::optional<double> m_asked_at;
   int m_strikes = 0;
 };
 

@@ -35,9 +35,9 @@ ModelPool::ModelPool(const Team& team, bool has_cost_budget, const Environment& 
     }
     std::shared_ptr<Model> model = recorded;
     if (!recorded) {
-      const std::string key(environment.contains(spec.key_env) ? trim(environment.at(spec.key_env)) : "");
+      const auto key = std::make_shared<ApiKey>(spec, environment);
       const auto remote = std::make_shared<HttpModel>(spec, key, network, note);
-      if (!key.empty() && tried.emplace(spec.url, key).second) remote->try_key();
+      if (!key->get().empty() && tried.emplace(spec.url, key->get()).second) remote->try_key();
       model = remote;
     }
     return m_clients.emplace_back(new ModelClient{std::move(spec), model}).get();

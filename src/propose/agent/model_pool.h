@@ -18,7 +18,14 @@ struct ModelClient {
   std::atomic<int64_t> context = spec.context;
   std::atomic<int64_t> largest_answered = 0;  // prompt, as tokens_in() counts
   std::atomic<double> dearest = 0;            // request so far, in dollars
+  std::atomic<bool> has_slow_turns = false;   // some were further apart than the usual prompt cache lasts
 
+  // For a prompt of so many tokens.
+  [[nodiscard]] int64_t longest_reply(int64_t prompt) const {
+    const int64_t quarter = context / 4;
+    return spec.max_tokens ? std::min(*spec.max_tokens, std::max(context - prompt, quarter))
+                           : std::min<int64_t>(32'000, quarter);
+  }
   // For a brief, which leaves room for the work that follows it.
   [[nodiscard]] size_t brief_bytes() const { return static_cast<size_t>(std::min<int64_t>(context, 64'000)); }
 };

@@ -84,9 +84,62 @@ void read_aider(const std::string& line, AgentOutput& output) {
     charge_in(output).dollars = total;
 }
 
+std::string with_presets_arguments(const std::string& command, const Table& preset) {
+  Strings own;
+  for (const std::string_view word : split(command, " \t\n=")) own.emplace_back(word);
+  const auto is_given = [&](const std::string& word) { return is_among(word, own); };
+  if (command.find_first_of("|;&<>\n") != std::string::npos || std::ranges::any_of(preset.texts("complete"), is_given))
+    return command;
+  const size_t gap = std::min(command.find_first_of(" \t"), command.size());
+  const std::string verb = preset.text("verb");
+  std::string whole = command.substr(0, gap) + (verb.empty() ? "" : " " + verb) + command.substr(gap);
+  for (const std::string& argument : preset.texts("arguments")) {
+    if (!is_given(argument.substr(0, argument.find(' ')))) whole += " " + argument;
+  }
+  return whole;
+}
+
+std::vector<fs::path> paths_of(const Table& table, const Environment& host) {
+  std::vector<fs::path> paths;
+  for (const std::string& entry : table.texts("state")) {
+    const size_t end = std::min(entry.find('/'), entry.size());
+    const auto top = host.find(entry.starts_with('$') ? entry.substr(1, end - 1) : "HOME");
+    if (top == host.end() || !top->second.starts_with('/')) continue;
+    const fs::path path = top->second + (entry.starts_with('$') ? entry.substr(end) : "/" + entry);
+    if (std::ranges::count(paths, path) == 0) paths.push_back(path);
+  }
+  return paths;
+}
+
 }  // namespace
 
-OutsideAgent::OutsideAgent(const AgentSpec& spec, const fs::path& home, const std::string& scripts)
+void OutsideAgent::adopt(const Table& preset, const Environment& host, bool takes_variables) {
+  const auto append = [](auto& to, const auto& more) { to.insert(to.end(), more.begin(), more.end()); };
+  const std::vector<fs::path> state = paths_of(preset, host);
+  append(m_state, state);
+  append(m_credentials, state);
+  append(m_history, preset.texts("history"));
+  append(m_logins, preset.texts("logins"));
+  if (takes_variables) append(m_variables, preset.texts("env"));
+  const auto has_file = [&](const std::string& name, const std::string& words) {
+    return std::ranges::any_of(state, [&](const fs::path& folder) {
+      const std::string text = small_text(folder / name, 1'000'000);
+      return !text.empty() && contains(text, words);
+    });
+  };
+  for (const Table& cloud : preset.tables("cloud")) {
+    const std::string variable = cloud.text("when");
+    if (host.contains(variable) ? is_among(host.at(variable), {"", "0", "false"})
+                                : !has_file("settings.json", variable))
+      continue;
+    append(m_credentials, paths_of(cloud, host));
+    if (takes_variables) append(m_variables, cloud.texts("env"));
+  }
+  if (const Table login = preset.table("unless_logged_in"); !login.keys().empty() && has_file(login.text("file"), ""))
+    append(m_withheld, login.texts("env"));
+}
+
+OutsideAgent::OutsideAgent(const AgentSpec& spec, const Environment& host, const std::string& scripts)
     : m_command(spec.command), m_variables(spec.env.value_or(Strings())) {
   constexpr const char* k_file = "models/agents.toml";
   const toml::table document = parse_toml(resources().at(k_file), k_file);
@@ -94,25 +147,26 @@ OutsideAgent::OutsideAgent(const AgentSpec& spec, const fs::path& home, const st
   const std::string program = fs::path(split(spec.command, " \t\n").at(0)).filename();
   m_is_preset = presets.find(program) != nullptr;
   m_gets_settings = !m_is_preset && !spec.env;
-  if (m_is_preset && !contains(spec.command, " ")) m_command += " " + presets.table(program).text("arguments");
+  if (m_is_preset) m_command = with_presets_arguments(spec.command, presets.table(program));
   // Any other command may be a wrapper around one of them.
   const std::string text = fmt::format(" {}\n{}\n", spec.command, scripts);
   for (const std::string& name : presets.keys()) {
     const bool starts_it = RE2::PartialMatch(text, fmt::format(R"([\s/;(|&"']{}(-cli|-code|-chat)?[\s@"'])", name));
-    if (m_is_preset ? name != program : !starts_it) continue;
-    for (const std::string& path : presets.table(name).texts("state")) m_credentials.push_back(home / path);
-    if (m_is_preset || !spec.env) std::ranges::copy(presets.table(name).texts("env"), std::back_inserter(m_variables));
+    if (m_is_preset ? name == program : starts_it) adopt(presets.table(name), host, m_is_preset || !spec.env);
   }
+  std::erase_if(m_withheld, [&](const std::string& name) { return is_among(name, spec.env.value_or(Strings())); });
   if (m_is_preset) return;
   // Its own settings go by its name.
+  const fs::path home = host.contains("HOME") ? host.at("HOME") : "";
   for (const char* folder : {".", ".config/", ".local/share/"}) m_settings.push_back(home / (folder + program) / "");
   if (!spec.env)
     m_variables.insert(m_variables.end(), {upper(replace_all(fs::path(program).stem(), "-", "_")) + "_*", "AGENT_*"});
 }
 
 bool OutsideAgent::names(const std::string& variable) const {
-  return std::ranges::any_of(
-      m_variables, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), variable.c_str(), 0) == 0; });
+  return !is_among(variable, m_withheld) && std::ranges::any_of(m_variables, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), variable.c_str(), 0) == 0;
+  });
 }
 
 Environment OutsideAgent::variables(const Environment& host) const {
@@ -143,6 +197,9 @@ AgentOutput read_agent_output(const Finished& finished) {
     output.error = last_lines(finished.err.empty() ? finished.out : finished.err, 3);
   output.lacks_login = output.lacks_login || (finished.ending == Ending::exited && finished.code == 41) ||
                        RE2::PartialMatch(output.error, "(?i)invalid.api.key|not logged in|401 unauthorized|run /login");
+  output.is_over_limit = RE2::PartialMatch(
+      output.error,
+      "(?i)hit your .{0,20}limit|(usage|spend|rate).?limit|limit (reached|exceeded)|quota|credit balance");
   return output;
 }
 

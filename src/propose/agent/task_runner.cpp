@@ -8,6 +8,7 @@ namespace arbor {
 namespace {
 
 constexpr int k_most_restarts = 6;
+constexpr int k_most_rejections = 3;
 constexpr double k_rest_after_outage = 600;
 constexpr int64_t k_least_context = 1000;
 
@@ -65,7 +66,17 @@ bool TaskRunner::goes_again(const Task& task, const ModelFailure& failure) {
   return true;
 }
 
-void TaskRunner::take(const Task& task, const Report& report) {
+void TaskRunner::take(const Task& task, Report report) {
+  // One request may be at fault. Where none is taken, the provider is, or the configuration.
+  const bool is_rejected = report.failure && (report.failure->kind == ModelFailure::Kind::rejected ||
+                                              report.failure->kind == ModelFailure::Kind::refused);
+  int& rejections = m_rejections[m_model_pool.client_for(task.duty, task.seat)];
+  if (task.duty == Duty::write) rejections = is_rejected ? rejections + 1 : 0;
+  if (is_rejected && rejections >= k_most_rejections) {
+    report.failure = {ModelFailure::Kind::unavailable, fmt::format("{} took none of the last {} tasks ({})",
+                                                                   task.worker, rejections, report.failure->detail)};
+    m_state.store().forget_messages(task.id);
+  }
   if (!report.failure) m_outages.erase(m_model_pool.client_for(task.duty, task.seat));
   if (report.failure && goes_again(task, *report.failure) && report.action.change.empty()) return;
   m_restarts.erase(task.id);

@@ -39,7 +39,7 @@ class TaskRunner {
     double until = 0;
   };
 
-  void take(const Task& task, const Report& report);
+  void take(const Task& task, Report report);
   [[nodiscard]] bool goes_again(const Task& task, const ModelFailure& failure);
   [[nodiscard]] NodeId base_for(const Task& task) const;
 
@@ -50,6 +50,7 @@ class TaskRunner {
   size_t m_plan_size;
 
   std::map<const ModelClient*, Outage> m_outages;
+  std::map<const ModelClient*, int> m_rejections;  // in a row
   std::map<TaskId, int> m_restarts;
   std::map<TaskId, double> m_started;
   std::string m_out_of_money;

@@ -11,6 +11,7 @@
 #include "campaign/starting_points.h"
 #include "campaign/summary.h"
 #include "evaluate/claims.h"
+#include "propose/agent/agent_job.h"
 #include "propose/agent/hot_spots.h"
 #include "propose/agent/model_pool.h"
 #include "propose/agent/outside_agent.h"
@@ -27,7 +28,7 @@ void examine_model(const ModelClient& client, DoctorReport& report) {
   const ModelSpec& spec = client.spec;
   const Prompt prompt{{{Speaker::system, prompt_text("doctor")}, {Speaker::user, "Arbor's test.\nPlease go ahead."}},
                       spec.tools ? tools_named({"submit"}) : std::vector<Tool>(),
-                      std::min<int64_t>(spec.max_tokens, 2000),
+                      std::min<int64_t>(spec.max_tokens.value_or(2000), 2000),
                       "doctor"};
   const auto reply = client.model->answer(prompt, [](const Charge& /*charge*/) {});
   if (!reply && reply.error().kind != ModelFailure::Kind::no_tools)
@@ -46,6 +47,26 @@ void examine_model(const ModelClient& client, DoctorReport& report) {
                             spec.name));
 }
 
+// One short task, which shows that it starts and is logged in, inside the sandbox.
+void examine_agent(Evaluator& evaluator, DoctorReport& report) {
+  Commands& commands = evaluator.commands();
+  const OutsideAgent agent = agent_on_this_machine(*evaluator.spec().team.agent, commands.repository().root());
+  const Version& original = evaluator.original().version;
+  const Checkout checkout = commands.checkouts().named("agent-0");
+  commands.checkouts().copy_content(commands.checkouts().named(original.build->checkout), checkout,
+                                    original.candidate.tree, original.build->products);
+  AgentJob trial(agent, commands, checkout, original.candidate, prompt_text("doctor-agent"));
+  trial.job.seconds = std::min(trial.job.seconds, 120.0);
+  const Finished finished = run(trial.job);
+  const AgentOutput output = read_agent_output(finished);
+  const bool cannot_start = finished.ending == Ending::exited && (finished.code == 126 || finished.code == 127);
+  if (output.lacks_login || output.is_over_limit || cannot_start)
+    throw Error(Fault::usage, "the agent cannot work: {}. Check command and env under [agent], and its login",
+                excerpt(output.error, 300));
+  if (finished.succeeded() && output.error.empty()) return report.good("model", "the agent starts and answers");
+  report.warn("model", "the agent did not end well when it was asked only to answer: " + excerpt(output.error, 300));
+}
+
 void examine_team(const Spec& spec, Observer& observer, DoctorReport& report) {
   Team team = spec.team;
   if (!team.writes_code() &&
@@ -61,14 +82,13 @@ void examine_team(const Spec& spec, Observer& observer, DoctorReport& report) {
   if (spec.target.edit.empty())
     report.warn("model", "no source may change, so it has nothing to do. List what may, in edit under [target]");
   if (team.agent) {
-    const OutsideAgent agent(*team.agent, environment_value("HOME"), "");
+    const OutsideAgent agent(*team.agent, host_environment(), "");
     std::string program;
     RE2::PartialMatch(agent.command(), R"(^\s*(?:\w+=\S*\s+)*([\w.+-]+)(?:\s|$))", &program);
     if (!program.empty() && !is_among(program, {"cd", "exec", "export", "set"}) &&
         find_program(program, environment_value("PATH")).empty())
       throw Error(Fault::usage, "the agent's program, {}, is not on PATH. Install it, or correct command under [agent]",
                   program);
-    report.good("model", "the agent was not started, as that would cost a whole task");
   }
   for (auto* role : {&team.orchestrator, &team.critic}) {
     if (*role) (*role)->retries = 1;
@@ -191,6 +211,7 @@ void examine_program(ScratchCampaign& scratch, const Repository& repository, Doc
   if (!step("build", "building", [&] { examine_build(evaluator, report); })) return;
   if (of_executor) report.good("cluster", *of_executor);
   step("sandbox", "trying the sandbox", [&] { examine_sandbox(evaluator, scratch.folder(), report); });
+  if (evaluator.spec().team.agent) step("model", "starting the agent", [&] { examine_agent(evaluator, report); });
   if (!step("baseline", "running the check and the benchmark", [&] { examine_commands(evaluator, report); })) return;
   if (!step("noise", "measuring the noise", [&] { examine_noise(evaluator, report); })) return;
   for (const KernelSpec& kernel : evaluator.spec().program_kernels) {
