@@ -63,6 +63,7 @@ std::optional<Verdict> Campaign::place(Node& node) const {
   const auto candidate = m_sources.changed(from, action.change);
   node.candidate = candidate.value_or(from);
   if (!candidate) return verdict_of(candidate.error());
+  if (!action.difference.empty()) return verdict_of({Reason::wrong_output, action.difference});
   return action.veto.empty() ? std::nullopt : std::optional(verdict_of({Reason::vetoed, action.veto}));
 }
 

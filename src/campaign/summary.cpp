@@ -37,7 +37,7 @@ Summary summarise(const Project& project) {
   summary.spec = project.parse_config(summary.header.config, {});
   const std::string& code = summary.header.stop_code;
   const bool is_held = holder && holder->campaign == project.name() &&
-                       !is_among(holder->command, {"doctor", "compare", "verify", "apply"});
+                       !is_among(holder->command, {"doctor", "compare", "verify", "apply", "init"});
   summary.state = is_held                                                    ? "running"
                   : code.empty() || code == "interrupted" || code == "error" ? "interrupted"
                                                                              : "finished";

@@ -39,6 +39,8 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   };
   CLI::App* init = add("init", "Inspect the repository, and write a commented arbor.toml");
   add_target(init);
+  init->add_option("--model", arguments.model, "Use this model, and have it write a benchmark if there is none")
+      ->type_name("NAME");
   init->add_flag("--force", arguments.force, "Replace the file that is there, and keep a copy of it");
   init->add_flag("--no-sandbox", arguments.no_sandbox,
                  "Let the build tools read the project outside the sandbox, with the network");

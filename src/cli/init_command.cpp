@@ -4,12 +4,16 @@
 #include <unistd.h>
 
 #include <memory>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
+#include "cli/console.h"
 #include "cli/given_target.h"
 #include "cli/json_parts.h"
+#include "config/table.h"
+#include "setup/init/benchmark_writer.h"
 #include "setup/init/config_text.h"
 #include "setup/init/take_survey.h"
 
@@ -24,7 +28,8 @@ struct Written {
   std::string backup;
   std::string option;  // that later commands need
   ConfigProposal proposal;
-  bool is_campaigns = false;  // taken from a campaign that was started without a file
+  bool is_campaigns = false;                     // taken from a campaign that was started without a file
+  std::map<std::string, std::string> benchmark;  // the files that a model wrote
 };
 
 // One line from the terminal; empty at its end.
@@ -56,10 +61,10 @@ std::string question_for(const std::string& key, const ConfigProposal& proposal)
 }
 
 // An answer can settle other gaps, so the proposal is made again after each.
-ConfigProposal propose_with_questions(const Survey& survey, Answers answers) {
+ConfigProposal propose_with_questions(const Survey& survey, Answers answers, bool has_model) {
   ConfigProposal proposal = propose_config(survey, answers);
   for (const std::string key : {"bench", "build", "check", "edit"}) {
-    if (!is_among(key, proposal.missing)) continue;
+    if (!is_among(key, proposal.missing) || (has_model && key == "bench")) continue;
     const std::string reply = ask(question_for(key, proposal));
     if (reply.empty()) continue;
     if (key == "edit") {
@@ -96,10 +101,24 @@ ConfigProposal summary_of(const Spec& spec) {
           .caches = spec.sandbox.caches};
 }
 
+// With the rest of that table in the file that is being replaced, such as the address of the user's own server.
+std::string model_table_for(const Project& project, const std::string& name) {
+  toml::table model;
+  try {
+    const toml::table earlier = parse_toml(project.read_config_file().value_or(""), project.config_path());
+    const toml::table* own = earlier["model"].as_table();
+    if (own != nullptr && (own->contains("url") || (*own)["name"].value_or(name) == name)) model = *own;
+  } catch (const Error&) {  // it is kept as a copy
+  }
+  model.insert_or_assign("name", name);
+  return "\n" + (std::ostringstream() << toml::table{{"model", model}}).str() + "\n";
+}
+
 Written compose(const Project& project, const Arguments& arguments) {
   const Answers answers = answers_of(arguments);
+  const bool has_model = !arguments.model.empty() && arguments.model != "none";
   // The same settings let that campaign go on.
-  if (const auto stored = answers.any() || arguments.force ? std::nullopt : project.stored_stand_in()) {
+  if (const auto stored = answers.any() || has_model || arguments.force ? std::nullopt : project.stored_stand_in()) {
     const ConfigProposal proposal = summary_of(project.parse_config(*stored, {}));
     const bool has_comments = stored->starts_with('#');  // later options take them away
     return {.text = has_comments ? Project::without_stand_in_mark(*stored) : config_text(proposal),
@@ -109,9 +128,16 @@ Written compose(const Project& project, const Arguments& arguments) {
   Survey survey = take_survey(project.repository(), !arguments.no_sandbox);
   const bool may_ask = !arguments.json && isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
   if (may_ask) announce_tools(survey);
-  Written written{.proposal = may_ask ? propose_with_questions(survey, answers) : propose_config(survey, answers)};
+  Written written{.proposal =
+                      may_ask ? propose_with_questions(survey, answers, has_model) : propose_config(survey, answers)};
   ConfigProposal& proposal = written.proposal;
+  const std::string model_table = has_model ? model_table_for(project, arguments.model) : "";
+  if (has_model && is_among("bench", proposal.missing)) {
+    Console console;
+    written.benchmark = write_benchmark(project, proposal, model_table, console);
+  }
   written.text = config_text(proposal);
+  if (has_model) written.text = written.text.substr(0, written.text.rfind("\n# [model]")) + model_table;
   check_made_config(
       project, is_among("bench", proposal.missing) ? with_answers(written.text, "", {.bench = "true"}) : written.text);
   if (!survey.absent_submodules.empty()) {
@@ -214,6 +240,7 @@ Answer init_command(const Arguments& arguments) {
     fs::copy(path, backup, fs::copy_options::copy_symlinks);
     written.backup = backup.lexically_relative(fs::current_path());
   }
+  for (const auto& [file, text] : written.benchmark) write_file(project.repository().root() / file, text);
   write_file(path, written.text);
   return {arguments.json ? printed(json_of(written)) : text_of(written)};
 }

@@ -63,8 +63,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Origin, {{Origin::user, "user"},
                                       {Origin::bundle, "bundle"},
                                       {Origin::critic, "critic"},
                                       {Origin::specialist, "specialist"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(
-    Duty, {{Duty::write, "write"}, {Duty::plan, "plan"}, {Duty::review, "review"}, {Duty::diagnose, "diagnose"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Duty, {{Duty::write, "write"},
+                                    {Duty::plan, "plan"},
+                                    {Duty::review, "review"},
+                                    {Duty::diagnose, "diagnose"},
+                                    {Duty::test, "test"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Stage, {{Stage::closed, "closed"},
                                      {Stage::proposed, "proposed"},
                                      {Stage::working, "working"},
@@ -118,7 +121,8 @@ ARBOR_FIELDS(Roofline, bound, share, source, details)
 ARBOR_FIELDS(Lineage, root, number, move, parent, mate, memory, trajectory, siblings, value, bonus, code)
 ARBOR_FIELDS(Verdict, reason, detail, log, effect, metrics, incumbent_metrics, plain_runs, verified, notes, frontier,
              roofline, feedback, claims)
-ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto, lineage, kernel)
+ARBOR_FIELDS(Action, title, category, origin, depth, change, sources, task, target, summary, veto, lineage, kernel,
+             difference)
 ARBOR_FIELDS(Score, gain, cost, yield, accuracy_risk, crash_risk, urgency, bonus, total)
 ARBOR_FIELDS(Node, id, parent, rival, action, candidate, score, verdict, diagnosis, runs, seconds, ended_at)
 ARBOR_FIELDS(Condition, name, relation, value)
@@ -141,7 +145,8 @@ ARBOR_FIELDS(Header, base, branch, config_path, published, config, terms, check,
 ARBOR_FIELDS(QueuedNode, id, attempt, node, allowed_runs)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs, tried_seconds)
 ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier, lineage)
-ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node)
+ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node, tested_by,
+             script)
 ARBOR_FIELDS(ToolCall, id, name, arguments)
 ARBOR_FIELDS(ToolResult, id, text, is_error)
 ARBOR_FIELDS(Message, speaker, text, calls, results, finish, native, prompt)

@@ -30,6 +30,7 @@ struct Action {
   std::string veto;                // the Critic's, with its evidence
   std::optional<Lineage> lineage;  // then its patch is of its parent's sources, until it is kept
   std::string kernel;              // whose micro-benchmark judges it, in place of the program's
+  std::string difference;          // that a differential test has found
 
   // It measures the best version there, as the start of a tree search.
   [[nodiscard]] bool opens_subtree() const { return !kernel.empty() && !lineage; }

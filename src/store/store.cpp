@@ -204,6 +204,11 @@ std::vector<Task> Store::open_tasks() const {
   return each<Task>(m_database.run("SELECT body FROM tasks WHERE stage != 'closed' ORDER BY id"));
 }
 
+std::vector<Task> Store::differential_tests() const {
+  return each<Task>(
+      m_database.run("SELECT body FROM tasks WHERE duty = 'test' AND body ->> 'script' != '' ORDER BY id"));
+}
+
 std::vector<Task> Store::latest_tasks(int64_t count) const {
   return each<Task>(
       m_database.run("SELECT body FROM (SELECT * FROM tasks ORDER BY id DESC LIMIT ?) ORDER BY id", {count}));

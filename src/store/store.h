@@ -56,6 +56,8 @@ class Store {
   void save(Task& task) const;
   [[nodiscard]] std::optional<Task> task(TaskId id) const;
   [[nodiscard]] std::vector<Task> open_tasks() const;
+  // The tasks that have a script.
+  [[nodiscard]] std::vector<Task> differential_tests() const;
   // The last `count`, oldest first.
   [[nodiscard]] std::vector<Task> latest_tasks(int64_t count) const;
   [[nodiscard]] int64_t task_count(Duty duty) const;

@@ -9,7 +9,7 @@ std::string_view role_of(Duty duty) {
 }
 
 std::string_view name_of(Duty duty) {
-  return std::array{"plan", "write", "review", "diagnose"}.at(static_cast<size_t>(duty));
+  return std::array{"plan", "write", "review", "diagnose", "test"}.at(static_cast<size_t>(duty));
 }
 
 std::string_view name_of(Stage stage) {

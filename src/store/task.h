@@ -16,6 +16,7 @@ enum class Duty {
   write,     // a specialist makes a change
   review,    // the Critic reads a change before the gate
   diagnose,  // the Critic explains a node that was not kept
+  test,      // the Critic writes and runs differential tests for a change, without seeing it
 };
 // "orchestrator", "specialist" or "critic".
 std::string_view role_of(Duty duty);
@@ -54,6 +55,8 @@ struct Task {
   Action action;  // what a writer came back with
   std::string outcome;
   std::optional<NodeId> node;  // that its cost is charged to
+  TaskId tested_by = 0;        // of a writer
+  std::string script;          // a differential test, of the functions that `mandate.target` lists
 };
 
 struct ToolCall {

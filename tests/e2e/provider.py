@@ -45,6 +45,7 @@ class Request:
         items = body.get("messages") or body["input"]
         system = json.dumps(body.get("system") or body.get("instructions") or items[0])
         roles = {"You are the Orchestrator": "plan", "You are a specialist": "write", "You read a patch": "review"}
+        roles |= {"You write a differential test": "test", "You write a benchmark": "benchmark"}
         self.duty = next((duty for words, duty in roles.items() if words in system), "diagnose")
         first = next(item["content"] for item in items if item.get("role") == "user")
         self.brief = first if isinstance(first, str) else first[0]["text"]
@@ -171,6 +172,8 @@ class Provider:
             "plan": propose("Lower the cost") if request.is_first_plan() else propose(),
             "write": GIVE_UP,
             "review": call("review", verdict="pass"),
+            "test": Reply(text="No test."),
+            "benchmark": Reply(text="No benchmark."),
             "diagnose": call("report", cause="Scripted."),
         }
         try:

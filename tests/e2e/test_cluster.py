@@ -56,7 +56,9 @@ def test_a_resume_takes_up_the_jobs_that_are_there(tmp_path, cluster):
     assert repo.arbor("status")["jobs"] == 3
     (repo.outside / "go").touch()
     assert repo.arbor("run")["nodes"] == 4
-    submitted = [line for line in cluster.ask("squeue", "-h", "-t", "all", "-o", "%j").split() if "lab" not in line]
+    submitted = [
+        line for line in cluster.ask("squeue", "-h", "-t", "all", "-o", "%j").split() if "evaluator" not in line
+    ]
     assert len(submitted) == 3
 
 

@@ -311,7 +311,7 @@ def test_the_orchestrator_is_shown_the_source_of_a_hot_function_that_was_inlined
         and "churn is at src/main.c:2-5" in profile
     )
     assert "12345" in sources.split("## Files")[0]
-    assert repo.arbor("profile")["bottlenecks"][0]["name"] == "main"
+    assert repo.arbor("profile")["bottlenecks"][0]["name"] == "churn"
 
 
 def test_kills_at_random_moments_lose_no_task_and_judge_none_twice(modelled):

@@ -248,7 +248,8 @@ def test_nsys_is_told_to_trace_the_load_and_not_the_start(served):
         esac
         """,
     )
-    assert repo.arbor("profile")["bottlenecks"] == [{"name": "sgemm", "group": "gemm", "share": 1, "launches": 3}]
+    [kernel] = repo.arbor("profile")["bottlenecks"]
+    assert kernel.items() >= {"name": "sgemm", "group": "gemm", "share": 1, "launches": 3}.items()
     seen = {verb: int(count) for verb, count in map(str.split, (repo.outside / "nsys").read_text().splitlines())}
     assert (seen["start"] - seen["launch"], seen["stop"] - seen["start"]) == (4, 4)
 

@@ -73,6 +73,16 @@ Exported export_best(const Project& project, const fs::path& folder) {
                     repository.blob(original + ":" + spec.kernel->source));
   if (needs_wrappers(best))
     install_compiler_wrappers(exported.folder / k_export_folder / "bin", environment_value("PATH"));
+  const std::vector<Task> tests = read_campaign(project).differential_tests();
+  for (const Task& test : tests) {
+    write_file(
+        exported.folder / k_export_folder / "tests" / fmt::format("{}.sh", test.id),
+        fmt::format("#!/bin/sh\n# A model wrote this, for: {}\nexport ARBOR_SEED=\"${{ARBOR_SEED:-1}}\"\n{}\n",
+                    excerpt(replace_all(std::string(trim(test.mandate.target)), "\n", ", "), 2000), test.script));
+  }
+  if (!tests.empty())
+    exported.notes.push_back(fmt::format("{}/tests has {}. Each prints what the changed code does", k_export_folder,
+                                         count_of(std::ssize(tests), "differential test")));
   write_export_record(summary, repository, inputs, exported);
   if (!plan.note.empty()) exported.notes.push_back(plan.note);
   if (summary.keeps.empty()) exported.notes.emplace_back("no change has been kept, so this is the original");

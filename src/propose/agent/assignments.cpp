@@ -53,6 +53,7 @@ BriefContext brief_context_of(const Repository& repository, const Spec& spec, co
           .skills = skills,
           .hardware = describe(this_machine()),
           .has_same_output = header.baseline.same_output,
+          .units = header.baseline.units,
           .statement = statement_for(spec),
           .campaign = header.id};
 }
@@ -86,7 +87,8 @@ Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, 
               m_state.set_activity(fmt::format("a model's {}", experiment.kind));
               return carry_out(experiment, m_state, executor.evaluator(), sources, known);
             });
-          }) {
+          }),
+      m_tests(setup.state, setup.executor, setup.sources, threads) {
   for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
     const auto bill = bills.find(std::string(role_of(duty)));
     if (ModelClient* client = m_model_pool.client_for(duty); client != nullptr && bill != bills.end())
@@ -123,6 +125,8 @@ std::function<Report()> Assignments::work_for(const Task& task, const Action& re
   if (task.duty == Duty::write && m_agent)
     return m_agent->prepare(task, outside_brief("agent", now, task.mandate), now.tree.best().candidate.tree);
   ModelClient& client = *m_model_pool.client_for(task.duty, task.seat);
+  if (task.duty == Duty::test)
+    return m_tests.prepare({task, m_store, m_cost_budget, client}, m_library, now, reviewed.change);
   const size_t bytes = client.brief_bytes();
   const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)
                             : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes)

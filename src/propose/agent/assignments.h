@@ -2,6 +2,7 @@
 
 #include "propose/agent/agent_runs.h"
 #include "propose/agent/brief_context.h"
+#include "propose/agent/differential_tests.h"
 #include "propose/agent/model_specialist.h"
 #include "propose/agent/patches.h"
 #include "propose/agent/reading_tools.h"
@@ -36,6 +37,7 @@ class Assignments {
   Library m_library;
   CostBudget m_cost_budget;
   ExperimentRunner m_run_experiment;
+  DifferentialTests m_tests;
   std::optional<AgentRuns> m_agent;
 };
 

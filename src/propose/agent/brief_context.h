@@ -22,6 +22,7 @@ struct BriefContext {
   const Skills& skills;
   std::string hardware;
   bool has_same_output = false;
+  std::map<std::string, std::string> units;  // of the metrics
   Profile first_profile;
   std::vector<Lesson> lessons;
   Profile profile;  // of the best version

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "propose/agent/growth.h"
 #include "propose/agent/history.h"
+#include "workload/formats/metrics.h"
 
 namespace arbor {
 
@@ -41,15 +43,23 @@ std::string program_text(const BriefContext& context) {
       metrics.contains("mean_ttft_ms") && metrics.contains("mean_tpot_ms"))
     text += fmt::format("Now: {:.4g} ms to the first token, and {:.4g} ms for each later one.\n",
                         metrics.at("mean_ttft_ms"), metrics.at("mean_tpot_ms"));
+  Metrics cases;
+  for (const std::string& name : cases_of(best.verdict->metrics, metric, context.units))
+    cases[name] = best.verdict->metrics.at(name);
+  Strings values;
+  for (const auto& [name, cost] : cases) values.push_back(fmt::format("{} {:.3g}", name, cost));
+  if (!cases.empty() && !spec.kernel) text += fmt::format("Cases now: {}\n", excerpt(join(values, ", "), 900));
+  for (const std::string& line : spec.objective.goal == Goal::min && !spec.kernel ? steep_growths(cases) : Strings())
+    text += line + "\n";
   if (context.has_same_output)
     text += "The benchmark's output must stay the same, byte for byte, for every ARBOR_SEED.\n";
   for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
   text += fmt::format("Editable: {}. All else is frozen.\n", join(spec.target.edit, ", "));
   for (const SourceRoot& root : spec.target.roots)
     text += fmt::format("{}/ holds another repository, which commands see at {}.\n", root.folder(), root.path);
-  const KnobValues values = spec.all_knobs(best.candidate.knobs);
+  const KnobValues knobs = spec.all_knobs(best.candidate.knobs);
   for (const Knob& knob : spec.knobs)
-    text += fmt::format("Knob: {}={} ({})\n", knob.name, values.at(knob.name), excerpt(knob.describe(), 80));
+    text += fmt::format("Knob: {}={} ({})\n", knob.name, knobs.at(knob.name), excerpt(knob.describe(), 80));
   for (const auto& [group, setting] : best.candidate.settings)
     text += fmt::format("Already applied, outside the sources: {}\n", setting.title);
   if (spec.kernel) text += kernel_text(*spec.kernel);

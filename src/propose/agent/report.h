@@ -18,6 +18,7 @@ struct Report {
   std::optional<Constraint> constraint;
   bool doubts_best = false;  // the Critic suspects a kept change, and wants it run again
   std::string escalation;
+  std::string script, tested;  // a new differential test, and its functions
 };
 
 }  // namespace arbor

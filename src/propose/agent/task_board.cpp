@@ -6,6 +6,7 @@
 
 #include "base/secrets.h"
 #include "propose/agent/balance.h"
+#include "propose/agent/differential_tests.h"
 #include "propose/agent/prompts.h"
 #include "propose/retry/constraint_set.h"
 #include "store/traits.h"
@@ -122,6 +123,26 @@ void TaskBoard::take_change(Task task, const Report& report) {
   put(task);
 }
 
+// A change that passes its review goes on to the differential tests.
+void TaskBoard::take_review(const Task& task, const Report& report) {
+  Task writer = m_open.at(task.about);
+  (task.duty == Duty::review ? writer.action.veto : writer.action.difference) = report.veto;
+  if (task.duty == Duty::review && report.veto.empty() && has_differential_tests(m_state.spec())) {
+    writer.tested_by = put({.duty = Duty::test,
+                            .stage = Stage::working,
+                            .mandate = task.mandate,
+                            .base = task.base,
+                            .about = writer.id})
+                           .id;
+  } else {
+    writer.stage = Stage::ready;
+  }
+  put(writer);
+  if (report.failure || report.veto_is_void)
+    m_state.note(fmt::format("The Critic's {} of task {}: {}", name_of(task.duty), writer.id,
+                             report.failure ? "not made, as " + report.failure->detail : report.outcome));
+}
+
 void TaskBoard::take_diagnosis(const Task& task, const Report& report) {
   const Node& node = m_tree.at(*task.node);
   if (!report.failure)
@@ -149,15 +170,10 @@ void TaskBoard::take_report(Task task, const Report& report) {
     if (task.duty == Duty::write) return take_change(task, report);
     if (task.duty == Duty::diagnose) take_diagnosis(task, report);
     for (const Mandate& mandate : task.duty == Duty::plan ? report.mandates : std::vector<Mandate>()) propose(mandate);
-    if (task.duty == Duty::review && m_open.contains(task.about)) {
-      Task writer = m_open.at(task.about);
-      writer.action.veto = report.veto;
-      writer.stage = Stage::ready;
-      put(writer);
-      if (report.failure || report.veto_is_void)
-        m_state.note(fmt::format("The Critic's review of task {}: {}", writer.id,
-                                 report.failure ? "not made, as " + report.failure->detail : report.outcome));
-    }
+    if ((task.duty == Duty::review || task.duty == Duty::test) && m_open.contains(task.about))
+      take_review(task, report);
+    task.script = report.script;
+    if (task.duty == Duty::test) task.mandate.target = report.tested;
     close(task, report.failure ? report.failure->detail : report.outcome);
   });
 }
@@ -209,9 +225,11 @@ void TaskBoard::take_verdicts() {
     m_state.store().together([&] {
       Task task = m_open.at(node.action.task);
       task.node = node.id;
-      if (auto review = m_state.store().task(task.about)) {
-        review->node = node.id;
-        m_state.store().save(*review);
+      for (const TaskId id : {task.about, task.tested_by}) {
+        if (auto review = m_state.store().task(id)) {
+          review->node = node.id;
+          m_state.store().save(*review);
+        }
       }
       close(task, fmt::format("#{} {}", node.id, name_of(node.verdict->outcome())));
       follow_up(task, node);

@@ -37,6 +37,7 @@ class TaskBoard {
  private:
   void take_change(Task task, const Report& report);
   void take_expansion(Task task);
+  void take_review(const Task& task, const Report& report);
   void take_diagnosis(const Task& task, const Report& report);
   void follow_up(const Task& task, const Node& node);
   void ask_about_failures(const Node& node);

@@ -95,7 +95,7 @@ void TaskRunner::tend() {
   }
   while (const auto ended = m_threads.collect()) take(Task(m_board.open().at(ended->first)), ended->second);
   for (const auto& [id, task] : std::map(m_board.open())) {
-    if (task.duty == Duty::review && is_overdue(task)) {
+    if ((task.duty == Duty::review || task.duty == Duty::test) && is_overdue(task)) {
       m_threads.cancel(id);
       m_board.take_report(task, {ModelFailure{.detail = "the model took too long"}});
       continue;
@@ -113,6 +113,7 @@ void TaskRunner::tend() {
 }
 
 NodeId TaskRunner::base_for(const Task& task) const {
+  if (task.duty == Duty::test) return task.base;  // that its patch is of
   return task.mandate.lineage ? task.mandate.lineage->parent : m_state.tree().best().id;
 }
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "executor/executor.h"
+#include "propose/agent/brief_context.h"
+#include "propose/agent/reading_tools.h"
+#include "propose/agent/report.h"
+#include "propose/agent/task_threads.h"
+#include "source/sources.h"
+
+namespace arbor {
+
+// Whether a change must give the same results as the version before it, and a model's script can be run to see that.
+bool has_differential_tests(const Spec& spec);
+
+// A model that does not see a patch writes a script that prints what the changed functions do. The script must notice
+// faults that are planted in them. It and all earlier ones must then print the same with the patch as without it.
+class DifferentialTests {
+ public:
+  // The references must outlive it.
+  DifferentialTests(CampaignState& state, Executor& executor, const Sources& sources, TaskThreads& threads)
+      : m_state(state), m_executor(executor), m_sources(sources), m_threads(threads) {}
+
+  // The work for the task's thread. Its report has a new test in `script`, and the first difference as its veto.
+  std::function<Report()> prepare(const ModelTask& model_task, const Library& library, const BriefContext& context,
+                                  const Change& change);
+
+ private:
+  struct Subject;
+
+  // Each of these takes its turn on the campaign's thread.
+  Attempt<Finished> run_script(const std::string& script, const Candidate& version, Seed seed, double seconds);
+  ToolText examine_script(const std::string& script, const Subject& subject, bool insists);
+  std::string first_difference(const Task& test, const Subject& subject);
+
+  Report write_script(const ModelTask& model_task, const Library& library, const Subject& subject,
+                      const std::string& brief);
+
+  CampaignState& m_state;
+  Executor& m_executor;
+  const Sources& m_sources;
+  TaskThreads& m_threads;
+  std::atomic<int> m_failures = 0;  // to get a script, in a row
+};
+
+}  // namespace arbor
