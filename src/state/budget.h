@@ -41,6 +41,7 @@ struct Headroom {
   bool is_counted = false;                // `runs` is the budget's own number, and no estimate from the time
   double screens = 1e18;                  // those of `runs` that a screen may use; the rest are for a likely winner
   bool has_rivals = false;                // an earlier proposer has something to try
+  bool has_writers = false;               // models are at work on patches, and need the machine for their trials
 
   [[nodiscard]] bool allows_a_keep() const { return candidates >= 1 && runs >= runs_per_keep; }
 };

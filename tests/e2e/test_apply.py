@@ -92,6 +92,13 @@ def test_flags_that_no_file_takes_are_an_instruction(make):
     assert (result["files"], result["instructions"]) == ([], ["add after gcc's other flags: -DCOST=50"])
 
 
+def test_a_benchmark_that_the_command_compiles_does_not_keep_flags_from_the_library(make):
+    files = {"Makefile": "app.o: app.c\n\tcc $(CFLAGS) -c app.c\n", "driver.c": "int unused;\n"}
+    repo = tuned(make, "make && cc driver.c app.o -o app", files)
+    result = repo.arbor("apply")
+    assert result["files"] == ["Makefile"] and "Add these there: -DCOST=50" in " ".join(result["notes"])
+
+
 def test_a_recorded_profile_comes_with_its_flags(make):
     steps = "[[step]]\nid = 'pgo'\nspeedup = 2\ntraining_flags.gcc = ['-fprofile-generate={profile}']\n"
     steps += "flags.gcc = ['-fprofile-use={profile}', '-DCOST=50']\n"

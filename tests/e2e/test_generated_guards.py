@@ -87,7 +87,7 @@ def test_init_has_a_model_write_a_seeded_benchmark_whose_growth_reaches_the_plan
 
     repo, provider = unmeasured(benchmark=write)
     result = repo.arbor("init", "--model", "scripted", "--force")
-    assert result["ready"] and "the benchmark's time is in lib/__init__.py" in " ".join(result["notes"])
+    assert result["ready"] and "its self time is in lib/__init__.py" in " ".join(result["notes"])
     assert "Sums pairs" in provider.requests[0].brief and "does not follow ARBOR_SEED" in provider.requests[1].last
     assert "ARBOR_SEED" in (repo.path / "arbor-bench/run.py").read_text()
     repo.configure("[model]", "[search]\nplaybooks = []\n[model]")

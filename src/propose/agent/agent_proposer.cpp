@@ -217,6 +217,7 @@ std::optional<Headroom> AgentProposer::spare(const Headroom& /*room*/) {
     if (task.duty == Duty::plan && !m_runner.is_overdue(task)) expected = std::max(expected, m_seats);
   }
   Headroom room = present_room();
+  room.has_writers = expected > 0;
   room.candidates -= expected;
   room.runs -= expected * room.runs_per_keep;
   m_has_spared = expected == 0 || room.allows_a_keep();

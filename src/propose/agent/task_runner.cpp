@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "state/proof_cost.h"
+
 namespace arbor {
 namespace {
 
@@ -31,10 +33,19 @@ bool TaskRunner::is_down(const Task& task) const {
   return outage != m_outages.end() && m_state.budget().now() < outage->second.until;
 }
 
+bool TaskRunner::has_time_for_verdicts() const {
+  const Baseline& baseline = m_state.baseline();
+  const double each = 3 * (clean_build_seconds(m_state.tree(), baseline) + k_runs_to_keep * baseline.run_seconds / 2);
+  return m_state.budget().allowance().usual.seconds > each * count(Duty::write, {Stage::in_review, Stage::ready});
+}
+
 bool TaskRunner::is_overdue(const Task& task) const {
   const double budget = m_spec.budget.seconds;
-  const double patience = task.duty == Duty::write ? budget / 2 : std::min(budget / 6, 1200.0);
-  return m_threads.has(task.id) && m_state.budget().now() - m_started.at(task.id) > patience;
+  const double patience =
+      task.duty == Duty::write || task.duty == Duty::test ? budget / 2 : std::min(budget / 6, 1200.0);
+  // The patch that waits for it still has the user's own guards, and without a verdict it is lost.
+  const bool is_too_late = task.duty == Duty::test && !has_time_for_verdicts();
+  return m_threads.has(task.id) && (is_too_late || m_state.budget().now() - m_started.at(task.id) > patience);
 }
 
 int TaskRunner::count(Duty duty, std::initializer_list<Stage> stages) const {

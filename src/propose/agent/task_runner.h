@@ -41,6 +41,7 @@ class TaskRunner {
 
   void take(const Task& task, Report report);
   [[nodiscard]] bool goes_again(const Task& task, const ModelFailure& failure);
+  [[nodiscard]] bool has_time_for_verdicts() const;
   [[nodiscard]] NodeId base_for(const Task& task) const;
 
   const Spec& m_spec;

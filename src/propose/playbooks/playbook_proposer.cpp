@@ -68,6 +68,7 @@ class PlaybookProposer final : public Proposer {
  public:
   explicit PlaybookProposer(const ProposerSetup& setup)
       : m_spec(setup.spec),
+        m_state(setup.state),
         m_tree(setup.state.tree()),
         m_advice(setup.recollection.advice),
         m_specialist(setup.spec, setup.state.baseline(), setup.playbooks,
@@ -97,9 +98,10 @@ class PlaybookProposer final : public Proposer {
     if (auto cures = m_specialist.cures(node); !cures.empty()) m_cures[node.id] = std::move(cures);
   }
 
-  std::vector<Proposal> propose(const Headroom& /*room*/) override {
+  std::vector<Proposal> propose(const Headroom& room) override {
     const auto is_new = [&](const Proposal& step) {
-      return !m_tried.contains(step.action.change) && !m_specialist.is_like_any(step.action.change, m_losers) &&
+      return !holds_up_writers(step.action.change, room) && !m_tried.contains(step.action.change) &&
+             !m_specialist.is_like_any(step.action.change, m_losers) &&
              is_applicable(step.action.change, m_tree.best().candidate, m_spec);
     };
     std::vector<Proposal> proposals;
@@ -113,7 +115,17 @@ class PlaybookProposer final : public Proposer {
   }
 
  private:
+  // A slow build keeps their trials waiting, and a training run would be added to each of their builds from then on.
+  // Such steps lose nothing by coming last.
+  [[nodiscard]] bool holds_up_writers(const Change& change, const Headroom& room) const {
+    constexpr double k_slow_build = 3;
+    const bool is_late = m_state.budget().left().seconds < 0.3 * m_spec.budget.seconds;
+    const double building = builds_needed(change, m_tree.best().candidate) * m_state.baseline().build_seconds;
+    return room.has_writers && !is_late && (needs_training(change.settings) || building > k_slow_build);
+  }
+
   const Spec& m_spec;
+  CampaignState& m_state;
   const Tree& m_tree;
   Advice m_advice;
   PlaybookSpecialist m_specialist;

@@ -97,6 +97,7 @@ Applied apply_result(Project project, Observer& observer) {
   Summary summary = proven_summary(project, observer);
   const Repository& repository = project.repository();
   summary.spec.budget = {};
+  summary.spec.target.build = build_for_trials(summary.spec.target.build);
   Header header = first_header(project, summary.spec);
   header.base = summary.header.base;
   header.roots = summary.header.roots;
@@ -127,7 +128,10 @@ Applied apply_result(Project project, Observer& observer) {
     if (setting.ties_to_cpu)
       applied.notes.push_back(fmt::format("\"{}\" ties the build to the CPU that it is made on", setting.title));
   }
-  if (std::ranges::any_of(summary.best.candidate.settings, [](const auto& setting) { return setting.second.rebuild; }))
+  const auto is_built_in = [&](const auto& setting) {
+    return setting.second.rebuild && !plan.unwritten.settings.contains(setting.first);
+  };
+  if (std::ranges::any_of(summary.best.candidate.settings, is_built_in))
     applied.notes.emplace_back("Build from clean once, as not every build tool notices new flags");
   if (summary.drift.head_moved)
     applied.notes.emplace_back(

@@ -51,6 +51,14 @@ std::string with_flags_in_line(std::string line, const std::string& flags) {
   return line;
 }
 
+std::optional<toml::table> parsed_toml(const std::string& text) try {
+  return toml::parse(text);
+} catch (const toml::parse_error&) {
+  return std::nullopt;
+}
+
+}  // namespace
+
 std::string with_flags_in_lines(const std::string& text, const std::string& flags) {
   static const RE2 whole_line(R"(((?:.*\\\r?\n)*.*\n?))", RE2::Latin1);
   std::string edited;
@@ -59,14 +67,6 @@ std::string with_flags_in_lines(const std::string& text, const std::string& flag
     edited += with_flags_in_line(line, flags);
   return edited;
 }
-
-std::optional<toml::table> parsed_toml(const std::string& text) try {
-  return toml::parse(text);
-} catch (const toml::parse_error&) {
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::vector<FileEdit> ways_to_add_flags(const Strings& paths, const Strings& flags, const std::string& profile_folder) {
   static const toml::table all = toml::parse(resources().at("src/setup/apply/build-files.toml"));

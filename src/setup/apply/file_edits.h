@@ -20,6 +20,9 @@ struct FileEdit {
 // `profile_folder`, which like the paths starts from the repository's root.
 std::vector<FileEdit> ways_to_add_flags(const Strings& paths, const Strings& flags, const std::string& profile_folder);
 
+// Adds `flags` to each call of a C or C++ compiler in a script or a makefile.
+std::string with_flags_in_lines(const std::string& text, const std::string& flags);
+
 // Whether a value can be written into a script, a makefile or a TOML string as it is.
 bool needs_no_quoting(const std::string& value);
 bool is_makefile(const std::string& path);

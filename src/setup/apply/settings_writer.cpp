@@ -12,6 +12,7 @@ namespace arbor {
 namespace {
 
 constexpr size_t k_most_trial_builds = 6;
+constexpr const char* k_direct_flags = "ARBOR_DIRECT_FLAGS";
 constexpr std::string_view k_cargo_profile = "CARGO_PROFILE_RELEASE_";
 
 bool is_for_c(const Setting& setting) {
@@ -131,10 +132,12 @@ class SettingsPlanner {
   }
 
   // From clean, with the edits in place of the settings.
-  Attempt<Version> built_with(const std::vector<FileEdit>& edits, FileContents files) {
+  Attempt<Version> built_with(const std::vector<FileEdit>& edits, FileContents files,
+                              const std::string& direct_flags = "") {
     for (const auto& [path, edit] : edits) files[path] = edit(files.contains(path) ? *files[path] : text_of(path));
     return built({.tree = m_repository.with_files(m_best.tree, files, scripts_of(m_spec.target.build)),
                   .knobs = m_best.knobs,
+                  .settings = {{"direct", {.env = {{k_direct_flags, direct_flags}}, .rebuild = true}}},
                   .revision = m_summary.header.base});
   }
 
@@ -165,14 +168,18 @@ class SettingsPlanner {
     const auto proven = built({.tree = m_best.tree, .knobs = m_best.knobs, .settings = settings, .from_clean = true});
     if (!proven) return false;
     const auto profile = is_trained ? profile_of(*proven) : std::map<std::string, std::string>();
+    const std::string direct_flags = replace_all(join(flags, " "), "{profile}", k_applied_profile_folder);
     for (const FileEdit& way : ways) {
       m_scratch.state().set_activity("building with the flags in " + way.path);
-      const auto tried = built_with({way}, {profile.begin(), profile.end()});
+      const auto tried = built_with({way}, {profile.begin(), profile.end()}, direct_flags);
       if (!tried) continue;
       const bool is_same = !proven->build->code.empty() && tried->build->code == proven->build->code;
       if (!is_same && (is_trained || !has_flags_of(*proven, *tried))) continue;
       m_plan.edits.push_back(way);
       m_plan.profile = profile;
+      if (contains(m_spec.target.build, k_direct_flags))
+        m_plan.notes.push_back("The build command in arbor.toml also calls the compiler itself. Add these there: " +
+                               direct_flags);
       m_plan.notes.push_back(
           fmt::format("With the flags in {}, a clean build {}", way.path,
                       is_same ? "gave the same machine code as Arbor's own" : "passed them to each compiler call"));
@@ -277,6 +284,10 @@ class SettingsPlanner {
 };
 
 }  // namespace
+
+std::string build_for_trials(const std::string& build) {
+  return with_flags_in_lines(build, fmt::format("${{{}:-}}", k_direct_flags));
+}
 
 SettingsPlan plan_settings(const Summary& summary, const Repository& repository, ScratchCampaign& scratch) {
   return SettingsPlanner(summary, repository, scratch).plan();

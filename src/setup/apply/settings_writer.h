@@ -16,6 +16,10 @@ struct SettingsPlan {
 
 constexpr const char* k_applied_profile_folder = "arbor-profile";
 
+// `build` may call the compiler itself, beside the project's own files, as for a benchmark's source. The trial builds
+// give those calls their flags through a variable.
+std::string build_for_trials(const std::string& build);
+
 // Changes nothing. Flags are planned only for a file with which a clean build shows that they reach the compiler.
 SettingsPlan plan_settings(const Summary& summary, const Repository& repository, ScratchCampaign& scratch);
 

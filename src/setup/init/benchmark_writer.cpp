@@ -218,8 +218,9 @@ class BenchmarkWriter {
         list.push_back(share > 0 ? fmt::format("{} ({:.0f}%)", path, 100 * share) : path);
     }
     if (reached.empty()) return {};
-    return {"the benchmark's time is in " + join(reached, ", ") +
-            (missed.empty() ? "" : ". It spends none in " + join(missed, ", "))};
+    return {fmt::format("{:.0f}% of the benchmark's time is in calls into the project, and its self time is in ",
+                        100 * (1 - m_profile.harness)) +
+            join(reached, ", ") + (missed.empty() ? "" : ". It spends none in " + join(missed, ", "))};
   }
 
   Project m_project;
