@@ -139,17 +139,20 @@ Attempt<Version> Builder::build(const Candidate& candidate, const Version& from)
   const Build& earlier = *from.build;
   inputs.checkout = m_cache.vacate();
   Work work{candidate, inputs, m_commands.checkouts().named(inputs.checkout)};
+  const std::string post_link = post_link_script(candidate.settings, m_commands.spec().workload.command);
   // No build tool knows what a variable reaches, so a knob that the build reads starts from nothing but ccache.
   const Staleness staleness = inputs.knobs != earlier.knobs || candidate.from_clean ? Staleness::everything
                               : inputs.settings != earlier.settings || may_go_unnoticed(changes, earlier.compilation)
                                   ? Staleness::objects
-                              : inputs.padding != earlier.padding ? Staleness::links
-                                                                  : Staleness::sources;
+                              : inputs.padding != earlier.padding || !post_link.empty() ? Staleness::links
+                                                                                        : Staleness::sources;
   start_from(work, earlier);
-  const bool retrains = needs_training(candidate.settings) && staleness != Staleness::links && candidate.fault.empty();
+  const bool retrains = needs_training(candidate.settings) &&
+                        (staleness != Staleness::links || inputs.tree != earlier.tree) && candidate.fault.empty();
   work.has_new_c_flags = retrains || inputs.c_flags != earlier.c_flags;
   auto failure = retrains ? train(work, std::max(staleness, Staleness::objects)) : std::nullopt;
   if (!failure) failure = make(work, retrains ? Staleness::objects : staleness, false);
+  if (!failure && !post_link.empty() && candidate.fault.empty()) failure = rewrite_programs(work, post_link);
   if (failure) return tl::unexpected(*failure);
   compile_python(work);
   work.build.seconds = m_commands.budget().now() - start;
@@ -167,7 +170,8 @@ Build Builder::inputs_of(const Candidate& candidate) {
   Environment variables = settings_environment(settings, "", false);
   Build inputs{.tree = candidate.tree,
                .knobs = digest_of(knobs),
-               .settings = digest_of(variables) + (m_uncompiled ? " uncompiled " + m_uncompiled->string() : ""),
+               .settings = digest_of(variables) + post_link_script(settings, "") +
+                           (m_uncompiled ? " uncompiled " + m_uncompiled->string() : ""),
                .padding = candidate.padding};
   inputs.c_flags = variables["ARBOR_FLAGS_GCC"] + variables["ARBOR_FLAGS_CLANG"];
   return inputs;
@@ -287,6 +291,17 @@ std::optional<Failure> Builder::train(Work& work, Staleness staleness) {
     if (auto failure = m_commands.failure(run(m_commands.job(merge)), merge, Reason::build_failed)) return failure;
   }
   return std::nullopt;
+}
+
+std::optional<Failure> Builder::rewrite_programs(Work& work, const std::string& script) {
+  if (!m_commands.budget().affords(1, 0, true))
+    return Failure{Reason::out_of_budget, "there was no run left for training"};
+  m_commands.budget().count_run();
+  const Call call{"build", script, work.candidate, work.checkout, Access::build};
+  const Finished finished = run(m_commands.job(call));
+  m_commands.checkouts().keep_written(work.checkout);
+  work.build.code = programs_digest(m_commands.checkouts().written_at(work.checkout), work.build.products);
+  return m_commands.failure(finished, call, Reason::build_failed);
 }
 
 void Builder::compile_python(const Work& work) const {

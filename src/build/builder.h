@@ -45,6 +45,7 @@ class Builder {
   std::optional<Failure> make(Work& work, Staleness staleness, bool training);
   Attempt<Compilation> run_build(Work& work, bool training);
   std::optional<Failure> train(Work& work, Staleness staleness);
+  std::optional<Failure> rewrite_programs(Work& work, const std::string& script);
   void compile_python(const Work& work) const;
 
   Commands& m_commands;

@@ -26,7 +26,7 @@ Profile profile_of_best(Campaign& campaign) {
   if (spec.kernel) return {.source = "the kernel's harness", .diagnosis = kernel_diagnosis(campaign.tree().best())};
   if (!has_work && state.is_budgeted())
     return {.source = "Arbor's sampler", .diagnosis = "The benchmark uses too little CPU time to sample."};
-  if (!state.budget().affords(4, 6 * baseline.run_seconds)) return {};
+  if (!state.budget().affords(4, 6 * state.budget().run_seconds())) return {};
   state.set_activity("profiling");
   Profile profile = campaign.executor().evaluator().profile(campaign.best()).value_or(Profile{});
   state.store().save(node, profile);

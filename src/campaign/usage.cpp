@@ -34,6 +34,8 @@ Strings setting_instructions(const Candidate& version, const Spec& spec) {
       lines.push_back(fmt::format("export {}={}", name, shell_quote(value)));
     }
   }
+  if (const std::string script = post_link_script(version.settings, spec.workload.command); !script.empty())
+    lines.emplace_back("after each build, run the post-link step that ends build.sh in `arbor export`");
   return lines;
 }
 

@@ -24,8 +24,6 @@ struct WorkloadSpec {
   int64_t sweep_runs = 0;
   // Where the work is timed out of a candidate's reach, and on inputs that never repeat, this says how.
   std::string trusted_timing;
-  // The objective's metric, though it is not "time", says how long a run takes.
-  bool metric_is_speed = false;
   Strings shown_metrics;  // beside those of the objective; empty for all
 
   // Two versions must print the same answer, unless the user says otherwise.

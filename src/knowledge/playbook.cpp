@@ -53,21 +53,24 @@ Setting parse_setting(const Table& table) {
                   .merge = table.text("merge"),
                   .args = parse_words(table, "args"),
                   .prepare = table.text("prepare"),
-                  .ties_to_cpu = table.flag("ties_to_cpu").value_or(false)};
+                  .ties_to_cpu = table.flag("ties_to_cpu").value_or(false),
+                  .post_link = table.text("post_link")};
   if (setting.id.empty()) table.fail("id", "is missing. Give each step a short name of its own");
   if (setting.title.empty()) setting.title = setting.id;
-  setting.rebuild = table.flag("rebuild").value_or(!setting.flags.empty());
-  if (setting.flags.empty() && setting.env.empty() && setting.preload.empty() && setting.args.empty())
+  setting.rebuild = table.flag("rebuild").value_or(!setting.flags.empty()) || !setting.post_link.empty();
+  if (setting.flags.empty() && setting.env.empty() && setting.preload.empty() && setting.args.empty() &&
+      setting.post_link.empty())
     table.fail("id", "changes nothing. Add flags, args, env or preload");
   return setting;
 }
 
 Step parse_step(const Table& table, const Playbook& playbook) {
-  table.allow_only({"id",      "title",       "group",          "category",     "speedup",    "speedup_from_O0",
-                    "reaches", "flags",       "training_flags", "merge",        "env",        "preload",
-                    "rebuild", "ties_to_cpu", "toolchains",     "library",      "memory",     "probe",
-                    "remedy",  "args",        "prepare",        "needs",        "excludes",   "device",
-                    "gpus",    "capability",  "concurrency",    "real_prompts", "remedy_only"});
+  table.allow_only({"id",      "title",       "group",          "category",     "speedup",     "speedup_from_O0",
+                    "reaches", "flags",       "training_flags", "merge",        "env",         "preload",
+                    "rebuild", "ties_to_cpu", "toolchains",     "library",      "memory",      "probe",
+                    "remedy",  "args",        "prepare",        "needs",        "excludes",    "device",
+                    "gpus",    "capability",  "concurrency",    "real_prompts", "remedy_only", "post_link",
+                    "worth_it"});
   Step step{.setting = parse_setting(table),
             .group = table.text("group"),
             .category = table.text("category"),
@@ -76,6 +79,7 @@ Step parse_step(const Table& table, const Playbook& playbook) {
             .toolchains = table.texts("toolchains"),
             .library = table.text("library"),
             .memory = table.bytes("memory").value_or(0),
+            .worth_it = table.text("worth_it"),
             .probe = table.text("probe"),
             .remedy = table.text("remedy"),
             .needs = table.texts("needs"),

@@ -20,11 +20,12 @@ struct Step {
   double speedup_from_o0 = 1;
   Metrics reaches;  // profile group -> the part of that group's time that it can affect
 
-  Strings toolchains;   // the build must use one of them; empty: any program
-  std::string library;  // a regular expression that some loaded library must match
-  double memory = 0;    // the least peak memory, in bytes
-  std::string probe;    // a command that must succeed
-  std::string remedy;   // what to install where the probe fails, or the library to preload is missing
+  Strings toolchains;    // the build must use one of them; empty: any program
+  std::string library;   // a regular expression that some loaded library must match
+  double memory = 0;     // the least peak memory, in bytes
+  std::string worth_it;  // a command that fails where the step cannot gain
+  std::string probe;     // a command that must succeed
+  std::string remedy;    // what to install where the probe fails, or the library to preload is missing
 
   Strings needs, excludes;  // other steps of its playbook
   std::string device;       // "cpu", "gpu", "cuda" or "rocm"; empty: any

@@ -37,10 +37,12 @@ Proposal Orchestrator::best_of(std::vector<Proposal> proposals, const Headroom& 
   const Baseline& baseline = m_state.baseline();
   const auto usual_cost = [&](const Proposal& proposal) {
     return builds_needed(proposal.action.change, m_state.tree().best().candidate) * baseline.build_seconds +
-           baseline.check_seconds + baseline.accuracy_seconds + room.runs_per_keep * baseline.run_seconds;
+           baseline.check_seconds + baseline.accuracy_seconds + room.runs_per_keep * m_state.budget().run_seconds();
   };
   // What does not fit in the time that is left must not hide what does.
-  const auto fits = [&](const Proposal& proposal) { return usual_cost(proposal) <= room.runs * baseline.run_seconds; };
+  const auto fits = [&](const Proposal& proposal) {
+    return usual_cost(proposal) <= room.runs * m_state.budget().run_seconds();
+  };
   if (std::ranges::any_of(proposals, [&](const Proposal& proposal) { return !proposal.cost && fits(proposal); }))
     std::erase_if(proposals, [&](const Proposal& proposal) { return !proposal.cost && !fits(proposal); });
   for (Proposal& proposal : proposals) proposal.cost = proposal.cost.value_or(usual_cost(proposal));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -25,6 +26,11 @@ struct Allowance {
 };
 
 constexpr double k_runs_to_keep = 24;  // at the least: twelve pairs
+
+// What a winner's check may take in all, when it is run again to show that it does not pass by chance.
+inline double seconds_to_repeat_check(const BudgetSpec& budget) {
+  return std::clamp(budget.seconds / 60, 6.0, 30.0);
+}
 
 // The candidates that an executor has not answered yet.
 struct Backlog {
@@ -75,6 +81,8 @@ class Budget {
   [[nodiscard]] double seconds_left() const { return m_ends.stretched.seconds - now(); }
 
   // The search's share, in search_budget.cpp.
+  [[nodiscard]] double run_seconds() const { return best_run_seconds(m_tree, m_baseline); }
+  [[nodiscard]] double search_seconds_left() const { return for_search(false).seconds; }
   // The limit that ends the search, if one does. Otherwise, it allows all but the proof's reserve.
   std::optional<Stop> reason_to_stop();
   // The limit that leaves too little for `action`, if one does. Otherwise, it lends it what it may borrow.

@@ -23,6 +23,22 @@ double provisional_advantage(const Tree& tree) {
   return advantage;
 }
 
+double remaining_time_share(const Tree& tree) {
+  constexpr double k_noise = 1.2;
+  if (tree.keeps().empty()) return 1;
+  const Metrics& before = tree.at(k_root).verdict->metrics;
+  const Metrics& now = tree.best().verdict->metrics;
+  const bool is_timed = before.contains("time") && now.contains("time") && before.at("time") > 0;
+  return is_timed ? std::min(k_noise * now.at("time") / before.at("time"), 1.0) : 1;
+}
+
+double best_run_seconds(const Tree& tree, const Baseline& baseline) {
+  constexpr double k_sandbox_seconds = 0.02;
+  const double fixed =
+      std::min(baseline.start_seconds / baseline.runs_per_start + k_sandbox_seconds, baseline.run_seconds);
+  return fixed + (baseline.run_seconds - fixed) * remaining_time_share(tree);
+}
+
 int least_headline_pairs(double advantage, const Baseline& baseline) {
   if (baseline.spread == 0) return 3;
   // Steps were kept for looking good, so their sum is taken with a discount.
@@ -35,8 +51,9 @@ int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& b
   const double cheap =
       std::min({0.2 * budget.seconds / pair_seconds, std::max(60 / pair_seconds, 30.0),
                 0.12 * static_cast<double>(budget.runs.value_or(INT32_MAX)) / baseline.pair_runs(), 100.0});
-  const double for_two_percent = std::pow(2 * baseline.spread / 0.02, 2);
-  return std::max(least_headline_pairs(advantage, baseline), static_cast<int>(std::min(cheap, for_two_percent)));
+  // A twofold gain is worth knowing to 3.5%, and a fiftyfold one to 20%.
+  const double for_precision = std::pow(2 * baseline.spread / std::max(0.02, 0.05 * advantage), 2);
+  return std::max(least_headline_pairs(advantage, baseline), static_cast<int>(std::min(cheap, for_precision)));
 }
 
 double clean_build_seconds(const Tree& tree, const Baseline& baseline) {
@@ -50,7 +67,10 @@ Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& b
   const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + 1.0);
   const double shares = keeps == 0 ? 0 : (keeps + 1) * (baseline.spread == 0 ? 6 : 20);
   const bool rebuilds = std::ranges::any_of(tree.keeps(), [](const Keep& keep) { return keep.change.knobs.empty(); });
-  const double seconds = 0.3 + 1.2 * baseline.run_seconds * (headline + shares) +
+  // Half of the headline's runs are the original's, and a large share shows in five pairs.
+  const double best = best_run_seconds(tree, baseline);
+  const double slow_runs = headline / 2 + (keeps > 1 ? 5 : 0);
+  const double seconds = 0.3 + 1.2 * (best * (headline + shares) + (baseline.run_seconds - best) * slow_runs) +
                          (keeps == 0 ? 0
                                      : (keeps + 1) * (baseline.check_seconds + baseline.accuracy_seconds +
                                                       (rebuilds ? baseline.build_seconds : 0)));

@@ -15,6 +15,10 @@ struct Cost {
 
 // The sum of the kept steps' advantages. It steers the search and sizes the proof, and is never reported as a result.
 double provisional_advantage(const Tree& tree);
+// What is left of the original's wall time in the best version, from 0 to 1. It errs on the high side.
+double remaining_time_share(const Tree& tree);
+// What a run of the best version, or of a candidate made from it, is expected to take.
+double best_run_seconds(const Tree& tree, const Baseline& baseline);
 // The pairs that the headline needs to prove `advantage`.
 int least_headline_pairs(double advantage, const Baseline& baseline);
 // Those, or more for a narrow interval where that is cheap.

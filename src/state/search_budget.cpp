@@ -42,18 +42,14 @@ bool Budget::may_borrow(const Action& action) const {
 // What an action needs before the overdraft. Until something is kept, even a part of a comparison is worth having;
 // after that, one that cannot finish would only take runs from the proof.
 Cost Budget::least_for(const Action& action) const {
-  const bool is_speed = m_spec.objective.metric == "time" || m_spec.workload.metric_is_speed;
-  const double speedup = is_speed ? std::exp(provisional_advantage(m_tree)) : 1;
   const double runs = action.depth == Depth::screen ? 1 : action.depth == Depth::verified_screen ? 2 : 6;
   const double building = builds_needed(action.change, m_tree.best().candidate) * m_baseline.build_seconds +
-                          m_baseline.accuracy_seconds / speedup;
+                          m_baseline.accuracy_seconds * remaining_time_share(m_tree);
   if (action.depth != Depth::gate || m_tree.keeps().empty() || action.origin == Origin::retry)
-    return {runs, runs * m_baseline.run_seconds + building};
+    return {runs, runs * run_seconds() + building};
   const Cost extra = overdraft(reserve());
-  const double starting = m_baseline.start_seconds / m_baseline.runs_per_start;
-  const double run_seconds = starting + (m_baseline.run_seconds - starting) / speedup;
   return {std::max(runs, k_runs_to_keep - extra.runs),
-          std::max(runs * run_seconds, k_runs_to_keep * run_seconds - extra.seconds) + building};
+          std::max(runs * run_seconds(), k_runs_to_keep * run_seconds() - extra.seconds) + building};
 }
 
 std::optional<Stop> Budget::stop_short_of(const Cost& next, bool borrows) {
@@ -80,7 +76,7 @@ std::optional<Stop> Budget::reason_to_stop() {
   allow_all_but(reserve());
   const Node& last = m_tree.nodes().back();
   const bool is_runner_up_due = may_borrow(last.action) && (last.failed() || last.ended(Reason::limit_broken));
-  return stop_short_of({1, m_baseline.run_seconds}, is_runner_up_due);
+  return stop_short_of({1, run_seconds()}, is_runner_up_due);
 }
 
 std::optional<Stop> Budget::admit(const Action& action) {
@@ -95,8 +91,8 @@ Headroom Budget::headroom(const Backlog& backlog) {
     // Each candidate may also need a build, and the keep its checks.
     const double seconds = rest.seconds * std::max(backlog.running, 1.0) -
                            (m_spec.knobs.empty() ? 0 : 2 * m_baseline.build_seconds) -
-                           12 * std::min(m_baseline.check_seconds, 2.5) - 0.3;
-    return std::min(rest.runs, seconds / (1.3 * m_baseline.run_seconds + 0.003));
+                           std::min(12 * m_baseline.check_seconds, seconds_to_repeat_check(budget)) - 0.3;
+    return std::min(rest.runs, seconds / (1.3 * run_seconds() + 0.003));
   };
   const Cost most = for_search(true);
   Headroom room{.runs = runs_in(most) - backlog.runs,
@@ -118,8 +114,8 @@ double Budget::gap() const {
 
 Stop Budget::out_of_room() {
   const Cost rest = for_search(true);
-  return *stop_short_of(
-      rest.runs * m_baseline.run_seconds > rest.seconds ? Cost{-HUGE_VAL, HUGE_VAL} : Cost{HUGE_VAL, 0}, false);
+  return *stop_short_of(rest.runs * run_seconds() > rest.seconds ? Cost{-HUGE_VAL, HUGE_VAL} : Cost{HUGE_VAL, 0},
+                        false);
 }
 
 Stop Budget::nothing_left(bool has_writers) {

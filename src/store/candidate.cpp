@@ -10,6 +10,16 @@ bool needs_training(const Settings& settings) {
   return std::ranges::any_of(settings, [](const auto& setting) { return !setting.second.training_flags.empty(); });
 }
 
+std::string post_link_script(const Settings& settings, const std::string& bench) {
+  std::string script;
+  for (const auto& [group, setting] : settings) {
+    if (!setting.post_link.empty())
+      script += fmt::format("(\nset -e\n{}\n)\n",
+                            trim(replace_all(setting.post_link, "{bench}", "sh -c " + shell_quote(bench))));
+  }
+  return script;
+}
+
 bool Change::overlaps(const Change& other) const {
   return std::ranges::any_of(knobs, [&](const auto& knob) { return other.knobs.contains(knob.first); }) ||
          std::ranges::any_of(settings, [&](const auto& setting) { return other.settings.contains(setting.first); }) ||
@@ -43,6 +53,8 @@ Strings usage_of(const Setting& setting) {
                                 replace_all(join(flags, " "), "{profile}", "PROFILE")));
   }
   if (!setting.training_flags.empty()) parts.emplace_back("PROFILE comes from a training run of bench");
+  if (!setting.post_link.empty())
+    parts.emplace_back("after the build, run the post-link step in the export's build.sh");
   for (const auto& [name, value] : setting.env) parts.push_back(fmt::format("{}={}", name, value));
   if (!setting.prepare.empty()) parts.push_back("first run: " + replace_all(setting.prepare, "{prepared}", "FOLDER"));
   if (!setting.args.empty())

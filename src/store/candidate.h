@@ -26,6 +26,7 @@ struct Setting {
   std::string prepare;   // a command that makes files for it, such as other weights, in "{prepared}"
   bool rebuild = false;  // the build depends on it
   bool ties_to_cpu = false;
+  std::string post_link;  // a command that rewrites the built programs, and may run "{bench}" to learn how
 
   bool operator==(const Setting&) const = default;
 };
@@ -35,6 +36,9 @@ using Settings = std::map<std::string, Setting>;
 
 // Whether some setting is profile-guided, so that its build takes a training run.
 bool needs_training(const Settings& settings);
+
+// The commands that follow a build with these settings, as one script; empty if there are none.
+std::string post_link_script(const Settings& settings, const std::string& bench);
 
 // One version of the program. It carries every kind of change through the one gate.
 struct Candidate {

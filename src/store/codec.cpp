@@ -107,7 +107,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Bound, {{Bound::latency, "latency"},
                                      {Bound::memory, "memory"},
                                      {Bound::occupancy, "occupancy"}})
 
-ARBOR_FIELDS(Setting, id, title, flags, env, preload, training_flags, merge, args, prepare, rebuild, ties_to_cpu)
+ARBOR_FIELDS(Setting, id, title, flags, env, preload, training_flags, merge, args, prepare, rebuild, ties_to_cpu,
+             post_link)
 ARBOR_FIELDS(Candidate, tree, knobs, settings, padding, from_clean, revision, fault)
 ARBOR_FIELDS_AND_PATCHES(Change, knobs, settings)
 ARBOR_FIELDS(Sample, metrics, wall, cpu)

@@ -1,5 +1,6 @@
 """How patches, knobs and the playbooks' settings reach a real build."""
 
+import glob
 import shutil
 import subprocess
 import sys
@@ -112,6 +113,41 @@ def test_a_profile_guided_build_is_trained_and_the_export_trains_too(make):
     repo = make({"arbor.toml": config("sh compile"), "compile": script, "src/main.c": source})
     only_step(repo, "pgo-gcc")
     assert repo.arbor("run")["gain"] == pytest.approx(1)
+    assert export_output(repo) == "cost: 50\n"
+
+
+@pytest.mark.skipif(not glob.glob("/usr/lib/llvm-*/bin/llvm-bolt"), reason="needs bolt-19 and libbolt-19-dev")
+def test_bolt_rewrites_a_large_program_and_the_export_does_so_again(make):
+    source = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        const char padding[400000] = "x";
+        int main(void) { printf("cost: %d\\n", system("readelf -S app | grep -q bolt.org.text") ? 100 : 50); }
+        """
+    repo = make({"arbor.toml": config("cc -O2 src/main.c -o app"), "src/main.c": source})
+    only_step(repo, "bolt")
+    assert repo.arbor("run")["gain"] == pytest.approx(1)
+    assert export_output(repo) == "cost: 50\n"
+
+
+def test_a_post_link_step_follows_each_build_and_one_that_is_not_worth_it_is_left_out(make):
+    steps = """
+        [[step]]
+        id = "rewrite"
+        speedup = 2
+        toolchains = ["gcc"]
+        post_link = "{bench} | grep -q 'cost: 100'; printf '#!/bin/sh\\necho cost: 50\\n' >app"
+        [[step]]
+        id = "useless"
+        speedup = 2
+        worth_it = "false"
+        env.FAST = "1"
+        """
+    source = '#include <stdio.h>\nint main(void) { puts("cost: 100"); }\n'
+    repo = make({"arbor.toml": config("cc src/main.c -o app"), "src/main.c": source})
+    add_playbook(repo, "compiler", steps)
+    result = repo.arbor("run")
+    assert result["gain"] == pytest.approx(1) and result["nodes"] == 2
     assert export_output(repo) == "cost: 50\n"
 
 

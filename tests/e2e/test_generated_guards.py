@@ -30,6 +30,20 @@ def test_a_patch_that_is_wrong_only_where_no_guard_looks_is_refused(modelled):
     assert "abs(n) * 2" in asked.text and "n + n" not in asked.text
 
 
+def test_a_second_attempt_starts_from_the_first_and_is_held_to_the_test_before_it_is_handed_in(modelled):
+    def write(request):
+        if "the earlier patch" not in request.brief:
+            return rewrite("n + n")
+        body = ["n + n + 0", "abs(n + n)"][request.turn - 1]
+        edit = ("edit", {"path": "src/lib.py", "old": "return n + n", "until": "\n", "new": f"return {body}\n"})
+        return Reply([("reapply", {}), edit, ("submit", {"summary": "Keeps the sign out."})])
+
+    repo, provider = modelled(files=FILES, write=write, test=lambda _: call("submit_test", script=TEST))
+    assert repo.arbor("run")["gain"] == 1
+    assert "behaves otherwise than the old code" in provider.asked("write")[-1].last
+    assert len(provider.asked("test")) == 1 and not provider.asked("diagnose")
+
+
 def test_a_test_must_repeat_itself_and_notice_broken_code_and_comes_with_the_result(modelled):
     scripts = ["date +%N", "echo 4", TEST]
     repo, provider = modelled(

@@ -84,6 +84,16 @@ TEST(SearchLoop, TriesALoserAgainAfterAKeep) {
   EXPECT_THAT(program.history(), ElementsAre("slow: worse", "fast: better", "slow, again after #2: worse"));
 }
 
+TEST(SearchLoop, AfterALargeGainItPlansWithTheShorterRuns) {
+  PatchedProgram program("[budget]\ntime = 100");
+  program.factors = {{"huge", 0.01}};
+  Strings patches{"huge"};
+  for (int i = 0; i < 30; ++i) patches.push_back(fmt::format("idle{}", i));
+  EXPECT_EQ(program.try_patches(patches).code, "exhausted");
+  EXPECT_LT(program.state.budget().run_seconds(), 0.05);
+  EXPECT_TRUE(program.prove().proven);
+}
+
 TEST(SearchLoop, EachBudgetEndsItAndLeavesRoomForTheProof) {
   Strings patches{"fast"};
   while (patches.size() < 60) patches.push_back(fmt::format("idle{}", patches.size()));

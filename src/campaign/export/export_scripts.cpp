@@ -42,7 +42,7 @@ class Scripts {
       if (!trained->second.merge.empty())
         text += replace_all(trained->second.merge, "{profile}", "\"$own/profile\"") + "\n";
     }
-    return text + settings(false) + "build\n" + preparing;
+    return text + settings(false) + "build\n" + post_link_script(m_best.settings, m_spec.workload.command) + preparing;
   }
 
   [[nodiscard]] std::string start(const ExportPlan& plan) const {

@@ -74,6 +74,7 @@ std::string outside_brief(const std::string& prompt, const BriefContext& context
 Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,
                          const std::map<std::string, Bill>& bills)
     : m_state(setup.state),
+      m_sources(setup.sources),
       m_store(setup.state.store()),
       m_model_pool(*setup.models),
       m_skills(skills_for(setup.spec, setup.state.observer())),
@@ -102,7 +103,7 @@ Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, 
 
 const BriefContext& Assignments::present_context() {
   catch_up(m_context, m_store);
-  m_context.seconds_left = std::max(m_state.budget().left().seconds, 0.0);
+  m_context.seconds_left = std::max(m_state.budget().search_seconds_left(), 0.0);
   return m_context;
 }
 
@@ -119,6 +120,18 @@ std::function<Report()> Assignments::expansion_for(const Task& task) {
   };
 }
 
+Workbench Assignments::workbench_for(const Task& task) {
+  const Candidate& base = m_context.tree.at(task.base).candidate;
+  Workbench workbench{m_run_experiment};
+  if (has_differential_tests(m_context.spec))
+    workbench.find_difference = [this, base](const Change& change) { return m_tests.first_difference(base, change); };
+  if (task.mandate.sources.empty()) return workbench;
+  const Strings& patches = m_context.tree.at(task.mandate.sources[0]).action.change.patches;
+  if (const auto earlier = m_sources.changed(base, {.patches = patches}); earlier && earlier->tree != base.tree)
+    workbench.earlier_tree = earlier->tree;
+  return workbench;
+}
+
 std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted) {
   if (task.mandate.lineage) return expansion_for(task);
   const BriefContext& now = present_context();
@@ -132,10 +145,11 @@ std::function<Report()> Assignments::work_for(const Task& task, const Action& re
                             : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes)
                             : task.duty == Duty::review ? review_brief(now, reviewed, bytes)
                                                         : diagnosis_brief(now, now.tree.at(*task.node), bytes);
-  return [this, task, &client, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change] {
+  return [this, task, &client, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change,
+          workbench = task.duty == Duty::write ? workbench_for(task) : Workbench()] {
     const ModelTask model_task{task, m_store, m_cost_budget, client};
     if (task.duty == Duty::plan) return plan_with_model(model_task, m_library, m_run_experiment, tree, brief);
-    if (task.duty == Duty::write) return write_with_model(model_task, m_library, m_run_experiment, tree, brief);
+    if (task.duty == Duty::write) return write_with_model(model_task, m_library, workbench, tree, brief);
     return task.duty == Duty::review ? review_with_model(model_task, m_library, change, brief)
                                      : diagnose_with_model(model_task, m_library, tree, brief);
   };

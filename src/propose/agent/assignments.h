@@ -28,8 +28,10 @@ class Assignments {
   Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,
               const std::map<std::string, Bill>& bills);
   std::function<Report()> expansion_for(const Task& task);
+  Workbench workbench_for(const Task& task);
 
   CampaignState& m_state;
+  const Sources& m_sources;
   const Store& m_store;
   const ModelPool& m_model_pool;
   Skills m_skills;

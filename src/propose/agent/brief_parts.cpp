@@ -19,6 +19,16 @@ std::string as_data(const std::string& origin, const std::string& text) {
                      replace_all(text, "</data>", "<\\/data>"), text.ends_with('\n') ? "" : "\n");
 }
 
+std::string commands_text(const Spec& spec) {
+  std::string text;
+  const std::string bench = spec.workload.description.empty() ? spec.workload.command : "";
+  for (const auto& [name, command] :
+       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &bench}}) {
+    if (!command->empty() && !spec.kernel) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
+  }
+  return text + spec.workload.description;
+}
+
 std::string program_text(const BriefContext& context) {
   const Spec& spec = context.spec;
   const Node& best = context.tree.best();
@@ -33,12 +43,7 @@ std::string program_text(const BriefContext& context) {
       "benchmark.\n",
       spec.objective.goal == Goal::min ? "less" : "more", metric, value(context.tree.at(k_root)), value(best),
       metric == "time" ? ", in seconds" : "", 100 * spec.objective.min_gain);
-  const std::string bench = spec.workload.description.empty() ? spec.workload.command : "";
-  for (const auto& [name, command] :
-       {std::pair{"Build", &spec.target.build}, {"Check", &spec.target.check}, {"Benchmark", &bench}}) {
-    if (!command->empty() && !spec.kernel) text += fmt::format("{}: `{}`\n", name, excerpt(*command, 400));
-  }
-  text += spec.workload.description;
+  text += commands_text(spec);
   if (const Metrics& metrics = best.verdict->metrics;
       metrics.contains("mean_ttft_ms") && metrics.contains("mean_tpot_ms"))
     text += fmt::format("Now: {:.4g} ms to the first token, and {:.4g} ms for each later one.\n",
@@ -67,7 +72,9 @@ std::string program_text(const BriefContext& context) {
 }
 
 std::string failure_text(const Node& node) {
-  return outcome_line(node) + "\n" + (node.diagnosis.empty() ? "" : node.diagnosis + "\n") +
+  const std::string& difference = node.action.difference;  // of which the outcome has only the start
+  return outcome_line(node) + "\n" + (difference.empty() ? "" : as_data("the difference", difference)) +
+         (node.diagnosis.empty() ? "" : node.diagnosis + "\n") +
          (node.verdict->log.empty() ? "" : as_data("its log", clipped(node.verdict->log, 3000)));
 }
 

@@ -37,6 +37,7 @@ class Brief {
 // Text from the repository or a log, marked as such. It cannot close its own mark.
 std::string as_data(const std::string& origin, const std::string& text);
 
+std::string commands_text(const Spec& spec);
 // The goal, the commands, the limits and the machine.
 std::string program_text(const BriefContext& context);
 

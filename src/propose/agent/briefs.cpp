@@ -25,27 +25,42 @@ std::string source_of(const BriefContext& context, const std::string& path, size
   return as_data(path + (context.spec.is_editable(path) ? "" : ", frozen"), lines);
 }
 
-// The files, and the text of the small ones: first those that the commands name, then the editable ones.
-std::string files_text(const BriefContext& context, size_t bytes) {
-  const Target& target = context.spec.target;
-  Strings editable;
-  Strings shown;
+// The frozen files that the commands name, or whose tool the build runs. The benchmark's come first.
+Strings named_files(const BriefContext& context) {
+  static const std::map<std::string, std::string> tools{
+      {"Makefile", "make"}, {"CMakeLists.txt", "cmake"}, {"Cargo.toml", "cargo"}};
+  const Spec& spec = context.spec;
+  const std::string commands = join({spec.workload.command, spec.target.build, spec.target.check}, " ");
+  Strings paths;
   for (const FileChange& file : context.repository.files(context.tree.best().candidate.tree)) {
-    if (!file.mode.starts_with("100")) continue;
-    const bool is_named = contains(context.spec.workload.command + target.check, file.path) ||
-                          RE2::FullMatch(file.path, "Makefile|CMakeLists.txt|Cargo.toml");
-    if (context.spec.is_editable(file.path)) editable.push_back(file.path);
-    if (is_named && !context.spec.is_editable(file.path)) shown.push_back(file.path);
+    const bool is_named = contains(commands, file.path) ||
+                          (tools.contains(file.path) && RE2::PartialMatch(commands, R"(\b)" + tools.at(file.path)));
+    if (is_named && file.mode.starts_with("100") && !spec.is_editable(file.path)) paths.push_back(file.path);
   }
-  std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
-  editable.resize(editable.size() <= 30 ? editable.size() : 0);
-  const bool has_hot_source = std::ranges::any_of(context.hot_spots, &HotSpot::is_editable);
-  shown.insert(has_hot_source ? shown.end() : shown.begin(), editable.begin(), editable.end());
-  for (const std::string& path : shown) {
+  std::ranges::stable_sort(paths, {}, [&](const std::string& path) { return commands.find(path); });
+  return paths;
+}
+
+// Those that fit.
+std::string whole_files(const BriefContext& context, const Strings& paths, size_t bytes) {
+  std::string text;
+  for (const std::string& path : paths) {
     const std::string source = source_of(context, path, 1, SIZE_MAX, bytes);
     if (text.size() + source.size() <= bytes) text += source;
   }
   return text;
+}
+
+// The editable files, and the text of the named ones. With no hot spot to go by, small editable ones come first.
+std::string files_text(const BriefContext& context, const std::string& shown, size_t bytes) {
+  Strings editable;
+  for (const FileChange& file : context.repository.files(context.tree.best().candidate.tree)) {
+    if (file.mode.starts_with("100") && context.spec.is_editable(file.path)) editable.push_back(file.path);
+  }
+  const std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
+  Strings paths = named_files(context);
+  if (shown.empty() && editable.size() <= 30) paths.insert(paths.begin(), editable.begin(), editable.end());
+  return text + whole_files(context, paths, bytes - text.size());
 }
 
 // The target, the other functions that the mandate names, and the hot ones that the target calls.
@@ -89,9 +104,18 @@ std::vector<Definition> hottest_definitions(const BriefContext& context) {
   return definitions;
 }
 
-// The first ones get most of the room.
-std::string sources_of(const BriefContext& context, const std::vector<Definition>& definitions, size_t bytes) {
+// The first ones get most of the room. A whole file is better than its functions, as it has their types and constants.
+std::string sources_of(const BriefContext& context, std::vector<Definition> definitions, size_t bytes) {
   std::string text;
+  while (!definitions.empty()) {
+    const std::string path = definitions[0].path;
+    const auto is_there = [&](const Definition& definition) { return definition.path == path; };
+    const size_t room = (bytes - text.size()) / 10 * (std::ranges::all_of(definitions, is_there) ? 10 : 7);
+    const std::string whole = whole_files(context, {path}, room);
+    if (whole.empty()) break;
+    text += whole;
+    std::erase_if(definitions, is_there);
+  }
   for (size_t i = 0; i < definitions.size(); ++i) {
     const size_t share = (bytes - std::min(bytes, text.size())) / std::min<size_t>(definitions.size() - i, 3);
     if (share > 400)
@@ -172,11 +196,12 @@ std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes)
   brief.add("Specialists' other work", 0.05, tasks_text(context, ""));
   brief.add("Constraints and findings", 0.07, constraints_text(context.tree, context.findings));
   brief.add("Lessons from other campaigns", 0.06, lessons_text(context, ""));
-  brief.add("The hot spots' sources", 0.37, sources_of(context, hottest_definitions(context), brief.room(0.37)));
+  const std::string sources = sources_of(context, hottest_definitions(context), brief.room(0.37));
+  brief.add("The hot spots' sources", 0.37, sources);
   brief.add("Files", 0.14,
-            files_text(context, std::min(brief.room(0.14), context.hot_spots.empty() ? bytes : bytes / 7)));
+            files_text(context, sources, std::min(brief.room(0.14), sources.empty() ? bytes : bytes / 6)));
   brief.add("Now", 0.01,
-            fmt::format("Propose up to {} actions. {} of the budget is left, and an empty plan with nothing under way "
+            fmt::format("Propose up to {} actions. The search has {} left, and an empty plan with nothing under way "
                         "ends the search.",
                         wanted, format_duration(context.seconds_left)));
   return brief.text();
@@ -191,6 +216,8 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("Your mandate", 0.09,
             fmt::format("{}\nLayer: {}{}\n\n{}", mandate.title, mandate.layer,
                         mandate.target.empty() ? "" : "\nHot path: " + mandate.target, mandate.instructions));
+  if (context.seconds_left > 0)
+    brief.add("Time", 0, fmt::format("The search has {} left.", format_duration(context.seconds_left)));
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
@@ -202,9 +229,20 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("From the user's manuals", 0.05,
             context.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
   brief.add("The attempt before this one", 0.1, earlier);
-  brief.add("Source", 0.3, sources_of(context, definitions_for(context, mandate), brief.room(0.3)));
-  brief.add("Files", 0.1,
-            files_text(context, std::min(brief.room(0.1), context.hot_spots.empty() ? bytes : bytes / 7)));
+  const std::string sources = sources_of(context, definitions_for(context, mandate), brief.room(0.3));
+  brief.add("Source", 0.3, sources);
+  brief.add("Files", 0.1, files_text(context, sources, std::min(brief.room(0.1), sources.empty() ? bytes : bytes / 6)));
+  return brief.text();
+}
+
+std::string test_brief(const BriefContext& context, const std::string& functions, const std::string& code,
+                       size_t bytes) {
+  const Spec& spec = context.spec;
+  Brief brief(bytes);
+  brief.add("The functions that were rewritten", 0.05, functions);
+  brief.add("The project's commands, which run in its root", 0.05, commands_text(spec));
+  brief.add("The functions' old code", 0.7, code);
+  brief.add("How others call it", 0.2, whole_files(context, named_files(context), bytes / 6));
   return brief.text();
 }
 
@@ -219,18 +257,19 @@ std::string review_brief(const BriefContext& context, const Action& action, size
 
 std::string diagnosis_brief(const BriefContext& context, const Node& node, size_t bytes) {
   const auto versioned = [&](const Node& one) {
-    return excerpt(describe(traits_of(one.candidate, context.spec)), 400);
+    const std::string traits = excerpt(describe(traits_of(one.candidate, context.spec)), 400);
+    return traits.empty() ? "" : "With: " + traits;
   };
   std::string others;
   int count = 0;
   for (auto other = context.tree.nodes().rbegin(); other != context.tree.nodes().rend() && count < 8; ++other) {
     if (other->id == node.id || !other->failed()) continue;
-    others += fmt::format("- {} With: {}\n", outcome_line(*other), versioned(*other));
+    others += fmt::format("- {} {}\n", outcome_line(*other), versioned(*other));
     ++count;
   }
   Brief brief(bytes);
   brief.add("The node", 0.15,
-            fmt::format("{}With: {}\nIts author said: {}", failure_text(node), versioned(node),
+            fmt::format("{}{}\nIts author said: {}", failure_text(node), versioned(node),
                         excerpt(node.action.summary, 1000)));
   brief.add("The program", 0.08, program_text(context));
   brief.add("Profile", 0.05, profile_text(context, 6));

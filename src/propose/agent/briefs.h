@@ -8,6 +8,9 @@ namespace arbor {
 
 std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes);
 std::string writer_brief(const BriefContext& context, const Mandate& mandate, size_t bytes);
+// `code` is the old text of the `functions` that a patch changes.
+std::string test_brief(const BriefContext& context, const std::string& functions, const std::string& code,
+                       size_t bytes);
 std::string review_brief(const BriefContext& context, const Action& action, size_t bytes);
 std::string diagnosis_brief(const BriefContext& context, const Node& node, size_t bytes);
 

@@ -14,7 +14,7 @@ constexpr size_t k_most_calls = 40;
 constexpr int64_t k_shortest_reply = 1000;  // in tokens: less is not worth asking for
 
 bool edits(const ToolCall& call) {
-  return call.name == "edit" || call.name == "write";
+  return call.name == "edit" || call.name == "write" || call.name == "reapply";
 }
 
 }  // namespace

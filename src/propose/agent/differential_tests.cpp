@@ -6,6 +6,7 @@
 #include <random>
 
 #include "propose/agent/brief_parts.h"
+#include "propose/agent/briefs.h"
 #include "propose/agent/edit.h"
 #include "source/fault_sites.h"
 
@@ -81,14 +82,15 @@ ToolText DifferentialTests::examine_script(const std::string& script, const Subj
   if (const auto failure = failure_of(*first, "On the old code it", Reason::check_failed))
     return refuse(failure->detail + "\n" + failure->log);
   const double seconds = 3 + 3 * first->wall;
-  if (const auto again = run_script(script, subject.base, seed, k_script_seconds);
-      again && !prints_the_same(*first, *again))
-    return refuse("Two runs of the old code with one seed differ: " + difference_between(*first, *again));
   const auto run_broken = [&](int fault) {
     return run_script(script, with_fault({subject.broken}, fault).candidate, seed, seconds);
   };
   // Planted faults can change what a script prints even while they are off, such as a line number.
   const auto sound = run_broken(k_no_fault);
+  const auto again =
+      sound && prints_the_same(*first, *sound) ? sound : run_script(script, subject.base, seed, k_script_seconds);
+  if (again && !prints_the_same(*first, *again))
+    return refuse("Two runs of the old code with one seed differ: " + difference_between(*first, *again));
   if (!sound || !sound->succeeded()) return "could not be tried on broken code";
   Strings unnoticed;
   for (const auto& [function, fault] : subject.faults) {
@@ -135,7 +137,7 @@ Report DifferentialTests::write_script(const ModelTask& model_task, const Librar
 }
 
 // Empty if there is none, or if the test cannot tell.
-std::string DifferentialTests::first_difference(const Task& test, const Subject& subject) {
+std::string DifferentialTests::difference_in(const Task& test, const Subject& subject) {
   const Seed seed = fresh_seed();
   const auto expected = run_script(test.script, subject.base, seed, k_script_seconds);
   if (!expected || !expected->succeeded()) return "";
@@ -147,12 +149,42 @@ std::string DifferentialTests::first_difference(const Task& test, const Subject&
                      difference_between(*expected, *actual), seed);
 }
 
-std::function<Report()> DifferentialTests::prepare(const ModelTask& model_task, const Library& library,
-                                                   const BriefContext& context, const Change& change) {
-  Subject subject{.base = m_state.tree().at(model_task.task.base).candidate};
-  subject.draft = m_sources.changed(subject.base, {.patches = change.patches}).value_or(subject.base);
+std::string DifferentialTests::first_difference(const std::vector<Task>& tests, const Subject& subject) {
+  for (auto test = tests.rbegin(); test != tests.rend(); ++test) {
+    const std::string trial = fmt::format("{} {} {}", test->id, subject.base.tree, subject.draft.tree);
+    if (const std::lock_guard lock(m_mutex); m_passed.contains(trial)) continue;
+    if (std::string difference = difference_in(*test, subject); !difference.empty()) return difference;
+    const std::lock_guard lock(m_mutex);
+    m_passed.insert(trial);
+  }
+  return "";
+}
+
+DifferentialTests::Subject DifferentialTests::subject_for(const Candidate& base, const Change& change) const {
+  return {.base = base, .draft = m_sources.changed(base, {.patches = change.patches}).value_or(base)};
+}
+
+std::vector<Task> DifferentialTests::latest_tests() const {
   std::vector<Task> tests = m_state.store().differential_tests();
   tests.erase(tests.begin(), tests.end() - static_cast<ptrdiff_t>(std::min(tests.size(), k_most_scripts_run)));
+  return tests;
+}
+
+std::string DifferentialTests::first_difference(const Candidate& base, const Change& change) {
+  const std::vector<Task> tests = latest_tests();
+  if (tests.empty()) return "";
+  const auto subject = std::make_shared<Subject>();
+  std::ignore = m_threads.in_turn([=, this] {
+    *subject = subject_for(base, change);
+    return ToolText();
+  });
+  return first_difference(tests, *subject);
+}
+
+std::function<Report()> DifferentialTests::prepare(const ModelTask& model_task, const Library& library,
+                                                   const BriefContext& context, const Change& change) {
+  Subject subject = subject_for(m_state.tree().at(model_task.task.base).candidate, change);
+  std::vector<Task> tests = latest_tests();
 
   // Backwards, the patch changes the very functions of the base that it replaces.
   const auto changes = source_changes(library.repository, subject.base, subject.draft, subject.base);
@@ -173,20 +205,16 @@ std::function<Report()> DifferentialTests::prepare(const ModelTask& model_task, 
   subject.broken = with_planted(library.repository, subject.base, files);
   std::string names = "\n";
   for (const auto& [name, fault] : subject.faults) names += name + "\n";
-  Brief brief(model_task.client.brief_bytes());
-  brief.add("The functions that were rewritten", 0.05, names.substr(1));
-  brief.add("The program", 0.1, program_text(context));
-  brief.add("Their old code", 0.85, code);
 
   return [=, this, &library, task = model_task.task, &store = model_task.store, &budget = model_task.cost_budget,
-          &client = model_task.client, text = brief.text()]() mutable {
+          &client = model_task.client,
+          text = test_brief(context, names.substr(1), code, model_task.client.brief_bytes())]() mutable {
     Report report{.outcome = "needed no new test"};
     if (!subject.faults.empty() && m_failures < k_most_failures_to_write)
       report = write_script({task, store, budget, client}, library, subject, text);
     if (!report.script.empty()) tests.push_back({.id = task.id, .script = report.script});
     report.tested = report.script.empty() ? "" : names;
-    for (auto test = tests.rbegin(); test != tests.rend() && report.veto.empty(); ++test)
-      report.veto = first_difference(*test, subject);
+    report.veto = first_difference(tests, subject);
     if (!tests.empty()) report.outcome += report.veto.empty() ? "; no test found a difference" : "; " + report.veto;
     return report;
   };

@@ -23,6 +23,8 @@ class DifferentialTests {
   // The work for the task's thread. Its report has a new test in `script`, and the first difference as its veto.
   std::function<Report()> prepare(const ModelTask& model_task, const Library& library, const BriefContext& context,
                                   const Change& change);
+  // What the tests so far find between `base` and `change` on top of it; empty if nothing. For a task's thread.
+  std::string first_difference(const Candidate& base, const Change& change);
 
  private:
   struct Subject;
@@ -30,7 +32,10 @@ class DifferentialTests {
   // Each of these takes its turn on the campaign's thread.
   Attempt<Finished> run_script(const std::string& script, const Candidate& version, Seed seed, double seconds);
   ToolText examine_script(const std::string& script, const Subject& subject, bool insists);
-  std::string first_difference(const Task& test, const Subject& subject);
+  std::string difference_in(const Task& test, const Subject& subject);
+  std::string first_difference(const std::vector<Task>& tests, const Subject& subject);
+  [[nodiscard]] Subject subject_for(const Candidate& base, const Change& change) const;  // on the campaign's thread
+  [[nodiscard]] std::vector<Task> latest_tests() const;
 
   Report write_script(const ModelTask& model_task, const Library& library, const Subject& subject,
                       const std::string& brief);
@@ -39,6 +44,8 @@ class DifferentialTests {
   Executor& m_executor;
   const Sources& m_sources;
   TaskThreads& m_threads;
+  std::mutex m_mutex;
+  std::set<std::string> m_passed;   // a test with its two trees
   std::atomic<int> m_failures = 0;  // to get a script, in a row
 };
 

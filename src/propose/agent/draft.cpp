@@ -151,6 +151,18 @@ ToolText Draft::write(const std::string& path, const std::optional<std::string>&
   return fmt::format("{} is {}.", *name, content ? "changed" : "removed");
 }
 
+ToolText Draft::start_from(const std::string& tree) {
+  m_edited.clear();
+  Strings answers;
+  for (const FileChange& change : m_repository.changes(m_base, tree)) {
+    ToolText answer =
+        write(change.path, change.mode == "000000" ? std::nullopt : std::optional(m_repository.blob(change.blob)));
+    if (!answer) return answer;
+    answers.push_back(*answer);
+  }
+  return join(answers, " ");
+}
+
 std::string Draft::tree() const {
   Strings executables;
   for (const auto& [path, content] : m_edited) {

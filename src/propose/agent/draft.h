@@ -20,6 +20,8 @@ class Draft {
   [[nodiscard]] ToolText search(const std::string& pattern, const std::string& path) const;
   // With no `path`, in the one editable file that has the text.
   ToolText edit(const std::string& path, const Edit& edit);
+  // Drops all edits, and makes those that lead to `tree`.
+  ToolText start_from(const std::string& tree);
   // No content removes the file.
   ToolText write(const std::string& path, const std::optional<std::string>& content);
   // Gives a file that is there a new text, or just its marked regions. Where `path` is none, it means `usual_path`.

@@ -15,7 +15,7 @@ namespace {
 // Those that leave room for a keep.
 int spare_pairs(const Budget& budget, const Baseline& baseline, int wanted) {
   const auto affords = [&](double runs) {
-    return budget.affords(static_cast<int64_t>(runs), runs * baseline.run_seconds);
+    return budget.affords(static_cast<int64_t>(runs), runs * budget.run_seconds());
   };
   while (wanted > 0 && !affords(k_runs_to_keep + wanted * baseline.pair_runs())) --wanted;
   return wanted;
@@ -26,10 +26,9 @@ ToolText failed_experiment(const Verdict& verdict) {
 }
 
 // Many while they are cheap, and a few if they are not.
-int pairs_for_bench(const Baseline& baseline) {
-  const double pair = baseline.pair_seconds();
-  return static_cast<int>(
-      std::clamp(std::ceil(20 / pair), 1.0, baseline.spread == 0 ? 4 : std::clamp(3 / pair, 4.0, 12.0)));
+int pairs_for_bench(const Baseline& baseline, double pair_seconds) {
+  const double most = baseline.spread == 0 ? 4 : std::clamp(3 / pair_seconds, 4.0, 12.0);
+  return static_cast<int>(std::clamp(std::ceil(20 / pair_seconds), 1.0, most));
 }
 
 std::string gains_text(const Evaluation& tried, const Objective& objective, const Baseline& baseline) {
@@ -62,9 +61,10 @@ ToolText try_draft(const Candidate& base, const Candidate& draft, const Experime
   const bool times_it = experiment.kind == "bench";
   // A built-in check has run the workload already.
   const bool only_checks = !times_it && spec.workload.built_in_check;
-  const int pairs = spare_pairs(budget, baseline, times_it ? pairs_for_bench(baseline) : 1);
-  const bool slices = times_it && baseline.spread > 0.02 && baseline.pair_seconds() < 1 &&
-                      spare_pairs(budget, baseline, 10 * pairs) == 10 * pairs;
+  const double pair_seconds = baseline.pair_runs() * budget.run_seconds();
+  const int pairs = spare_pairs(budget, baseline, times_it ? pairs_for_bench(baseline, pair_seconds) : 1);
+  const bool slices =
+      times_it && baseline.spread > 0.02 && pair_seconds < 1 && spare_pairs(budget, baseline, 10 * pairs) == 10 * pairs;
   const Evaluation tried = evaluator.evaluate({.purpose = only_checks ? Purpose::check : Purpose::sample,
                                                .incumbent = base,
                                                .candidate = draft,
@@ -92,13 +92,12 @@ std::string profile_of_draft(const Candidate& draft, size_t most, Evaluator& eva
 }
 
 // A draft that is not submitted before the search ends is lost.
-std::string time_left_text(const Budget& budget, const Baseline& baseline) {
-  constexpr double k_slow_turn = 90;
-  const double left = std::max(budget.allowance().usual.seconds, 0.0);
+std::string time_left_text(const Budget& budget, const Baseline& baseline, double turn_seconds) {
+  const double left = std::max(budget.search_seconds_left(), 0.0);
   const double verdict =
-      3 * (baseline.build_seconds + baseline.check_seconds) + 2 * k_runs_to_keep * baseline.run_seconds;
+      3 * (baseline.build_seconds + baseline.check_seconds) + 2 * k_runs_to_keep * budget.run_seconds();
   return fmt::format("\n[The search has {} left.{}]", format_duration(left),
-                     left < 2 * k_slow_turn + verdict ? " Time is short: submit what works now." : "");
+                     left < 3 * turn_seconds + verdict ? " Time is short: submit what works now." : "");
 }
 
 ToolText run_for_model(const std::string& command, const Candidate& draft, Evaluator& evaluator, const Budget& budget) {
@@ -149,7 +148,7 @@ ToolText carry_out(const Experiment& experiment, CampaignState& state, Evaluator
                           spare_pairs(state.budget(), baseline, 50) == 50;
     if (experiment.kind == "bench" && is_cheap)
       text += "\n\nYour draft's profile:\n" + profile_of_draft(*draft, 10, evaluator);
-    return text + time_left_text(state.budget(), baseline);
+    return text + time_left_text(state.budget(), baseline, experiment.turn_seconds);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "propose/agent/model_specialist.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "propose/agent/prompts.h"
 
@@ -8,11 +9,10 @@ namespace {
 
 class Specialist {
  public:
-  Specialist(const ModelTask& model_task, const Library& library, const ExperimentRunner& run_experiment,
-             const std::string& tree)
+  Specialist(const ModelTask& model_task, const Library& library, Workbench workbench, const std::string& tree)
       : m_model_task(model_task),
         m_library(library),
-        m_run_experiment(run_experiment),
+        m_workbench(std::move(workbench)),
         m_draft(library.repository, library.spec, tree) {}
 
   // With no testbed: the tree search measures what comes back, and has what is broken repaired.
@@ -30,8 +30,8 @@ class Specialist {
   Report work(const std::string& brief) {
     const std::string system = system_text("specialist", {"specialist", m_model_task.task.mandate.layer},
                                            m_library.skills, m_model_task.client.brief_bytes());
-    const Strings tools{"read",  "search", "lookup",  "edit", "write", "build",
-                        "check", "bench",  "profile", "run",  "submit"};
+    Strings tools{"read", "search", "lookup", "edit", "write", "build", "check", "bench", "profile", "run", "submit"};
+    if (!m_workbench.earlier_tree.empty()) tools.insert(tools.begin(), "reapply");
     Script script{system, brief, tools, m_model_task.client.spec.turns};
     // After an edit of another kind, code in its prose is a quotation.
     script.is_whole_file = [this](const Json& write) {
@@ -75,6 +75,7 @@ class Specialist {
     if (tool == "write" && arguments.contains("is_rewrite"))
       return m_draft.rewrite(path, m_usual_path, text_field(arguments, "content"));
     if (tool == "write") return m_draft.write(path, text_field(arguments, "content"));
+    if (tool == "reapply") return m_draft.start_from(m_workbench.earlier_tree);
     if (tool == "submit") return submit(arguments);
     if (is_among(tool, {"read", "search", "lookup"}))
       return consult(tool, arguments, m_draft, m_library, m_model_task.client.brief_bytes() / 3);
@@ -98,8 +99,10 @@ class Specialist {
 
   ToolText experiment(const std::string& kind, const Change& change, const Json& arguments) {
     const bool skips_check = kind == "bench" && text_field(arguments, "skip_check") == "true";
-    ToolText result =
-        m_run_experiment({kind, m_model_task.task.base, change, text_field(arguments, "command"), skips_check});
+    m_longest_turn = std::max(m_longest_turn, SteadyClock().now() - m_answered_at);
+    ToolText result = m_workbench.run_experiment(
+        {kind, m_model_task.task.base, change, text_field(arguments, "command"), skips_check, m_longest_turn});
+    m_answered_at = SteadyClock().now();
     if (result && (kind == "check" || kind == "bench") && !skips_check) m_checked = change;
     return result;
   }
@@ -112,9 +115,12 @@ class Specialist {
     if (!gives_up && change->patches.empty())
       return tl::unexpected<std::string>(
           "You have changed nothing. Edit first; or, if this leads nowhere, set give_up.");
-    if (!gives_up && m_run_experiment && m_checked != *change) {
+    if (!gives_up && m_workbench.run_experiment && m_checked != *change) {
       if (ToolText checked = experiment("check", *change, Json::object()); !checked) return checked;
     }
+    const std::string difference = gives_up || !m_workbench.find_difference ? "" : m_workbench.find_difference(*change);
+    if (!difference.empty()) return tl::unexpected("Your draft behaves otherwise than the old code: " + difference);
+    m_report.escalation = excerpt(text_field(arguments, "escalate"), 500);
     m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
     if (!gives_up)
       m_report.action = {.title = excerpt(text_field(arguments, "title"), 120), .change = *change, .summary = summary};
@@ -125,19 +131,21 @@ class Specialist {
 
   const ModelTask& m_model_task;
   const Library& m_library;
-  const ExperimentRunner& m_run_experiment;
+  Workbench m_workbench;
   Draft m_draft;
   std::string m_usual_path;
   bool m_latest_edit_is_rewrite = false;
   std::optional<Change> m_checked;
+  double m_answered_at = SteadyClock().now();
+  double m_longest_turn = 0;
   Report m_report;
 };
 
 }  // namespace
 
-Report write_with_model(const ModelTask& model_task, const Library& library, const ExperimentRunner& run_experiment,
+Report write_with_model(const ModelTask& model_task, const Library& library, const Workbench& workbench,
                         const std::string& tree, const std::string& brief) {
-  return Specialist(model_task, library, run_experiment, tree).work(brief);
+  return Specialist(model_task, library, workbench, tree).work(brief);
 }
 
 Report expand_with_model(const ModelTask& model_task, const Library& library, const std::string& tree,

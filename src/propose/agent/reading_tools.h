@@ -21,6 +21,7 @@ struct Experiment {
   Change change;
   std::string command;       // for "run"
   bool skips_check = false;  // for "bench"
+  double turn_seconds = 0;   // that the model has needed for a step, at most
 };
 
 // Carries an experiment out once the timed cores are free. It blocks until then.

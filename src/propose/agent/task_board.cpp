@@ -20,7 +20,8 @@ constexpr size_t k_longest_earlier_patch = 30'000;
 Mandate again(Mandate mandate, const Change& earlier, const std::string& prompt) {
   ++mandate.attempt;
   mandate.earlier = clipped(join(earlier.patches, ""), k_longest_earlier_patch);
-  if (!prompt.empty()) mandate.instructions = prompt_text(prompt) + mandate.instructions;
+  if (!prompt.empty() && !mandate.instructions.starts_with(prompt_text(prompt)))
+    mandate.instructions = prompt_text(prompt) + mandate.instructions;
   return mandate;
 }
 
@@ -183,7 +184,9 @@ void TaskBoard::follow_up(const Task& task, const Node& node) {
   if (node.ended(Outcome::kept) || node.ended(Reason::out_of_budget) || !may_teach || node.action.lineage) return;
   Mandate mandate = task.mandate;
   mandate.sources = {node.id};
-  if (m_model_pool.client_for(Duty::diagnose) != nullptr) {
+  if (!node.action.difference.empty()) {  // which is diagnosis enough
+    if (mandate.attempt < k_most_attempts) propose(again(mandate, node.action.change, "repair"));
+  } else if (m_model_pool.client_for(Duty::diagnose) != nullptr) {
     put({.duty = Duty::diagnose,
          .stage = Stage::working,
          .mandate = mandate,

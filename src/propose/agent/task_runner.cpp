@@ -35,7 +35,8 @@ bool TaskRunner::is_down(const Task& task) const {
 
 bool TaskRunner::has_time_for_verdicts() const {
   const Baseline& baseline = m_state.baseline();
-  const double each = 3 * (clean_build_seconds(m_state.tree(), baseline) + k_runs_to_keep * baseline.run_seconds / 2);
+  const double each =
+      3 * (clean_build_seconds(m_state.tree(), baseline) + k_runs_to_keep * m_state.budget().run_seconds() / 2);
   return m_state.budget().allowance().usual.seconds > each * count(Duty::write, {Stage::in_review, Stage::ready});
 }
 

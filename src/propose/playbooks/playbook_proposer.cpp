@@ -121,7 +121,9 @@ class PlaybookProposer final : public Proposer {
     constexpr double k_slow_build = 3;
     const bool is_late = m_state.budget().left().seconds < 0.3 * m_spec.budget.seconds;
     const double building = builds_needed(change, m_tree.best().candidate) * m_state.baseline().build_seconds;
-    return room.has_writers && !is_late && (needs_training(change.settings) || building > k_slow_build);
+    return room.has_writers && !is_late &&
+           (needs_training(change.settings) || !post_link_script(change.settings, "").empty() ||
+            building > k_slow_build);
   }
 
   const Spec& m_spec;

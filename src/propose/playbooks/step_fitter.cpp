@@ -46,11 +46,12 @@ bool StepFitter::suits(const Step& step) const {
          (!step.needs_real_prompts || !m_spec.workload.dataset.empty()) &&
          std::ranges::none_of(step.setting.env, is_users) &&
          // A training run is one of bench.
-         (!m_spec.workload.stays_up || step.setting.training_flags.empty()) &&
+         (!m_spec.workload.stays_up || (step.setting.training_flags.empty() && step.setting.post_link.empty())) &&
          (step.setting.args.empty() || m_target_facts.program_flags);
 }
 
 bool StepFitter::is_given(const Setting& setting) const {
+  if (!setting.post_link.empty()) return false;
   if (!setting.args.empty() || (setting.flags.empty() && setting.env.empty() && setting.preload.empty())) return false;
   // Variables are set for all commands, or at the start of one.
   std::string variables = m_spec.workload.command + (setting.rebuild ? " " + m_spec.target.build : "");
@@ -115,6 +116,7 @@ StepFitter::Fit StepFitter::look_into(const Step& step) const {
   for (auto& [name, value] : setting.env) value = filled(value);
   std::erase_if(setting.flags, [&](const auto& flags) { return !m_target_facts.toolchains.contains(flags.first); });
   if (is_given(setting)) return {.is_given = true};
+  if (!step.worth_it.empty() && !m_target_facts.probe(filled(step.worth_it))) return {};
   if (!setting.preload.empty()) setting.preload = m_target_facts.find_library(setting.preload);
   if (setting.preload.empty() != step.setting.preload.empty() ||
       (!step.probe.empty() && !m_target_facts.probe(filled(step.probe)))) {

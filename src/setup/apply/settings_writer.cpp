@@ -16,7 +16,7 @@ constexpr const char* k_direct_flags = "ARBOR_DIRECT_FLAGS";
 constexpr std::string_view k_cargo_profile = "CARGO_PROFILE_RELEASE_";
 
 bool is_for_c(const Setting& setting) {
-  return setting.env.empty() && setting.flags.size() == 1 &&
+  return setting.env.empty() && setting.post_link.empty() && setting.flags.size() == 1 &&
          (setting.flags.contains("gcc") || setting.flags.contains("clang"));
 }
 

@@ -188,7 +188,6 @@ void read_serving(const Table& root, const SpecContext& context, Spec& spec) {
                    .runs_outside = !serve.stop.empty(),
                    .sweep_runs = 2 * std::ssize(load.sweep),
                    .trusted_timing = "Arbor sent each load itself, with new prompts, and timed it",
-                   .metric_is_speed = contains(spec.objective.metric, "throughput"),
                    .shown_metrics = {"output_throughput", "request_goodput", "mean_ttft_ms", "p99_ttft_ms",
                                      "mean_tpot_ms", "p99_itl_ms", "peak_memory"},
                    .compares_output = false,
