@@ -39,8 +39,7 @@ std::string diagnose(const Node& node, const Spec& spec) {
       return "It wins at the load's own concurrency only. To keep such changes, set sweep_losses = \"report\" under "
              "[load].";
     case Reason::wrong_output:
-      if (!node.action.difference.empty())
-        return "It changes what the code does for some input. `arbor tasks` has the test, in that task's transcript.";
+      if (!node.action.difference.empty()) return "It changes what the code does for some input.";
       if (spec.workload.built_in_check) return "Its answers are not those of the original, which no gain makes up for.";
       return by_settings ? "The setting changes results: by rounding differently, or by exposing undefined behaviour. "
                            "If a small "

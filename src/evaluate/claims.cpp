@@ -258,7 +258,8 @@ Claim answer_claim(const PairedRunner& runner, int checks) {
 RepeatedCheck repeat_check(Workload& workload, const Version& version, int count, double seconds) {
   const Budget& budget = workload.budget();
   const double each = workload.baseline().check_seconds;
-  const double until = budget.now() + std::max(seconds_to_repeat_check(workload.spec().budget), seconds);
+  const double until = budget.now() + std::min(std::max(seconds_to_repeat_check(workload.spec().budget), seconds),
+                                               budget.seconds_left() / 4);  // the other claims need time too
   int passes = 0;
   for (; passes < count && budget.now() + each < until && budget.affords(0, 2 * each, true); ++passes) {
     const Seed seed = workload.draw_seed();

@@ -67,7 +67,7 @@ FrameId CallStacks::frame(const Frame& frame) {
     name = module.empty() ? "[unknown]" : module.starts_with('[') ? module : "[" + module + "]";
   }
   const auto [known, is_new] = m_by_name.try_emplace(name, m_functions.size());
-  if (is_new) m_functions.push_back({name, function_group(name, frame.module)});
+  if (is_new) m_functions.push_back({name, function_group(name, frame.module), contains(name, "(<frozen importlib.")});
   const std::string file = excerpt(m_project.shortened(frame.file), 500);
   const bool is_own = !file.empty() && fs::path(file).is_relative() &&
                       (file == frame.file || m_project.root / file == fs::path(frame.file).lexically_normal());
@@ -80,7 +80,21 @@ FrameId CallStacks::frame(const Frame& frame) {
 void CallStacks::add(std::vector<FrameId> stack, double weight) {
   if (stack.empty() || !(weight > 0 && weight < 1e100)) return;  // so that the sum stays finite
   stack.erase(stack.begin(), stack.end() - static_cast<ptrdiff_t>(std::min(stack.size(), k_deepest_stack)));
+  fold_imports(stack);
   m_stacks[std::move(stack)] += weight;
+}
+
+// Python's import machinery, and the modules that no patch can change, would crowd out the rest of a short run.
+void CallStacks::fold_imports(std::vector<FrameId>& stack) {
+  const auto imports = [&](FrameId frame) { return m_functions[m_places[frame].function].is_import; };
+  if (std::ranges::none_of(stack, imports)) return;
+  const auto is_editable = [&](FrameId frame) { return m_functions[m_places[frame].function].is_editable; };
+  const auto foreign =
+      std::find_if(std::find_if(stack.rbegin(), stack.rend(), is_editable).base(), stack.end(), imports);
+  const bool is_in_import = foreign != stack.end();
+  stack.erase(foreign, stack.end());
+  std::erase_if(stack, imports);
+  if (is_in_import) stack.push_back(frame({.function = "[importing modules]", .module = "python"}));
 }
 
 size_t CallStacks::entry_of(const std::vector<FrameId>& stack) const {

@@ -46,6 +46,7 @@ class CallStacks {
  private:
   struct Function {
     std::string name, group;
+    bool is_import = false;
     bool is_editable = false;
   };
   struct Place {
@@ -54,6 +55,7 @@ class CallStacks {
     int64_t line = 0;
   };
 
+  void fold_imports(std::vector<FrameId>& stack);
   // Where editable code begins in a stack; its size if it never does.
   [[nodiscard]] size_t entry_of(const std::vector<FrameId>& stack) const;
   [[nodiscard]] std::vector<CallNode> call_tree(bool has_editable, double total) const;

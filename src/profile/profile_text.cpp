@@ -25,11 +25,11 @@ std::string functions_table(const std::vector<Bottleneck>& functions, size_t mos
 }
 
 // The largest calls. No call is larger than its caller, so they form a tree.
-std::string calls_text(const std::vector<CallNode>& calls, size_t most) {
+std::string calls_text(const std::vector<CallNode>& calls, size_t most, double floor) {
   std::vector<double> shares;
   for (const CallNode& call : calls) shares.push_back(call.share);
   std::ranges::sort(shares, std::greater());
-  const double least = std::max(shares.size() > most ? shares[most] : 0, 0.01);
+  const double least = std::max(shares.size() > most ? shares[most] : 0, floor);
   std::string text;
   for (const auto& [name, depth, share] : calls) {
     if (share > least) text += fmt::format("{:6.1f}%  {:{}}{}\n", 100 * share, "", 2 * depth, excerpt(name, 100));
@@ -37,7 +37,8 @@ std::string calls_text(const std::vector<CallNode>& calls, size_t most) {
   return text;
 }
 
-std::string lines_text(const std::vector<Bottleneck>& functions, size_t most, const LineReader& read_line) {
+std::string lines_text(const std::vector<Bottleneck>& functions, size_t most, double floor,
+                       const LineReader& read_line) {
   std::vector<HotLine> lines;
   for (const Bottleneck& function : functions) {
     if (!function.is_harness) lines.insert(lines.end(), function.lines.begin(), function.lines.end());
@@ -47,7 +48,7 @@ std::string lines_text(const std::vector<Bottleneck>& functions, size_t most, co
   std::string text;
   for (const auto& [file, line, share] : lines) {
     const std::string code = read_line ? excerpt(trim(read_line(file, line)), 120) : "";
-    if (share >= 0.01)
+    if (share >= floor)
       text += fmt::format("{:6.1f}%  {}:{}{}\n", 100 * share, file, line, code.empty() ? "" : "  " + code);
   }
   return text;
@@ -60,12 +61,13 @@ std::string describe(const Profile& profile, size_t most, const LineReader& read
   const auto add = [&](const char* heading, const std::string& part) {
     if (!part.empty()) text += fmt::format("{}\n{}\n", heading, part);
   };
+  const double floor = 0.01 * std::max(1 - profile.harness, 0.1);
   add("   self   total  group      function", functions_table(profile.finest(), most, false));
   if (!profile.by_source.empty())
     add("The same time, by native function:", functions_table(profile.bottlenecks, 8, false));
   add("The benchmark's own functions:", functions_table(profile.finest(), 5, true));
-  add("Calls, each with all that it calls:", calls_text(profile.calls, 2 * most));
-  add("Lines:", lines_text(profile.finest(), most, read_line));
+  add("Calls, each with all that it calls:", calls_text(profile.calls, 2 * most, floor));
+  add("Lines:", lines_text(profile.finest(), most, floor, read_line));
   return text + profile.diagnosis;
 }
 

@@ -55,6 +55,13 @@ bool FaultSite::has(Harm harm) const {
   return std::ranges::count(plants, number_of(harm), &Plant::number) > 0;
 }
 
+FaultSite fault_site_of(const SourceFile& file, const SourceFunction& function, size_t earlier) {
+  FaultSite site{
+      .file = &file, .function = function, .first_number = k_numbers_for_a_site * static_cast<int>(earlier + 1)};
+  add_function_faults(site, nullptr);
+  return site;
+}
+
 std::vector<FaultSite> fault_sites(const std::vector<SourceChange>& changes, const Spec& spec, bool with_paths,
                                    Strings& unplantable) {
   std::vector<FaultSite> sites;

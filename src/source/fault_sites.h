@@ -22,5 +22,7 @@ struct FaultSite {
 // The names of places that take no fault are added to `unplantable`. The sites point into `changes`. Pure.
 std::vector<FaultSite> fault_sites(const std::vector<SourceChange>& changes, const Spec& spec, bool with_paths,
                                    Strings& unplantable);
+// The site of one function of `file`, which takes the numbers after those of `earlier` other sites.
+FaultSite fault_site_of(const SourceFile& file, const SourceFunction& function, size_t earlier);
 
 }  // namespace arbor

@@ -55,7 +55,7 @@ struct Task {
   Action action;  // what a writer came back with
   std::string outcome;
   std::optional<NodeId> node;  // that its cost is charged to
-  TaskId tested_by = 0;        // of a writer
+  TaskId tested_by = 0;        // of a writer; of a test of a patch, the test that was begun with its writer
   std::string script;          // a differential test, of the functions that `mandate.target` lists
 };
 

@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from provider import KEY, PRICE, Provider, Reply, call, edit_and_submit
 
+from harness import wait_until
+
 LIBRARY = "COST = 100\n\n\ndef size(n):\n    return abs(n) * 2\n"
 FILES = {
     "src/lib.py": LIBRARY,
@@ -42,6 +44,28 @@ def test_a_second_attempt_starts_from_the_first_and_is_held_to_the_test_before_i
     assert repo.arbor("run")["gain"] == 1
     assert "behaves otherwise than the old code" in provider.asked("write")[-1].last
     assert len(provider.asked("test")) == 1 and not provider.asked("diagnose")
+
+
+def test_the_test_is_written_beside_the_patch_and_serves_for_the_functions_that_it_reaches(modelled):
+    library = "COST = 100\n\n\ndef twice(n):\n    return n * 2\n\n\ndef size(n):\n    return twice(abs(n))\n"
+    action = {"title": "Add", "target": "size", "instructions": "Add.", "share": 1, "speedup": 2}
+
+    def write(_):
+        assert wait_until(lambda: provider.asked("test"))
+        return edit_and_submit(library, library.replace("100", "50").replace("n * 2", "n + n"), path="src/lib.py")
+
+    def test(request):
+        return call("submit_test", **[{"script": TEST + "x"}, {"old": "'x", "new": "'"}][request.turn - 1])
+
+    repo, provider = modelled(
+        files=FILES | {"src/lib.py": library},
+        plan=lambda request: call("propose", actions=[action] if "Nothing has been tried" in request.brief else []),
+        write=write,
+        test=test,
+    )
+    assert repo.arbor("run")["gain"] == 1
+    first, _ = provider.asked("test")
+    assert "def size" in first.brief and "def twice" not in first.brief
 
 
 def test_a_test_must_repeat_itself_and_notice_broken_code_and_comes_with_the_result(modelled):

@@ -40,6 +40,13 @@ TEST(HotSpots, ADefinitionRunsFromItsNameToTheEndOfItsBody) {
   EXPECT_EQ(lines("a.md", "int f() {}\n"), std::pair(0, 0));
 }
 
+TEST(HotSpots, OfSeveralNamesakesTheOneNearestToTheHotLineIsMeant) {
+  const std::string text =
+      "class A:\n  def f():\n    a\n  def g():\n    a\nclass B:\n  def f():\n    b\n  def h():\n    c\n";
+  for (const auto& [near, first] : {std::pair<size_t, size_t>{0, 2}, {3, 2}, {8, 7}, {10, 7}})
+    EXPECT_EQ(definition_in("a.py", text, "f", near)->first_line, first) << near;
+}
+
 TEST(Retries, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {
   Tree tree;
   tree.put({.verdict = Verdict{.reason = Reason::baseline, .metrics = {{"time", 1}}}});

@@ -61,6 +61,17 @@ TEST(Profile, PythonFramesGiveLinesAndTheHarnessIsSetApart) {
   EXPECT_THAT(profile.calls.at(0), testing::FieldsAre("main (bench.py)", 0, 0.75));
 }
 
+TEST(Profile, ImportsOfOtherModulesAreOneFunction) {
+  const std::string load = ";_load (<frozen importlib._bootstrap>:5);<module> ";
+  const std::string own = "<module> (/r/bench.py:1)" + load + "(/r/lib/p.py:1)";
+  const Profile profile = read_profile(own + " 1\n" + own + load + "(/usr/lib/python3.11/re.py:1) 3\n",
+                                       {"/r", [](const std::string& path) { return path.starts_with("lib/"); }})
+                              .value();
+  EXPECT_THAT(profile.calls, testing::ElementsAre(testing::FieldsAre("<module> (bench.py)", 0, 1),
+                                                  testing::FieldsAre("<module> (lib/p.py)", 1, 1),
+                                                  testing::FieldsAre("[importing modules]", 2, 0.75)));
+}
+
 TEST(Profile, PerfScriptIsWeighedByPeriod) {
   EXPECT_EQ(
       shares(

@@ -53,6 +53,7 @@ BriefContext brief_context_of(const Repository& repository, const Spec& spec, co
           .skills = skills,
           .hardware = describe(this_machine()),
           .has_same_output = header.baseline.same_output,
+          .timed_unit = header.baseline.follows_clock ? header.baseline.reported_unit : 0,
           .units = header.baseline.units,
           .statement = statement_for(spec),
           .campaign = header.id};
@@ -141,8 +142,10 @@ std::function<Report()> Assignments::work_for(const Task& task, const Action& re
   if (task.duty == Duty::test)
     return m_tests.prepare({task, m_store, m_cost_budget, client}, m_library, now, reviewed.change);
   const size_t bytes = client.brief_bytes();
-  const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)
-                            : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes)
+  const bool is_tested = has_differential_tests(now.spec) && m_model_pool.client_for(Duty::test) != nullptr;
+  const std::string brief = task.duty == Duty::plan ? plan_brief(now, wanted, bytes)
+                            : task.duty == Duty::write
+                                ? writer_brief(now, task.mandate, bytes) + (is_tested ? prompt_text("tested") : "")
                             : task.duty == Duty::review ? review_brief(now, reviewed, bytes)
                                                         : diagnosis_brief(now, now.tree.at(*task.node), bytes);
   return [this, task, &client, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change,

@@ -22,6 +22,7 @@ struct BriefContext {
   const Skills& skills;
   std::string hardware;
   bool has_same_output = false;
+  double timed_unit = 0;                     // of the objective in seconds, if it is a time that the benchmark reports
   std::map<std::string, std::string> units;  // of the metrics
   Profile first_profile;
   std::vector<Lesson> lessons;

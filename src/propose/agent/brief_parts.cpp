@@ -43,6 +43,11 @@ std::string program_text(const BriefContext& context) {
       "benchmark.\n",
       spec.objective.goal == Goal::min ? "less" : "more", metric, value(context.tree.at(k_root)), value(best),
       metric == "time" ? ", in seconds" : "", 100 * spec.objective.min_gain);
+  if (const Metrics& now = best.verdict->metrics;
+      context.timed_unit > 0 && now.contains(metric) && now.contains("time"))
+    text +=
+        fmt::format("{} times about {:.2g}% of a run. The profile is of the whole run, but only that part counts.\n",
+                    metric, std::min(100 * now.at(metric) * context.timed_unit / now.at("time"), 99.0));
   text += commands_text(spec);
   if (const Metrics& metrics = best.verdict->metrics;
       metrics.contains("mean_ttft_ms") && metrics.contains("mean_tpot_ms"))

@@ -63,39 +63,6 @@ std::string files_text(const BriefContext& context, const std::string& shown, si
   return text + whole_files(context, paths, bytes - text.size());
 }
 
-// The target, the other functions that the mandate names, and the hot ones that the target calls.
-std::vector<Definition> definitions_for(const BriefContext& context, const Mandate& mandate) {
-  constexpr size_t k_most_names = 24;
-  static const RE2 word(R"((`?)([A-Za-z_][\w.:]*\w)(\(?))");
-  static const RE2 compound(R"(\w_\w|[a-z][A-Z])");
-  Strings names{mandate.target};
-  const auto add = [&](const std::string& name) {
-    if (names.size() < k_most_names && !is_among(name, names)) names.push_back(name);
-  };
-  re2::StringPiece rest(mandate.instructions);
-  for (std::string quote, name, bracket; RE2::FindAndConsume(&rest, word, &quote, &name, &bracket);) {
-    const auto is_it = [&](const HotSpot& spot) { return identifier_in(spot.bottleneck.name) == identifier_in(name); };
-    const auto hot = std::ranges::find_if(context.hot_spots, is_it);
-    if (hot != context.hot_spots.end()) {
-      add(hot->bottleneck.name);
-    } else if (!quote.empty() || !bracket.empty() || RE2::PartialMatch(name, compound)) {
-      add(name);
-    }
-  }
-  int depth = INT_MAX;  // of the target, while the calls are below it
-  for (const CallNode& call : context.profile.calls) {
-    if (call.depth <= depth) depth = INT_MAX;
-    if (call.depth > depth && call.share >= 0.02) add(call.name);
-    if (depth == INT_MAX && identifier_in(call.name) == identifier_in(mandate.target)) depth = call.depth;
-  }
-  std::vector<Definition> definitions;
-  for (const std::string& name : names) {
-    const auto found = find_definition(name, context.repository, context.tree.best().candidate.tree, context.spec);
-    if (found && std::ranges::find(definitions, *found) == definitions.end()) definitions.push_back(*found);
-  }
-  return definitions;
-}
-
 std::vector<Definition> hottest_definitions(const BriefContext& context) {
   std::vector<Definition> definitions;
   for (const HotSpot& spot : context.hot_spots) {
@@ -178,6 +145,39 @@ std::string profile_with_code(const Profile& profile, size_t most, const Reposit
   });
 }
 
+std::vector<Definition> definitions_for(const BriefContext& context, const Mandate& mandate) {
+  constexpr size_t k_most_names = 24;
+  static const RE2 word(R"((`?)([A-Za-z_][\w.:]*\w)(\(?))");
+  static const RE2 compound(R"(\w_\w|[a-z][A-Z])");
+  Strings names{mandate.target};
+  const auto add = [&](const std::string& name) {
+    if (names.size() < k_most_names && !is_among(name, names)) names.push_back(name);
+  };
+  re2::StringPiece rest(mandate.instructions);
+  for (std::string quote, name, bracket; RE2::FindAndConsume(&rest, word, &quote, &name, &bracket);) {
+    const auto is_it = [&](const HotSpot& spot) { return identifier_in(spot.bottleneck.name) == identifier_in(name); };
+    const auto hot = std::ranges::find_if(context.hot_spots, is_it);
+    if (hot != context.hot_spots.end()) {
+      add(hot->bottleneck.name);
+    } else if (!quote.empty() || !bracket.empty() || RE2::PartialMatch(name, compound)) {
+      add(name);
+    }
+  }
+  int depth = INT_MAX;  // of the target, while the calls are below it
+  for (const CallNode& call : context.profile.calls) {
+    if (call.depth <= depth) depth = INT_MAX;
+    if (call.depth > depth && call.share >= 0.02) add(call.name);
+    if (depth == INT_MAX && identifier_in(call.name) == identifier_in(mandate.target)) depth = call.depth;
+  }
+  std::vector<Definition> definitions;
+  for (const std::string& name : names) {
+    const auto found =
+        find_definition(name, context.repository, context.tree.best().candidate.tree, context.spec, context.profile);
+    if (found && std::ranges::find(definitions, *found) == definitions.end()) definitions.push_back(*found);
+  }
+  return definitions;
+}
+
 std::string lesson_lines(const std::vector<Lesson>& lessons) {
   std::string text;
   for (const Lesson& lesson : lessons)
@@ -235,14 +235,10 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   return brief.text();
 }
 
-std::string test_brief(const BriefContext& context, const std::string& functions, const std::string& code,
-                       size_t bytes) {
-  const Spec& spec = context.spec;
+std::string project_brief(const BriefContext& context, size_t bytes) {
   Brief brief(bytes);
-  brief.add("The functions that were rewritten", 0.05, functions);
-  brief.add("The project's commands, which run in its root", 0.05, commands_text(spec));
-  brief.add("The functions' old code", 0.7, code);
-  brief.add("How others call it", 0.2, whole_files(context, named_files(context), bytes / 6));
+  brief.add("The project's commands, which run in its root", 0.2, commands_text(context.spec));
+  brief.add("How others call it", 0.8, whole_files(context, named_files(context), brief.room(0.8)));
   return brief.text();
 }
 

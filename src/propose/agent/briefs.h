@@ -8,12 +8,13 @@ namespace arbor {
 
 std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes);
 std::string writer_brief(const BriefContext& context, const Mandate& mandate, size_t bytes);
-// `code` is the old text of the `functions` that a patch changes.
-std::string test_brief(const BriefContext& context, const std::string& functions, const std::string& code,
-                       size_t bytes);
+// How to build and call the code, for the writer of a test.
+std::string project_brief(const BriefContext& context, size_t bytes);
 std::string review_brief(const BriefContext& context, const Action& action, size_t bytes);
 std::string diagnosis_brief(const BriefContext& context, const Node& node, size_t bytes);
 
+// The target, the other functions that the mandate names, and the hot ones that the target calls.
+std::vector<Definition> definitions_for(const BriefContext& context, const Mandate& mandate);
 // A profile of `tree`, with the text of its hottest lines.
 std::string profile_with_code(const Profile& profile, size_t most, const Repository& repository,
                               const std::string& tree);

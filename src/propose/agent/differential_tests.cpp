@@ -8,12 +8,13 @@
 #include "propose/agent/brief_parts.h"
 #include "propose/agent/briefs.h"
 #include "propose/agent/edit.h"
-#include "source/fault_sites.h"
+#include "source/source_change.h"
 
 namespace arbor {
 namespace {
 
-constexpr size_t k_most_tested_functions = 12;
+constexpr size_t k_most_scripts_tried = 3;  // on functions that they were not written for
+constexpr size_t k_most_lines_shown = 4;
 constexpr size_t k_most_scripts_run = 12;
 constexpr size_t k_longest_script = 60'000;
 constexpr double k_script_seconds = 30;
@@ -35,21 +36,42 @@ std::string difference_between(const Finished& expected, const Finished& actual)
   if (got == after.end() && !actual.succeeded())
     return fmt::format("{}, where it should go on with \"{}\"", failure_of(actual, "it", Reason::check_failed)->detail,
                        excerpt(wanted == before.end() ? "" : *wanted, 300));
-  const std::string_view one = wanted == before.end() ? "" : *wanted;
-  const std::string_view other = got == after.end() ? "" : *got;
-  const auto same = static_cast<size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
-  const size_t skipped = same > 200 ? same - 100 : 0;
-  return fmt::format(R"(line {} is "{}" in place of "{}")", wanted - before.begin() + 1,
-                     excerpt(other.substr(skipped), 300), excerpt(one.substr(skipped), 300));
+  const auto line_text = [&](size_t line) {
+    const std::string_view one = line < before.size() ? before[line] : "";
+    const std::string_view other = line < after.size() ? after[line] : "";
+    // The start of a line says what the input was.
+    const auto same = static_cast<size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
+    const auto shown = [&](std::string_view text) {
+      return same > 300 ? excerpt(text, 200) + excerpt(text.substr(same - 80), 200) : excerpt(text, 400);
+    };
+    return fmt::format(R"(line {} is "{}" in place of "{}")", line + 1, shown(other), shown(one));
+  };
+  std::vector<size_t> lines{static_cast<size_t>(wanted - before.begin())};
+  for (size_t line = lines[0] + 1; before.size() == after.size() && line < before.size(); ++line) {
+    if (before[line] != after[line]) lines.push_back(line);
+  }
+  // Lines far apart are likely to have different causes.
+  Strings texts;
+  const size_t count = std::min(lines.size(), k_most_lines_shown);
+  for (size_t i = 0; i < count; ++i)
+    texts.push_back(line_text(lines[i * (lines.size() - 1) / std::max<size_t>(count - 1, 1)]));
+  return join(texts, "; ") + (lines.size() > count ? fmt::format("; {} lines differ in all", lines.size()) : "");
+}
+
+std::string tester_brief(const TestSubject& subject, const std::string& project, size_t bytes) {
+  std::string names;
+  std::string code;
+  for (const auto& [name, function] : subject.functions) {
+    names += name + "\n";
+    code += function.code;
+  }
+  Brief brief(bytes - project.size());
+  brief.add("The functions that are being rewritten", 0.05, names);
+  brief.add("Their old code", 0.95, code);
+  return brief.text() + project;
 }
 
 }  // namespace
-
-struct DifferentialTests::Subject {
-  Candidate base, draft;
-  Candidate broken;                   // the base, with a fault in each of `faults`
-  std::map<std::string, int> faults;  // function -> number, of those that no script tests yet
-};
 
 bool has_differential_tests(const Spec& spec) {
   return spec.sandbox.enabled && spec.workload.compares_output && !spec.workload.built_in_check && !spec.kernel &&
@@ -72,7 +94,31 @@ Attempt<Finished> DifferentialTests::run_script(const std::string& script, const
   return *finished;
 }
 
-ToolText DifferentialTests::examine_script(const std::string& script, const Subject& subject, bool insists) {
+Strings DifferentialTests::unnoticed_by(const std::string& script, const TestSubject& subject, Seed seed,
+                                        const Finished& sound) {
+  const auto notices = [&](int fault) {
+    const auto broken = run_script(script, with_fault({subject.broken}, fault).candidate, seed, 3 + 3 * sound.wall);
+    return broken && !prints_the_same(sound, *broken);
+  };
+  Strings unnoticed;
+  for (const auto& [name, function] : subject.functions) {
+    if (std::ranges::none_of(function.faults, notices)) unnoticed.push_back(name);
+  }
+  return unnoticed;
+}
+
+void DifferentialTests::drop_covered(const std::vector<Task>& tests, TestSubject& subject) {
+  for (size_t i = 0; i < std::min(tests.size(), k_most_scripts_tried) && !subject.functions.empty(); ++i) {
+    const std::string& script = tests[tests.size() - 1 - i].script;
+    const Seed seed = fresh_seed();
+    const auto sound = run_script(script, with_fault({subject.broken}, k_no_fault).candidate, seed, k_script_seconds);
+    if (!sound || !sound->succeeded()) continue;
+    const Strings unnoticed = unnoticed_by(script, subject, seed, *sound);
+    std::erase_if(subject.functions, [&](const auto& function) { return !is_among(function.first, unnoticed); });
+  }
+}
+
+ToolText DifferentialTests::examine_script(const std::string& script, const TestSubject& subject, bool insists) {
   const auto refuse = [](const std::string& why) { return ToolText(tl::unexpected(why)); };
   if (trim(script).empty() || script.size() > k_longest_script || contains(script, {"\0", 1}))
     return refuse("Give `script`: a shell script of up to 60 kB.");
@@ -81,37 +127,30 @@ ToolText DifferentialTests::examine_script(const std::string& script, const Subj
   if (!first) return refuse(first.error().detail);
   if (const auto failure = failure_of(*first, "On the old code it", Reason::check_failed))
     return refuse(failure->detail + "\n" + failure->log);
-  const double seconds = 3 + 3 * first->wall;
-  const auto run_broken = [&](int fault) {
-    return run_script(script, with_fault({subject.broken}, fault).candidate, seed, seconds);
-  };
   // Planted faults can change what a script prints even while they are off, such as a line number.
-  const auto sound = run_broken(k_no_fault);
+  const auto sound = run_script(script, with_fault({subject.broken}, k_no_fault).candidate, seed, 3 + 3 * first->wall);
   const auto again =
       sound && prints_the_same(*first, *sound) ? sound : run_script(script, subject.base, seed, k_script_seconds);
   if (again && !prints_the_same(*first, *again))
     return refuse("Two runs of the old code with one seed differ: " + difference_between(*first, *again));
   if (!sound || !sound->succeeded()) return "could not be tried on broken code";
-  Strings unnoticed;
-  for (const auto& [function, fault] : subject.faults) {
-    if (const auto broken = run_broken(fault); !broken || prints_the_same(*sound, *broken))
-      unnoticed.push_back(function);
-  }
-  if (!unnoticed.empty() && (insists || unnoticed.size() == subject.faults.size()))
+  const Strings unnoticed = unnoticed_by(script, subject, seed, *sound);
+  if (!unnoticed.empty() && (insists || unnoticed.size() == subject.functions.size()))
     return refuse(
         fmt::format("It prints the same when these are broken: {}. Reach them, and print what they affect. If "
                     "the public interface cannot reach one, say so in a comment and submit again.",
                     join(unnoticed, ", ")));
-  return fmt::format("notices a fault in {} of {}", subject.faults.size() - unnoticed.size(),
-                     count_of(std::ssize(subject.faults), "function"));
+  return fmt::format("notices a fault in {} of {}", subject.functions.size() - unnoticed.size(),
+                     count_of(std::ssize(subject.functions), "function"));
 }
 
-Report DifferentialTests::write_script(const ModelTask& model_task, const Library& library, const Subject& subject,
-                                       const std::string& brief) {
+Report DifferentialTests::write_script(const ModelTask& model_task, const Library& library, const TestSubject& subject,
+                                       const std::string& project) {
   Report report;
   const Draft sources(library.repository, library.spec, subject.base.tree);
   const size_t bytes = model_task.client.brief_bytes();
   bool insists = true;
+  std::string script;
   const auto use = [&](const std::string& tool, const Json& arguments) -> ToolText {
     if (tool == "run") {
       const auto finished = run_script(text_field(arguments, "command"), subject.base, 1, k_script_seconds);
@@ -119,14 +158,18 @@ Report DifferentialTests::write_script(const ModelTask& model_task, const Librar
                       : finished.error().detail;
     }
     if (tool != "submit_test") return consult(tool, arguments, sources, library, bytes / 3);
-    const std::string script = text_field(arguments, "script");
+    ToolText text = field(arguments, "old").is_string()
+                        ? apply_edit(script, {text_field(arguments, "old"), "", text_field(arguments, "new")})
+                        : text_field(arguments, "script");
+    if (!text) return text;
+    script = *text;
     const ToolText examined = examine_script(script, subject, insists);
     if (!examined && examined.error().starts_with("It prints the same")) insists = false;
     if (examined) report = {.outcome = "wrote a test that " + *examined, .script = script};
     return examined;
   };
   const auto failure = Conversation(model_task, {system_text("critic-test", {}, library.skills, bytes),
-                                                 brief,
+                                                 tester_brief(subject, project, bytes),
                                                  {"read", "search", "run", "submit_test"},
                                                  std::min(k_test_turns, model_task.client.spec.turns),
                                                  use})
@@ -137,7 +180,7 @@ Report DifferentialTests::write_script(const ModelTask& model_task, const Librar
 }
 
 // Empty if there is none, or if the test cannot tell.
-std::string DifferentialTests::difference_in(const Task& test, const Subject& subject) {
+std::string DifferentialTests::difference_in(const Task& test, const TestSubject& subject) {
   const Seed seed = fresh_seed();
   const auto expected = run_script(test.script, subject.base, seed, k_script_seconds);
   if (!expected || !expected->succeeded()) return "";
@@ -149,7 +192,7 @@ std::string DifferentialTests::difference_in(const Task& test, const Subject& su
                      difference_between(*expected, *actual), seed);
 }
 
-std::string DifferentialTests::first_difference(const std::vector<Task>& tests, const Subject& subject) {
+std::string DifferentialTests::first_difference(const std::vector<Task>& tests, const TestSubject& subject) {
   for (auto test = tests.rbegin(); test != tests.rend(); ++test) {
     const std::string trial = fmt::format("{} {} {}", test->id, subject.base.tree, subject.draft.tree);
     if (const std::lock_guard lock(m_mutex); m_passed.contains(trial)) continue;
@@ -158,10 +201,6 @@ std::string DifferentialTests::first_difference(const std::vector<Task>& tests, 
     m_passed.insert(trial);
   }
   return "";
-}
-
-DifferentialTests::Subject DifferentialTests::subject_for(const Candidate& base, const Change& change) const {
-  return {.base = base, .draft = m_sources.changed(base, {.patches = change.patches}).value_or(base)};
 }
 
 std::vector<Task> DifferentialTests::latest_tests() const {
@@ -173,9 +212,9 @@ std::vector<Task> DifferentialTests::latest_tests() const {
 std::string DifferentialTests::first_difference(const Candidate& base, const Change& change) {
   const std::vector<Task> tests = latest_tests();
   if (tests.empty()) return "";
-  const auto subject = std::make_shared<Subject>();
+  const auto subject = std::make_shared<TestSubject>(TestSubject{base});
   std::ignore = m_threads.in_turn([=, this] {
-    *subject = subject_for(base, change);
+    subject->draft = m_sources.changed(base, {.patches = change.patches}).value_or(base);
     return ToolText();
   });
   return first_difference(tests, *subject);
@@ -183,39 +222,27 @@ std::string DifferentialTests::first_difference(const Candidate& base, const Cha
 
 std::function<Report()> DifferentialTests::prepare(const ModelTask& model_task, const Library& library,
                                                    const BriefContext& context, const Change& change) {
-  Subject subject = subject_for(m_state.tree().at(model_task.task.base).candidate, change);
+  const Candidate& base = m_state.tree().at(model_task.task.base).candidate;
+  const Candidate draft = m_sources.changed(base, {.patches = change.patches}).value_or(base);
   std::vector<Task> tests = latest_tests();
-
-  // Backwards, the patch changes the very functions of the base that it replaces.
-  const auto changes = source_changes(library.repository, subject.base, subject.draft, subject.base);
-  Strings unplantable;
-  std::map<const SourceFile*, std::vector<Plant>> plants;
-  std::string code;
-  for (const FaultSite& site : fault_sites(changes, library.spec, false, unplantable)) {
-    const auto has_it = [&](const Task& test) { return contains(test.mandate.target, "\n" + site.name() + "\n"); };
-    if (!site.function || std::ranges::any_of(tests, has_it) || subject.faults.size() == k_most_tested_functions)
-      continue;
-    subject.faults[site.name()] = site.number_of(site.has(Harm::wrong_result) ? Harm::wrong_result : Harm::crash);
-    std::ranges::copy(site.plants, std::back_inserter(plants[site.file]));
-    code += as_data(site.file->path,
-                    site.file->text.substr(site.function->start, site.function->end - site.function->start));
-  }
-  FileContents files;
-  for (const auto& [file, own] : plants) files[file->path] = planted(*file, own);
-  subject.broken = with_planted(library.repository, subject.base, files);
-  std::string names = "\n";
-  for (const auto& [name, fault] : subject.faults) names += name + "\n";
-
   return [=, this, &library, task = model_task.task, &store = model_task.store, &budget = model_task.cost_budget,
-          &client = model_task.client,
-          text = test_brief(context, names.substr(1), code, model_task.client.brief_bytes())]() mutable {
+          &client = model_task.client, subject = test_subject(context, base, draft, model_task.task.mandate, tests),
+          project = project_brief(context, model_task.client.brief_bytes() / 5)]() mutable {
     Report report{.outcome = "needed no new test"};
-    if (!subject.faults.empty() && m_failures < k_most_failures_to_write)
-      report = write_script({task, store, budget, client}, library, subject, text);
-    if (!report.script.empty()) tests.push_back({.id = task.id, .script = report.script});
-    report.tested = report.script.empty() ? "" : names;
-    report.veto = first_difference(tests, subject);
-    if (!tests.empty()) report.outcome += report.veto.empty() ? "; no test found a difference" : "; " + report.veto;
+    const bool has_patch = draft.tree != base.tree;
+    std::string difference = has_patch ? first_difference(tests, subject) : "";
+    if (difference.empty()) drop_covered(tests, subject);
+    if (difference.empty() && !subject.functions.empty() && m_failures < k_most_failures_to_write)
+      report = write_script({task, store, budget, client}, library, subject, project);
+    if (!report.script.empty()) {
+      tests.push_back({.id = task.id, .script = report.script});
+      report.tested = "\n";
+      for (const auto& [name, function] : subject.functions) report.tested += name + "\n";
+      if (has_patch) difference = first_difference(tests, subject);
+    }
+    report.veto = difference;
+    if (has_patch && !tests.empty())
+      report.outcome += "; " + (difference.empty() ? "no test found a difference" : difference);
     return report;
   };
 }

@@ -5,6 +5,7 @@
 #include "propose/agent/reading_tools.h"
 #include "propose/agent/report.h"
 #include "propose/agent/task_threads.h"
+#include "propose/agent/test_subject.h"
 #include "source/sources.h"
 
 namespace arbor {
@@ -21,24 +22,25 @@ class DifferentialTests {
       : m_state(state), m_executor(executor), m_sources(sources), m_threads(threads) {}
 
   // The work for the task's thread. Its report has a new test in `script`, and the first difference as its veto.
+  // With no `change`, it only writes a test, for the functions that the task's mandate names.
   std::function<Report()> prepare(const ModelTask& model_task, const Library& library, const BriefContext& context,
                                   const Change& change);
   // What the tests so far find between `base` and `change` on top of it; empty if nothing. For a task's thread.
   std::string first_difference(const Candidate& base, const Change& change);
 
  private:
-  struct Subject;
-
   // Each of these takes its turn on the campaign's thread.
   Attempt<Finished> run_script(const std::string& script, const Candidate& version, Seed seed, double seconds);
-  ToolText examine_script(const std::string& script, const Subject& subject, bool insists);
-  std::string difference_in(const Task& test, const Subject& subject);
-  std::string first_difference(const std::vector<Task>& tests, const Subject& subject);
-  [[nodiscard]] Subject subject_for(const Candidate& base, const Change& change) const;  // on the campaign's thread
-  [[nodiscard]] std::vector<Task> latest_tests() const;
+  // The functions whose faults leave the script's output as `sound` has it.
+  Strings unnoticed_by(const std::string& script, const TestSubject& subject, Seed seed, const Finished& sound);
+  void drop_covered(const std::vector<Task>& tests, TestSubject& subject);
+  ToolText examine_script(const std::string& script, const TestSubject& subject, bool insists);
+  std::string difference_in(const Task& test, const TestSubject& subject);
+  std::string first_difference(const std::vector<Task>& tests, const TestSubject& subject);
 
-  Report write_script(const ModelTask& model_task, const Library& library, const Subject& subject,
-                      const std::string& brief);
+  [[nodiscard]] std::vector<Task> latest_tests() const;
+  Report write_script(const ModelTask& model_task, const Library& library, const TestSubject& subject,
+                      const std::string& project);
 
   CampaignState& m_state;
   Executor& m_executor;

@@ -34,6 +34,16 @@ Strings files_naming(const std::string& name, const std::string& function, const
   return paths;
 }
 
+// In `path`, of the functions called `name`, or of any if that is empty. 0 if there is none.
+size_t hottest_line(const Profile& profile, const std::string& name, const std::string& path) {
+  for (const Bottleneck& function : profile.finest()) {
+    const auto line = std::ranges::find(function.lines, path, &HotLine::file);
+    if (line != function.lines.end() && (name.empty() || identifier_in(function.name) == name))
+      return static_cast<size_t>(line->line);
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::string identifier_in(const std::string& function) {
@@ -45,26 +55,37 @@ std::string identifier_in(const std::string& function) {
   return name;
 }
 
-std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name) {
-  const std::vector<SourceFunction> functions = all_functions(path, text);
-  const auto found = std::ranges::find(functions, name, &SourceFunction::name);
-  if (found == functions.end()) return std::nullopt;
+std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name,
+                                        size_t near) {
   const auto line_of = [&](size_t offset) {
     return 1 + static_cast<size_t>(std::ranges::count(std::string_view(text).substr(0, offset), '\n'));
   };
-  return Definition{path, line_of(found->name_start), line_of(text.find_last_not_of(" \t\r\n", found->end - 1))};
+  std::vector<Definition> namesakes;
+  for (const SourceFunction& function : all_functions(path, text)) {
+    if (function.name == name)
+      namesakes.push_back(
+          {path, line_of(function.name_start), line_of(text.find_last_not_of(" \t\r\n", function.end - 1))});
+  }
+  const auto distance = [&](const Definition& one) {
+    return near < one.first_line ? one.first_line - near : near - std::min(near, one.last_line);
+  };
+  return namesakes.empty() ? std::nullopt : std::optional(std::ranges::min(namesakes, {}, distance));
 }
 
 std::optional<Definition> find_definition(const std::string& function, const Repository& repository,
-                                          const std::string& tree, const Spec& spec) {
+                                          const std::string& tree, const Spec& spec, const Profile& profile) {
   const std::string name = identifier_in(function);
   if (name.empty()) return std::nullopt;
   Strings paths = files_naming(name, function, repository, tree);
   std::ranges::stable_sort(paths, std::greater(), [&](const std::string& path) {
-    return std::pair(spec.is_editable(path), contains(lower(function), lower(fs::path(path).stem().string())));
+    return std::tuple(spec.is_editable(path), hottest_line(profile, name, path) > 0,
+                      contains(lower(function), lower(fs::path(path).stem().string())));
   });
   for (const std::string& path : paths) {
-    if (auto definition = definition_in(path, repository.blob(fmt::format("{}:{}", tree, path)), name))
+    // A method with no time of its own is most likely in the class that has the time.
+    const size_t own = hottest_line(profile, name, path);
+    const size_t near = own > 0 ? own : hottest_line(profile, "", path);
+    if (auto definition = definition_in(path, repository.blob(fmt::format("{}:{}", tree, path)), name, near))
       return definition;
   }
   return std::nullopt;

@@ -14,14 +14,15 @@ struct Definition {
   bool operator==(const Definition&) const = default;
 };
 
-// By its name. Editable files are preferred.
+// By its name. Editable files are preferred, and among namesakes the one that `profile` points to.
 std::optional<Definition> find_definition(const std::string& function, const Repository& repository,
-                                          const std::string& tree, const Spec& spec);
+                                          const std::string& tree, const Spec& spec, const Profile& profile = {});
 
 // The identifier in a profile's name: "run" in "ns::Box<int>::run(int) const" and in "run (app.py)".
 std::string identifier_in(const std::string& function);
-// The first function of that name in one file.
-std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name);
+// The function of that name in one file that is nearest to the line `near`.
+std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name,
+                                        size_t near = 0);
 
 // Whether it has enough samples to go by, or is the user's own.
 bool is_telling(const Profile& profile);

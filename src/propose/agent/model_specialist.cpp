@@ -78,8 +78,17 @@ class Specialist {
     if (tool == "reapply") return m_draft.start_from(m_workbench.earlier_tree);
     if (tool == "submit") return submit(arguments);
     if (is_among(tool, {"read", "search", "lookup"}))
-      return consult(tool, arguments, m_draft, m_library, m_model_task.client.brief_bytes() / 3);
-    return change_with(arguments).and_then([&](const Change& change) { return experiment(tool, change, arguments); });
+      return consult(tool, arguments, m_draft, m_library, m_model_task.client.brief_bytes() / 2 - 100);
+    return change_with(arguments).and_then([&](const Change& change) {
+      return experiment(tool, change, arguments).map([&](const std::string& text) {
+        return tool == "check" || tool == "bench" ? difference_in(change) + text : text;
+      });
+    });
+  }
+
+  [[nodiscard]] std::string difference_in(const Change& change) const {
+    const std::string found = m_workbench.find_difference ? m_workbench.find_difference(change) : "";
+    return found.empty() ? "" : fmt::format("Your draft behaves otherwise than the old code: {}\n", found);
   }
 
   [[nodiscard]] tl::expected<Change, std::string> change_with(const Json& arguments) const {
@@ -118,8 +127,8 @@ class Specialist {
     if (!gives_up && m_workbench.run_experiment && m_checked != *change) {
       if (ToolText checked = experiment("check", *change, Json::object()); !checked) return checked;
     }
-    const std::string difference = gives_up || !m_workbench.find_difference ? "" : m_workbench.find_difference(*change);
-    if (!difference.empty()) return tl::unexpected("Your draft behaves otherwise than the old code: " + difference);
+    if (const std::string difference = gives_up ? "" : difference_in(*change); !difference.empty())
+      return tl::unexpected(difference);
     m_report.escalation = excerpt(text_field(arguments, "escalate"), 500);
     m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
     if (!gives_up)

@@ -56,6 +56,18 @@ void TaskBoard::close(Task task, const std::string& outcome) {
   m_state.store().save(task);
   m_open.erase(task.id);
   m_closed_writers += task.duty == Duty::write ? 1 : 0;
+  if (m_open.contains(task.tested_by)) close(m_open.at(task.tested_by), "it is no longer needed");
+}
+
+// A test takes as long to write as a patch, so the two are written side by side.
+void TaskBoard::begin_test(Task& writer) {
+  const Mandate& mandate = writer.mandate;
+  if (writer.tested_by != 0 || writer.seat != 0 || mandate.attempt > 1 || mandate.lineage || mandate.target.empty() ||
+      m_model_pool.client_for(Duty::test) == nullptr || !has_differential_tests(m_state.spec()))
+    return;
+  writer.tested_by =
+      put({.duty = Duty::test, .stage = Stage::working, .mandate = mandate, .base = m_tree.best().id}).id;
+  put(writer);
 }
 
 void TaskBoard::propose(const Mandate& mandate) {
@@ -133,7 +145,8 @@ void TaskBoard::take_review(const Task& task, const Report& report) {
                             .stage = Stage::working,
                             .mandate = task.mandate,
                             .base = task.base,
-                            .about = writer.id})
+                            .about = writer.id,
+                            .tested_by = writer.tested_by})
                            .id;
   } else {
     writer.stage = Stage::ready;
@@ -228,7 +241,8 @@ void TaskBoard::take_verdicts() {
     m_state.store().together([&] {
       Task task = m_open.at(node.action.task);
       task.node = node.id;
-      for (const TaskId id : {task.about, task.tested_by}) {
+      const auto test = m_state.store().task(task.tested_by);
+      for (const TaskId id : {task.about, task.tested_by, test ? test->tested_by : 0}) {
         if (auto review = m_state.store().task(id)) {
           review->node = node.id;
           m_state.store().save(*review);

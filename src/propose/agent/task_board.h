@@ -22,6 +22,8 @@ class TaskBoard {
   const Task& put(Task task);
   void close(Task task, const std::string& outcome);
   void propose(const Mandate& mandate);
+  // Opens the differential test that goes with a writer's task, if it gets one.
+  void begin_test(Task& writer);
 
   void take_report(Task task, const Report& report);
   // Closes the tasks whose nodes have their verdicts now.

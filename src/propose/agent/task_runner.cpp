@@ -102,17 +102,23 @@ void TaskRunner::take(const Task& task, Report report) {
 
 void TaskRunner::tend() {
   m_board.take_verdicts();
-  for (const TaskId id : m_threads.tasks()) {
-    if (!m_board.open().contains(id)) m_threads.cancel(id);
+  while (true) {
+    // A report may close another task.
+    for (const TaskId id : m_threads.tasks()) {
+      if (!m_board.open().contains(id)) m_threads.cancel(id);
+    }
+    const auto ended = m_threads.collect();
+    if (!ended) break;
+    take(Task(m_board.open().at(ended->first)), ended->second);
   }
-  while (const auto ended = m_threads.collect()) take(Task(m_board.open().at(ended->first)), ended->second);
   for (const auto& [id, task] : std::map(m_board.open())) {
     if ((task.duty == Duty::review || task.duty == Duty::test) && is_overdue(task)) {
       m_threads.cancel(id);
       m_board.take_report(task, {ModelFailure{.detail = "the model took too long"}});
       continue;
     }
-    if (task.stage != Stage::working || m_threads.has(id)) continue;
+    const bool waits_for_script = task.duty == Duty::test && m_board.open().contains(task.tested_by);
+    if (task.stage != Stage::working || m_threads.has(id) || waits_for_script || !m_board.open().contains(id)) continue;
     const bool has_worker =
         m_model_pool.client_for(task.duty, task.seat) != nullptr || (task.duty == Duty::write && m_spec.team.agent);
     if (has_worker && !is_down(task) && m_out_of_money.empty()) {
@@ -151,6 +157,9 @@ void TaskRunner::launch(Task task) {
   m_threads.start(
       task.id,
       m_assignments.work_for(task, reviewed == m_board.open().end() ? Action{} : reviewed->second.action, m_plan_size));
+  if (task.duty != Duty::write || task.tested_by != 0) return;
+  m_board.begin_test(task);
+  if (task.tested_by != 0 && !is_down({.duty = Duty::test})) launch(m_board.open().at(task.tested_by));
 }
 
 }  // namespace arbor

@@ -1,0 +1,73 @@
+#include "propose/agent/test_subject.h"
+
+#include <algorithm>
+
+#include "propose/agent/brief_parts.h"
+#include "propose/agent/briefs.h"
+#include "source/fault_sites.h"
+
+namespace arbor {
+namespace {
+
+constexpr size_t k_most_tested_functions = 12;
+
+size_t line_at(const SourceFile& file, size_t offset) {
+  return 1 + static_cast<size_t>(std::ranges::count(std::string_view(file.text).substr(0, offset), '\n'));
+}
+
+// It has no line number, which a patch above it would change.
+std::string distinct_name(const FaultSite& site) {
+  const auto earlier = std::ranges::count_if(site.file->functions, [&](const SourceFunction& other) {
+    return other.name == site.function->name && other.start < site.function->start;
+  });
+  return earlier == 0 ? site.name() : fmt::format("{}, number {} of that name", site.name(), earlier + 1);
+}
+
+// The sites point into `files`.
+std::vector<FaultSite> sites_named_by(const Mandate& mandate, const BriefContext& context,
+                                      std::map<std::string, SourceFile>& files) {
+  std::vector<FaultSite> sites;
+  for (const auto& [path, first_line, last_line] : definitions_for(context, mandate)) {
+    if (!context.spec.is_editable(path)) continue;
+    const std::string text = context.repository.blob(fmt::format("{}:{}", context.tree.best().candidate.tree, path));
+    const SourceFile& file = files.try_emplace(path, path, text).first->second;
+    for (const SourceFunction& function : file.functions) {
+      if (!function.is_test && line_at(file, function.name_start) == first_line)
+        sites.push_back(fault_site_of(file, function, sites.size()));
+    }
+  }
+  return sites;
+}
+
+}  // namespace
+
+TestSubject test_subject(const BriefContext& context, const Candidate& base, const Candidate& draft,
+                         const Mandate& mandate, const std::vector<Task>& tests) {
+  TestSubject subject{base, draft};
+  // Backwards, the patch changes the very functions of the base that it replaces.
+  const auto changes = source_changes(context.repository, base, draft, base);
+  Strings unplantable;
+  std::map<std::string, SourceFile> files;
+  const bool is_unwritten = changes.empty() && base.tree == context.tree.best().candidate.tree;
+  std::map<const SourceFile*, std::vector<Plant>> plants;
+  for (const FaultSite& site : is_unwritten ? sites_named_by(mandate, context, files)
+                                            : fault_sites(changes, context.spec, false, unplantable)) {
+    if (!site.function || !site.has(Harm::crash) || subject.functions.size() == k_most_tested_functions) continue;
+    const std::string name = distinct_name(site);
+    if (std::ranges::any_of(tests, [&](const Task& test) { return contains(test.mandate.target, "\n" + name + "\n"); }))
+      continue;
+    auto& [faults, code] = subject.functions[name];
+    for (const Harm harm : {Harm::wrong_result, Harm::skip, Harm::crash}) {
+      if (site.has(harm) && (harm != Harm::crash || faults.empty())) faults.push_back(site.number_of(harm));
+    }
+    code = as_data(fmt::format("{}, at line {}", name, line_at(*site.file, site.function->start)),
+                   site.file->text.substr(site.function->start, site.function->end - site.function->start));
+    std::ranges::copy(site.plants, std::back_inserter(plants[site.file]));
+  }
+  FileContents planted_files;
+  for (const auto& [file, own] : plants) planted_files[file->path] = planted(*file, own);
+  subject.broken = with_planted(context.repository, base, planted_files);
+  return subject;
+}
+
+}  // namespace arbor
