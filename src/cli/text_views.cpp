@@ -181,7 +181,8 @@ std::string summary_text(const Summary& summary) {
   for (const std::string& notice : summary.drift.notices) text += "\n" + notice + ".\n";
   if (!summary.keeps.empty()) text += changes_text(summary) + usage_text(summary);
   text += bills_text(summary);
-  for (const std::string& escalation : summary.escalations) text += fmt::format("\nThis needs you: {}.\n", escalation);
+  for (const std::string& escalation : summary.escalations)
+    text += fmt::format("\nThis needs you: {}{}\n", escalation, escalation.ends_with('.') ? "" : ".");
   if (summary.jobs > 0)
     text += fmt::format(
         "\n{} {}.\n", count_of(static_cast<int64_t>(summary.jobs), "candidate"),

@@ -123,21 +123,24 @@ std::vector<Loop> loops_in(const Calls& calls) {
 RepeatedCases rounds_of(const Calls& incumbent, const Calls& candidate) {
   const Places before = places_of(incumbent);
   const Places after = places_of(candidate);
-  const auto saving_in = [&](size_t start, size_t length) {
+  RepeatedCases cases;
+  for (const Loop& loop : loops_in(incumbent))
+    cases[incumbent[loop.start].place] = {times_of(loop, incumbent, before), times_of(loop, incumbent, after)};
+  return cases;
+}
+
+Savings savings_of(const Calls& incumbent, const Calls& candidate) {
+  const Places after = places_of(candidate);
+  const auto saving_in = [&, all = total_seconds(incumbent)](size_t start, size_t length) {
     double saving = 0;
     for (const WatchedCall& call : std::span(incumbent).subspan(start, length)) {
       if (const auto found = after.find(call.place); found != after.end()) saving += call.seconds - found->second;
     }
-    return saving;
+    return saving / all;
   };
-  RepeatedCases cases;
   double in_loops = 0;
-  for (const Loop& loop : loops_in(incumbent)) {
-    cases[incumbent[loop.start].place] = {times_of(loop, incumbent, before), times_of(loop, incumbent, after)};
-    in_loops += saving_in(loop.start, loop.period * loop.rounds);
-  }
-  const double elsewhere = saving_in(0, incumbent.size()) - in_loops;
-  return elsewhere > std::max(in_loops, 0.0) ? RepeatedCases() : cases;
+  for (const Loop& loop : loops_in(incumbent)) in_loops += saving_in(loop.start, loop.period * loop.rounds);
+  return {in_loops, saving_in(0, incumbent.size()) - in_loops};
 }
 
 }  // namespace arbor

@@ -43,8 +43,15 @@ struct Loop {
 // Those that take a share of the time that is worth examining.
 std::vector<Loop> loops_in(const std::vector<WatchedCall>& calls);
 
-// The time of a round of each loop in `incumbent`. None if most of the candidate's saving lies outside the loops.
-// A loop whose calls the candidate's log lacks has times of zero for the candidate.
+// The time of a round of each loop in `incumbent`. One whose calls the candidate's log lacks has times of zero there.
 RepeatedCases rounds_of(const std::vector<WatchedCall>& incumbent, const std::vector<WatchedCall>& candidate);
+
+// What a candidate saves, as shares of the time of the incumbent's calls.
+struct Savings {
+  double in_loops = 0, elsewhere = 0;
+
+  [[nodiscard]] bool lie_elsewhere() const { return elsewhere > 0 && elsewhere > in_loops; }
+};
+Savings savings_of(const std::vector<WatchedCall>& incumbent, const std::vector<WatchedCall>& candidate);
 
 }  // namespace arbor

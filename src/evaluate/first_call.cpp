@@ -21,6 +21,7 @@ constexpr int k_most_pairs = 5;
 constexpr double k_least_cold_seconds = 25e-6;  // what page faults and cache misses may add to any first call
 constexpr double k_lookup_speed_up = 100;
 constexpr double k_slack = 1.1;
+constexpr double k_clear_saving = 0.25;  // of the watched calls' time
 
 Claim claim(std::optional<bool> holds, std::string evidence) {
   return {ClaimName::work_done, holds, std::move(evidence)};
@@ -96,11 +97,17 @@ class FirstCallTimer {
 
   // `calls` are those of a run of the incumbent.
   Claim by_watching(std::vector<WatchedCall> calls) {
-    return decide(k_least_cold_seconds, [&]() -> std::optional<RepeatedCases> {
+    bool is_cleared = false;
+    Claim decided = decide(k_least_cold_seconds, [&]() -> std::optional<RepeatedCases> {
       const auto before = calls.empty() ? watch(Side::incumbent) : std::exchange(calls, {});
       const auto after = watch(Side::candidate);
       if (before.empty() || after.empty()) return std::nullopt;
       RepeatedCases cases = rounds_of(before, after);
+      // A loop of short calls is watched only in part, so a small saving elsewhere may be noise beside it. A loop that
+      // the candidate's log lacks counts as replayed.
+      const Savings savings = savings_of(before, after);
+      is_cleared = !any_could_be_replayed(cases) || (savings.lie_elsewhere() && savings.elsewhere >= k_clear_saving);
+      if (savings.lie_elsewhere()) cases.clear();
       const size_t unmatched =
           std::erase_if(cases, [](const auto& entry) { return entry.second.candidate.first == 0; });
       // An answer that is merely looked up may have been worked out as its module was loaded.
@@ -110,6 +117,9 @@ class FirstCallTimer {
       }
       return unmatched > 0 && cases.empty() ? std::nullopt : std::optional(cases);
     });
+    if (decided.evidence == k_no_replay && is_cleared)
+      decided.evidence = "the gain does not come from repeating an input, as it lies in other calls";
+    return decided;
   }
 
   std::optional<Claim> by_switching(const std::string& tool, const FirstCallSwitch& switched) {

@@ -39,7 +39,7 @@ TEST(CallLog, CountsAWarmUpAsTheFirstCallAndARecurrenceWithinARoundAsAGain) {
 
 TEST(CallLog, LeavesALoopThatCarriesLittleOfTheGain) {
   constexpr std::string_view k_inputs = "abacbbaccazzz";
-  EXPECT_TRUE(rounds_of(calls_on(k_inputs), calls_on(k_inputs, true)).empty());
+  EXPECT_TRUE(savings_of(calls_on(k_inputs), calls_on(k_inputs, true)).lie_elsewhere());
 }
 
 TEST(NativeFunctions, AreTheDefinitionsWithTheRegistersOfTheirArguments) {
@@ -55,6 +55,16 @@ TEST(NativeFunctions, AreTheDefinitionsWithTheRegistersOfTheirArguments) {
                                "struct Box {\n  Box(int x) : m_x(x) {}\n  bool operator<(Box) {}\n"
                                "  int at(vector<pair<float, int>> all) {}\n};\n"),
               testing::ElementsAre("at 2 0"));
+}
+
+TEST(CallLog, ASavingInCallsThatDoNotRepeatIsToldFromOneInALoop) {
+  const auto calls = [](double repeated, double fresh) {
+    std::vector<WatchedCall> log;
+    for (size_t i = 0; i < 20; ++i) log.push_back({std::to_string(i), i < 10 ? 0 : i, i < 10 ? repeated : fresh});
+    return log;
+  };
+  EXPECT_NEAR(savings_of(calls(1, 3), calls(1, 1)).elsewhere, 0.5, 1e-9);
+  EXPECT_NEAR(savings_of(calls(1, 3), calls(0.01, 3)).elsewhere, 0, 1e-9);
 }
 
 }  // namespace

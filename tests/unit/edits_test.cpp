@@ -109,5 +109,12 @@ TEST(Marks, NestedRegionsCountAsOneAndARewriteChangesOnlyRegions) {
   EXPECT_EQ(with_regions_of("plain\n", "new\n"), "new\n");
 }
 
+TEST(Edits, TextThatBeginsAfterTheIndentationKeepsItsLaterLines) {
+  const std::string file = "def f():\n    a = 1\n";
+  EXPECT_EQ(apply_edit(file, {"a = 1\n", "", "a = 2\n    b = 3\n"}), "def f():\n    a = 2\n    b = 3\n");
+  EXPECT_EQ(apply_edit(file, {"a = 1\n", "", "a = 2\nb = 3\n"}), "def f():\n    a = 2\n    b = 3\n");
+  EXPECT_EQ(apply_edit(file, {"a = 1\n", "", "if b:\n    a = 2\n"}), "def f():\n    if b:\n        a = 2\n");
+}
+
 }  // namespace
 }  // namespace arbor

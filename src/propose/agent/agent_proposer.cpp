@@ -13,6 +13,8 @@ namespace arbor {
 namespace {
 
 constexpr int k_most_barren = 8;
+constexpr double k_late_share = 0.3;  // of the time, in which nothing waits for the writers any more
+constexpr double k_usual_plan_seconds = 30;
 
 int seats_for(const Spec& spec) {
   if (spec.team.agent && !spec.sandbox.enabled) return 1;
@@ -133,9 +135,10 @@ void AgentProposer::plan() {
   // Asking again is worth its tokens once the last plan has had its verdicts, or nearly all of them and a keep. A
   // recorded plan may build on any earlier change, so it waits for all.
   const std::pair now(m_state.tree().best().id, m_board.closed_writers());
-  const bool is_settled = expected_changes() + m_runner.count(Duty::diagnose, {Stage::working}) == 0;
+  const bool is_diagnosing = m_runner.count(Duty::diagnose, {Stage::working}) > 0;  // which may end in a mandate
+  const bool is_settled = expected_changes() == 0 && !is_diagnosing;
   const bool has_news = m_planned_at && m_planned_at->first != now.first && m_planned_at->second != now.second &&
-                        2 * expected_changes() < m_seats;
+                        2 * expected_changes() < m_seats && !is_diagnosing;
   const bool is_due = m_planned_at != now && (is_settled || (has_news && !m_model_pool.is_replay()));
   if (!has_new_hint() && !is_due) return;
   m_planned_with = m_state.header().hints;
@@ -214,10 +217,14 @@ std::optional<Headroom> AgentProposer::spare(const Headroom& /*room*/) {
   int expected = expected_changes();
   for (const auto& [id, task] : m_board.open()) {
     if (task.duty == Duty::write && m_runner.is_overdue(task)) --expected;
-    if (task.duty == Duty::plan && !m_runner.is_overdue(task)) expected = std::max(expected, m_seats);
+    if (task.duty != Duty::plan || m_runner.is_overdue(task)) continue;
+    // No specialist can start during an evaluation, so one that begins just before a plan arrives costs its whole
+    // length.
+    if (expected == 0 && m_runner.age_of(task) < k_usual_plan_seconds) return std::nullopt;
+    expected = std::max(expected, m_seats);
   }
   Headroom room = present_room();
-  room.has_writers = expected > 0;
+  room.has_writers = expected > 0 && m_state.budget().left().seconds > k_late_share * m_state.spec().budget.seconds;
   room.candidates -= expected;
   room.runs -= expected * room.runs_per_keep;
   m_has_spared = expected == 0 || room.allows_a_keep();

@@ -121,11 +121,22 @@ std::function<Report()> Assignments::expansion_for(const Task& task) {
   };
 }
 
+std::string Assignments::tests_text(const Task& writer) const {
+  if (!has_differential_tests(m_context.spec) || m_model_pool.client_for(Duty::test) == nullptr) return "";
+  const auto& sources = writer.mandate.sources;
+  return prompt_text("tested") +
+         (sources.empty() ? "" : m_tests.script_behind(m_context.tree.at(sources[0]).action.difference));
+}
+
 Workbench Assignments::workbench_for(const Task& task) {
   const Candidate& base = m_context.tree.at(task.base).candidate;
   Workbench workbench{m_run_experiment};
   if (has_differential_tests(m_context.spec))
-    workbench.find_difference = [this, base](const Change& change) { return m_tests.first_difference(base, change); };
+    workbench.find_difference = [this, base, shown = std::set<std::string>()](const Change& change) mutable {
+      const std::string difference = m_tests.first_difference(base, change);
+      const std::string script = m_tests.script_behind(difference);
+      return script.empty() || !shown.insert(script).second ? difference : difference + "\n" + script;
+    };
   if (task.mandate.sources.empty()) return workbench;
   const Strings& patches = m_context.tree.at(task.mandate.sources[0]).action.change.patches;
   if (const auto earlier = m_sources.changed(base, {.patches = patches}); earlier && earlier->tree != base.tree)
@@ -142,10 +153,8 @@ std::function<Report()> Assignments::work_for(const Task& task, const Action& re
   if (task.duty == Duty::test)
     return m_tests.prepare({task, m_store, m_cost_budget, client}, m_library, now, reviewed.change);
   const size_t bytes = client.brief_bytes();
-  const bool is_tested = has_differential_tests(now.spec) && m_model_pool.client_for(Duty::test) != nullptr;
-  const std::string brief = task.duty == Duty::plan ? plan_brief(now, wanted, bytes)
-                            : task.duty == Duty::write
-                                ? writer_brief(now, task.mandate, bytes) + (is_tested ? prompt_text("tested") : "")
+  const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)
+                            : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes) + tests_text(task)
                             : task.duty == Duty::review ? review_brief(now, reviewed, bytes)
                                                         : diagnosis_brief(now, now.tree.at(*task.node), bytes);
   return [this, task, &client, brief, tree = now.tree.at(task.base).candidate.tree, change = reviewed.change,

@@ -28,6 +28,7 @@ class Assignments {
   Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,
               const std::map<std::string, Bill>& bills);
   std::function<Report()> expansion_for(const Task& task);
+  [[nodiscard]] std::string tests_text(const Task& writer) const;
   Workbench workbench_for(const Task& task);
 
   CampaignState& m_state;

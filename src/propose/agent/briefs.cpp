@@ -60,6 +60,11 @@ std::string files_text(const BriefContext& context, const std::string& shown, si
   const std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
   Strings paths = named_files(context);
   if (shown.empty() && editable.size() <= 30) paths.insert(paths.begin(), editable.begin(), editable.end());
+  const auto is_header_of_shown = [&](fs::path path) {
+    return path.extension().string().starts_with(".h") && !contains(shown, fmt::format("from=\"{}\"", path.string())) &&
+           contains(shown, fmt::format("from=\"{}.c", path.replace_extension().string()));
+  };
+  std::ranges::copy_if(editable, std::inserter(paths, paths.begin() + (paths.empty() ? 0 : 1)), is_header_of_shown);
   return text + whole_files(context, paths, bytes - text.size());
 }
 
@@ -199,7 +204,7 @@ std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes)
   const std::string sources = sources_of(context, hottest_definitions(context), brief.room(0.37));
   brief.add("The hot spots' sources", 0.37, sources);
   brief.add("Files", 0.14,
-            files_text(context, sources, std::min(brief.room(0.14), sources.empty() ? bytes : bytes / 6)));
+            files_text(context, sources, std::min(brief.room(0.14), sources.empty() ? bytes : bytes / 3)));
   brief.add("Now", 0.01,
             fmt::format("Propose up to {} actions. The search has {} left, and an empty plan with nothing under way "
                         "ends the search.",
@@ -231,7 +236,7 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("The attempt before this one", 0.1, earlier);
   const std::string sources = sources_of(context, definitions_for(context, mandate), brief.room(0.3));
   brief.add("Source", 0.3, sources);
-  brief.add("Files", 0.1, files_text(context, sources, std::min(brief.room(0.1), sources.empty() ? bytes : bytes / 6)));
+  brief.add("Files", 0.1, files_text(context, sources, std::min(brief.room(0.1), sources.empty() ? bytes : bytes / 3)));
   return brief.text();
 }
 

@@ -209,6 +209,15 @@ std::vector<Task> DifferentialTests::latest_tests() const {
   return tests;
 }
 
+std::string DifferentialTests::script_behind(const std::string& difference) const {
+  constexpr size_t k_longest_shown = 16'000;
+  for (const Task& test : latest_tests()) {
+    if (difference.starts_with(fmt::format("in the differential test of task {},", test.id)))
+      return as_data("that test", clipped(test.script, k_longest_shown));
+  }
+  return "";
+}
+
 std::string DifferentialTests::first_difference(const Candidate& base, const Change& change) {
   const std::vector<Task> tests = latest_tests();
   if (tests.empty()) return "";

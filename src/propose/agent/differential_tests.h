@@ -27,6 +27,8 @@ class DifferentialTests {
                                   const Change& change);
   // What the tests so far find between `base` and `change` on top of it; empty if nothing. For a task's thread.
   std::string first_difference(const Candidate& base, const Change& change);
+  // The test that `difference` comes from, for a specialist to read; empty if it is none.
+  [[nodiscard]] std::string script_behind(const std::string& difference) const;
 
  private:
   // Each of these takes its turn on the campaign's thread.

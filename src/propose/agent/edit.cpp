@@ -103,8 +103,17 @@ std::string_view indent_of(std::string_view text) {
   return "";
 }
 
+// Whether `text` begins after its first line's indentation, `actual`, and has its later lines where they belong.
+bool begins_after_indent(std::string_view text, std::string_view actual) {
+  const std::string_view first = trim(take_line(text));
+  const bool opens_block = first.ends_with(':') || first.ends_with('{') || first.ends_with('(');
+  return indent_of(text).starts_with(actual) && (!opens_block || indent_of(text).size() > actual.size());
+}
+
 // Indentation that the old text had wrong is wrong in the new text too, which matters in Python.
 std::string reindented(std::string_view text, std::string_view assumed, std::string_view actual) {
+  if (assumed.empty() && indent_of(text).empty() && !text.starts_with('\n') && begins_after_indent(text, actual))
+    return std::string(actual).append(text);
   std::string result;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);

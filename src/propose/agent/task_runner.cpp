@@ -40,13 +40,17 @@ bool TaskRunner::has_time_for_verdicts() const {
   return m_state.budget().allowance().usual.seconds > each * count(Duty::write, {Stage::in_review, Stage::ready});
 }
 
+double TaskRunner::age_of(const Task& task) const {
+  return m_threads.has(task.id) ? m_state.budget().now() - m_started.at(task.id) : 0;
+}
+
 bool TaskRunner::is_overdue(const Task& task) const {
   const double budget = m_spec.budget.seconds;
   const double patience =
       task.duty == Duty::write || task.duty == Duty::test ? budget / 2 : std::min(budget / 6, 1200.0);
   // The patch that waits for it still has the user's own guards, and without a verdict it is lost.
   const bool is_too_late = task.duty == Duty::test && !has_time_for_verdicts();
-  return m_threads.has(task.id) && (is_too_late || m_state.budget().now() - m_started.at(task.id) > patience);
+  return m_threads.has(task.id) && (is_too_late || age_of(task) > patience);
 }
 
 int TaskRunner::count(Duty duty, std::initializer_list<Stage> stages) const {

@@ -22,6 +22,7 @@ class TaskRunner {
   [[nodiscard]] bool is_down(const Task& task) const;
   // It has taken so long that nothing should wait for it.
   [[nodiscard]] bool is_overdue(const Task& task) const;
+  [[nodiscard]] double age_of(const Task& task) const;
   // What went wrong with a model that has not answered since.
   [[nodiscard]] std::optional<std::string> outage() const;
   // What the budget in dollars could not pay for; empty while it can.

@@ -100,7 +100,7 @@ class PlaybookProposer final : public Proposer {
 
   std::vector<Proposal> propose(const Headroom& room) override {
     const auto is_new = [&](const Proposal& step) {
-      return !holds_up_writers(step.action.change, room) && !m_tried.contains(step.action.change) &&
+      return !holds_up_writers(step, room) && !m_tried.contains(step.action.change) &&
              !m_specialist.is_like_any(step.action.change, m_losers) &&
              is_applicable(step.action.change, m_tree.best().candidate, m_spec);
     };
@@ -115,15 +115,24 @@ class PlaybookProposer final : public Proposer {
   }
 
  private:
-  // A slow build keeps their trials waiting, and a training run would be added to each of their builds from then on.
-  // Such steps lose nothing by coming last.
-  [[nodiscard]] bool holds_up_writers(const Change& change, const Headroom& room) const {
+  // A step keeps the writers' trials waiting, and is best judged on the code that they end with. So a modest one comes
+  // as late as leaves time for all. One with a slow build waits longer, and so does one with a training run, which
+  // would be added to each of their builds.
+  [[nodiscard]] bool holds_up_writers(const Proposal& step, const Headroom& room) const {
     constexpr double k_slow_build = 3;
-    const bool is_late = m_state.budget().left().seconds < 0.3 * m_spec.budget.seconds;
-    const double building = builds_needed(change, m_tree.best().candidate) * m_state.baseline().build_seconds;
-    return room.has_writers && !is_late &&
-           (needs_training(change.settings) || !post_link_script(change.settings, "").empty() ||
-            building > k_slow_build);
+    constexpr double k_modest_gain = 0.25;
+    if (!room.has_writers) return false;
+    const auto building = [&](const Change& change) {
+      return builds_needed(change, m_tree.best().candidate) * m_state.baseline().build_seconds;
+    };
+    const Change& change = step.action.change;
+    if (needs_training(change.settings) || !post_link_script(change.settings, "").empty() ||
+        building(change) > k_slow_build)
+      return true;
+    double needed = 0;
+    for (const Proposal& other : m_steps)
+      needed += building(other.action.change) + 1.5 * room.runs_per_keep * m_state.budget().run_seconds();
+    return step.gain < k_modest_gain && m_state.budget().search_seconds_left() > needed;
   }
 
   const Spec& m_spec;

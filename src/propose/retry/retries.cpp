@@ -92,7 +92,7 @@ std::optional<Proposal> Retries::retry(const Idea& idea, const Tree& tree, doubl
   const Node& last = idea.latest;
   const bool has_new_ground = !tree.keeps().empty() && tree.keeps().back().node > last.id;
   const bool is_spent =
-      idea.action.origin == Origin::playbook && advantage_of(last) <= 0 &&
+      idea.action.origin == Origin::playbook && advantage_of(last) <= min_gain / 2 &&
       (idea.verdicts > 1 || !may_have_changed_for(last, tree) || (m_are_trials_dear && advantage_of(last) < -min_gain));
   // Noise comes in spells, so what looked worth keeping gets one more comparison when there is little else to do.
   const bool was_close = last.ended(Reason::inconclusive) && advantage_of(last) >= min_gain && idea.verdicts == 1;

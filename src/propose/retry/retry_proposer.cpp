@@ -40,12 +40,17 @@ class RetryProposer final : public Proposer {
     if (!node.is_side_branch()) m_retries.tell(node);
   }
 
-  std::vector<Proposal> propose(const Headroom& /*room*/) override {
+  std::vector<Proposal> propose(const Headroom& room) override {
     const Tree& tree = m_state.tree();
     if (const auto again = m_executor.pending().empty() ? second_chance(m_state.header().pardoned, tree, m_state.spec())
                                                         : std::nullopt)
       return {{.action = *again, .is_ready = true, .score = Score{}}};
     std::vector<Proposal> proposals = m_retries.proposals(tree, std::log1p(m_state.spec().objective.min_gain));
+    // Settings that fell short can wait for the code that is being written.
+    std::erase_if(proposals, [&](const Proposal& proposal) {
+      const Change& change = proposal.action.change;
+      return room.has_writers && !proposal.urgent && change.patches.empty() && change.knobs.empty();
+    });
     if (const auto retry = m_constraints.shared_causes().retry()) proposals.push_back(*retry);
     return proposals;
   }
