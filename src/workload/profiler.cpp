@@ -14,7 +14,9 @@ namespace {
 
 constexpr size_t k_most_bottlenecks = 200;
 constexpr double k_wanted_samples = 1500;
-constexpr int k_most_repeats = 15;
+constexpr int k_usual_repeats = 15;
+constexpr int k_most_repeats = 100;  // of a run so short that those give under 1,000 samples
+constexpr double k_seconds_of_1000_samples = 0.5;
 constexpr double k_seconds_of_repeats = 4;
 
 class Profiler {
@@ -42,7 +44,9 @@ class Profiler {
     // A specialist is sent after a few percent, which one short run cannot show.
     const auto failure = repeat(m_commands.spec().team.writes_code() ? 2 : 0, [&](int runs) {
       Job job = m_commands.job(m_call);
-      job.sample_interval = sample_interval_for(m_baseline);
+      Baseline shortened = m_baseline;  // by the keeps so far
+      shortened.cpu_seconds *= m_commands.budget().run_seconds() / m_baseline.run_seconds;
+      job.sample_interval = sample_interval_for(shortened);
       const Finished finished = run(job);
       samples += finished.artifact;
       system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
@@ -62,13 +66,16 @@ class Profiler {
   std::optional<Failure> repeat(double wanted, const std::function<Finished(int runs)>& run_once) {
     Budget& budget = m_commands.budget();
     const double until = budget.now() + k_seconds_of_repeats;
-    for (int runs = 0;
-         runs == 0 || (runs < k_most_repeats && wanted > 0 && budget.now() < until && budget.affords(200, 60));
-         ++runs) {
+    double sampled = 0;
+    const auto wants_more = [&](int runs) {
+      return sampled < wanted && runs < (sampled < k_seconds_of_1000_samples ? k_most_repeats : k_usual_repeats) &&
+             budget.now() < until && budget.affords(200 + 10 * int64_t{runs}, 20);
+    };
+    for (int runs = 0; runs == 0 || wants_more(runs); ++runs) {
       budget.count_run();
       const Finished finished = run_once(runs);
       if (auto failure = m_commands.failure(finished, m_call, Reason::bench_failed)) return failure;
-      wanted -= finished.cpu;
+      sampled += finished.cpu;
     }
     return std::nullopt;
   }

@@ -131,6 +131,8 @@ def test_init_has_a_model_write_a_seeded_benchmark_whose_growth_reaches_the_plan
     repo.configure("[model]", "[search]\nplaybooks = []\n[model]")
     assert repo.arbor("run").status == 0
     assert "pairs_N/ms grows as N to the power" in provider.asked("plan")[0].brief
+    # The plans are empty, and most of the time is left.
+    assert ["Look again at" in request.brief for request in provider.asked("write") if request.turn == 1] == [True] * 2
 
 
 def test_a_model_that_writes_no_benchmark_leaves_nothing_behind(unmeasured):

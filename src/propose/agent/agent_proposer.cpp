@@ -50,6 +50,7 @@ class AgentProposer final : public Proposer {
   void dispatch(const Headroom& room);
   bool expand(const Headroom& room);
   void plan();
+  void look_again();
   void start_best(const Headroom& room);
 
   CampaignState& m_state;
@@ -64,6 +65,7 @@ class AgentProposer final : public Proposer {
   Turns m_turns;
   std::optional<std::pair<NodeId, int64_t>> m_planned_at;  // the best node, and the writers closed
   Strings m_planned_with;                                  // the user's hints
+  std::map<NodeId, int> m_looks;                           // that were taken after an empty plan
   bool m_lacks_room = false;
   bool m_has_spared = false;  // the other proposers have had their chance since the last propose()
   TaskRunner m_runner;        // last, as its threads use all the rest
@@ -140,11 +142,23 @@ void AgentProposer::plan() {
   const bool has_news = m_planned_at && m_planned_at->first != now.first && m_planned_at->second != now.second &&
                         2 * expected_changes() < m_seats && !is_diagnosing;
   const bool is_due = m_planned_at != now && (is_settled || (has_news && !m_model_pool.is_replay()));
-  if (!has_new_hint() && !is_due) return;
+  if (!has_new_hint() && !is_due) return is_settled ? look_again() : void();
   m_planned_with = m_state.header().hints;
   m_planned_at = now;
   m_runner.launch(
       {.duty = Duty::plan, .mandate = {.title = fmt::format("Plan {}", m_state.store().task_count(Duty::plan) + 1)}});
+}
+
+// An Orchestrator only reads, and gives up sooner than a specialist that can try things out.
+void AgentProposer::look_again() {
+  constexpr int k_most_looks = 2;  // at one version
+  const Tree& tree = m_state.tree();
+  const bool has_time = m_state.budget().search_seconds_left() > 0.2 * m_state.spec().budget.seconds;
+  if (!has_time || m_model_pool.is_replay() || m_looks[tree.best().id] >= k_most_looks) return;
+  if (const auto mandate = second_look(m_runner.assignments().context())) {
+    ++m_looks[tree.best().id];
+    m_board.propose(*mandate);
+  }
 }
 
 void AgentProposer::start_best(const Headroom& room) {

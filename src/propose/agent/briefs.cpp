@@ -205,10 +205,9 @@ std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes)
   brief.add("The hot spots' sources", 0.37, sources);
   brief.add("Files", 0.14,
             files_text(context, sources, std::min(brief.room(0.14), sources.empty() ? bytes : bytes / 3)));
-  brief.add("Now", 0.01,
-            fmt::format("Propose up to {} actions. The search has {} left, and an empty plan with nothing under way "
-                        "ends the search.",
-                        wanted, format_duration(context.seconds_left)));
+  brief.add(
+      "Now", 0.01,
+      fmt::format("Propose up to {} actions. The search has {} left.", wanted, format_duration(context.seconds_left)));
   return brief.text();
 }
 

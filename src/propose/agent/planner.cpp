@@ -51,6 +51,23 @@ Report plan_with_model(const ModelTask& model_task, const Library& library, cons
   return report;
 }
 
+std::optional<Mandate> second_look(const BriefContext& context) {
+  // After a large gain, the path that had it may be too short for the profile.
+  std::string target;
+  for (const Keep& keep : context.tree.keeps()) {
+    const std::string& name = context.tree.at(keep.node).action.target;
+    if (!name.empty() && share_in(context.first_profile, identifier_in(name)) > 0.1) target = name;
+  }
+  const auto is_worth_it = [](const HotSpot& spot) {
+    return spot.is_editable && spot.bottleneck.inclusive >= 0.1 && !spot.bottleneck.name.starts_with('<');
+  };
+  if (const auto hottest = std::ranges::find_if(context.hot_spots, is_worth_it); hottest != context.hot_spots.end())
+    target = hottest->bottleneck.name;
+  if (target.empty()) return std::nullopt;
+  return Mandate{
+      .title = "Look again at " + excerpt(target, 80), .target = target, .instructions = prompt_text("second-look")};
+}
+
 std::vector<Mandate> plan_by_rules(const BriefContext& context, size_t wanted) {
   std::map<std::string, size_t> attempts;
   std::map<std::string, size_t> under_way;

@@ -19,5 +19,7 @@ std::vector<Mandate> plan_by_rules(const BriefContext& context, size_t wanted);
 std::optional<Mandate> mandate_from(const Json& action);
 // The share of the run that a mandate can reach now.
 double share_of(const Mandate& mandate, const Profile& profile);
+// An open mandate for the path that matters most. Nothing where no profile has shown one.
+std::optional<Mandate> second_look(const BriefContext& context);
 
 }  // namespace arbor

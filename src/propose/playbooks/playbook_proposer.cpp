@@ -68,7 +68,6 @@ class PlaybookProposer final : public Proposer {
  public:
   explicit PlaybookProposer(const ProposerSetup& setup)
       : m_spec(setup.spec),
-        m_state(setup.state),
         m_tree(setup.state.tree()),
         m_advice(setup.recollection.advice),
         m_specialist(setup.spec, setup.state.baseline(), setup.playbooks,
@@ -115,28 +114,16 @@ class PlaybookProposer final : public Proposer {
   }
 
  private:
-  // A step keeps the writers' trials waiting, and is best judged on the code that they end with. So a modest one comes
-  // as late as leaves time for all. One with a slow build waits longer, and so does one with a training run, which
-  // would be added to each of their builds.
-  [[nodiscard]] bool holds_up_writers(const Proposal& step, const Headroom& room) const {
-    constexpr double k_slow_build = 3;
-    constexpr double k_modest_gain = 0.25;
-    if (!room.has_writers) return false;
-    const auto building = [&](const Change& change) {
-      return builds_needed(change, m_tree.best().candidate) * m_state.baseline().build_seconds;
-    };
-    const Change& change = step.action.change;
-    if (needs_training(change.settings) || !post_link_script(change.settings, "").empty() ||
-        building(change) > k_slow_build)
-      return true;
-    double needed = 0;
-    for (const Proposal& other : m_steps)
-      needed += building(other.action.change) + 1.5 * room.runs_per_keep * m_state.budget().run_seconds();
-    return step.gain < k_modest_gain && m_state.budget().search_seconds_left() > needed;
+  // A step keeps the writers' trials waiting, and is best judged on the code that they end with. So only one that
+  // promises much goes first; and none with a training run, which would be added to each of their builds.
+  static bool holds_up_writers(const Proposal& step, const Headroom& room) {
+    constexpr double k_large_gain = 0.25;
+    const Settings& settings = step.action.change.settings;
+    return room.has_writers &&
+           (step.gain < k_large_gain || needs_training(settings) || !post_link_script(settings, "").empty());
   }
 
   const Spec& m_spec;
-  CampaignState& m_state;
   const Tree& m_tree;
   Advice m_advice;
   PlaybookSpecialist m_specialist;
