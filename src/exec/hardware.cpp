@@ -35,7 +35,7 @@ Hardware examine_machine() {
   for (const auto flag : split(flags, " ")) {
     if (RE2::FullMatch(
             std::string(flag),
-            R"(ssse3|sse4_\d|avx\w*|amx\w*|fma|f16c|bmi\d|popcnt|pclmulqdq|asimd\w*|sve\w*|i8mm|bf16|crc32)"))
+            R"(ssse3|sse4_\d|avx\w*|amx\w*|fma|f16c|bmi\d|popcnt|v?pclmulqdq|v?aes|gfni|sha_ni|adx|asimd\w*|sve\w*|i8mm|bf16|crc32)"))
       hardware.features.emplace_back(flag);
   }
   for (const char* index : {"index0", "index2", "index3"}) {

@@ -125,6 +125,18 @@ class HeadMatcher {
     return found.is_test || !found.name.empty() ? std::optional(found) : std::nullopt;
   }
 
+  // As old C has it, with the parameters' types between the brackets and the body.
+  [[nodiscard]] std::optional<SourceFunction> match_old_style(const std::string& bare, size_t brace) const {
+    static const RE2 shape(R"((?s)(?:.*[;}])?([^;{}]*\([\w\s,]+\))\s*\w[^{}]*;\s*)", RE2::Latin1);
+    const size_t start = brace - std::min(brace, k_longest_head);
+    re2::StringPiece head;
+    if (!RE2::FullMatch({&bare[start], brace - start}, shape, &head)) return std::nullopt;
+    const auto offset = static_cast<size_t>(head.data() - bare.data());
+    auto found = match(bare, offset, offset + head.size());
+    if (found) found->body = brace + 1;
+    return found;
+  }
+
  private:
   const Language& m_language;
   RE2 m_function, m_no_function, m_test;
@@ -148,6 +160,8 @@ std::vector<SourceFunction> braced_functions(const std::string& bare, const Lang
       // Inside brackets it is a callback or a default argument, which has no name but may hold functions.
       const bool may_be_body = block.brackets == 0 && (outermost == 0 || with_nested);
       auto found = may_be_body ? heads.match(bare, block.statement, i) : std::nullopt;
+      if (blocks.size() == 1 && bare.find_first_not_of(" \t\r\n", block.statement) == i)
+        found = heads.match_old_style(bare, i);
       if (found && outermost == 0) outermost = blocks.size();
       blocks.push_back({found ? std::optional(functions.size()) : std::nullopt, i + 1});
       if (found) functions.push_back(std::move(*found));

@@ -32,6 +32,16 @@ def test_a_patch_that_is_wrong_only_where_no_guard_looks_is_refused(modelled):
     assert "abs(n) * 2" in asked.text and "n + n" not in asked.text
 
 
+def test_a_change_outside_all_functions_is_tested_too(modelled):
+    library = "COST = 100\nMOST_NEGATIVE = -9\n\n\ndef size(n):\n    return abs(max(n, MOST_NEGATIVE)) * 2\n"
+    patch = edit_and_submit(library, library.replace("100", "50").replace("-9", "-1"), path="src/lib.py")
+    repo, _ = modelled(
+        files=FILES | {"src/lib.py": library}, write=lambda _: patch, test=lambda _: call("submit_test", script=TEST)
+    )
+    repo.arbor("run")
+    assert repo.arbor("show", "1")["reason_code"] == "wrong_output"
+
+
 def test_a_second_attempt_starts_from_the_first_and_is_held_to_the_test_before_it_is_handed_in(modelled):
     def write(request):
         if "the earlier patch" not in request.brief:
@@ -131,8 +141,9 @@ def test_init_has_a_model_write_a_seeded_benchmark_whose_growth_reaches_the_plan
     repo.configure("[model]", "[search]\nplaybooks = []\n[model]")
     assert repo.arbor("run").status == 0
     assert "pairs_N/ms grows as N to the power" in provider.asked("plan")[0].brief
-    # The plans are empty, and most of the time is left.
-    assert ["Look again at" in request.brief for request in provider.asked("write") if request.turn == 1] == [True] * 2
+    # The second plan is empty, and most of the time is left.
+    briefs = [request.brief for request in provider.asked("write") if request.turn == 1]
+    assert [brief.startswith("## Your mandate\nLook again at") for brief in briefs] == [False, True, True]
 
 
 def test_a_model_that_writes_no_benchmark_leaves_nothing_behind(unmeasured):

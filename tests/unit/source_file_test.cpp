@@ -26,6 +26,15 @@ std::string tampering(const std::string& path, const std::string& before, const 
   return tampering_in({{{path, before}, {path, before}, {path, after}, before.empty()}}, spec, "").value_or("");
 }
 
+TEST(SourceFile, FindsDefinitionsInTheOldStyleOfC) {
+  const SourceFile file(
+      "a.c",
+      "int g(void) PURE;\nlocal long f(a, b)\n  long a;\n  int (*b)(void);\n{\n  { g(); }\n}\nint h(a) int a; {}\n");
+  ASSERT_THAT(names_of(file.functions), ElementsAre("f", "h"));
+  EXPECT_EQ(file.functions[0].head, "local long f(a, b)");
+  EXPECT_EQ(file.text.substr(file.functions[0].body, 11), "\n  { g(); }");
+}
+
 TEST(SourceFile, FindsTheOutermostFunctions) {
   EXPECT_THAT(functions_in("a.cpp", R"cpp(#define OPEN {
                                           namespace n {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <span>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -25,7 +26,8 @@ std::string source_of(const BriefContext& context, const std::string& path, size
   return as_data(path + (context.spec.is_editable(path) ? "" : ", frozen"), lines);
 }
 
-// The frozen files that the commands name, or whose tool the build runs. The benchmark's come first.
+// The frozen files that the commands name, that lie beside the benchmark, or whose tool the build runs.
+// The benchmark's come first.
 Strings named_files(const BriefContext& context) {
   static const std::map<std::string, std::string> tools{
       {"Makefile", "make"}, {"CMakeLists.txt", "cmake"}, {"Cargo.toml", "cargo"}};
@@ -33,7 +35,9 @@ Strings named_files(const BriefContext& context) {
   const std::string commands = join({spec.workload.command, spec.target.build, spec.target.check}, " ");
   Strings paths;
   for (const FileChange& file : context.repository.files(context.tree.best().candidate.tree)) {
+    const std::string folder = fs::path(file.path).parent_path();
     const bool is_named = contains(commands, file.path) ||
+                          (!folder.empty() && contains(spec.workload.command, folder + "/")) ||
                           (tools.contains(file.path) && RE2::PartialMatch(commands, R"(\b)" + tools.at(file.path)));
     if (is_named && file.mode.starts_with("100") && !spec.is_editable(file.path)) paths.push_back(file.path);
   }
@@ -43,8 +47,9 @@ Strings named_files(const BriefContext& context) {
 
 // Those that fit.
 std::string whole_files(const BriefContext& context, const Strings& paths, size_t bytes) {
+  constexpr size_t k_most_read = 40;
   std::string text;
-  for (const std::string& path : paths) {
+  for (const std::string& path : std::span(paths).first(std::min(paths.size(), k_most_read))) {
     const std::string source = source_of(context, path, 1, SIZE_MAX, bytes);
     if (text.size() + source.size() <= bytes) text += source;
   }

@@ -17,10 +17,20 @@ size_t line_at(const SourceFile& file, size_t offset) {
 
 // It has no line number, which a patch above it would change.
 std::string distinct_name(const FaultSite& site) {
+  if (!site.function) return site.name();
   const auto earlier = std::ranges::count_if(site.file->functions, [&](const SourceFunction& other) {
     return other.name == site.function->name && other.start < site.function->start;
   });
   return earlier == 0 ? site.name() : fmt::format("{}, number {} of that name", site.name(), earlier + 1);
+}
+
+// A change to a table, a constant or a macro has a whole file as its site.
+std::string code_of(const FaultSite& site, const std::string& name) {
+  constexpr size_t k_longest_file = 20'000;
+  const std::string& text = site.file->text;
+  if (!site.function) return as_data(name, clipped(text, k_longest_file));
+  return as_data(fmt::format("{}, at line {}", name, line_at(*site.file, site.function->start)),
+                 text.substr(site.function->start, site.function->end - site.function->start));
 }
 
 // The sites point into `files`.
@@ -52,7 +62,7 @@ TestSubject test_subject(const BriefContext& context, const Candidate& base, con
   std::map<const SourceFile*, std::vector<Plant>> plants;
   for (const FaultSite& site : is_unwritten ? sites_named_by(mandate, context, files)
                                             : fault_sites(changes, context.spec, false, unplantable)) {
-    if (!site.function || !site.has(Harm::crash) || subject.functions.size() == k_most_tested_functions) continue;
+    if (!site.has(Harm::crash) || subject.functions.size() == k_most_tested_functions) continue;
     const std::string name = distinct_name(site);
     if (std::ranges::any_of(tests, [&](const Task& test) { return contains(test.mandate.target, "\n" + name + "\n"); }))
       continue;
@@ -60,8 +70,7 @@ TestSubject test_subject(const BriefContext& context, const Candidate& base, con
     for (const Harm harm : {Harm::wrong_result, Harm::skip, Harm::crash}) {
       if (site.has(harm) && (harm != Harm::crash || faults.empty())) faults.push_back(site.number_of(harm));
     }
-    code = as_data(fmt::format("{}, at line {}", name, line_at(*site.file, site.function->start)),
-                   site.file->text.substr(site.function->start, site.function->end - site.function->start));
+    code = code_of(site, name);
     std::ranges::copy(site.plants, std::back_inserter(plants[site.file]));
   }
   FileContents planted_files;
