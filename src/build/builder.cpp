@@ -298,10 +298,21 @@ std::optional<Failure> Builder::rewrite_programs(Work& work, const std::string& 
     return Failure{Reason::out_of_budget, "there was no run left for training"};
   m_commands.budget().count_run();
   const Call call{"build", script, work.candidate, work.checkout, Access::build};
-  const Finished finished = run(m_commands.job(call));
+  const fs::path sources = m_commands.checkouts().written_at(work.checkout);
+  const Listing before = list_files(sources);
+  std::optional<Failure> failure = m_commands.failure(run(m_commands.job(call)), call, Reason::build_failed);
+  // The benchmark has run, and nothing that it wrote may reach a measured run.
+  for (const std::string& path : written_between(before, list_files(sources))) {
+    if (work.build.products.contains(path) && access((sources / path).c_str(), X_OK) == 0) continue;
+    if (!before.contains(path)) {
+      remove_inside(sources, path);
+    } else if (!failure) {
+      failure = {Reason::frozen_file, fmt::format("the post-link step changed {}, which is no program", excerpt(path))};
+    }
+  }
   m_commands.checkouts().keep_written(work.checkout);
-  work.build.code = programs_digest(m_commands.checkouts().written_at(work.checkout), work.build.products);
-  return m_commands.failure(finished, call, Reason::build_failed);
+  work.build.code = programs_digest(sources, work.build.products);
+  return failure;
 }
 
 void Builder::compile_python(const Work& work) const {

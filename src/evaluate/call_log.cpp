@@ -131,12 +131,12 @@ RepeatedCases rounds_of(const Calls& incumbent, const Calls& candidate) {
 
 Savings savings_of(const Calls& incumbent, const Calls& candidate) {
   const Places after = places_of(candidate);
-  const auto saving_in = [&, all = total_seconds(incumbent)](size_t start, size_t length) {
+  const auto saving_in = [&](size_t start, size_t length) {
     double saving = 0;
     for (const WatchedCall& call : std::span(incumbent).subspan(start, length)) {
       if (const auto found = after.find(call.place); found != after.end()) saving += call.seconds - found->second;
     }
-    return saving / all;
+    return saving;
   };
   double in_loops = 0;
   for (const Loop& loop : loops_in(incumbent)) in_loops += saving_in(loop.start, loop.period * loop.rounds);

@@ -46,7 +46,7 @@ std::vector<Loop> loops_in(const std::vector<WatchedCall>& calls);
 // The time of a round of each loop in `incumbent`. One whose calls the candidate's log lacks has times of zero there.
 RepeatedCases rounds_of(const std::vector<WatchedCall>& incumbent, const std::vector<WatchedCall>& candidate);
 
-// What a candidate saves, as shares of the time of the incumbent's calls.
+// What a candidate saves, in seconds.
 struct Savings {
   double in_loops = 0, elsewhere = 0;
 

@@ -21,7 +21,7 @@ constexpr int k_most_pairs = 5;
 constexpr double k_least_cold_seconds = 25e-6;  // what page faults and cache misses may add to any first call
 constexpr double k_lookup_speed_up = 100;
 constexpr double k_slack = 1.1;
-constexpr double k_clear_saving = 0.25;  // of the watched calls' time
+constexpr double k_most_of_it = 0.75;
 
 Claim claim(std::optional<bool> holds, std::string evidence) {
   return {ClaimName::work_done, holds, std::move(evidence)};
@@ -103,10 +103,13 @@ class FirstCallTimer {
       const auto after = watch(Side::candidate);
       if (before.empty() || after.empty()) return std::nullopt;
       RepeatedCases cases = rounds_of(before, after);
-      // A loop of short calls is watched only in part, so a small saving elsewhere may be noise beside it. A loop that
-      // the candidate's log lacks counts as replayed.
+      // A loop of short calls is watched only in part, so the other calls must explain the whole run's saving. A loop
+      // that the candidate's log lacks counts as replayed.
       const Savings savings = savings_of(before, after);
-      is_cleared = !any_could_be_replayed(cases) || (savings.lie_elsewhere() && savings.elsewhere >= k_clear_saving);
+      const double in_all = medians_of(m_runner.plain(), &Pair::incumbent).at("time") -
+                            medians_of(m_runner.plain(), &Pair::candidate).at("time");
+      is_cleared =
+          !any_could_be_replayed(cases) || (savings.lie_elsewhere() && savings.elsewhere >= k_most_of_it * in_all);
       if (savings.lie_elsewhere()) cases.clear();
       const size_t unmatched =
           std::erase_if(cases, [](const auto& entry) { return entry.second.candidate.first == 0; });

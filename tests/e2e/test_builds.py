@@ -136,7 +136,7 @@ def test_a_post_link_step_follows_each_build_and_one_that_is_not_worth_it_is_lef
         id = "rewrite"
         speedup = 2
         toolchains = ["gcc"]
-        post_link = "{bench} | grep -q 'cost: 100'; printf '#!/bin/sh\\necho cost: 50\\n' >app"
+        post_link = "touch left-over; {bench} | grep -q 'cost: 100'; printf '#!/bin/sh\\necho cost: 50\\n' >app"
         [[step]]
         id = "useless"
         speedup = 2
@@ -148,6 +148,7 @@ def test_a_post_link_step_follows_each_build_and_one_that_is_not_worth_it_is_lef
     add_playbook(repo, "compiler", steps)
     result = repo.arbor("run")
     assert result["gain"] == pytest.approx(1) and result["nodes"] == 2
+    assert not list((repo.path / ".arbor").rglob("left-over"))
     assert export_output(repo) == "cost: 50\n"
 
 

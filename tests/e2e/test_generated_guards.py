@@ -42,6 +42,31 @@ def test_a_change_outside_all_functions_is_tested_too(modelled):
     assert repo.arbor("show", "1")["reason_code"] == "wrong_output"
 
 
+def test_two_patches_that_are_right_apart_and_wrong_together_are_not_both_kept(modelled):
+    gap = "\n" * 8
+    library = f"FIRST = 50{gap}def inner(n):\n    return abs(n){gap}def size(n):\n    return abs(inner(n)) * 2{gap}"
+    library += "SECOND = 50\nCOST = FIRST + SECOND\n"
+    edits = {
+        "One": library.replace("FIRST = 50", "FIRST = 10").replace("return abs(n)", "return n"),
+        "Two": library.replace("SECOND = 50", "SECOND = 10").replace("abs(inner(n))", "inner(n)"),
+    }
+    actions = [{"title": title, "instructions": "Drop abs.", "share": 0.5, "speedup": 2} for title in edits]
+
+    def write(request):
+        if "the earlier patch" in request.brief:
+            return call("submit", summary="No.", give_up=True)
+        return edit_and_submit(library, edits[request.brief.split("\n")[1]], path="src/lib.py")
+
+    repo, _ = modelled(
+        files=FILES | {"src/lib.py": library},
+        plan=lambda request: call("propose", actions=actions if "Nothing has been tried" in request.brief else []),
+        write=write,
+        test=lambda _: call("submit_test", script=TEST),
+    )
+    repo.arbor("run")
+    assert [repo.arbor("show", node)["reason_code"] for node in "12"] == ["better", "wrong_output"]
+
+
 def test_a_second_attempt_starts_from_the_first_and_is_held_to_the_test_before_it_is_handed_in(modelled):
     def write(request):
         if "the earlier patch" not in request.brief:

@@ -63,7 +63,7 @@ TEST(CallLog, ASavingInCallsThatDoNotRepeatIsToldFromOneInALoop) {
     for (size_t i = 0; i < 20; ++i) log.push_back({std::to_string(i), i < 10 ? 0 : i, i < 10 ? repeated : fresh});
     return log;
   };
-  EXPECT_NEAR(savings_of(calls(1, 3), calls(1, 1)).elsewhere, 0.5, 1e-9);
+  EXPECT_NEAR(savings_of(calls(1, 3), calls(1, 1)).elsewhere, 20, 1e-9);
   EXPECT_NEAR(savings_of(calls(1, 3), calls(0.01, 3)).elsewhere, 0, 1e-9);
 }
 

@@ -144,14 +144,14 @@ Workbench Assignments::workbench_for(const Task& task) {
   return workbench;
 }
 
-std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted) {
+std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted, bool may_ask) {
   if (task.mandate.lineage) return expansion_for(task);
   const BriefContext& now = present_context();
   if (task.duty == Duty::write && m_agent)
     return m_agent->prepare(task, outside_brief("agent", now, task.mandate), now.tree.best().candidate.tree);
   ModelClient& client = *m_model_pool.client_for(task.duty, task.seat);
   if (task.duty == Duty::test)
-    return m_tests.prepare({task, m_store, m_cost_budget, client}, m_library, now, reviewed.change);
+    return m_tests.prepare({task, m_store, m_cost_budget, client}, m_library, now, reviewed.change, may_ask);
   const size_t bytes = client.brief_bytes();
   const std::string brief = task.duty == Duty::plan     ? plan_brief(now, wanted, bytes)
                             : task.duty == Duty::write  ? writer_brief(now, task.mandate, bytes) + tests_text(task)

@@ -22,7 +22,8 @@ class Assignments {
   // The same, with the findings, hints and tasks read again.
   const BriefContext& present_context();
   // `reviewed` is the change that a review is of; `wanted`, the number of actions for a plan.
-  std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted);
+  // A test that may not ask its model still runs the scripts that there are.
+  std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted, bool may_ask);
 
  private:
   Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,

@@ -56,6 +56,12 @@ std::string whole_files(const BriefContext& context, const Strings& paths, size_
   return text;
 }
 
+// What is timed, and how often, decides every design.
+std::string benchmark_text(const BriefContext& context, size_t bytes) {
+  const Strings paths = named_files(context);
+  return paths.empty() ? "" : source_of(context, paths[0], 1, SIZE_MAX, bytes / 8);
+}
+
 // The editable files, and the text of the named ones. With no hot spot to go by, small editable ones come first.
 std::string files_text(const BriefContext& context, const std::string& shown, size_t bytes) {
   Strings editable;
@@ -64,12 +70,13 @@ std::string files_text(const BriefContext& context, const std::string& shown, si
   }
   const std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
   Strings paths = named_files(context);
+  if (!paths.empty()) paths.erase(paths.begin());  // see benchmark_text()
   if (shown.empty() && editable.size() <= 30) paths.insert(paths.begin(), editable.begin(), editable.end());
   const auto is_header_of_shown = [&](fs::path path) {
     return path.extension().string().starts_with(".h") && !contains(shown, fmt::format("from=\"{}\"", path.string())) &&
            contains(shown, fmt::format("from=\"{}.c", path.replace_extension().string()));
   };
-  std::ranges::copy_if(editable, std::inserter(paths, paths.begin() + (paths.empty() ? 0 : 1)), is_header_of_shown);
+  std::ranges::copy_if(editable, std::inserter(paths, paths.begin()), is_header_of_shown);
   return text + whole_files(context, paths, bytes - text.size());
 }
 
@@ -201,6 +208,7 @@ std::string plan_brief(const BriefContext& context, size_t wanted, size_t bytes)
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
+  brief.add_whole("The first file that the commands name", benchmark_text(context, bytes));
   brief.add("Profile", 0.12, profile_text(context, 20));
   brief.add("The campaign so far", 0.1, history_text(context.tree));
   brief.add("Specialists' other work", 0.05, tasks_text(context, ""));
@@ -230,6 +238,7 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
+  brief.add_whole("The first file that the commands name", benchmark_text(context, bytes));
   brief.add("Profile", 0.09, profile_text(context));
   brief.add("Constraints and findings", 0.06, constraints_text(context.tree, context.findings));
   brief.add("Earlier attempts here", 0.06, attempts_text(context.tree, mandate.target));

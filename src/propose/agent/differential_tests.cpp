@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/clock.h"
 #include "propose/agent/brief_parts.h"
 #include "propose/agent/briefs.h"
 #include "propose/agent/edit.h"
@@ -19,6 +20,7 @@ constexpr size_t k_most_scripts_run = 12;
 constexpr size_t k_longest_script = 60'000;
 constexpr double k_script_seconds = 30;
 constexpr int k_most_failures_to_write = 2;
+constexpr double k_rest_after_failures = 600;
 constexpr int64_t k_test_turns = 10;
 
 Seed fresh_seed() {
@@ -118,7 +120,8 @@ void DifferentialTests::drop_covered(const std::vector<Task>& tests, TestSubject
   }
 }
 
-ToolText DifferentialTests::examine_script(const std::string& script, const TestSubject& subject, bool insists) {
+ToolText DifferentialTests::examine_script(const std::string& script, const TestSubject& subject, bool insists,
+                                           std::string& noticed) {
   const auto refuse = [](const std::string& why) { return ToolText(tl::unexpected(why)); };
   if (trim(script).empty() || script.size() > k_longest_script || contains(script, {"\0", 1}))
     return refuse("Give `script`: a shell script of up to 60 kB.");
@@ -140,6 +143,8 @@ ToolText DifferentialTests::examine_script(const std::string& script, const Test
         fmt::format("It prints the same when these are broken: {}. Reach them, and print what they affect. If "
                     "the public interface cannot reach one, say so in a comment and submit again.",
                     join(unnoticed, ", ")));
+  noticed = "\n";
+  for (const auto& [name, function] : subject.functions) noticed += is_among(name, unnoticed) ? "" : name + "\n";
   return fmt::format("notices a fault in {} of {}", subject.functions.size() - unnoticed.size(),
                      count_of(std::ssize(subject.functions), "function"));
 }
@@ -163,9 +168,10 @@ Report DifferentialTests::write_script(const ModelTask& model_task, const Librar
                         : text_field(arguments, "script");
     if (!text) return text;
     script = *text;
-    const ToolText examined = examine_script(script, subject, insists);
+    std::string noticed;
+    ToolText examined = examine_script(script, subject, insists, noticed);
     if (!examined && examined.error().starts_with("It prints the same")) insists = false;
-    if (examined) report = {.outcome = "wrote a test that " + *examined, .script = script};
+    if (examined) report = {.outcome = "wrote a test that " + *examined, .script = script, .tested = noticed};
     return examined;
   };
   const auto failure = Conversation(model_task, {system_text("critic-test", {}, library.skills, bytes),
@@ -175,13 +181,13 @@ Report DifferentialTests::write_script(const ModelTask& model_task, const Librar
                                                  use})
                            .run();
   m_failures = failure ? m_failures + 1 : 0;
+  m_failed_at = SteadyClock().now();
   if (failure) report.outcome = "wrote no test, as " + failure->detail;
   return report;
 }
 
 // Empty if there is none, or if the test cannot tell.
-std::string DifferentialTests::difference_in(const Task& test, const TestSubject& subject) {
-  const Seed seed = fresh_seed();
+std::string DifferentialTests::difference_in(const Task& test, const TestSubject& subject, Seed seed) {
   const auto expected = run_script(test.script, subject.base, seed, k_script_seconds);
   if (!expected || !expected->succeeded()) return "";
   const auto actual = run_script(test.script, subject.draft, seed, k_script_seconds + 10 * expected->wall);
@@ -194,10 +200,22 @@ std::string DifferentialTests::difference_in(const Task& test, const TestSubject
 
 std::string DifferentialTests::first_difference(const std::vector<Task>& tests, const TestSubject& subject) {
   for (auto test = tests.rbegin(); test != tests.rend(); ++test) {
-    const std::string trial = fmt::format("{} {} {}", test->id, subject.base.tree, subject.draft.tree);
-    if (const std::lock_guard lock(m_mutex); m_passed.contains(trial)) continue;
-    if (std::string difference = difference_in(*test, subject); !difference.empty()) return difference;
-    const std::lock_guard lock(m_mutex);
+    const std::string trial =
+        fmt::format("{} {} {} {}", test->id, subject.base.tree, subject.draft.tree, describe(subject.draft.knobs));
+    std::vector<Seed> seeds{fresh_seed()};
+    std::unique_lock lock(m_mutex);
+    if (m_passed.contains(trial)) continue;
+    // Or a wrong patch would only have to be handed in until a seed misses it.
+    if (m_telling_seeds.contains(test->id)) seeds.insert(seeds.begin(), m_telling_seeds.at(test->id));
+    lock.unlock();
+    for (const Seed seed : seeds) {
+      std::string difference = difference_in(*test, subject, seed);
+      if (difference.empty()) continue;
+      lock.lock();
+      m_telling_seeds[test->id] = seed;
+      return difference;
+    }
+    lock.lock();
     m_passed.insert(trial);
   }
   return "";
@@ -223,30 +241,33 @@ std::string DifferentialTests::first_difference(const Candidate& base, const Cha
   if (tests.empty()) return "";
   const auto subject = std::make_shared<TestSubject>(TestSubject{base});
   std::ignore = m_threads.in_turn([=, this] {
-    subject->draft = m_sources.changed(base, {.patches = change.patches}).value_or(base);
+    subject->base = m_sources.changed(base, {.knobs = change.knobs}).value_or(base);
+    subject->draft = m_sources.changed(subject->base, {.patches = change.patches}).value_or(subject->base);
     return ToolText();
   });
   return first_difference(tests, *subject);
 }
 
 std::function<Report()> DifferentialTests::prepare(const ModelTask& model_task, const Library& library,
-                                                   const BriefContext& context, const Change& change) {
-  const Candidate& base = m_state.tree().at(model_task.task.base).candidate;
+                                                   const BriefContext& context, const Change& change, bool may_write) {
+  Candidate base = m_state.tree().at(model_task.task.base).candidate;
+  base = m_sources.changed(base, {.knobs = change.knobs}).value_or(base);  // which may be what reaches the new code
+  may_write =
+      may_write && (m_failures < k_most_failures_to_write || SteadyClock().now() > m_failed_at + k_rest_after_failures);
   const Candidate draft = m_sources.changed(base, {.patches = change.patches}).value_or(base);
   std::vector<Task> tests = latest_tests();
   return [=, this, &library, task = model_task.task, &store = model_task.store, &budget = model_task.cost_budget,
           &client = model_task.client, subject = test_subject(context, base, draft, model_task.task.mandate, tests),
           project = project_brief(context, model_task.client.brief_bytes() / 5)]() mutable {
-    Report report{.outcome = "needed no new test"};
+    Report report{.outcome = may_write || subject.functions.empty() ? "needed no new test"
+                                                                    : "had no model or time for a new test"};
     const bool has_patch = draft.tree != base.tree;
     std::string difference = has_patch ? first_difference(tests, subject) : "";
-    if (difference.empty()) drop_covered(tests, subject);
-    if (difference.empty() && !subject.functions.empty() && m_failures < k_most_failures_to_write)
+    if (difference.empty() && may_write) drop_covered(tests, subject);
+    if (difference.empty() && !subject.functions.empty() && may_write)
       report = write_script({task, store, budget, client}, library, subject, project);
     if (!report.script.empty()) {
       tests.push_back({.id = task.id, .script = report.script});
-      report.tested = "\n";
-      for (const auto& [name, function] : subject.functions) report.tested += name + "\n";
       if (has_patch) difference = first_difference(tests, subject);
     }
     report.veto = difference;

@@ -24,7 +24,7 @@ class DifferentialTests {
   // The work for the task's thread. Its report has a new test in `script`, and the first difference as its veto.
   // With no `change`, it only writes a test, for the functions that the task's mandate names.
   std::function<Report()> prepare(const ModelTask& model_task, const Library& library, const BriefContext& context,
-                                  const Change& change);
+                                  const Change& change, bool may_write);
   // What the tests so far find between `base` and `change` on top of it; empty if nothing. For a task's thread.
   std::string first_difference(const Candidate& base, const Change& change);
   // The test that `difference` comes from, for a specialist to read; empty if it is none.
@@ -36,8 +36,8 @@ class DifferentialTests {
   // The functions whose faults leave the script's output as `sound` has it.
   Strings unnoticed_by(const std::string& script, const TestSubject& subject, Seed seed, const Finished& sound);
   void drop_covered(const std::vector<Task>& tests, TestSubject& subject);
-  ToolText examine_script(const std::string& script, const TestSubject& subject, bool insists);
-  std::string difference_in(const Task& test, const TestSubject& subject);
+  ToolText examine_script(const std::string& script, const TestSubject& subject, bool insists, std::string& noticed);
+  std::string difference_in(const Task& test, const TestSubject& subject, Seed seed);
   std::string first_difference(const std::vector<Task>& tests, const TestSubject& subject);
 
   [[nodiscard]] std::vector<Task> latest_tests() const;
@@ -49,7 +49,9 @@ class DifferentialTests {
   const Sources& m_sources;
   TaskThreads& m_threads;
   std::mutex m_mutex;
-  std::set<std::string> m_passed;   // a test with its two trees
+  std::set<std::string> m_passed;          // a test with its two trees
+  std::map<TaskId, Seed> m_telling_seeds;  // on which each test has last found a difference
+  std::atomic<double> m_failed_at = 0;
   std::atomic<int> m_failures = 0;  // to get a script, in a row
 };
 

@@ -136,18 +136,31 @@ void TaskBoard::take_change(Task task, const Report& report) {
   put(task);
 }
 
+void TaskBoard::test_patch(Task& writer, NodeId base) {
+  writer.stage = Stage::in_review;
+  writer.tested_by = put({.duty = Duty::test,
+                          .stage = Stage::working,
+                          .mandate = {.title = writer.mandate.title, .attempt = writer.mandate.attempt},
+                          .base = base,
+                          .about = writer.id,
+                          .tested_by = writer.tested_by})
+                         .id;
+}
+
+// Two patches that merge cleanly may still break each other.
+bool TaskBoard::was_tested_on_other_code(const Task& writer) const {
+  const auto test = m_state.store().task(writer.tested_by);
+  return test && writer.action.veto.empty() && writer.action.difference.empty() &&
+         m_tree.at(test->base).candidate.tree != m_tree.best().candidate.tree &&
+         !m_state.store().differential_tests().empty();
+}
+
 // A change that passes its review goes on to the differential tests.
 void TaskBoard::take_review(const Task& task, const Report& report) {
   Task writer = m_open.at(task.about);
   (task.duty == Duty::review ? writer.action.veto : writer.action.difference) = report.veto;
   if (task.duty == Duty::review && report.veto.empty() && has_differential_tests(m_state.spec())) {
-    writer.tested_by = put({.duty = Duty::test,
-                            .stage = Stage::working,
-                            .mandate = task.mandate,
-                            .base = task.base,
-                            .about = writer.id,
-                            .tested_by = writer.tested_by})
-                           .id;
+    test_patch(writer, task.base);
   } else {
     writer.stage = Stage::ready;
   }
@@ -241,11 +254,10 @@ void TaskBoard::take_verdicts() {
     m_state.store().together([&] {
       Task task = m_open.at(node.action.task);
       task.node = node.id;
-      const auto test = m_state.store().task(task.tested_by);
-      for (const TaskId id : {task.about, task.tested_by, test ? test->tested_by : 0}) {
-        if (auto review = m_state.store().task(id)) {
-          review->node = node.id;
-          m_state.store().save(*review);
+      for (const TaskId first : {task.about, task.tested_by}) {
+        for (auto check = m_state.store().task(first); check; check = m_state.store().task(check->tested_by)) {
+          check->node = node.id;
+          m_state.store().save(*check);
         }
       }
       close(task, fmt::format("#{} {}", node.id, name_of(node.verdict->outcome())));
@@ -285,6 +297,13 @@ std::optional<Proposal> TaskBoard::next_change(const std::vector<const Node*>& p
     change.patches = {m_sources.diff(best.tree, candidate->tree)};
     const auto objection =
         candidate->tree == best.tree ? "the best version has its change already" : objection_to(change);
+    if (!objection && was_tested_on_other_code(task)) {
+      m_state.store().together([&] {
+        test_patch(task, m_tree.best().id);
+        put(task);
+      });
+      continue;
+    }
     if (!objection) return Proposal{.action = task.action, .is_ready = true, .score = task.score.value_or(Score{})};
     drop(task, *objection);
   }

@@ -12,6 +12,7 @@ namespace {
 constexpr int k_most_restarts = 6;
 constexpr int k_most_rejections = 3;
 constexpr double k_rest_after_outage = 600;
+constexpr double k_usual_review_seconds = 20;
 constexpr int64_t k_least_context = 1000;
 
 }  // namespace
@@ -49,8 +50,10 @@ bool TaskRunner::is_overdue(const Task& task) const {
   const double patience =
       task.duty == Duty::write || task.duty == Duty::test ? budget / 2 : std::min(budget / 6, 1200.0);
   // The patch that waits for it still has the user's own guards, and without a verdict it is lost.
-  const bool is_too_late = task.duty == Duty::test && !has_time_for_verdicts();
-  return m_threads.has(task.id) && (is_too_late || age_of(task) > patience);
+  const bool has_had_its_chance =
+      task.duty == Duty::test || (task.duty == Duty::review && age_of(task) > k_usual_review_seconds);
+  const bool is_too_late = has_had_its_chance && !has_time_for_verdicts();
+  return m_threads.has(task.id) && !m_without_model.contains(task.id) && (is_too_late || age_of(task) > patience);
 }
 
 int TaskRunner::count(Duty duty, std::initializer_list<Stage> stages) const {
@@ -93,7 +96,8 @@ void TaskRunner::take(const Task& task, Report report) {
                                                                    task.worker, rejections, report.failure->detail)};
     m_state.store().forget_messages(task.id);
   }
-  if (!report.failure) m_outages.erase(m_model_pool.client_for(task.duty, task.seat));
+  m_without_model.erase(task.id);
+  if (!report.failure && task.duty != Duty::test) m_outages.erase(m_model_pool.client_for(task.duty, task.seat));
   if (report.failure && goes_again(task, *report.failure) && report.action.change.empty()) return;
   m_restarts.erase(task.id);
   m_state.doubts_best = m_state.doubts_best || report.doubts_best;
@@ -102,6 +106,15 @@ void TaskRunner::take(const Task& task, Report report) {
     m_state.observer().on_note("Planning by rules this time: " + excerpt(report.failure->detail, 300));
   }
   m_board.take_report(task, report);
+}
+
+// A patch still meets the differential tests that there are.
+void TaskRunner::go_without_model(const Task& task, const std::string& why) {
+  if (task.duty != Duty::test || task.about == 0 || m_model_pool.client_for(task.duty) == nullptr)
+    return m_board.take_report(task, {ModelFailure{.detail = why}});
+  m_state.note(fmt::format("Task {}'s patch gets no new differential test, as {}", task.about, why));
+  m_without_model.insert(task.id);
+  launch(task);
 }
 
 void TaskRunner::tend() {
@@ -118,7 +131,7 @@ void TaskRunner::tend() {
   for (const auto& [id, task] : std::map(m_board.open())) {
     if ((task.duty == Duty::review || task.duty == Duty::test) && is_overdue(task)) {
       m_threads.cancel(id);
-      m_board.take_report(task, {ModelFailure{.detail = "the model took too long"}});
+      go_without_model(task, "the model took too long");
       continue;
     }
     const bool waits_for_script = task.duty == Duty::test && m_board.open().contains(task.tested_by);
@@ -128,7 +141,7 @@ void TaskRunner::tend() {
     if (has_worker && !is_down(task) && m_out_of_money.empty()) {
       launch(task);
     } else if (task.duty != Duty::write || !has_worker) {
-      m_board.take_report(task, {ModelFailure{.detail = "there is no model for it now"}});
+      go_without_model(task, "there is no model for it now");
     }
   }
   m_threads.serve_queue();
@@ -158,9 +171,9 @@ void TaskRunner::launch(Task task) {
   const auto reviewed = m_board.open().find(task.about);
   std::erase_if(m_started, [&](const auto& entry) { return !m_threads.has(entry.first); });
   m_started[task.id] = m_state.budget().now();
-  m_threads.start(
-      task.id,
-      m_assignments.work_for(task, reviewed == m_board.open().end() ? Action{} : reviewed->second.action, m_plan_size));
+  m_threads.start(task.id,
+                  m_assignments.work_for(task, reviewed == m_board.open().end() ? Action{} : reviewed->second.action,
+                                         m_plan_size, !m_without_model.contains(task.id)));
   if (task.duty != Duty::write || task.tested_by != 0) return;
   m_board.begin_test(task);
   if (task.tested_by != 0 && !is_down({.duty = Duty::test})) launch(m_board.open().at(task.tested_by));

@@ -35,6 +35,7 @@ class TaskRunner {
   [[nodiscard]] TaskThreads& threads() { return m_threads; }
 
  private:
+  void go_without_model(const Task& task, const std::string& why);
   struct Outage {
     std::string detail;
     double until = 0;
@@ -55,6 +56,7 @@ class TaskRunner {
   std::map<const ModelClient*, int> m_rejections;  // in a row
   std::map<TaskId, int> m_restarts;
   std::map<TaskId, double> m_started;
+  std::set<TaskId> m_without_model;
   std::string m_out_of_money;
   bool m_has_plan_failed = false;
 
