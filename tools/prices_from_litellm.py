@@ -11,8 +11,8 @@ HEADING = """\
 # List prices in dollars for a million tokens, and the models' limits. `price` under [model] replaces a price.
 # scripts/refresh-prices writes this file. The figures are from LiteLLM {version} (MIT licence).
 #
-# A prompt of over `long_prompt` tokens costs `long_input` and `long_output` times as much. `lacks` has the efforts that a
-# model rejects.
+# A prompt of over `long_prompt` tokens costs `long_input` and `long_output` times as much. `lacks` has the efforts
+# that a model rejects.
 """
 WANTED = re.compile(r"(?!.*(\d{4}|audio|search|robot|gemma|customtools))(claude-|gpt-[4-9]|gemini-\d|o\d)")
 RATES = {

@@ -189,7 +189,7 @@ def test_a_model_plans_and_reviews_for_an_agent(modelled):
         plan=lambda request: propose("Zebra plan") if "Nothing has been" in request.brief else None,
     )
     assert repo.arbor("run")["gain"] == 1.0
-    assert [request.duty for request in provider.requests] == ["plan", "review", "plan"]
+    assert [request.duty for request in provider.requests] == ["plan", "review", *["test"] * 3, "plan"]
 
 
 def test_a_quick_agent_leaves_the_knobs_their_turns(with_agent):

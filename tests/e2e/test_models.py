@@ -50,10 +50,10 @@ def test_a_specialist_reads_edits_and_measures_and_its_patch_is_kept_and_billed(
     assert {role: bill["requests"] for role, bill in result["cost"].items()} == {
         "orchestrator": 2,
         "specialist": 4,
-        "critic": 1,
+        "critic": 4,  # a review, and three replies that hold no differential test
     }
     node = repo.arbor("show", "1")
-    assert (node["title"], node["cost_usd"]) == ("Halve the cost", pytest.approx(5 * DOLLARS_EACH))
+    assert (node["title"], node["cost_usd"]) == ("Halve the cost", pytest.approx(8 * DOLLARS_EACH))
     assert "Half is less." in repo.git("log", "-1", "arbor/best")
     assert len(repo.arbor("tasks", str(node["task"]))["messages"]) == 9
 
