@@ -51,7 +51,8 @@ function flamePanel({state: {profiles, status}}) {
     flameGraph(name, placedCalls(latest.calls), ({depth}) => [washOf('leads', 12 + 7 * (depth % 3)), '']),
     caption(
       'Each function lies below its caller, and is as wide as its share of the run. ',
-      isCompared && 'Green calls take less time now, and red ones more. Both profiles are samples, so small changes are noise.',
+      isCompared &&
+        'Green calls take less time now, and red ones more. Both profiles are samples, so small changes are noise.',
     ),
   ];
 }
