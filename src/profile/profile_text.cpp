@@ -27,6 +27,7 @@ std::string functions_table(const std::vector<Bottleneck>& functions, size_t mos
 // The largest calls. No call is larger than its caller, so they form a tree.
 std::string calls_text(const std::vector<CallNode>& calls, size_t most, double floor) {
   std::vector<double> shares;
+  shares.reserve(calls.size());
   for (const CallNode& call : calls) shares.push_back(call.share);
   std::ranges::sort(shares, std::greater());
   const double least = std::max(shares.size() > most ? shares[most] : 0, floor);

@@ -47,7 +47,7 @@ class Profiler {
       Baseline shortened = m_baseline;  // by the keeps so far
       shortened.cpu_seconds *= m_commands.budget().run_seconds() / m_baseline.run_seconds;
       job.sample_interval = sample_interval_for(shortened);
-      const Finished finished = run(job);
+      Finished finished = run(job);
       samples += finished.artifact;
       system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
       seconds += (finished.cpu - seconds) / (runs + 1);

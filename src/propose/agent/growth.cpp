@@ -14,7 +14,7 @@ Strings steep_growths(const Metrics& costs) {
     std::string stem;
     std::string unit;
     if (double size = 0; RE2::FullMatch(name, R"((.*?)(\d{1,12})(/\D*))", &stem, &size, &unit) && size > 0 && cost > 0)
-      families[stem + "N" + unit][size] = cost;
+      families[stem.append("N").append(unit)][size] = cost;
   }
   Strings lines;
   for (const auto& [family, by_size] : families) {

@@ -50,14 +50,14 @@ std::optional<std::pair<TaskId, Report>> TaskThreads::collect() {
 
 void TaskThreads::serve_queue() {
   std::unique_lock lock(m_mutex);
-  constexpr int k_most_turns = 50;
+  constexpr int k_most_served = 50;
   // A task's next call often follows at once, and should not wait for a whole evaluation.
   const auto has_more = [&](int served) {
     return m_changed.wait_for(lock, std::chrono::milliseconds(served > 0 ? 30 : 0),
                               [&] { return !m_queue.empty() || !m_ended.empty(); }) &&
            !m_queue.empty() && (served == 0 || m_ended.empty());
   };
-  for (int served = 0; served < k_most_turns && has_more(served); ++served) {
+  for (int served = 0; served < k_most_served && has_more(served); ++served) {
     const auto queued = m_queue.front();
     m_queue.erase(m_queue.begin());
     const auto turn = queued.lock();

@@ -93,7 +93,7 @@ void write_own_file(const fs::path& root, const std::string& path, const TextEdi
 
 }  // namespace
 
-Applied apply_result(Project project, Observer& observer) {
+Applied apply_result(const Project& project, Observer& observer) {
   Summary summary = proven_summary(project, observer);
   const Repository& repository = project.repository();
   summary.spec.budget = {};

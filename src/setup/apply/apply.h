@@ -15,6 +15,6 @@ struct Applied {
 
 // `arbor apply`: puts the proven result into the working tree. It makes the closing proof first if that is still due.
 // Throws a usage Error, and changes nothing, if there is no proven result or the user's edits clash with it.
-Applied apply_result(Project project, Observer& observer);
+Applied apply_result(const Project& project, Observer& observer);
 
 }  // namespace arbor
