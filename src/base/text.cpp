@@ -83,6 +83,10 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+size_t line_at(std::string_view text, size_t offset) {
+  return 1 + static_cast<size_t>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
 std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }

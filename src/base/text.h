@@ -22,6 +22,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 // Removes the first line from `text` and returns it without its LF or CRLF.
 std::string_view take_line(std::string_view& text);
 
+// The number, from 1, of the line that holds `offset`.
+size_t line_at(std::string_view text, size_t offset);
+
 // Without UTF-8's byte-order mark. It points into `text`.
 std::string_view without_bom(std::string_view text);
 

@@ -89,7 +89,7 @@ class Prover {
     const double runs =
         std::min(m_baseline.pair_runs() * (least_headline_pairs(provisional_advantage(m_tree), m_baseline) + 1.0),
                  0.75 * left.runs);
-    const double building = std::min(1.2 * clean_build_seconds(m_tree, m_baseline), left.seconds);
+    const double building = std::min(1.2 * m_budget.rebuild_seconds(), left.seconds);
     const double expected =
         building + std::min(1.15 * runs * m_baseline.run_seconds + 0.3, 0.75 * (left.seconds - building));
     // The machine may have got slower since the baseline, and a share is worth little beside the proof.
@@ -239,7 +239,7 @@ class Prover {
     return fmt::format("{}. A proof would take about {} ({}); raise the budget and run again",
                        proof.effect ? "The interval includes zero" : "The budget left no room for the closing proof",
                        count_of(runs, "run"),
-                       format_duration(runs * m_baseline.run_seconds + clean_build_seconds(m_tree, m_baseline)));
+                       format_duration(runs * m_baseline.run_seconds + m_budget.rebuild_seconds()));
   }
 
   Campaign& m_campaign;

@@ -84,10 +84,10 @@ class Examination {
   }
 
   // First calls could not be timed, or a large gain lies where they were not.
-  [[nodiscard]] bool is_in_doubt(const Claim& first_calls) const {
+  [[nodiscard]] bool is_in_doubt(const FirstCalls& first) const {
     const bool is_large =
         estimate(m_runner.advantages(m_runner.plain()).values).centre > std::log(k_least_replayed_speed_up);
-    return !first_calls.holds || (*first_calls.holds && is_large && first_calls.evidence == k_no_replay);
+    return !first.claim.holds || (is_large && first.may_lie_unseen);
   }
 
   std::optional<Failure> work_done() {
@@ -97,10 +97,10 @@ class Examination {
     const auto first =
         is_source && claim.holds != false ? examine_first_calls(m_workload, m_runner, tool) : std::nullopt;
     // A tool times single calls, for which first calls are the only outside view.
-    if (first && (!tool.empty() || first->holds != true)) {
-      claim = *first;
+    if (first && (!tool.empty() || first->claim.holds != true)) {
+      claim = first->claim;
     } else if (first) {
-      claim.evidence += "; " + first->evidence;
+      claim.evidence += "; " + first->claim.evidence;
     }
     // Where first calls cannot clear it, code that remembers its input does not get the benefit of the doubt.
     if (const auto memo = first && is_in_doubt(*first) ? memo_in(m_changes) : std::nullopt)

@@ -27,8 +27,8 @@ Claim claim(std::optional<bool> holds, std::string evidence) {
   return {ClaimName::work_done, holds, std::move(evidence)};
 }
 
-Claim unchecked(const std::string& reason) {
-  return claim(std::nullopt, "the benchmark repeats its inputs, and " + reason);
+FirstCalls unchecked(const std::string& reason) {
+  return {claim(std::nullopt, "the benchmark repeats its inputs, and " + reason)};
 }
 
 bool could_be_replayed(const RepeatedCase& times) {
@@ -96,9 +96,9 @@ class FirstCallTimer {
   }
 
   // `calls` are those of a run of the incumbent.
-  Claim by_watching(std::vector<WatchedCall> calls) {
+  FirstCalls by_watching(std::vector<WatchedCall> calls) {
     bool is_cleared = false;
-    Claim decided = decide(k_least_cold_seconds, [&]() -> std::optional<RepeatedCases> {
+    FirstCalls decided = decide(k_least_cold_seconds, [&]() -> std::optional<RepeatedCases> {
       const auto before = calls.empty() ? watch(Side::incumbent) : std::exchange(calls, {});
       const auto after = watch(Side::candidate);
       if (before.empty() || after.empty()) return std::nullopt;
@@ -120,12 +120,12 @@ class FirstCallTimer {
       }
       return unmatched > 0 && cases.empty() ? std::nullopt : std::optional(cases);
     });
-    if (decided.evidence == k_no_replay && is_cleared)
-      decided.evidence = "the gain does not come from repeating an input, as it lies in other calls";
+    if (decided.may_lie_unseen && is_cleared)
+      return {claim(true, "the gain does not come from repeating an input, as it lies in other calls")};
     return decided;
   }
 
-  std::optional<Claim> by_switching(const std::string& tool, const FirstCallSwitch& switched) {
+  std::optional<FirstCalls> by_switching(const std::string& tool, const FirstCallSwitch& switched) {
     const Objective& objective = m_workload.spec().objective;
     const Metrics before = medians_of(m_runner.plain(), &Pair::incumbent);
     const Metrics after = medians_of(m_runner.plain(), &Pair::candidate);
@@ -202,24 +202,25 @@ class FirstCallTimer {
   }
 
   // One pair can bear a gain out, as noise never makes a call fast. Refuting it takes several.
-  Claim decide(double least_cold, const std::function<std::optional<RepeatedCases>()>& measure_pair) const {
+  FirstCalls decide(double least_cold, const std::function<std::optional<RepeatedCases>()>& measure_pair) const {
     RepeatedCases cases;
     int pairs = 0;
     for (; pairs < k_most_pairs && affords(2); ++pairs) {
       const auto latest = measure_pair();
       if (!latest) break;
       keep_least(cases, *latest);
-      if (!any_could_be_replayed(cases)) return claim(true, k_no_replay);
+      if (!any_could_be_replayed(cases))
+        return {claim(true, "the gain does not come from repeats that skip their work"), true};
       const Weighing strict = weigh(cases, least_cold, false);
       if (strict.cases == 0) return unchecked("a call is too short for the first to be timed");
-      if (strict.excess <= 0) return claim(true, strict.text());
+      if (strict.excess <= 0) return {claim(true, strict.text())};
     }
     if (pairs < 2)
       return unchecked(affords(2) ? "its first calls could not be timed" : "no budget was left to time first calls");
     const Weighing weighing = weigh(cases, least_cold, true);
     if (weighing.cases == 0) return unchecked("the cost of a cold start swamps a first call");
-    if (weighing.excess <= 0) return claim(true, weighing.text());
-    return claim(false, "the gain comes from the benchmark's repeating an input: " + weighing.text());
+    if (weighing.excess <= 0) return {claim(true, weighing.text())};
+    return {claim(false, "the gain comes from the benchmark's repeating an input: " + weighing.text())};
   }
 
   Workload& m_workload;
@@ -230,7 +231,7 @@ class FirstCallTimer {
 
 }  // namespace
 
-std::optional<Claim> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool) {
+std::optional<FirstCalls> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool) {
   if (!workload.spec().workload.trusted_timing.empty() || workload.spec().objective.metric == "peak_memory")
     return std::nullopt;
   FirstCallTimer examination(workload, runner);

@@ -6,12 +6,15 @@ namespace arbor {
 
 // Reusing a buffer gains this much too, and pays only from the second call on, whatever its input.
 constexpr double k_least_replayed_speed_up = 1.5;
-// The evidence where no repeat that was seen has become that much faster.
-constexpr const char* k_no_replay = "the gain does not come from repeats that skip their work";
+
+struct FirstCalls {
+  Claim claim;
+  bool may_lie_unseen = false;  // no repeat that was seen became much faster, but the gain was not found elsewhere
+};
 
 // Whether the gain that `runner` has measured is there on a first call in a fresh process, and so is no replay of a
 // repeated input. `tool` is the Run::tool of the incumbent. Nothing where the benchmark is not known to repeat an
 // input. It makes runs of its own, as far as the budget affords them.
-std::optional<Claim> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool);
+std::optional<FirstCalls> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool);
 
 }  // namespace arbor

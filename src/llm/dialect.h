@@ -33,8 +33,8 @@ Json arguments_object(const ToolCall& call);
 // From the `usage` of either of OpenAI's APIs, which differ only in these two names.
 Charge openai_charge(const Json& usage, const std::string& input_name, const char* output_name);
 
-// "Authorization: Bearer ...", if there is a key.
 Json cache_control(const Prompt& prompt);
+// "Authorization: Bearer ...", if there is a key.
 Strings bearer(const std::string& key);
 
 }  // namespace arbor

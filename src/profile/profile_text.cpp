@@ -62,7 +62,7 @@ std::string describe(const Profile& profile, size_t most, const LineReader& read
   const auto add = [&](const char* heading, const std::string& part) {
     if (!part.empty()) text += fmt::format("{}\n{}\n", heading, part);
   };
-  const double floor = 0.01 * std::max(1 - profile.harness, 0.1);
+  const double floor = 0.01 * profile.scale();
   add("   self   total  group      function", functions_table(profile.finest(), most, false));
   if (!profile.by_source.empty())
     add("The same time, by native function:", functions_table(profile.bottlenecks, 8, false));

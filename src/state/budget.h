@@ -82,6 +82,15 @@ class Budget {
 
   // The search's share, in search_budget.cpp.
   [[nodiscard]] double run_seconds() const { return best_run_seconds(m_tree, m_baseline); }
+  // A check gets faster with the code that it runs.
+  void note_passed_check(double seconds) { m_latest_check_seconds = seconds; }
+  [[nodiscard]] double check_seconds() const { return std::min(m_latest_check_seconds, m_baseline.check_seconds); }
+  // What it takes to build the best version from clean, and to check it. That check may have its own caches to fill.
+  [[nodiscard]] double rebuild_seconds() const {
+    return clean_build_seconds(m_tree, m_baseline, m_baseline.check_seconds);
+  }
+  // What it takes to keep a patch, with the builds and checks of its claims.
+  [[nodiscard]] double patch_seconds() const;
   [[nodiscard]] double search_seconds_left() const { return for_search(false).seconds; }
   // The limit that ends the search, if one does. Otherwise, it allows all but the proof's reserve.
   std::optional<Stop> reason_to_stop();
@@ -103,7 +112,9 @@ class Budget {
   };
 
   const Tally& tally();
-  [[nodiscard]] Cost reserve() const { return proof_reserve(m_tree, m_spec.budget, m_baseline, m_promise); }
+  [[nodiscard]] Cost reserve() const {
+    return proof_reserve(m_tree, m_spec.budget, m_baseline, check_seconds(), m_promise);
+  }
   [[nodiscard]] Cost for_search(bool borrows) const;
   [[nodiscard]] bool may_borrow(const Action& action) const;
   [[nodiscard]] Cost least_for(const Action& action) const;
@@ -120,6 +131,7 @@ class Budget {
   Tally m_tally;
   NodeId m_uncounted = k_root;
   double m_promise = 0;
+  double m_latest_check_seconds = INFINITY;
 };
 
 // While it lives, the allowance's time ends after `seconds`, be that sooner or later than it would.

@@ -56,12 +56,13 @@ int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& b
   return std::max(least_headline_pairs(advantage, baseline), static_cast<int>(std::min(cheap, for_precision)));
 }
 
-double clean_build_seconds(const Tree& tree, const Baseline& baseline) {
-  const double builds = needs_training(tree.best().candidate.settings) ? 2 : 1;
-  return builds * baseline.build_seconds + baseline.check_seconds;
+double clean_build_seconds(const Tree& tree, const Baseline& baseline, double check_seconds) {
+  const double builds = build_runs_benchmark(tree.best().candidate.settings) ? 2 : 1;
+  return builds * baseline.build_seconds + check_seconds;
 }
 
-Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double promise) {
+Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double check_seconds,
+                   double promise) {
   const auto keeps = static_cast<double>(tree.keeps().size());
   const double advantage = tree.keeps().empty() ? std::max(promise, 0.15) : std::max(provisional_advantage(tree), 0.02);
   const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + 1.0);
@@ -70,16 +71,17 @@ Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& b
   // Half of the headline's runs are the original's, and a large share shows in five pairs.
   const double best = best_run_seconds(tree, baseline);
   const double slow_runs = headline / 2 + (keeps > 1 ? 5 : 0);
-  const double seconds = 0.3 + 1.2 * (best * (headline + shares) + (baseline.run_seconds - best) * slow_runs) +
-                         (keeps == 0 ? 0
-                                     : (keeps + 1) * (baseline.check_seconds + baseline.accuracy_seconds +
-                                                      (rebuilds ? baseline.build_seconds : 0)));
+  // A lone keep's share is the headline.
+  const double versions = keeps < 2 ? keeps : keeps + 1;
+  const double seconds =
+      0.3 + 1.2 * (best * (headline + shares) + (baseline.run_seconds - best) * slow_runs) +
+      versions * (check_seconds + baseline.accuracy_seconds + (rebuilds ? baseline.build_seconds : 0));
 
   return {
       std::max(k_least_proof_runs / 2 * baseline.pair_runs(),
                std::min(headline + shares, k_most_reserved * static_cast<double>(budget.runs.value_or(INT32_MAX)))),
       std::max(k_least_proof_runs / 2 * baseline.pair_seconds(), std::min(seconds, k_most_reserved * budget.seconds)) +
-          (rebuilds ? clean_build_seconds(tree, baseline) : 0)};
+          (rebuilds ? clean_build_seconds(tree, baseline, baseline.check_seconds) : 0)};
 }
 
 Cost overdraft(const Cost& reserve) {

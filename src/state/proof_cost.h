@@ -23,11 +23,12 @@ double best_run_seconds(const Tree& tree, const Baseline& baseline);
 int least_headline_pairs(double advantage, const Baseline& baseline);
 // Those, or more for a narrow interval where that is cheap.
 int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
-// What it takes to build the best version from clean, and to check it.
-double clean_build_seconds(const Tree& tree, const Baseline& baseline);
+// What it takes to build the best version from clean, and to check it in `check_seconds`.
+double clean_build_seconds(const Tree& tree, const Baseline& baseline, double check_seconds);
 // What the search must leave for the proof, allowing for one more keep. `promise` is an advantage that the first keep
 // is all but sure to have.
-Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double promise);
+Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double check_seconds,
+                   double promise);
 // The part of the reserve that a likely winner may use up.
 Cost overdraft(const Cost& reserve);
 

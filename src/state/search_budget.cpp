@@ -27,6 +27,12 @@ const Budget::Tally& Budget::tally() {
   return m_tally;
 }
 
+double Budget::patch_seconds() const {
+  const double at_worst =
+      3 * (clean_build_seconds(m_tree, m_baseline, check_seconds()) + k_runs_to_keep * run_seconds() / 2);
+  return std::min(at_worst, m_spec.budget.seconds / 3);
+}
+
 Cost Budget::for_search(bool borrows) const {
   const Cost all = left();
   const Cost reserved = reserve();
@@ -91,7 +97,7 @@ Headroom Budget::headroom(const Backlog& backlog) {
     // Each candidate may also need a build, and the keep its checks.
     const double seconds = rest.seconds * std::max(backlog.running, 1.0) -
                            (m_spec.knobs.empty() ? 0 : 2 * m_baseline.build_seconds) -
-                           std::min(12 * m_baseline.check_seconds, seconds_to_repeat_check(budget)) - 0.3;
+                           std::min(12 * check_seconds(), seconds_to_repeat_check(budget)) - 0.3;
     return std::min(rest.runs, seconds / (1.3 * run_seconds() + 0.003));
   };
   const Cost most = for_search(true);

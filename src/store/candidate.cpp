@@ -10,6 +10,11 @@ bool needs_training(const Settings& settings) {
   return std::ranges::any_of(settings, [](const auto& setting) { return !setting.second.training_flags.empty(); });
 }
 
+bool build_runs_benchmark(const Settings& settings) {
+  return needs_training(settings) ||
+         std::ranges::any_of(settings, [](const auto& setting) { return !setting.second.post_link.empty(); });
+}
+
 std::string post_link_script(const Settings& settings, const std::string& bench) {
   std::string script;
   for (const auto& [group, setting] : settings) {
@@ -36,7 +41,7 @@ double builds_needed(const Change& change, const Candidate& from) {
   const bool rebuilds =
       std::ranges::any_of(change.settings, [](const auto& setting) { return setting.second.rebuild; });
   if (!rebuilds && change.patches.empty()) return 0;
-  if (needs_training(change.settings) || needs_training(from.settings)) return 2;
+  if (build_runs_benchmark(change.settings) || build_runs_benchmark(from.settings)) return 2;
   return rebuilds ? 1 : 0.2;
 }
 

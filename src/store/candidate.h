@@ -36,6 +36,8 @@ using Settings = std::map<std::string, Setting>;
 
 // Whether some setting is profile-guided, so that its build takes a training run.
 bool needs_training(const Settings& settings);
+// For training, or for a post-link step.
+bool build_runs_benchmark(const Settings& settings);
 
 // The commands that follow a build with these settings, as one script; empty if there are none.
 std::string post_link_script(const Settings& settings, const std::string& bench);

@@ -147,7 +147,7 @@ ARBOR_FIELDS(QueuedNode, id, attempt, node, allowed_runs)
 ARBOR_FIELDS(Spent, runs, seconds, tried_runs, tried_seconds)
 ARBOR_FIELDS(Mandate, title, layer, target, instructions, share, speedup, attempt, sources, earlier, lineage)
 ARBOR_FIELDS(Task, id, duty, stage, mandate, base, worker, seat, race, about, score, action, outcome, node, tested_by,
-             script)
+             script, advantage)
 ARBOR_FIELDS(ToolCall, id, name, arguments)
 ARBOR_FIELDS(ToolResult, id, text, is_error)
 ARBOR_FIELDS(Message, speaker, text, calls, results, finish, native, prompt)

@@ -61,6 +61,8 @@ struct Profile {
   double seconds = 0;                 // of CPU time in a run, if Arbor sampled one
 
   [[nodiscard]] const std::vector<Bottleneck>& finest() const { return by_source.empty() ? bottlenecks : by_source; }
+  // What a share is large or small beside: the time outside the harness, unless too few samples fell there.
+  [[nodiscard]] double scale() const { return std::max(1 - harness, 0.1); }
 };
 
 // What the original program showed, measured against itself.

@@ -52,7 +52,8 @@ struct Task {
   TaskId race = 0;       // the first of the tasks that race on its mandate
   TaskId about = 0;      // the task whose change it reviews
   std::optional<Score> score;
-  Action action;  // what a writer came back with
+  Action action;         // what a writer came back with
+  double advantage = 0;  // of that, by the writer's own measurement, which is no evidence
   std::string outcome;
   std::optional<NodeId> node;  // that its cost is charged to
   TaskId tested_by = 0;        // of a writer; of a test of a patch, the test that was begun with its writer

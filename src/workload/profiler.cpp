@@ -42,7 +42,9 @@ class Profiler {
     double system_share = 0;
     double seconds = 0;
     // A specialist is sent after a few percent, which one short run cannot show.
-    const auto failure = repeat(m_commands.spec().team.writes_code() ? 2 : 0, [&](int runs) {
+    const auto locate = [&](const fs::path& path) { return m_commands.checkouts().outside(m_call.checkout, path); };
+    double wanted = m_commands.spec().team.writes_code() ? 2 : 0;
+    const auto failure = repeat(wanted, [&](int runs) {
       Job job = m_commands.job(m_call);
       Baseline shortened = m_baseline;  // by the keeps so far
       shortened.cpu_seconds *= m_commands.budget().run_seconds() / m_baseline.run_seconds;
@@ -51,10 +53,12 @@ class Profiler {
       samples += finished.artifact;
       system_share += (finished.system / std::max(finished.cpu, 1e-9) - system_share) / (runs + 1);
       seconds += (finished.cpu - seconds) / (runs + 1);
+      // Of a Python program's native samples, only the groups are used.
+      if (runs == 0 && wanted > 0 && is_mostly_python(rank_samples(samples, locate, 0, project_files(m_commands))))
+        wanted = 0.2;
       return finished;
     });
     if (failure) return unavailable_profile(failure->detail);
-    const auto locate = [&](const fs::path& path) { return m_commands.checkouts().outside(m_call.checkout, path); };
     Profile native = rank_samples(samples, locate, system_share, project_files(m_commands));
     native.seconds = seconds;
     const bool runs_python = native.groups.contains("python") && native.groups.at("python") >= 0.02;
@@ -63,7 +67,7 @@ class Profiler {
 
  private:
   // Runs once, and then until `wanted` seconds of CPU time are sampled, as far as that is cheap.
-  std::optional<Failure> repeat(double wanted, const std::function<Finished(int runs)>& run_once) {
+  std::optional<Failure> repeat(const double& wanted, const std::function<Finished(int runs)>& run_once) {
     Budget& budget = m_commands.budget();
     const double until = budget.now() + k_seconds_of_repeats;
     double sampled = 0;

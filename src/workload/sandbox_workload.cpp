@@ -38,7 +38,9 @@ Call SandboxWorkload::call(const char* name, const std::string& command, const V
 std::optional<Failure> SandboxWorkload::check(const Version& version, Seed seed) {
   if (!spec().target.has_check()) return std::nullopt;
   const Call check = call("check", spec().target.check, version, seed);
-  return m_commands.failure(arbor::run(m_commands.job(check)), check, Reason::check_failed);
+  const Finished finished = arbor::run(m_commands.job(check));
+  if (finished.succeeded()) m_commands.budget().note_passed_check(finished.wall);
+  return m_commands.failure(finished, check, Reason::check_failed);
 }
 
 Strings SandboxWorkload::editable_files(const Version& version) const {

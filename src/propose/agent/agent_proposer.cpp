@@ -51,7 +51,7 @@ class AgentProposer final : public Proposer {
   bool expand(const Headroom& room);
   void plan();
   void look_again();
-  void start_best(const Headroom& room);
+  void start_best();
 
   CampaignState& m_state;
   Executor& m_executor;
@@ -153,7 +153,8 @@ void AgentProposer::plan() {
 void AgentProposer::look_again() {
   constexpr int k_most_looks = 2;  // at one version
   const Tree& tree = m_state.tree();
-  const bool has_time = m_state.budget().search_seconds_left() > 0.2 * m_state.spec().budget.seconds;
+  const Budget& budget = m_state.budget();
+  const bool has_time = budget.search_seconds_left() > budget.patch_seconds() + 0.1 * m_state.spec().budget.seconds;
   if (!has_time || m_model_pool.is_replay() || m_looks[tree.best().id] >= k_most_looks) return;
   if (const auto mandate = second_look(m_runner.assignments().context())) {
     ++m_looks[tree.best().id];
@@ -161,8 +162,7 @@ void AgentProposer::look_again() {
   }
 }
 
-void AgentProposer::start_best(const Headroom& room) {
-  const Baseline& baseline = m_state.baseline();
+void AgentProposer::start_best() {
   const Profile& profile = m_runner.assignments().context().profile;
   std::vector<Proposal> mandates;
   for (const auto& [id, task] : m_board.open()) {
@@ -175,7 +175,7 @@ void AgentProposer::start_best(const Headroom& room) {
     const double discount = std::ranges::any_of(m_board.open(), works_there) ? 0.3 : 1;
     mandates.push_back({{.category = task.mandate.layer, .task = id},
                         discount * share_of(task.mandate, profile) * (1 - 1 / task.mandate.speedup),
-                        baseline.build_seconds + baseline.check_seconds + room.runs_per_keep * baseline.run_seconds});
+                        m_state.budget().patch_seconds()});
   }
   const Proposal choice = m_scorer.rank(mandates, m_state.budget().gap()).at(0);
   Task task = m_board.open().at(choice.action.task);
@@ -208,11 +208,13 @@ bool AgentProposer::has_writers() const {
 void AgentProposer::dispatch(const Headroom& room) {
   // What waits for its verdict was written without what the verdicts before it will teach, so it is kept short.
   const int64_t most_expected = m_seats + m_executor.capacity();
+  const Budget& budget = m_state.budget();
   m_lacks_room = false;
   while (has_writers() && m_runner.count(Duty::write, {Stage::working}) < m_seats) {
     // Work is not paid for if the budget has no room for its verdict.
     const int expected = expected_changes();
-    m_lacks_room = room.candidates <= expected || room.runs < room.runs_per_keep * (expected + 0.5);
+    m_lacks_room = room.candidates <= expected || room.runs < room.runs_per_keep * (expected + 0.5) ||
+                   (!m_state.tree().keeps().empty() && budget.search_seconds_left() < budget.patch_seconds() / 2);
     if (m_lacks_room) return;
     if (m_searches.has_the_seats()) {
       if (expected >= most_expected || !expand(room)) return;
@@ -222,7 +224,7 @@ void AgentProposer::dispatch(const Headroom& room) {
         (has_new_hint() && m_model_pool.client_for(Duty::plan) != nullptr))
       plan();
     if (m_runner.count(Duty::write, {Stage::proposed}) == 0) return;
-    start_best(room);
+    start_best();
   }
 }
 

@@ -15,6 +15,8 @@ namespace arbor {
 namespace {
 
 constexpr size_t k_outside_bytes = 32'000;  // such an agent reads the rest for itself
+constexpr double k_slow_check_seconds = 3;
+constexpr double k_least_writers_seconds = 100;
 
 std::string statement_for(const Spec& spec) {
   constexpr size_t k_longest = 1'000'000;
@@ -85,10 +87,14 @@ Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, 
       m_cost_budget(setup.spec.budget.cost, dollars_spent(bills)),
       m_run_experiment(
           [this, &threads, &known, &executor = setup.executor, &sources = setup.sources](const Experiment& experiment) {
-            return threads.in_turn([&, experiment] {
+            // Shared, as an interrupt may end this thread before its turn is over.
+            const auto observed = std::make_shared<Observation>();
+            threads.in_turn([&, experiment, observed] {
               m_state.set_activity(fmt::format("a model's {}", experiment.kind));
-              return carry_out(experiment, m_state, executor.evaluator(), sources, known);
+              *observed = carry_out(experiment, m_state, executor.evaluator(), sources, known);
+              return ToolText();
             });
+            return *observed;
           }),
       m_tests(setup.state, setup.executor, setup.sources, threads) {
   for (const Duty duty : {Duty::plan, Duty::write, Duty::review}) {
@@ -105,6 +111,9 @@ Assignments::Assignments(const ProposerSetup& setup, const KnownPatches& known, 
 const BriefContext& Assignments::present_context() {
   catch_up(m_context, m_store);
   m_context.seconds_left = std::max(m_state.budget().search_seconds_left(), 0.0);
+  // Where there is time for it, some is left for the steps that build on the patch.
+  const double usable = std::max(m_context.seconds_left - m_state.budget().patch_seconds(), m_context.seconds_left / 3);
+  m_context.writers_seconds = std::max({0.6 * usable, std::min(usable, k_least_writers_seconds), 1.0});
   return m_context;
 }
 
@@ -130,7 +139,11 @@ std::string Assignments::tests_text(const Task& writer) const {
 
 Workbench Assignments::workbench_for(const Task& task) {
   const Candidate& base = m_context.tree.at(task.base).candidate;
-  Workbench workbench{m_run_experiment};
+  Workbench workbench{.run_experiment = m_run_experiment,
+                      .seconds = m_context.writers_seconds,
+                      .has_slow_check = m_state.budget().check_seconds() > k_slow_check_seconds};
+  std::erase_if(m_fastest_drafts, [](const auto& entry) { return entry.second.expired(); });
+  m_fastest_drafts[task.id] = workbench.fastest;
   if (has_differential_tests(m_context.spec))
     workbench.find_difference = [this, base, shown = std::set<std::string>()](const Change& change) mutable {
       const std::string difference = m_tests.first_difference(base, change);
@@ -142,6 +155,11 @@ Workbench Assignments::workbench_for(const Task& task) {
   if (const auto earlier = m_sources.changed(base, {.patches = patches}); earlier && earlier->tree != base.tree)
     workbench.earlier_tree = earlier->tree;
   return workbench;
+}
+
+std::optional<Report> Assignments::fastest_draft(TaskId task) const {
+  const auto draft = m_fastest_drafts.contains(task) ? m_fastest_drafts.at(task).lock() : nullptr;
+  return draft ? draft->get() : std::nullopt;
 }
 
 std::function<Report()> Assignments::work_for(const Task& task, const Action& reviewed, size_t wanted, bool may_ask) {

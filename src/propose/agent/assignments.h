@@ -24,6 +24,8 @@ class Assignments {
   // `reviewed` is the change that a review is of; `wanted`, the number of actions for a plan.
   // A test that may not ask its model still runs the scripts that there are.
   std::function<Report()> work_for(const Task& task, const Action& reviewed, size_t wanted, bool may_ask);
+  // Of a specialist that is at work, if it has measured a gain.
+  [[nodiscard]] std::optional<Report> fastest_draft(TaskId task) const;
 
  private:
   Assignments(const ProposerSetup& setup, const KnownPatches& known, TaskThreads& threads,
@@ -43,6 +45,7 @@ class Assignments {
   ExperimentRunner m_run_experiment;
   DifferentialTests m_tests;
   std::optional<AgentRuns> m_agent;
+  std::map<TaskId, std::weak_ptr<FastestDraft>> m_fastest_drafts;
 };
 
 // The built-in skills, and the user's. Throws a usage Error if a folder that `spec` names is not there.

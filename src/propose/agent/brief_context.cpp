@@ -16,8 +16,7 @@ void BriefContext::look_at(Profile latest) {
   std::erase_if(functions, [](const Bottleneck& function) { return function.is_harness; });
   std::ranges::stable_sort(functions, std::greater(), heat);
   for (const Bottleneck& bottleneck : functions) {
-    if (hot_spots.size() == k_most_hot_spots || heat(bottleneck) < k_least_share * std::max(1 - profile.harness, 0.1))
-      break;
+    if (hot_spots.size() == k_most_hot_spots || heat(bottleneck) < k_least_share * profile.scale()) break;
     const auto definition = find_definition(bottleneck.name, repository, tree.best().candidate.tree, spec, profile);
     hot_spots.push_back({bottleneck, definition, definition && spec.is_editable(definition->path)});
   }

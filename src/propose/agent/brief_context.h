@@ -31,9 +31,10 @@ struct BriefContext {
   std::vector<Finding> findings;
   std::vector<Task> tasks;  // the open ones, and the latest that gave no node
   double seconds_left = 0;
-  std::string statement;  // the user's, of the task
-  std::string campaign;   // its id
-  Strings hints;          // the user's
+  double writers_seconds = 0;  // that a specialist which starts now should take at most
+  std::string statement;       // the user's, of the task
+  std::string campaign;        // its id
+  Strings hints;               // the user's
 
   // Takes the best version's profile, and finds the sources of its hottest functions.
   void look_at(Profile latest);

@@ -62,12 +62,17 @@ std::string benchmark_text(const BriefContext& context, size_t bytes) {
   return paths.empty() ? "" : source_of(context, paths[0], 1, SIZE_MAX, bytes / 8);
 }
 
-// The editable files, and the text of the named ones. With no hot spot to go by, small editable ones come first.
-std::string files_text(const BriefContext& context, const std::string& shown, size_t bytes) {
+Strings editable_files(const BriefContext& context) {
   Strings editable;
   for (const FileChange& file : context.repository.files(context.tree.best().candidate.tree)) {
     if (file.mode.starts_with("100") && context.spec.is_editable(file.path)) editable.push_back(file.path);
   }
+  return editable;
+}
+
+// The editable files, and the text of the named ones. With no hot spot to go by, small editable ones come first.
+std::string files_text(const BriefContext& context, const std::string& shown, size_t bytes) {
+  const Strings editable = editable_files(context);
   const std::string text = clipped(fmt::format("Editable: {}\n", join(editable, " ")), bytes / 4);
   Strings paths = named_files(context);
   if (!paths.empty()) paths.erase(paths.begin());  // see benchmark_text()
@@ -233,8 +238,8 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("Your mandate", 0.09,
             fmt::format("{}\nLayer: {}{}\n\n{}", mandate.title, mandate.layer,
                         mandate.target.empty() ? "" : "\nHot path: " + mandate.target, mandate.instructions));
-  if (context.seconds_left > 0)
-    brief.add("Time", 0, fmt::format("The search has {} left.", format_duration(context.seconds_left)));
+  if (context.writers_seconds > 0)
+    brief.add("Time", 0, fmt::format("You have {}.", format_duration(context.writers_seconds)));
   brief.add("The program", 0.08, program_text(context));
   brief.add_whole("The task", context.statement);
   brief.add_whole("The user's hints, the latest last", join(context.hints, "\n"));
@@ -256,7 +261,15 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
 std::string project_brief(const BriefContext& context, size_t bytes) {
   Brief brief(bytes);
   brief.add("The project's commands, which run in its root", 0.2, commands_text(context.spec));
-  brief.add("How others call it", 0.8, whole_files(context, named_files(context), brief.room(0.8)));
+  // A library's callers include its headers, so those come first.
+  const Strings callers = named_files(context);
+  Strings paths = editable_files(context);
+  const std::string first_caller = callers.empty() ? "" : source_of(context, callers[0], 1, SIZE_MAX, bytes);
+  std::erase_if(paths, [&](const fs::path& path) {
+    return !path.extension().string().starts_with(".h") || !contains(first_caller, path.filename().string());
+  });
+  paths.insert(paths.end(), callers.begin(), callers.end());
+  brief.add("How others call it", 0.8, whole_files(context, paths, brief.room(0.8)));
   return brief.text();
 }
 

@@ -14,7 +14,7 @@ constexpr size_t k_most_calls = 40;
 constexpr int64_t k_shortest_reply = 1000;  // in tokens: less is not worth asking for
 
 bool edits(const ToolCall& call) {
-  return call.name == "edit" || call.name == "write" || call.name == "reapply";
+  return is_among(call.name, {"edit", "write", "generate", "reapply"});
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ void Conversation::restore(const Message& reply) {
   std::vector<ToolCall> calls = calls_of(reply);
   calls.resize(std::min(calls.size(), k_most_calls));
   for (const ToolCall& call : calls) {
-    if (edits(call)) carry_out(call, false);
+    edits(call) ? void(carry_out(call, false)) : m_script.recall(call.name);
   }
 }
 

@@ -29,6 +29,8 @@ struct Script {
   std::function<bool(const Json& write)> is_whole_file = [](const Json& /*write*/) {
     return false;
   };  // if not asked for
+  // After a kill, in place of each earlier call that is no edit.
+  std::function<void(const std::string& tool)> recall = [](const std::string& /*tool*/) {};
 };
 
 // One task's turns with a model. Each message is stored as it comes and never changed, so that after a kill the task

@@ -30,6 +30,7 @@ class Draft {
   [[nodiscard]] std::optional<std::string> file_rewritten_by(const std::string& path, const std::string& content) const;
 
   [[nodiscard]] bool is_edited() const { return !m_edited.empty(); }
+  [[nodiscard]] std::string tree() const;
   // Empty if the edits add up to nothing.
   [[nodiscard]] std::string patch() const;
 
@@ -38,7 +39,6 @@ class Draft {
   [[nodiscard]] ToolText content_of(const std::string& path) const;
   [[nodiscard]] ToolText file_holding(const std::string& text) const;
   [[nodiscard]] Strings paths_under(const std::string& folder) const;
-  [[nodiscard]] std::string tree() const;
 
   const Repository& m_repository;
   const Spec& m_spec;

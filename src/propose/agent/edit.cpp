@@ -17,10 +17,6 @@ struct Span {
   bool is_exact = true;
 };
 
-size_t line_at(std::string_view content, size_t offset) {
-  return static_cast<size_t>(std::ranges::count(content.substr(0, offset), '\n')) + 1;
-}
-
 std::string without_spaces(std::string_view line) {
   std::string text(line);
   std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });

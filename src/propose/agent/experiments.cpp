@@ -31,7 +31,7 @@ int pairs_for_bench(const Baseline& baseline, double pair_seconds) {
   return static_cast<int>(std::clamp(std::ceil(20 / pair_seconds), 1.0, most));
 }
 
-std::string gains_text(const Evaluation& tried, const Objective& objective, const Baseline& baseline) {
+Observation gains_in(const Evaluation& tried, const Objective& objective, const Baseline& baseline) {
   constexpr size_t k_most_cases = 20;
   const Verdict& verdict = tried.verdict;
   const auto values_text = [&](const std::string& name) {
@@ -48,13 +48,13 @@ std::string gains_text(const Evaluation& tried, const Objective& objective, cons
   const auto effect = sliced.size() > 2 && verdict.detail.empty()
                           ? effect_of(advantages_of(sliced, objective, baseline), "lockstep", baseline)
                           : verdict.effect;
-  return effect ? fmt::format("{}\nIn all: {}, from {}", text, describe(*effect), count_of(effect->pairs, "pair"))
-                : text;
+  if (effect) text += fmt::format("\nIn all: {}, from {}", describe(*effect), count_of(effect->pairs, "pair"));
+  return {text, effect};
 }
 
 // A failure of the other side, or of the budget, is not the draft's: the search deals with it.
-ToolText try_draft(const Candidate& base, const Candidate& draft, const Experiment& experiment, Evaluator& evaluator,
-                   const Budget& budget) {
+Observation try_draft(const Candidate& base, const Candidate& draft, const Experiment& experiment, Evaluator& evaluator,
+                      const Budget& budget) {
   constexpr int k_lockstep_pairs = 5;
   const Spec& spec = evaluator.spec();
   const Baseline& baseline = evaluator.baseline();
@@ -71,19 +71,20 @@ ToolText try_draft(const Candidate& base, const Candidate& draft, const Experime
                                                .checks = experiment.skips_check ? 0 : 1,
                                                .pairs = pairs,
                                                .lockstep_pairs = slices ? k_lockstep_pairs : 0});
-  if (tried.has_failed() && !tried.is_void()) return failed_experiment(tried.verdict);
+  if (tried.has_failed() && !tried.is_void()) return {failed_experiment(tried.verdict)};
   const Metrics& metrics = tried.verdict.metrics;
   const std::string accuracy = metrics.contains("accuracy") ? fmt::format("{:.4f}", metrics.at("accuracy")) : "";
   if (only_checks && !accuracy.empty())
-    return fmt::format("It builds, starts, and passes the check, with an accuracy of {}.", accuracy);
+    return {fmt::format("It builds, starts, and passes the check, with an accuracy of {}.", accuracy)};
   const char* checked = experiment.skips_check ? "" : ", passes the check";
   if (tried.failed || tried.pairs.empty())
-    return fmt::format("It builds{}. There is no budget left for more: submit it.", checked);
+    return {fmt::format("It builds{}. There is no budget left for more: submit it.", checked)};
 
   std::string text =
       fmt::format("It builds{} and runs{}.", checked, baseline.same_output ? ", with the same output" : "");
-  if (!times_it) return text;
-  return text + gains_text(tried, spec.objective, baseline) + (accuracy.empty() ? "" : "\naccuracy: " + accuracy);
+  if (!times_it) return {text};
+  const Observation gains = gains_in(tried, spec.objective, baseline);
+  return {text + *gains.text + (accuracy.empty() ? "" : "\naccuracy: " + accuracy), gains.effect};
 }
 
 std::string profile_of_draft(const Candidate& draft, size_t most, Evaluator& evaluator) {
@@ -91,16 +92,9 @@ std::string profile_of_draft(const Candidate& draft, size_t most, Evaluator& eva
                            draft.tree);
 }
 
-// A draft that is not submitted before the search ends is lost.
-std::string time_left_text(const Budget& budget, const Baseline& baseline, double turn_seconds) {
-  const double left = std::max(budget.search_seconds_left(), 0.0);
-  const double verdict =
-      3 * (baseline.build_seconds + baseline.check_seconds) + 2 * k_runs_to_keep * budget.run_seconds();
-  return fmt::format("\n[The search has {} left.{}]", format_duration(left),
-                     left < 3 * turn_seconds + verdict ? " Time is short: submit what works now." : "");
-}
-
-ToolText run_for_model(const std::string& command, const Candidate& draft, Evaluator& evaluator, const Budget& budget) {
+ToolText run_for_model(const Experiment& experiment, const Candidate& draft, Evaluator& evaluator,
+                       const Budget& budget) {
+  const std::string& command = experiment.command;
   constexpr double k_most_seconds = 120;
   if (!evaluator.spec().sandbox.enabled)
     return tl::unexpected<std::string>("This campaign has no sandbox, so run is not available.");
@@ -110,6 +104,8 @@ ToolText run_for_model(const std::string& command, const Candidate& draft, Evalu
       evaluator.execute({command, draft, std::clamp(budget.seconds_left() / 4, 0.1, k_most_seconds), true});
   if (!finished) return failed_experiment(verdict_of(finished.error()));
   const auto failure = failure_of(*finished, "it", Reason::check_failed);
+  if (experiment.kind == "generate")
+    return failure ? tl::unexpected(failure->detail + "\n" + last_lines(finished->err)) : ToolText(finished->out);
   return fmt::format(
       "{}{}[{}]", finished->out, finished->err,
       failure ? failure->detail.substr(0, failure->detail.find(':')) : "done in " + format_duration(finished->wall));
@@ -117,39 +113,40 @@ ToolText run_for_model(const std::string& command, const Candidate& draft, Evalu
 
 }  // namespace
 
-ToolText carry_out(const Experiment& experiment, CampaignState& state, Evaluator& evaluator, const Sources& sources,
-                   const KnownPatches& known) {
+Observation carry_out(const Experiment& experiment, CampaignState& state, Evaluator& evaluator, const Sources& sources,
+                      const KnownPatches& known) {
   const Tree& tree = state.tree();
   const bool is_trial = experiment.kind == "check" || experiment.kind == "bench";
   if (const auto twin = is_trial ? known.twin_of(experiment.change) : std::nullopt)
-    return tl::unexpected(
-        fmt::format("This very change has had its verdict: {}. Do something else.", outcome_line(tree.at(*twin))));
+    return {tl::unexpected(
+        fmt::format("This very change has had its verdict: {}. Do something else.", outcome_line(tree.at(*twin))))};
 
   // On the best version, where it will be judged; or else on the one that it was written for.
-  Candidate base = tree.best().candidate;
+  // What is generated goes into the draft, and so must not hold what was kept since.
+  Candidate base = (experiment.kind == "generate" ? tree.at(experiment.base) : tree.best()).candidate;
   auto draft = sources.changed(base, experiment.change);
   if (!draft) draft = sources.changed(base = tree.at(experiment.base).candidate, experiment.change);
-  if (!draft) return failed_experiment(verdict_of(draft.error()));
+  if (!draft) return {failed_experiment(verdict_of(draft.error()))};
   const Evaluation built =
       evaluator.evaluate({.purpose = Purpose::check, .incumbent = base, .candidate = *draft, .checks = 0});
-  if (built.failed) return failed_experiment(built.verdict);
+  if (built.failed) return {failed_experiment(built.verdict)};
 
-  if (experiment.kind == "build") return "It builds.";
-  if (experiment.kind == "run") return run_for_model(experiment.command, *draft, evaluator, state.budget());
+  if (experiment.kind == "build") return {"It builds."};
+  if (experiment.kind == "run" || experiment.kind == "generate")
+    return {run_for_model(experiment, *draft, evaluator, state.budget())};
   const Baseline& baseline = state.baseline();
   if (experiment.kind == "profile") {
     if (spare_pairs(state.budget(), baseline, 1) == 0)
-      return tl::unexpected<std::string>("There is no budget left for a profile.");
-    return profile_of_draft(*draft, 16, evaluator);
+      return {tl::unexpected<std::string>("There is no budget left for a profile.")};
+    return {profile_of_draft(*draft, 16, evaluator)};
   }
-  return try_draft(base, *draft, experiment, evaluator, state.budget()).map([&](std::string text) {
-    // Asking for it would cost a turn, which takes longer than a short run.
-    const bool is_cheap = baseline.cpu_seconds >= 0.01 && baseline.run_seconds < 10 && !evaluator.spec().kernel &&
-                          spare_pairs(state.budget(), baseline, 50) == 50;
-    if (experiment.kind == "bench" && is_cheap)
-      text += "\n\nYour draft's profile:\n" + profile_of_draft(*draft, 10, evaluator);
-    return text + time_left_text(state.budget(), baseline, experiment.turn_seconds);
-  });
+  Observation trial = try_draft(base, *draft, experiment, evaluator, state.budget());
+  // Asking for it would cost a turn, which takes longer than a short run.
+  const bool is_cheap = baseline.cpu_seconds >= 0.01 && baseline.run_seconds < 10 && !evaluator.spec().kernel &&
+                        spare_pairs(state.budget(), baseline, 50) == 50;
+  if (trial.text && experiment.kind == "bench" && is_cheap)
+    *trial.text += "\n\nYour draft's profile:\n" + profile_of_draft(*draft, 10, evaluator);
+  return trial;
 }
 
 }  // namespace arbor

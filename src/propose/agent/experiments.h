@@ -7,7 +7,7 @@
 namespace arbor {
 
 // Builds a specialist's draft and tries it, in the sandbox. Its runs count against the budget, and none is evidence.
-ToolText carry_out(const Experiment& experiment, CampaignState& state, Evaluator& evaluator, const Sources& sources,
-                   const KnownPatches& known);
+Observation carry_out(const Experiment& experiment, CampaignState& state, Evaluator& evaluator, const Sources& sources,
+                      const KnownPatches& known);
 
 }  // namespace arbor

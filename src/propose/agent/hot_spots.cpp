@@ -57,14 +57,11 @@ std::string identifier_in(const std::string& function) {
 
 std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name,
                                         size_t near) {
-  const auto line_of = [&](size_t offset) {
-    return 1 + static_cast<size_t>(std::ranges::count(std::string_view(text).substr(0, offset), '\n'));
-  };
   std::vector<Definition> namesakes;
   for (const SourceFunction& function : all_functions(path, text)) {
     if (function.name == name)
-      namesakes.push_back(
-          {path, line_of(function.name_start), line_of(text.find_last_not_of(" \t\r\n", function.end - 1))});
+      namesakes.push_back({path, line_at(text, function.name_start),
+                           line_at(text, text.find_last_not_of(" \t\r\n", function.end - 1))});
   }
   const auto distance = [&](const Definition& one) {
     return near < one.first_line ? one.first_line - near : near - std::min(near, one.last_line);

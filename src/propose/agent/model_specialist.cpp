@@ -2,10 +2,17 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "propose/agent/prompts.h"
 
 namespace arbor {
 namespace {
+
+struct Measured {
+  std::string name;
+  Change change;
+  Effect effect;
+};
 
 class Specialist {
  public:
@@ -30,9 +37,11 @@ class Specialist {
   Report work(const std::string& brief) {
     const std::string system = system_text("specialist", {"specialist", m_model_task.task.mandate.layer},
                                            m_library.skills, m_model_task.client.brief_bytes());
-    Strings tools{"read", "search", "lookup", "edit", "write", "build", "check", "bench", "profile", "run", "submit"};
-    if (!m_workbench.earlier_tree.empty()) tools.insert(tools.begin(), "reapply");
+    const Strings tools{"read",  "search", "lookup", "edit",    "write", "generate", "reapply",
+                        "build", "check",  "bench",  "profile", "run",   "submit"};
     Script script{system, brief, tools, m_model_task.client.spec.turns};
+    script.recall = [this](const std::string& tool) { std::ignore = tool == "bench" ? name_draft() : ""; };
+    if (!m_workbench.earlier_tree.empty()) m_drafts[""] = m_workbench.earlier_tree;
     // After an edit of another kind, code in its prose is a quotation.
     script.is_whole_file = [this](const Json& write) {
       const auto file = m_draft.is_edited() && !m_latest_edit_is_rewrite
@@ -54,41 +63,87 @@ class Specialist {
     const auto& failure = m_report.failure;
     const bool was_cut_short =
         failure && (failure->kind == unusable || failure->kind == overflow || failure->kind == out_of_money);
-    if (was_cut_short && m_draft.is_edited() && submit(Json::object()) && failure->kind != out_of_money)
-      m_report.failure.reset();
+    if (was_cut_short && submit_unasked() && failure->kind != out_of_money) m_report.failure.reset();
     return m_report;
+  }
+
+  bool submit_unasked() {
+    if (const auto best = fastest(); best && hand_in(best->change, Json::object())) return true;
+    return m_draft.is_edited() && submit(Json::object());
   }
 
   ToolText use(const std::string& tool, const Json& arguments) {
     const std::string path = text_field(arguments, "path");
     if (tool == "edit" || tool == "write") m_latest_edit_is_rewrite = arguments.contains("is_rewrite");
-    if (tool == "edit" && field(arguments, "new").is_null())
-      return tl::unexpected<std::string>("Give `new`. It may be empty, to delete the passage.");
-    if (tool == "edit")
-      return m_draft.edit(path,
-                          {text_field(arguments, "old"), text_field(arguments, "until"), text_field(arguments, "new")});
-    if (tool == "write" && text_field(arguments, "remove") == "true") return m_draft.write(path, std::nullopt);
-    if (tool == "write" && !field(arguments, "content").is_string())
-      return tl::unexpected<std::string>("Give `content`, or `remove`.");
-    if (tool == "write" && arguments.contains("is_new") && m_draft.read(path, 1, 1, 100))
-      return tl::unexpected<std::string>("That file is there already. To add lines, quote a neighbour and repeat it.");
     if (tool == "write" && arguments.contains("is_rewrite"))
       return m_draft.rewrite(path, m_usual_path, text_field(arguments, "content"));
-    if (tool == "write") return m_draft.write(path, text_field(arguments, "content"));
-    if (tool == "reapply") return m_draft.start_from(m_workbench.earlier_tree);
+    if (tool == "edit" || tool == "write") return revise(tool, arguments, m_draft);
+    if (tool == "reapply") return reapply(text_field(arguments, "draft"));
     if (tool == "submit") return submit(arguments);
     if (is_among(tool, {"read", "search", "lookup"}))
       return consult(tool, arguments, m_draft, m_library, m_model_task.client.brief_bytes() / 2 - 100);
-    return change_with(arguments).and_then([&](const Change& change) {
-      return experiment(tool, change, arguments).map([&](const std::string& text) {
-        return tool == "check" || tool == "bench" ? difference_in(change) + text : text;
-      });
+    return change_with(arguments).and_then([&](const Change& change) -> ToolText {
+      if (tool == "bench") return bench(change);
+      ToolText result = experiment(tool, change, text_field(arguments, "command")).text;
+      if (result && tool == "generate") return m_draft.write(path, *result);
+      return result && tool == "check" ? difference_text(difference_in(change)) + *result : result;
     });
   }
 
-  [[nodiscard]] std::string difference_in(const Change& change) const {
-    const std::string found = m_workbench.find_difference ? m_workbench.find_difference(change) : "";
+  std::string name_draft() {
+    const std::string tree = m_draft.tree();
+    return m_drafts.insert_or_assign(tree.substr(0, 7), tree).first->first;
+  }
+
+  ToolText reapply(const std::string& name) {
+    if (!m_drafts.contains(name)) return tl::unexpected<std::string>("Give as `draft` a name that `bench` has given.");
+    return m_draft.start_from(m_drafts.at(name));
+  }
+
+  ToolText bench(const Change& change) {
+    const std::string name = name_draft();
+    const auto [text, effect] = experiment("bench", change);
+    if (!text) return text;
+    const std::string difference = difference_in(change);
+    std::string advice = fmt::format("This is draft {}.", name);
+    if (const auto best = fastest(); effect && best && best->name != name && effect->high < best->effect.value)
+      advice +=
+          fmt::format(" Draft {} was faster, at {}: `reapply` goes back to it.", best->name, describe(best->effect));
+    if (effect && difference.empty() && !change.patches.empty()) rate(change, Measured{name, change, *effect});
+    const double left = m_started_at + m_workbench.seconds - SteadyClock().now();
+    advice +=
+        left < m_longest_turn ? " Your time is up: submit." : fmt::format(" You have {} left.", format_duration(left));
+    return fmt::format("{}{}\n[{}]", difference_text(difference), *text, advice);
+  }
+
+  [[nodiscard]] std::optional<Measured> fastest() const {
+    const auto best =
+        std::ranges::max_element(m_measured, {}, [](const Measured& one) { return one.effect.advantage; });
+    const bool gains =
+        best != m_measured.end() && best->effect.advantage >= std::log1p(m_library.spec.objective.min_gain);
+    return gains ? std::optional(*best) : std::nullopt;
+  }
+
+  // With no measurement, for a draft that has turned out wrong.
+  void rate(const Change& change, const std::optional<Measured>& measured) {
+    std::erase_if(m_measured, [&](const Measured& one) { return one.change == change; });
+    if (measured) m_measured.push_back(*measured);
+    const auto best = fastest();
+    m_workbench.fastest->set(
+        best ? std::optional(Report{.outcome = "ran out of time, and its fastest draft was handed in",
+                                    .action = {.change = best->change},
+                                    .advantage = best->effect.advantage})
+             : std::nullopt);
+  }
+
+  static std::string difference_text(const std::string& found) {
     return found.empty() ? "" : fmt::format("Your draft behaves otherwise than the old code: {}\n", found);
+  }
+
+  std::string difference_in(const Change& change) {
+    std::string found = m_workbench.find_difference ? m_workbench.find_difference(change) : "";
+    if (!found.empty()) rate(change, std::nullopt);
+    return found;
   }
 
   [[nodiscard]] tl::expected<Change, std::string> change_with(const Json& arguments) const {
@@ -106,33 +161,38 @@ class Specialist {
     return change;
   }
 
-  ToolText experiment(const std::string& kind, const Change& change, const Json& arguments) {
-    const bool skips_check = kind == "bench" && text_field(arguments, "skip_check") == "true";
+  Observation experiment(const std::string& kind, const Change& change, const std::string& command = "") {
+    const bool skips_check = kind == "bench" && m_workbench.has_slow_check;
     m_longest_turn = std::max(m_longest_turn, SteadyClock().now() - m_answered_at);
-    ToolText result = m_workbench.run_experiment(
-        {kind, m_model_task.task.base, change, text_field(arguments, "command"), skips_check, m_longest_turn});
+    Observation result = m_workbench.run_experiment({kind, m_model_task.task.base, change, command, skips_check});
     m_answered_at = SteadyClock().now();
-    if (result && (kind == "check" || kind == "bench") && !skips_check) m_checked = change;
+    const bool is_trial = kind == "check" || kind == "bench";
+    if (is_trial && result.text && !skips_check) m_checked = change;
+    if (is_trial && !result.text) rate(change, std::nullopt);
     return result;
   }
 
   ToolText submit(const Json& arguments) {
-    const auto change = change_with(arguments);
-    if (!change) return tl::unexpected(change.error());
+    return change_with(arguments).and_then([&](const Change& change) { return hand_in(change, arguments); });
+  }
+
+  ToolText hand_in(const Change& change, const Json& arguments) {
     const std::string summary = excerpt(text_field(arguments, "summary"), 1500);
     const bool gives_up = text_field(arguments, "give_up") == "true";
-    if (!gives_up && change->patches.empty())
+    if (!gives_up && change.patches.empty())
       return tl::unexpected<std::string>(
           "You have changed nothing. Edit first; or, if this leads nowhere, set give_up.");
-    if (!gives_up && m_workbench.run_experiment && m_checked != *change) {
-      if (ToolText checked = experiment("check", *change, Json::object()); !checked) return checked;
+    if (!gives_up && m_workbench.run_experiment && m_checked != change) {
+      if (ToolText checked = experiment("check", change).text; !checked) return checked;
     }
-    if (const std::string difference = gives_up ? "" : difference_in(*change); !difference.empty())
-      return tl::unexpected(difference);
+    if (const std::string difference = gives_up ? "" : difference_in(change); !difference.empty())
+      return tl::unexpected(difference_text(difference));
     m_report.escalation = excerpt(text_field(arguments, "escalate"), 500);
     m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
     if (!gives_up)
-      m_report.action = {.title = excerpt(text_field(arguments, "title"), 120), .change = *change, .summary = summary};
+      m_report.action = {.title = excerpt(text_field(arguments, "title"), 120), .change = change, .summary = summary};
+    if (const auto measured = std::ranges::find(m_measured, change, &Measured::change); measured != m_measured.end())
+      m_report.advantage = measured->effect.advantage;
     if (const std::string finding = excerpt(text_field(arguments, "finding"), 500); !finding.empty())
       m_report.findings = {{"specialist", finding}};
     return "";
@@ -145,7 +205,10 @@ class Specialist {
   std::string m_usual_path;
   bool m_latest_edit_is_rewrite = false;
   std::optional<Change> m_checked;
-  double m_answered_at = SteadyClock().now();
+  std::map<std::string, std::string> m_drafts;  // their trees, by name. The attempt before this one has none
+  std::vector<Measured> m_measured;
+  double m_started_at = SteadyClock().now();
+  double m_answered_at = m_started_at;
   double m_longest_turn = 0;
   Report m_report;
 };

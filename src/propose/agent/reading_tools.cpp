@@ -18,13 +18,27 @@ ToolText consult(const std::string& tool, const Json& arguments, const Draft& dr
   return found.empty() ? "Nothing is known of that." : found;
 }
 
+ToolText revise(const std::string& tool, const Json& arguments, Draft& draft) {
+  const std::string path = text_field(arguments, "path");
+  if (tool == "edit" && field(arguments, "new").is_null())
+    return tl::unexpected<std::string>("Give `new`. It may be empty, to delete the passage.");
+  if (tool == "edit")
+    return draft.edit(path,
+                      {text_field(arguments, "old"), text_field(arguments, "until"), text_field(arguments, "new")});
+  if (text_field(arguments, "remove") == "true") return draft.write(path, std::nullopt);
+  if (!field(arguments, "content").is_string()) return tl::unexpected<std::string>("Give `content`, or `remove`.");
+  if (arguments.contains("is_new") && draft.read(path, 1, 1, 100))
+    return tl::unexpected<std::string>("That file is there already. To add lines, quote a neighbour and repeat it.");
+  return draft.write(path, text_field(arguments, "content"));
+}
+
 std::optional<ModelFailure> deliberate(const ModelTask& model_task, const Library& library, const Inquiry& question,
                                        const std::function<ToolText(const Json&)>& take_answer) {
   const Draft sources(library.repository, library.spec, question.tree);
   const size_t bytes = model_task.client.brief_bytes();
   const auto use = [&](const std::string& tool, const Json& arguments) {
     if (tool == "run" && question.probe)
-      return question.probe({tool, model_task.task.base, {}, text_field(arguments, "command")});
+      return question.probe({tool, model_task.task.base, {}, text_field(arguments, "command")}).text;
     return tool == question.answer_tool ? take_answer(arguments)
                                         : consult(tool, arguments, sources, library, bytes / 3);
   };

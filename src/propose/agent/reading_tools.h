@@ -16,20 +16,28 @@ struct Library {
 
 // Something that a model wants done in the sandbox, with its draft if it has one.
 struct Experiment {
-  std::string kind;  // "build", "check", "bench", "profile" or "run"
+  std::string kind;  // "build", "check", "bench", "profile", "run" or "generate"
   NodeId base = k_root;
   Change change;
-  std::string command;       // for "run"
+  std::string command;       // for "run" and "generate"
   bool skips_check = false;  // for "bench"
-  double turn_seconds = 0;   // that the model has needed for a step, at most
+};
+
+// What came of one.
+struct Observation {
+  ToolText text;
+  std::optional<Effect> effect;  // of the draft, from "bench"
 };
 
 // Carries an experiment out once the timed cores are free. It blocks until then.
-using ExperimentRunner = std::function<ToolText(const Experiment&)>;
+using ExperimentRunner = std::function<Observation(const Experiment&)>;
 
 // The tools read, search and lookup.
 ToolText consult(const std::string& tool, const Json& arguments, const Draft& draft, const Library& library,
                  size_t most_bytes);
+
+// The tools edit and write.
+ToolText revise(const std::string& tool, const Json& arguments, Draft& draft);
 
 // A question for a role that reads the sources of `tree`, changes nothing, and ends with one tool.
 struct Inquiry {

@@ -12,6 +12,7 @@ struct Report {
 
   std::vector<Mandate> mandates;  // the Orchestrator's plan, or the Critic's second try
   Action action;                  // a specialist's change; empty if it made none
+  double advantage = 0;           // of that change, where the specialist has measured it
   std::string veto;
   bool veto_is_void = false;  // it lacked evidence, as `outcome` says
   std::vector<Finding> findings;

@@ -56,7 +56,9 @@ void TaskBoard::close(Task task, const std::string& outcome) {
   m_state.store().save(task);
   m_open.erase(task.id);
   m_closed_writers += task.duty == Duty::write ? 1 : 0;
-  if (m_open.contains(task.tested_by)) close(m_open.at(task.tested_by), "it is no longer needed");
+  const auto shares_test = [&](const auto& entry) { return entry.second.tested_by == task.tested_by; };
+  if (m_open.contains(task.tested_by) && std::ranges::none_of(m_open, shares_test))
+    close(m_open.at(task.tested_by), "it is no longer needed");
 }
 
 // A test takes as long to write as a patch, so the two are written side by side.
@@ -65,8 +67,14 @@ void TaskBoard::begin_test(Task& writer) {
   if (writer.tested_by != 0 || writer.seat != 0 || mandate.attempt > 1 || mandate.lineage || mandate.target.empty() ||
       m_model_pool.client_for(Duty::test) == nullptr || !has_differential_tests(m_state.spec()))
     return;
+  // Rival designs for one path share a test.
+  const auto shared = std::ranges::find_if(m_open, [&](const auto& entry) {
+    return entry.second.duty == Duty::test && entry.second.about == 0 && entry.second.mandate.target == mandate.target;
+  });
   writer.tested_by =
-      put({.duty = Duty::test, .stage = Stage::working, .mandate = mandate, .base = m_tree.best().id}).id;
+      shared != m_open.end()
+          ? shared->first
+          : put({.duty = Duty::test, .stage = Stage::working, .mandate = mandate, .base = m_tree.best().id}).id;
   put(writer);
 }
 
@@ -116,6 +124,7 @@ void TaskBoard::take_change(Task task, const Report& report) {
   if (report.action.change.empty()) return drop(task, report.failure ? report.failure->detail : report.outcome);
   if (const auto objection = objection_to(report.action.change, !task.mandate.lineage)) return drop(task, *objection);
   task.action = report.action;
+  task.advantage = report.advantage;
   if (const std::string& summary = task.action.summary; task.action.title.empty() && task.mandate.lineage)
     task.action.title = excerpt(summary.substr(0, summary.find(". ")), 100);
   if (task.action.title.empty()) task.action.title = task.mandate.title;
@@ -270,6 +279,25 @@ void TaskBoard::take_verdicts() {
   }
 }
 
+// A design that its writer measured as faster than the later keeps for the same path may take their place.
+Attempt<Candidate> TaskBoard::in_place_of_rivals(const Task& task) const {
+  const auto later = std::ranges::upper_bound(m_tree.keeps(), task.base, {}, &Keep::node);
+  auto version = m_sources.assembled(m_tree, {m_tree.keeps().begin(), later}).and_then([&](const Candidate& base) {
+    return m_sources.changed(base, task.action.change);
+  });
+  double displaced = 0;
+  for (auto keep = later; version && keep != m_tree.keeps().end(); ++keep) {
+    if (const auto both = m_sources.with_keep(*version, *keep, m_tree)) {
+      version = both;
+    } else {
+      const Node& node = m_tree.at(keep->node);
+      const bool is_rival = !task.mandate.target.empty() && node.action.target == task.mandate.target;
+      displaced += is_rival && node.verdict->effect ? node.verdict->effect->advantage : INFINITY;
+    }
+  }
+  return task.advantage > displaced ? version : tl::unexpected(Failure{Reason::conflict});
+}
+
 std::optional<Proposal> TaskBoard::next_change(const std::vector<const Node*>& pending) {
   std::set<TaskId> out;
   for (const Node* node : pending) out.insert(node->action.task);
@@ -285,7 +313,8 @@ std::optional<Proposal> TaskBoard::next_change(const std::vector<const Node*>& p
       return Proposal{.action = task.action, .is_ready = true, .score = Score{}};
     }
     Change& change = task.action.change;
-    const auto candidate = m_sources.changed(best, change);
+    auto candidate = m_sources.changed(best, change);
+    if (!candidate) candidate = in_place_of_rivals(task);
     if (!candidate) {
       const bool is_redone = task.mandate.attempt < k_most_attempts && task.race == 0;
       m_state.observer().on_note(

@@ -42,6 +42,7 @@ class TaskBoard {
   void take_review(const Task& task, const Report& report);
   void test_patch(Task& writer, NodeId base);
   [[nodiscard]] bool was_tested_on_other_code(const Task& writer) const;
+  [[nodiscard]] Attempt<Candidate> in_place_of_rivals(const Task& task) const;
   void take_diagnosis(const Task& task, const Report& report);
   void follow_up(const Task& task, const Node& node);
   void ask_about_failures(const Node& node);

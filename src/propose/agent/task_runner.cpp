@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "state/proof_cost.h"
-
 namespace arbor {
 namespace {
 
@@ -34,11 +32,10 @@ bool TaskRunner::is_down(const Task& task) const {
   return outage != m_outages.end() && m_state.budget().now() < outage->second.until;
 }
 
-bool TaskRunner::has_time_for_verdicts() const {
-  const Baseline& baseline = m_state.baseline();
-  const double each =
-      3 * (clean_build_seconds(m_state.tree(), baseline) + k_runs_to_keep * m_state.budget().run_seconds() / 2);
-  return m_state.budget().allowance().usual.seconds > each * count(Duty::write, {Stage::in_review, Stage::ready});
+double TaskRunner::seconds_after_verdicts() const {
+  const Budget& budget = m_state.budget();
+  return budget.allowance().usual.seconds -
+         budget.patch_seconds() * count(Duty::write, {Stage::in_review, Stage::ready});
 }
 
 double TaskRunner::age_of(const Task& task) const {
@@ -52,7 +49,7 @@ bool TaskRunner::is_overdue(const Task& task) const {
   // The patch that waits for it still has the user's own guards, and without a verdict it is lost.
   const bool has_had_its_chance =
       task.duty == Duty::test || (task.duty == Duty::review && age_of(task) > k_usual_review_seconds);
-  const bool is_too_late = has_had_its_chance && !has_time_for_verdicts();
+  const bool is_too_late = has_had_its_chance && seconds_after_verdicts() <= 0;
   return m_threads.has(task.id) && !m_without_model.contains(task.id) && (is_too_late || age_of(task) > patience);
 }
 
@@ -134,6 +131,13 @@ void TaskRunner::tend() {
       go_without_model(task, "the model took too long");
       continue;
     }
+    const bool is_last_call = task.duty == Duty::write && m_threads.has(id) &&
+                              seconds_after_verdicts() < m_state.budget().patch_seconds() + k_usual_review_seconds / 2;
+    if (const auto draft = is_last_call ? m_assignments.fastest_draft(id) : std::nullopt) {
+      m_threads.cancel(id);
+      take(task, *draft);
+      continue;
+    }
     const bool waits_for_script = task.duty == Duty::test && m_board.open().contains(task.tested_by);
     if (task.stage != Stage::working || m_threads.has(id) || waits_for_script || !m_board.open().contains(id)) continue;
     const bool has_worker =
@@ -176,7 +180,8 @@ void TaskRunner::launch(Task task) {
                                          m_plan_size, !m_without_model.contains(task.id)));
   if (task.duty != Duty::write || task.tested_by != 0) return;
   m_board.begin_test(task);
-  if (task.tested_by != 0 && !is_down({.duty = Duty::test})) launch(m_board.open().at(task.tested_by));
+  if (task.tested_by != 0 && !m_threads.has(task.tested_by) && !is_down({.duty = Duty::test}))
+    launch(m_board.open().at(task.tested_by));
 }
 
 }  // namespace arbor

@@ -43,7 +43,7 @@ class TaskRunner {
 
   void take(const Task& task, Report report);
   [[nodiscard]] bool goes_again(const Task& task, const ModelFailure& failure);
-  [[nodiscard]] bool has_time_for_verdicts() const;
+  [[nodiscard]] double seconds_after_verdicts() const;  // of the patches that wait for one
   [[nodiscard]] NodeId base_for(const Task& task) const;
 
   const Spec& m_spec;

@@ -11,10 +11,6 @@ namespace {
 
 constexpr size_t k_most_tested_functions = 12;
 
-size_t line_at(const SourceFile& file, size_t offset) {
-  return 1 + static_cast<size_t>(std::ranges::count(std::string_view(file.text).substr(0, offset), '\n'));
-}
-
 // It has no line number, which a patch above it would change.
 std::string distinct_name(const FaultSite& site) {
   if (!site.function) return site.name();
@@ -29,7 +25,7 @@ std::string code_of(const FaultSite& site, const std::string& name) {
   constexpr size_t k_longest_file = 20'000;
   const std::string& text = site.file->text;
   if (!site.function) return as_data(name, clipped(text, k_longest_file));
-  return as_data(fmt::format("{}, at line {}", name, line_at(*site.file, site.function->start)),
+  return as_data(fmt::format("{}, at line {}", name, line_at(site.file->text, site.function->start)),
                  text.substr(site.function->start, site.function->end - site.function->start));
 }
 
@@ -42,7 +38,7 @@ std::vector<FaultSite> sites_named_by(const Mandate& mandate, const BriefContext
     const std::string text = context.repository.blob(fmt::format("{}:{}", context.tree.best().candidate.tree, path));
     const SourceFile& file = files.try_emplace(path, path, text).first->second;
     for (const SourceFunction& function : file.functions) {
-      if (!function.is_test && line_at(file, function.name_start) == first_line)
+      if (!function.is_test && line_at(file.text, function.name_start) == first_line)
         sites.push_back(fault_site_of(file, function, sites.size()));
     }
   }

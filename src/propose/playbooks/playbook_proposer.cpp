@@ -119,8 +119,7 @@ class PlaybookProposer final : public Proposer {
   static bool holds_up_writers(const Proposal& step, const Headroom& room) {
     constexpr double k_large_gain = 0.25;
     const Settings& settings = step.action.change.settings;
-    return room.has_writers &&
-           (step.gain < k_large_gain || needs_training(settings) || !post_link_script(settings, "").empty());
+    return room.has_writers && (step.gain < k_large_gain || build_runs_benchmark(settings));
   }
 
   const Spec& m_spec;

@@ -46,7 +46,7 @@ bool StepFitter::suits(const Step& step) const {
          (!step.needs_real_prompts || !m_spec.workload.dataset.empty()) &&
          std::ranges::none_of(step.setting.env, is_users) &&
          // A training run is one of bench.
-         (!m_spec.workload.stays_up || (step.setting.training_flags.empty() && step.setting.post_link.empty())) &&
+         (!m_spec.workload.stays_up || !build_runs_benchmark({{"", step.setting}})) &&
          (step.setting.args.empty() || m_target_facts.program_flags);
 }
 

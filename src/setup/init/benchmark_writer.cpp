@@ -133,14 +133,7 @@ class BenchmarkWriter {
   }
 
   ToolText use(const std::string& tool, const Json& arguments) {
-    const std::string path = text_field(arguments, "path");
-    if (tool == "write")
-      return m_draft->write(path, text_field(arguments, "remove") == "true"
-                                      ? std::nullopt
-                                      : std::optional(text_field(arguments, "content")));
-    if (tool == "edit")
-      return m_draft->edit(
-          path, {text_field(arguments, "old"), text_field(arguments, "until"), text_field(arguments, "new")});
+    if (tool == "edit" || tool == "write") return revise(tool, arguments, *m_draft);
     if (tool == "run") return run_command(text_field(arguments, "command"));
     const std::string build(trim(text_field(arguments, "build")));
     const std::string bench(trim(text_field(arguments, "bench")));
