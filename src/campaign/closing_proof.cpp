@@ -93,7 +93,8 @@ class Prover {
     const double expected =
         building + std::min(1.15 * runs * m_baseline.run_seconds + 0.3, 0.75 * (left.seconds - building));
     // The machine may have got slower since the baseline, and a share is worth little beside the proof.
-    const double seconds = std::max(expected, std::min(3 * expected + 5, 0.5 * left.seconds));
+    // It is set aside once, or each share would take a part of what the one before it has left.
+    const double seconds = std::max(expected, std::min(3 * expected + 5, 0.6 * m_seconds_at_start));
     const double share = std::min(1.0, 1.5 / static_cast<double>(comparisons));
     const double affordable = std::floor(std::max(share * (left.runs - runs), std::min(6.0, left.runs - 6)));
     m_budget.allow({{affordable, share * (left.seconds - seconds)}, {affordable, left.seconds - seconds}});
@@ -248,6 +249,7 @@ class Prover {
   const Baseline& m_baseline;
   Budget& m_budget;
   const Tree& m_tree;
+  double m_seconds_at_start = m_budget.left().seconds;
   std::map<NodeId, Share> m_shares;
 };
 

@@ -112,9 +112,7 @@ class Budget {
   };
 
   const Tally& tally();
-  [[nodiscard]] Cost reserve() const {
-    return proof_reserve(m_tree, m_spec.budget, m_baseline, check_seconds(), m_promise);
-  }
+  [[nodiscard]] Cost reserve() const;
   [[nodiscard]] Cost for_search(bool borrows) const;
   [[nodiscard]] bool may_borrow(const Action& action) const;
   [[nodiscard]] Cost least_for(const Action& action) const;

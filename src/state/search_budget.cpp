@@ -33,6 +33,13 @@ double Budget::patch_seconds() const {
   return std::min(at_worst, m_spec.budget.seconds / 3);
 }
 
+Cost Budget::reserve() const {
+  Cost cost = proof_reserve(m_tree, m_spec.budget, m_baseline, check_seconds(), m_promise);
+  // Without a first patch there is nothing to prove, and its gain is mostly large enough for a short proof.
+  if (m_tree.keeps().empty() && m_spec.team.writes_code()) cost.seconds /= 2;
+  return cost;
+}
+
 Cost Budget::for_search(bool borrows) const {
   const Cost all = left();
   const Cost reserved = reserve();

@@ -277,6 +277,7 @@ std::string project_brief(const BriefContext& context, size_t bytes) {
 std::string review_brief(const BriefContext& context, const Action& action, size_t bytes) {
   Brief brief(bytes);
   brief.add("The program", 0.1, program_text(context));
+  brief.add_whole("The task", context.statement);  // which says how exact an answer must be
   brief.add("The lines that the patch removes (-) and adds (+)", 0.9,
             as_data("the patch", changed_code(action.change)));
   return brief.text();

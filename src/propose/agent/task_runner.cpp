@@ -44,8 +44,8 @@ double TaskRunner::age_of(const Task& task) const {
 
 bool TaskRunner::is_overdue(const Task& task) const {
   const double budget = m_spec.budget.seconds;
-  const double patience =
-      task.duty == Duty::write || task.duty == Duty::test ? budget / 2 : std::min(budget / 6, 1200.0);
+  const bool is_long = task.duty == Duty::write || task.duty == Duty::test;
+  const double patience = std::min(budget / 2, is_long ? INFINITY : std::clamp(budget / 6, 120.0, 1200.0));
   // The patch that waits for it still has the user's own guards, and without a verdict it is lost.
   const bool has_had_its_chance =
       task.duty == Duty::test || (task.duty == Duty::review && age_of(task) > k_usual_review_seconds);
