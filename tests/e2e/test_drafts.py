@@ -72,8 +72,8 @@ def test_a_fast_draft_that_is_wrong_does_not_displace_a_right_one(modelled):
     assert "was faster" not in provider.asked("write")[2].last
 
 
-@pytest.mark.parametrize(("cost", "path", "gain"), [(20, "parse", 4.0), (80, "parse", 1.0), (20, "hash", 1.0)])
-def test_a_patch_replaces_a_kept_one_only_as_a_faster_design_for_the_same_path(modelled, cost, path, gain):
+@pytest.mark.parametrize(("cost", "path", "gain"), [(20, "parse", 4.0), (80, "parse", 1.0), (20, "hash", 4.0)])
+def test_a_patch_replaces_a_kept_one_that_it_clashes_with_only_if_it_is_faster(modelled, cost, path, gain):
     together = threading.Barrier(2)
     actions = [
         {"title": title, "target": target, "instructions": "Do it."}

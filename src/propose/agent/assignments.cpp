@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t k_outside_bytes = 32'000;  // such an agent reads the rest for itself
 constexpr double k_slow_check_seconds = 3;
-constexpr double k_least_writers_seconds = 100;
+constexpr double k_least_writers_seconds = 300;  // less is too little for a new design
 
 std::string statement_for(const Spec& spec) {
   constexpr size_t k_longest = 1'000'000;

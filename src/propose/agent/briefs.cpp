@@ -18,11 +18,13 @@
 namespace arbor {
 namespace {
 
+constexpr const char* k_goes_on = "[it goes on]\n";
+
 std::string source_of(const BriefContext& context, const std::string& path, size_t first, size_t last, size_t bytes) {
   const std::string content = context.repository.blob(fmt::format("{}:{}", context.tree.best().candidate.tree, path));
   if (content.find('\0') != std::string::npos) return "";
   std::string lines = numbered_lines(content, first, last);
-  if (lines.size() > bytes) lines = lines.substr(0, lines.rfind('\n', bytes) + 1) + "[it goes on]\n";
+  if (lines.size() > bytes) lines = lines.substr(0, lines.rfind('\n', bytes) + 1) + k_goes_on;
   return as_data(path + (context.spec.is_editable(path) ? "" : ", frozen"), lines);
 }
 
@@ -51,7 +53,7 @@ std::string whole_files(const BriefContext& context, const Strings& paths, size_
   std::string text;
   for (const std::string& path : std::span(paths).first(std::min(paths.size(), k_most_read))) {
     const std::string source = source_of(context, path, 1, SIZE_MAX, bytes);
-    if (text.size() + source.size() <= bytes) text += source;
+    if (text.size() + source.size() <= bytes && !contains(source, k_goes_on)) text += source;
   }
   return text;
 }
@@ -85,30 +87,44 @@ std::string files_text(const BriefContext& context, const std::string& shown, si
   return text + whole_files(context, paths, bytes - text.size());
 }
 
+// By their own time, as callers have much time in all and little to show. Inlined code may lie in another file.
 std::vector<Definition> hottest_definitions(const BriefContext& context) {
+  constexpr size_t k_around = 40;  // lines
+  std::vector<HotSpot> spots = context.hot_spots;
+  std::ranges::stable_sort(spots, std::greater(), [](const HotSpot& spot) { return spot.bottleneck.share; });
   std::vector<Definition> definitions;
-  for (const HotSpot& spot : context.hot_spots) {
-    if (spot.is_editable && definitions.size() < 14) definitions.push_back(*spot.definition);
+  for (const HotSpot& spot : spots) {
+    if (!spot.is_editable || definitions.size() >= 14) continue;
+    definitions.push_back(*spot.definition);
+    for (const auto& [file, line, share] : spot.bottleneck.lines) {
+      const auto at = static_cast<size_t>(line);
+      if (share >= 0.02 && std::ranges::count(definitions, file, &Definition::path) == 0 &&
+          is_among(file, editable_files(context)))
+        definitions.push_back({file, std::max(at, k_around + 1) - k_around, at + k_around});
+    }
   }
   return definitions;
 }
 
-// The first ones get most of the room. A whole file is better than its functions, as it has their types and constants.
-std::string sources_of(const BriefContext& context, std::vector<Definition> definitions, size_t bytes) {
-  std::string text;
-  while (!definitions.empty()) {
-    const std::string path = definitions[0].path;
-    const auto is_there = [&](const Definition& definition) { return definition.path == path; };
-    const size_t room = (bytes - text.size()) / 10 * (std::ranges::all_of(definitions, is_there) ? 10 : 7);
-    const std::string whole = whole_files(context, {path}, room);
-    if (whole.empty()) break;
-    text += whole;
-    std::erase_if(definitions, is_there);
-  }
+// Each function gets its room first. What is left goes to whole files, as they have the types and the constants.
+std::string sources_of(const BriefContext& context, const std::vector<Definition>& definitions, size_t bytes) {
+  Strings paths;
+  std::map<std::string, std::string> shown;  // by path
+  size_t left = bytes;
   for (size_t i = 0; i < definitions.size(); ++i) {
-    const size_t share = (bytes - std::min(bytes, text.size())) / std::min<size_t>(definitions.size() - i, 3);
-    if (share > 400)
-      text += source_of(context, definitions[i].path, definitions[i].first_line, definitions[i].last_line, share - 200);
+    const auto& [path, first, last] = definitions[i];
+    const size_t share = left / std::min<size_t>(definitions.size() - i, 2);
+    if (share <= 400) continue;
+    if (!is_among(path, paths)) paths.push_back(path);
+    const std::string source = source_of(context, path, first, last, share - 200);
+    shown[path] += source;
+    left -= std::min(left, source.size());
+  }
+  std::string text;
+  for (const std::string& path : paths) {
+    const std::string whole = whole_files(context, {path}, left + shown[path].size());
+    if (!whole.empty()) left = left + shown[path].size() - whole.size();
+    text += whole.empty() ? shown[path] : whole;
   }
   return text;
 }
@@ -252,9 +268,10 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("From the user's manuals", 0.05,
             context.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
   brief.add("The attempt before this one", 0.1, earlier);
-  const std::string sources = sources_of(context, definitions_for(context, mandate), brief.room(0.3));
-  brief.add("Source", 0.3, sources);
-  brief.add("Files", 0.1, files_text(context, sources, std::min(brief.room(0.1), sources.empty() ? bytes : bytes / 3)));
+  const std::string sources = sources_of(context, definitions_for(context, mandate), brief.room(0.35));
+  brief.add("Source", 0.35, sources);
+  brief.add("Files", 0.05,
+            files_text(context, sources, std::min(brief.room(0.05), sources.empty() ? bytes : bytes / 3)));
   return brief.text();
 }
 

@@ -279,7 +279,7 @@ void TaskBoard::take_verdicts() {
   }
 }
 
-// A design that its writer measured as faster than the later keeps for the same path may take their place.
+// A design that its writer measured as faster than the later keeps that it clashes with may take their place.
 Attempt<Candidate> TaskBoard::in_place_of_rivals(const Task& task) const {
   const auto later = std::ranges::upper_bound(m_tree.keeps(), task.base, {}, &Keep::node);
   auto version = m_sources.assembled(m_tree, {m_tree.keeps().begin(), later}).and_then([&](const Candidate& base) {
@@ -290,9 +290,8 @@ Attempt<Candidate> TaskBoard::in_place_of_rivals(const Task& task) const {
     if (const auto both = m_sources.with_keep(*version, *keep, m_tree)) {
       version = both;
     } else {
-      const Node& node = m_tree.at(keep->node);
-      const bool is_rival = !task.mandate.target.empty() && node.action.target == task.mandate.target;
-      displaced += is_rival && node.verdict->effect ? node.verdict->effect->advantage : INFINITY;
+      const auto& effect = m_tree.at(keep->node).verdict->effect;
+      displaced += effect ? effect->advantage : INFINITY;
     }
   }
   return task.advantage > displaced ? version : tl::unexpected(Failure{Reason::conflict});
