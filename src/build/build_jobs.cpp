@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "exec/installed.h"
+
 namespace arbor {
 namespace {
 
@@ -28,6 +30,9 @@ std::string benchmarks_python(Commands& commands) {
     return fs::exists(commands.repository().root() / path / "pyvenv.cfg");
   });
   if (venv != borrowed.end()) python = shell_quote("./" + *venv + "/bin/python");
+  for (const SourceRoot& package : packages_among(commands.spec().target.roots)) {
+    if (const fs::path own = python_of(package); !own.empty()) python = shell_quote(own.string());
+  }
   RE2::PartialMatch(commands.spec().workload.command, R"(([\w./-]*\bpython[\d.]*)\s)", &python);
   return python;
 }

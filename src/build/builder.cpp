@@ -8,6 +8,7 @@
 
 #include "build/build_jobs.h"
 #include "build/build_knobs.h"
+#include "config/packages.h"
 #include "profile/elf_file.h"
 
 namespace arbor {
@@ -245,9 +246,19 @@ std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool train
 }
 
 Attempt<Compilation> Builder::run_build(Work& work, bool training) {
-  const Call call{
-      "build", m_commands.spec().target.build, work.candidate, work.checkout, Access::build, Side::candidate, 0,
-      training};
+  std::string script;
+  for (const SourceRoot& package : packages_among(m_commands.spec().target.roots)) {
+    if (fs::exists(work.checkout.sources() / package.folder() / SourceRoot::k_native))
+      script += native_build_script(package.folder()) + "\n";
+  }
+  const Call call{"build",
+                  script + m_commands.spec().target.build,
+                  work.candidate,
+                  work.checkout,
+                  Access::build,
+                  Side::candidate,
+                  0,
+                  training};
   if (call.command.empty()) return Compilation{};
   const Checkouts& checkouts = m_commands.checkouts();
   const fs::path sources = checkouts.written_at(work.checkout);

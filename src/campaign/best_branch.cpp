@@ -76,7 +76,7 @@ void BestBranch::publish(const Tree& tree, Header& header, Observer& observer) {
   move_branch(m_repository, header.branch, m_steps.empty() ? header.base : m_steps.back().commit, header.published,
               observer);
 
-  for (const SourceRoot& root : m_spec.target.roots) {
+  for (const SourceRoot& root : repositories_among(m_spec.target.roots)) {
     const Repository other = open_root(root, m_repository);
     RootHistory& history = header.roots.at(root.name);
     std::string earlier = part_of(tree.at(k_root).candidate.tree, root, m_repository);

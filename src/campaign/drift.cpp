@@ -48,7 +48,7 @@ void drop_measured(Strings& paths, const Project& project, const Spec& spec, con
 // By their paths in a candidate's tree.
 Strings edits_in(const Project& project, const Spec& spec) {
   Strings paths = edited_files(project.repository());
-  for (const SourceRoot& root : spec.target.roots) {
+  for (const SourceRoot& root : repositories_among(spec.target.roots)) {
     for (const std::string& path : edited_files(open_root(root, project.repository())))
       paths.push_back(fs::path(root.folder()) / path);
   }
@@ -99,7 +99,7 @@ Drift drift_of_commits(const Project& project, const Spec& spec, const Header& h
   Drift drift;
   add_moves(project.repository(), "", {header.base, header.published}, header.branch, project.config_option(), drift);
   const Spec present = with_present_roots(spec);
-  for (const SourceRoot& root : present.target.roots) {
+  for (const SourceRoot& root : repositories_among(present.target.roots)) {
     if (header.roots.contains(root.name))
       add_moves(open_root(root, project.repository()), " of " + root.path, header.roots.at(root.name), header.branch,
                 project.config_option(), drift);
@@ -131,6 +131,12 @@ Drift drift_of(const Project& project, const Spec& spec, const Store& store, con
 void require_committed(const Project& project, const Spec& spec, const Request& request) {
   Strings paths = edits_in(project, spec);
   const std::string tree = project.repository().resolve("HEAD^{tree}").value();
+  for (const SourceRoot& package : packages_among(spec.target.roots)) {
+    if (project.repository().resolve("HEAD:" + package.folder()))
+      throw Error(Fault::usage,
+                  "this repository has its own {}, which is the name for the installed package. Rename it",
+                  package.folder());
+  }
   drop_measured(paths, project, spec, tree, tree, request);
   if (paths.empty()) return;
   throw Error(Fault::usage,

@@ -110,7 +110,7 @@ std::string branch_for(const Header& header, const Project& project, const Spec&
     // Another repository's campaign may have the same source root.
     const auto root_has_it = [&](const SourceRoot& root) { return has_it(open_root(root, repository)); };
     return std::ranges::find(others, branch, &Header::branch) != others.end() ||
-           (!has_it(repository) && std::ranges::any_of(spec.target.roots, root_has_it));
+           (!has_it(repository) && std::ranges::any_of(repositories_among(spec.target.roots), root_has_it));
   };
   const std::string name = usual_name(project.config_name());
   const fs::path first = namesake_at_root(name);

@@ -87,7 +87,8 @@ void record_inputs(const Project& project, const Spec& spec) {
   const Repository& repository = project.repository();
   Fingerprints found = submodules_in(repository);
   add_repository(repository, "", found);
-  for (const SourceRoot& root : spec.target.roots) add_repository(open_root(root, repository), root.folder(), found);
+  for (const SourceRoot& root : repositories_among(spec.target.roots))
+    add_repository(open_root(root, repository), root.folder(), found);
   Strings fields;
   for (const auto& [path, fingerprint] : found) fields.insert(fields.end(), {path, fingerprint});
   write_file(project.folder() / "inputs", join(fields, k_separator));

@@ -8,6 +8,7 @@
 #include "campaign/identity.h"
 #include "campaign/inputs.h"
 #include "campaign/summary.h"
+#include "exec/installed.h"
 #include "exec/lock.h"
 #include "exec/roots.h"
 #include "executor/registry.h"
@@ -41,14 +42,18 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
   }
   std::ranges::sort(limits);
   Strings roots;
-  for (const SourceRoot& root : spec.target.roots) roots.push_back(root.name + "=" + root.path);
+  for (const SourceRoot& root : repositories_among(spec.target.roots)) roots.push_back(root.name + "=" + root.path);
   std::ranges::sort(roots);
+  Strings packages;
+  for (const SourceRoot& package : packages_among(spec.target.roots)) packages.push_back(package.name);
+  std::ranges::sort(packages);
   std::map<std::string, std::string> terms{
       {"target.bench", spec.target.bench},
       {"target.build", spec.target.build},
       {"target.setup", spec.target.setup},
       {"target.results", spec.target.results},
       {"target.roots", join(roots, "\n")},
+      {"target.packages", join(packages, "\n")},
       {"target.same_output", spec.target.same_output ? fmt::format("{}", *spec.target.same_output) : ""},
       {"target.ignore_output", join(spec.target.ignore_output, "\n")},
       {"objective.metric", spec.objective.metric},
@@ -75,9 +80,14 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
   return terms;
 }
 
+std::string installed_term(const SourceRoot& package) {
+  return "the installed files of " + package.name;
+}
+
 void check_terms(const Store& store, const Spec& spec, const std::map<std::string, std::string>& terms) {
   Strings changed;
-  const Header header = store.header();
+  Header header = store.header();
+  header.terms.try_emplace("target.packages");  // a campaign from before that key has none
   for (const auto& [name, value] : header.terms) {
     if (terms.contains(name) && terms.at(name) != value) changed.push_back(name);
   }
@@ -98,7 +108,8 @@ std::vector<Repository> repositories_of(const Project& project) {
   std::vector<Repository> repositories{project.repository()};
   try {
     const Spec spec = project.parse_config(read_campaign(project).header().config, {});
-    for (const SourceRoot& root : spec.target.roots) repositories.push_back(open_root(root, project.repository()));
+    for (const SourceRoot& root : repositories_among(spec.target.roots))
+      repositories.push_back(open_root(root, project.repository()));
   } catch (const Error& error) {
     if (error.fault() == Fault::interrupted) throw;
   }
@@ -167,10 +178,26 @@ Header first_header(const Project& project, const Spec& spec) {
                 .config_path = project.config_name(),
                 .config = project.read_config(),
                 .id = new_id()};
-  for (const SourceRoot& root : spec.target.roots)
+  for (const SourceRoot& root : repositories_among(spec.target.roots))
     header.roots[root.name].base = open_root(root, project.repository()).head();
   header.terms = terms_of(project, spec, header.base);
+  for (const SourceRoot& package : packages_among(spec.target.roots)) {
+    const std::string& tree = header.roots[package.name].base = store_installed(package, project.repository());
+    header.terms[installed_term(package)] = join({package.path, tree, InstalledFiles(package).digest}, " ");
+  }
   return header;
+}
+
+void require_same_packages(const Spec& spec, const Header& header) {
+  for (const SourceRoot& package : packages_among(spec.target.roots)) {
+    // The sources are the campaign's own copy, so only what is borrowed matters.
+    const std::string& then = header.terms.at(installed_term(package));
+    if (!then.starts_with(package.path + " ") || !then.ends_with(InstalledFiles(package).digest))
+      throw Error(Fault::usage,
+                  "{} is not the installation of {} that the campaign measured. Activate that environment, "
+                  "or start again with `arbor run --fresh`",
+                  package.path, package.name);
+  }
 }
 
 void check_resumable(const Project& project, const Spec& spec) {

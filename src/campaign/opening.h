@@ -11,6 +11,8 @@ namespace arbor {
 Strings check_sources(const Project& project, const Spec& spec, bool fresh, const Request& request = {});
 // Of a campaign that starts now.
 Header first_header(const Project& project, const Spec& spec);
+// Throws a usage Error if a package is now found elsewhere, or has other compiled libraries.
+void require_same_packages(const Spec& spec, const Header& header);
 
 // Throws what a resume of the campaign would. Changes nothing.
 void check_resumable(const Project& project, const Spec& spec);

@@ -62,6 +62,7 @@ Verification verify_campaign(Project project, std::optional<double> seconds, Obs
   project.fix_config(summary.header.config);
   Configuration configuration(project);
   configuration.spec.budget = {};
+  require_same_packages(configuration.spec, summary.header);
   Header header = first_header(project, configuration.spec);
   header.base = summary.header.base;
   header.roots = summary.header.roots;

@@ -81,7 +81,14 @@ Strings usage_lines(const Summary& summary) {
   const Candidate& best = summary.best.candidate;
   Strings lines;
   if (best.tree != summary.kept.at(k_root).candidate.tree) lines.push_back("git merge " + summary.header.branch);
-  for (const SourceRoot& root : summary.spec.target.roots) {
+  for (const SourceRoot& package : packages_among(summary.spec.target.roots)) {
+    const auto changes_it = [&](const Keep& keep) {
+      return contains(join(keep.change.patches, ""), package.folder() + "/");
+    };
+    if (std::ranges::any_of(summary.keeps, changes_it))
+      lines.push_back(fmt::format("for the changes to {}, `arbor apply` writes a patch", package.name));
+  }
+  for (const SourceRoot& root : repositories_among(summary.spec.target.roots)) {
     if (const RootHistory& history = summary.header.roots.at(root.name); history.published != history.base)
       lines.push_back(fmt::format("git -C {} merge {}", shell_quote(root.path), summary.header.branch));
   }

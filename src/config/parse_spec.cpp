@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "config/packages.h"
 #include "config/parse_kernel.h"
 #include "config/parse_knob.h"
 #include "config/parse_search.h"
@@ -29,7 +30,7 @@ Keys known_keys(const SpecContext& context) {
   Keys keys{
       {"target",
        {"build", "check", "bench", "edit", "timeout", "setup", "results", "profile", "same_output", "ignore_output",
-        "markers", "roots"}},
+        "markers", "roots", "packages"}},
       {"objective", {"metric", "goal", "target", "min_gain", "limits", "lockstep", "outer_clock", "workload"}},
       {"budget", {"time", "candidates", "runs", "cost", "stall"}},
       {"search",
@@ -211,6 +212,7 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
       root.table("target").fail("bench",
                                 fmt::format("has no use beside [{}]. Remove one of the two", spec.workload.type));
   }
+  std::ranges::copy(parse_packages(root.table("target"), spec, context), std::back_inserter(spec.target.roots));
   add_kernels(spec, root, context);
   if (spec.workload.command.empty() && root.table("target").find("bench") != nullptr)
     root.table("target").fail("bench", "is empty. Fill in this line with the command to time: bench = \"./app\"");
@@ -220,8 +222,8 @@ Spec parse_spec(std::string_view bytes, const SpecContext& context) {
   spec.budget = parse_budget(root.table("budget"));
   spec.search = parse_search(root.table("search"), context);
   if (!spec.sandbox.enabled && !spec.target.roots.empty())
-    root.table("target").fail("roots",
-                              "needs the sandbox, which shows each checkout at its repository's path. Enable it");
+    root.table("target").fail(spec.target.roots[0].is_package ? "packages" : "roots",
+                              "needs the sandbox, which shows each version at the usual path. Enable it");
   const Table knobs = root.table("knobs");
   if (knobs.keys().size() > k_most_knobs)
     root.fail("knobs", fmt::format("has over {} knobs. Remove some", k_most_knobs));

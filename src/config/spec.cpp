@@ -16,6 +16,16 @@ std::string SpecContext::absolute(std::string typed) const {
   return path.has_filename() ? path : path.parent_path();
 }
 
+std::vector<SourceRoot> repositories_among(std::vector<SourceRoot> roots) {
+  std::erase_if(roots, [](const SourceRoot& root) { return root.is_package; });
+  return roots;
+}
+
+std::vector<SourceRoot> packages_among(std::vector<SourceRoot> roots) {
+  std::erase_if(roots, [](const SourceRoot& root) { return !root.is_package; });
+  return roots;
+}
+
 std::string host_path(const std::string& path, const std::string& repository, const std::vector<SourceRoot>& roots) {
   for (const SourceRoot& root : roots) {
     if (is_within(path, root.folder())) return root.path + path.substr(root.folder().size());

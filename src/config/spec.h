@@ -27,15 +27,22 @@ struct Timeouts {
   bool start_chosen = false;
 };
 
-// Another repository of the same stack. In a candidate's tree, its files lie in folder().
+// Another repository of the same stack, or an installed Python package. In a candidate's tree, its files lie in
+// folder().
 struct SourceRoot {
+  static constexpr const char* k_native = "arbor_native";  // a package's folder for the native code that patches add
+
   std::string name;
   std::string path;  // absolute
+  bool is_package = false;
 
   [[nodiscard]] std::string folder() const { return "@" + name; }
   // Tells commands where it is.
   [[nodiscard]] std::string variable() const { return "ARBOR_ROOT_" + upper(replace_all(name, "-", "_")); }
 };
+
+std::vector<SourceRoot> repositories_among(std::vector<SourceRoot> roots);
+std::vector<SourceRoot> packages_among(std::vector<SourceRoot> roots);
 
 // Where the file with this path in a candidate's tree lies on the host.
 std::string host_path(const std::string& path, const std::string& repository, const std::vector<SourceRoot>& roots);

@@ -39,7 +39,8 @@ Checkouts::Checkouts(const Repository& repository, const SandboxSpec& spec, cons
       m_folder(std::move(folder)),
       m_sandbox(spec, m_folder / "scratch") {
   install_compiler_wrappers(m_folder / "bin", allowed_environment(host_environment(), spec.env, false).at("PATH"));
-  for (const SourceRoot& other : roots) m_root_objects[other.name] = open_root(other, repository).objects();
+  for (const SourceRoot& other : repositories_among(roots))
+    m_root_objects[other.name] = open_root(other, repository).objects();
   if (const auto known = untracked_in_checkouts(m_folder)) {
     m_untracked = known->files;
     m_borrowed = known->borrowed;
@@ -84,7 +85,7 @@ void Checkouts::find_caches() {
     if (const fs::path path = fs::path(environment_value("HOME")) / name; fs::is_directory(path)) add(path, true);
   }
   for (const std::string& path : m_borrowed) {
-    if (layers && fs::is_directory(origin(path))) add(origin(path), false);
+    if (layers && !is_in_package(path) && fs::is_directory(origin(path))) add(origin(path), false);
   }
   for (const std::string& path : m_spec.caches) add(path, true);
 }
@@ -123,13 +124,19 @@ fs::path Checkouts::inside(const fs::path& folder) const {
   return m_sandbox.isolates() ? Sandbox::k_inside / folder.filename() : folder;
 }
 
+bool Checkouts::is_in_package(const std::string& path) const {
+  return std::ranges::any_of(m_roots,
+                             [&](const SourceRoot& root) { return root.is_package && is_within(path, root.folder()); });
+}
+
 fs::path Checkouts::outside(const Checkout& checkout, const fs::path& path) const {
+  const std::string own = tree_path(path, root(), m_roots);
+  if (is_in_package(own)) return is_among(own, m_borrowed) ? path : checkout.sources() / own;
   for (const Cache& cache : m_caches) {
     if (!is_within(path, cache.path)) continue;
     const fs::path written = layer(checkout, cache) / path.lexically_relative(cache.path);
     return fs::exists(written) ? written : path;
   }
-  const std::string own = tree_path(path, root(), m_roots);
   return !own.empty() && fs::exists(checkout.sources() / own) ? checkout.sources() / own : path;
 }
 
@@ -147,7 +154,8 @@ std::vector<Mount> Checkouts::mount_sources(const Checkout& checkout, Access acc
   for (const SourceRoot& other : m_roots) {
     fs::create_directories(sources / other.folder());
     mounts.push_back({kind, {sources / other.folder()}, other.path});
-    mounts.push_back({Mount::Kind::read_only, {m_root_objects.at(other.name)}, inside(other.folder())});
+    if (!other.is_package)
+      mounts.push_back({Mount::Kind::read_only, {m_root_objects.at(other.name)}, inside(other.folder())});
   }
   return mounts;
 }
@@ -210,11 +218,15 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
   for (const std::string& path : m_borrowed) {
     const fs::path source = origin(path);
     const bool is_cache = std::ranges::find(m_caches, source, &Cache::path) != m_caches.end();
-    if (privileges.is_models && !is_installed_packages(source)) continue;
+    if (privileges.is_models && (is_in_package(path) ? has_private_name(path) : !is_installed_packages(source)))
+      continue;
     if (privileges.is_models) privileges.programs.push_back(source);
     if (!is_cache && fs::exists(source)) mounts.push_back({Mount::Kind::read_only, {source}, source});
   }
   for (const Cache& cache : m_caches) mounts.push_back(mount_cache(checkout, cache, access, side));
+  // A package may lie in an environment that is itself mounted.
+  std::ranges::stable_sort(mounts, {},
+                           [](const Mount& mount) { return std::ranges::count(mount.target.native(), '/'); });
 
   privileges.network = privileges.network || access == Access::setup;
   Job job = m_sandbox.job(command, mounts, std::move(privileges));

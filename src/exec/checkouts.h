@@ -97,6 +97,7 @@ class Checkouts {
   };
 
   [[nodiscard]] fs::path origin(const std::string& path) const { return host_path(path, m_repository.root(), m_roots); }
+  [[nodiscard]] bool is_in_package(const std::string& path) const;
   void find_caches();
   // Makes the folders at and below `path`, and lists their files.
   void gather(const std::string& path, const Checkout& seed, Strings& files);

@@ -1,6 +1,7 @@
 #include "exec/roots.h"
 
 #include "base/error.h"
+#include "exec/installed.h"
 
 namespace arbor {
 
@@ -31,7 +32,15 @@ BaseRevision base_revision_of(const Header& header, const Repository& main, cons
                 repository.root().string(), commit.substr(0, 10));
   };
   BaseRevision revision{header.base, tree_of(main, header.base), header.roots, header.left_out};
-  for (const SourceRoot& root : roots) {
+  for (const SourceRoot& package : packages_among(roots)) {
+    if (main.resolve(fmt::format("{}:{}", revision.tree, package.folder()))) continue;  // an export has its own
+    const std::string& tree = header.roots.at(package.name).base;
+    if (!main.resolve(tree + "^{tree}") && store_installed(package, main) != tree)
+      throw Error(Fault::usage, "{} is no longer as it was when the campaign started. Use `arbor run --fresh`",
+                  package.path);
+    revision.tree = main.with_folder(revision.tree, package.folder(), tree);
+  }
+  for (const SourceRoot& root : repositories_among(roots)) {
     const Repository repository = open_root(root, main);
     const std::string tree = tree_of(repository, header.roots.at(root.name).base);
     main.take(repository, tree);
@@ -48,7 +57,7 @@ Strings untracked_in_all(const Repository& main, const std::vector<SourceRoot>& 
     }
   };
   add(main, "");
-  for (const SourceRoot& root : roots) add(open_root(root, main), root.folder());
+  for (const SourceRoot& root : repositories_among(roots)) add(open_root(root, main), root.folder());
   return paths;
 }
 

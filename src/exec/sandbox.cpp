@@ -23,6 +23,11 @@ constexpr std::string_view k_variables =
     "JAVA_HOME NODE_PATH CUDA_HOME CUDA_PATH CUDA_VISIBLE_DEVICES ROCM_PATH HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES "
     "OMP_* OPENBLAS_* MKL_* HF_HOME";
 
+// Without the user's own tuning, the baseline would be slower than what they run, and each gain too large.
+constexpr std::string_view k_engine_variables =
+    "VLLM_* SGLANG_* SGL_* LLAMA_ARG_* GGML_* NCCL_* RCCL_* GLOO_* TORCH_* PYTORCH_* TORCHINDUCTOR_* TRITON_* "
+    "FLASHINFER_* AITER_* CUDA_* HIP_* HSA_* KMP_* DNNL_* ONEDNN_* HF_HUB_CACHE HF_HUB_OFFLINE";
+
 constexpr std::string_view k_network_variables =
     "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE "
     "REQUESTS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT PIP_INDEX_URL PIP_FIND_LINKS GOPROXY HF_HUB_*";
@@ -30,6 +35,17 @@ constexpr std::string_view k_network_variables =
 // A tool that lives in /run, or the resolver's file, is still needed when the rest of /run, with its sockets, is gone.
 constexpr std::string_view k_needed_in_run =
     "/run/systemd/resolve /run/resolvconf /run/current-system /run/opengl-driver";
+
+// Not one that moves a compile cache, as only the usual folders can be written to.
+bool is_engine_variable(const std::string& name) {
+  const auto is_in = [&](std::string_view patterns) {
+    return std::ranges::any_of(split(patterns, " "), [&](std::string_view pattern) {
+      return fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0;
+    });
+  };
+  return is_in(k_engine_variables) && !is_in(k_variables) &&
+         !is_in("*CACHE_DIR *CACHE_ROOT *CACHE_PATH *_JIT_DIR *_EXTENSIONS_DIR *_WORKSPACE_* TRITON_HOME *_KEY_FILE");
+}
 
 bool can_be_seen(const fs::path& path) {
   std::error_code unreadable;
@@ -108,6 +124,7 @@ Environment allowed_environment(const Environment& host, const Strings& extra, b
   for (const auto name : split(network ? k_network_variables : "", " ")) patterns.emplace_back(name);
   Environment allowed{{"PATH", "/usr/local/bin:/usr/bin:/bin"}};
   for (const auto& [name, value] : host) {
+    if (is_engine_variable(name) && !is_secret_variable({name, value})) allowed[name] = value;
     for (const std::string& pattern : patterns) {
       if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) allowed[name] = value;
     }
@@ -135,7 +152,7 @@ Sandbox::Sandbox(SandboxSpec spec, fs::path scratch) : m_spec(std::move(spec)), 
   }
   for (const auto& device : fs::directory_iterator("/dev")) {
     const std::string name = device.path().filename();
-    if (name.starts_with("nvidia") || name == "kfd" || name == "dri") m_devices.push_back(device.path());
+    if (name.starts_with("nvidia") || is_among(name, {"kfd", "dri", "infiniband"})) m_devices.push_back(device.path());
   }
 
   m_bubblewrap = find_program("bwrap", environment_value("PATH") + ":/usr/bin");
@@ -192,7 +209,9 @@ Strings Sandbox::command_line(const std::vector<Mount>& mounts, const Privileges
          m_shows_host_tmp ? Strings{"--overlay-src", "/tmp", "--tmp-overlay", "/tmp"} : Strings{"--tmpfs", "/tmp"});
   std::vector<fs::path> shown;
   if (privileges.is_models) {
-    shown = tools_in_home(variables, privileges.programs);
+    Environment for_tools = variables;
+    std::erase_if(for_tools, [](const auto& variable) { return is_engine_variable(variable.first); });
+    shown = tools_in_home(for_tools, privileges.programs);
     shown.insert(shown.end(), privileges.credentials.begin(), privileges.credentials.end());
     cover_private_folders(words, shown);
   }
@@ -230,6 +249,8 @@ Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, P
   for (const std::string& name : m_spec.withheld) job.environment.erase(name);
   if (privileges.is_models) std::erase_if(job.environment, is_secret_variable);
   if (isolates()) {
+    // Or a model that is named as on the Hub fails to load, though it is in the cache.
+    if (!privileges.network) job.environment.try_emplace("HF_HUB_OFFLINE", "1");
     job.sandbox = command_line(mounts, privileges, job.environment);
     job.memory_disks = {"/tmp", "/run", "/dev"};
     std::erase_if(job.memory_disks, [&](const std::string& disk) {

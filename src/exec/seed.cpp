@@ -10,6 +10,7 @@
 #include "exec/checkouts.h"
 #include "exec/compilers.h"
 #include "exec/home_view.h"
+#include "exec/installed.h"
 #include "exec/mentions.h"
 #include "exec/mirror.h"
 #include "exec/private_files.h"
@@ -187,14 +188,23 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
     }
   }
   const std::set<std::string> in_tree(tracked.begin(), tracked.end());
-  std::erase_if(m_untracked,
-                [&](const std::string& path) { return in_tree.contains(path) || is_among(path, revision.left_out); });
+  std::erase_if(m_untracked, [&](const std::string& path) {
+    return in_tree.contains(path) || is_among(path, revision.left_out) || is_in_package(path);
+  });
   bring(m_untracked, seed);
   // Last, so that sources are newer than anything that the user built from other versions of them.
   m_repository.check_out(revision.tree, tracked, seed.sources());
   replace_lfs_pointers(tracked, seed, spec);
   m_repository.lend_history(seed.sources(), revision.commit, inside(m_repository.objects()));
-  for (const SourceRoot& other : m_roots) {
+  for (const SourceRoot& package : packages_among(m_roots)) {
+    for (const std::string& inner : InstalledFiles(package).borrowed) {
+      const std::string& path = m_borrowed.emplace_back(fs::path(package.folder()) / inner);
+      // Something for the mount to land on.
+      fs::is_directory(origin(path)) ? void(fs::create_directories(seed.sources() / path))
+                                     : write_file(seed.sources() / path, "");
+    }
+  }
+  for (const SourceRoot& other : repositories_among(m_roots)) {
     open_root(other, m_repository)
         .lend_history(seed.sources() / other.folder(), revision.roots.at(other.name).base, inside(other.folder()));
   }

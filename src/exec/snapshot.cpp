@@ -92,6 +92,9 @@ std::string Repository::snapshot(const fs::path& folder, const std::string& tree
     static const RE2 litter(R"((^|/)(__pycache__/|\.aider|\.\w+_cache/)|(\.(o|pyc|orig|rej|bak|swp|gcda)|~|/)$)");
     if (!spec.is_editable(path) || RE2::PartialMatch(path, litter)) continue;
     std::error_code absent;
+    // What a package has and the tree lacks was borrowed, and this is only its mount point.
+    const std::string installed = host_path(path, "", packages_among(spec.target.roots));
+    if (installed != path && fs::exists(installed, absent)) continue;
     const bool is_in_tree =
         is_users && fs::exists(fs::symlink_status(host_path(path, m_root, spec.target.roots), absent));
     (added.contains(path) || (!is_in_tree && !has_private_name(path)) ? paths : lying_about).push_back(path);

@@ -56,6 +56,7 @@ struct Branch {
 
 std::string ProjectFiles::shortened(const std::string& path) const {
   static const RE2 imported(R"(.*(?:-packages|/lib/python[\d.]+)/(.+\.py))");
+  if (std::string own = roots.empty() ? "" : tree_path(path, root, roots); own.starts_with('@')) return own;
   if (std::string module; RE2::FullMatch(path, imported, &module)) return module;
   return root.empty() || !is_within(path, root) ? path : fs::path(path).lexically_relative(root).string();
 }
@@ -69,8 +70,9 @@ FrameId CallStacks::frame(const Frame& frame) {
   const auto [known, is_new] = m_by_name.try_emplace(name, m_functions.size());
   if (is_new) m_functions.push_back({name, function_group(name, frame.module), contains(name, "(<frozen importlib.")});
   const std::string file = excerpt(m_project.shortened(frame.file), 500);
-  const bool is_own = !file.empty() && fs::path(file).is_relative() &&
-                      (file == frame.file || m_project.root / file == fs::path(frame.file).lexically_normal());
+  const bool is_own =
+      !file.empty() && fs::path(file).is_relative() &&
+      (file == frame.file || file.starts_with('@') || m_project.root / file == fs::path(frame.file).lexically_normal());
   m_functions[known->second].is_editable |= is_own && m_project.is_editable(file);
   const auto [id, is_new_place] = m_ids.try_emplace({known->second, file, frame.line}, m_places.size());
   if (is_new_place) m_places.push_back({known->second, file, frame.line});
@@ -98,6 +100,8 @@ void CallStacks::fold_imports(std::vector<FrameId>& stack) {
 }
 
 size_t CallStacks::entry_of(const std::vector<FrameId>& stack) const {
+  // Code from a JIT has no unwind tables, so its callers are unknown and may well be editable.
+  if (m_functions[m_places[stack.front()].function].name == "[generated code]") return 0;
   const auto is_editable = [&](FrameId frame) { return m_functions[m_places[frame].function].is_editable; };
   return static_cast<size_t>(std::ranges::find_if(stack, is_editable) - stack.begin());
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/files.h"
+#include "config/spec.h"
 #include "store/records.h"
 
 namespace arbor {
@@ -15,6 +16,7 @@ constexpr size_t k_deepest_stack = 1000;
 struct ProjectFiles {
   fs::path root;  // as the command saw it
   std::function<bool(const std::string& path)> is_editable = [](const std::string& /*path*/) { return false; };
+  std::vector<SourceRoot> roots;
 
   // From the root; or for Python's own and installed modules, as they are imported.
   [[nodiscard]] std::string shortened(const std::string& path) const;

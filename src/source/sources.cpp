@@ -1,5 +1,8 @@
 #include "source/sources.h"
 
+#include <fmt/core.h>
+#include <re2/re2.h>
+
 namespace arbor {
 
 Attempt<Candidate> Sources::changed(Candidate from, const Change& change) const {
@@ -50,6 +53,15 @@ tl::expected<std::string, std::string> GitSources::apply(const std::string& tree
   // One that was made in another root has that root's own paths.
   for (const SourceRoot& root : m_spec.target.roots) {
     if (const auto there = applied ? applied : m_repository.apply(tree, patch, root.folder())) applied = there;
+    // As it comes from the package's own repository, or from site-packages.
+    if (std::string renamed = patch;
+        !applied && root.is_package &&
+        RE2::GlobalReplace(&renamed, fmt::format(R"((?m)^(--- a/|\+\+\+ b/|diff --git a/){}/)", root.name),
+                           "\\1" + root.folder() + "/") > 0) {
+      RE2::GlobalReplace(&renamed, fmt::format(R"((?m)^(diff --git .* b/){}/)", root.name),
+                         "\\1" + root.folder() + "/");
+      applied = m_repository.apply(tree, renamed);
+    }
   }
   return applied;
 }

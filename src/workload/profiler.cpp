@@ -135,7 +135,8 @@ Profile unavailable_profile(const std::string& why) {
 
 ProjectFiles project_files(Commands& commands) {
   return {commands.checkouts().root(),
-          [&spec = commands.spec()](const std::string& path) { return spec.is_editable(path); }};
+          [&spec = commands.spec()](const std::string& path) { return spec.is_editable(path); },
+          commands.spec().target.roots};
 }
 
 Profile collected_profile(const Finished& finished, const std::string& source, Commands& commands) {

@@ -283,3 +283,12 @@ def test_load_measures_a_server_that_is_up(served):
     assert (result["completed"], result["total_output_tokens"], result["total_input_tokens"]) == (3, 15, 300)
     assert repo.arbor("load", url).status == 3
     assert repo.arbor("load", url, "--output-tokens", "0")["error"].startswith("--output-tokens must be from 1")
+
+
+def test_an_engine_gets_the_users_settings_but_no_key_and_loads_models_from_the_cache(served):
+    test = 'test "$VLLM_USE_V1 $NCCL_ALGO $HF_HUB_OFFLINE $VLLM_API_KEY$TRITON_CACHE_DIR" = "1 Ring 1 "'
+    repo = served(command=f"{test} && {COMMAND}")
+    repo.environment |= {"VLLM_USE_V1": "1", "NCCL_ALGO": "Ring", "VLLM_API_KEY": "sk-0123456789"}
+    repo.environment["TRITON_CACHE_DIR"] = "/var/cache/triton"  # which a command could not write to
+    repo.environment.pop("HF_HUB_OFFLINE", None)
+    assert repo.attempt(ways("cost=50")).status == 0

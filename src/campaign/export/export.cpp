@@ -8,14 +8,37 @@
 #include "campaign/export/export_inputs.h"
 #include "campaign/export/export_record.h"
 #include "campaign/export/export_scripts.h"
+#include "campaign/opening.h"
 #include "campaign/summary.h"
 #include "exec/compilers.h"
+#include "exec/installed.h"
 #include "exec/private_files.h"
 #include "exec/roots.h"
 #include "workload/kernel/kernel_harness.h"
 #include "workload/registry.h"
 
 namespace arbor {
+
+namespace {
+
+// The export's scripts put these links on PYTHONPATH.
+void link_package(const SourceRoot& package, const Exported& exported) {
+  const fs::path installed = package.path;
+  const fs::path own = exported.sources / package.folder();
+  const auto link = [](const fs::path& target, const fs::path& place) {
+    fs::create_directories(place.parent_path());
+    if (!fs::exists(fs::symlink_status(place))) fs::create_symlink(target, place);
+  };
+  for (const std::string& path : InstalledFiles(package).borrowed) link(installed / path, own / path);
+  // Where a wheel keeps the libraries that it has brought along.
+  for (const auto& entry : fs::directory_iterator(installed.parent_path())) {
+    if (entry.path().extension() == ".libs") link(entry.path(), exported.sources / entry.path().filename());
+  }
+  const fs::path links = exported.folder / k_export_folder / "packages";
+  link(own.lexically_relative(links), links / package.name);
+}
+
+}  // namespace
 
 Exported export_best(const Project& project, const fs::path& folder) {
   const Summary summary = summarise(project);
@@ -24,6 +47,7 @@ Exported export_best(const Project& project, const fs::path& folder) {
   if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder))) {
     throw Error(Fault::usage, "{} is there already, and is not an empty folder. Name a new one", folder.string());
   }
+  require_same_packages(summary.spec, summary.header);
   const Repository& repository = project.repository();
   const Candidate& best = summary.best.candidate;
   Exported exported{.folder = fs::weakly_canonical(fs::absolute(folder))};
@@ -59,6 +83,17 @@ Exported export_best(const Project& project, const fs::path& folder) {
   for (const SourceRoot& root : roots) {
     write_file(exported.folder / fmt::format("changes-{}.patch", root.name),
                repository.diff(part_of(original, root, repository), part_of(best.tree, root, repository)));
+    if (root.is_package) {
+      link_package(root, exported);
+      for (const std::string& path : repository.mentions(without_roots(best.tree, repository, roots), "PYTHONPATH")) {
+        if (path.ends_with(".sh"))
+          exported.notes.push_back(fmt::format(
+              "{} must keep $ARBOR_PACKAGES first on PYTHONPATH, or it runs the installed {}", path, root.name));
+      }
+      exported.notes.push_back(fmt::format("the scripts import {} from {}, whose large files are links to {}",
+                                           root.name, root.folder(), root.path));
+      continue;
+    }
     exported.notes.push_back(fmt::format(
         "{0} has the sources of {1}, and ${2} names it. A command that uses {1} itself needs changes-{3}.patch there",
         root.folder(), root.path, root.variable(), root.name));

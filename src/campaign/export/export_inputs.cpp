@@ -115,6 +115,8 @@ Inputs add_inputs(const Project& project, const Spec& spec, const std::vector<Fi
   for (const std::string& path : read_campaign(project).products()) products.insert(path);
   std::set<std::string> wholes(untracked.borrowed.begin(), untracked.borrowed.end());
   for (const std::string& path : untracked.files) wholes.insert(whole_of(path, repository.root()));
+  for (const SourceRoot& package : packages_among(spec.target.roots))
+    std::erase_if(wholes, [&](const std::string& path) { return is_within(path, package.folder()); });
   Inputs inputs;
   Strings links;
   Strings others;

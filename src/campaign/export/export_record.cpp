@@ -79,7 +79,7 @@ void write_export_record(const Summary& summary, const Repository& repository, c
   for (const std::string& path : tracked)
     digests.push_back(is_among(path, changed) || is_among(path, added) ? "" : digest_of(exported.sources / path));
   Strings roots;
-  for (const SourceRoot& root : summary.spec.target.roots) roots.push_back(root.folder() + "/");
+  for (const SourceRoot& root : repositories_among(summary.spec.target.roots)) roots.push_back(root.folder() + "/");
 
   const nlohmann::json record{{"file", fs::path(summary.spec.file).is_relative() ? summary.spec.file : "arbor.toml"},
                               {"config", Project::without_stand_in_mark(summary.header.config)},
@@ -171,6 +171,7 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
   if (!installed_from.empty()) redirect_editable_installs(installed_from, root, m_spec.sandbox.env);
   Header header{.base = best_commits.at("")};
   for (SourceRoot& other : m_spec.target.roots) {
+    if (other.is_package) continue;  // its files were committed with the main repository's
     if (!is_within(other.path, *m_temporary)) other.path = *m_temporary / other.name;
     fs::create_directories(fs::path(other.path).parent_path());
     fs::rename(root / other.folder(), other.path);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/packages.h"
 #include "exec/compilers.h"
 
 namespace arbor {
@@ -21,24 +22,28 @@ class Scripts {
       text += fmt::format("if [ ! -e \"$own/set-up\" ]; then\n  sh -c {}\n  touch \"$own/set-up\"\nfi\n",
                           shell_quote(target.setup));
     }
+    std::string native;
+    for (const SourceRoot& package : packages_among(target.roots))
+      native += native_build_script(package.folder()) + "\n";
     std::string preparing;
     for (const auto& [group, setting] : m_best.settings) {
       if (!setting.prepare.empty())
         preparing +=
             fmt::format("mkdir -p \"$prepared\"\n{}\n", replace_all(setting.prepare, "{prepared}", "\"$prepared\""));
     }
-    if (target.build.empty()) return text + (preparing.empty() ? "# There is nothing to build.\n" : preparing);
+    if (target.build.empty())
+      return text + (native.empty() && preparing.empty() ? "# There is nothing to build.\n" : native + preparing);
     text += fmt::format(
         "\nbuild() {{\n  # Build tools do not notice new flags or variables, so what they made before goes first.\n"
-        "  xargs -0 rm -f -- <\"$own/products\"\n  sh -c {}\n}}\n\n",
-        shell_quote(target.build));
+        "  xargs -0 rm -f -- <\"$own/products\"\n{}  sh -c {}\n}}\n\n",
+        native, quoted(target.build));
     const auto trained = std::ranges::find_if(
         m_best.settings, [](const auto& setting) { return !setting.second.training_flags.empty(); });
     if (trained != m_best.settings.end()) {
       text += fmt::format(
           "# Profile-guided optimisation: a build that records, a training run, and then the real build.\n"
           "{}build\nrm -rf \"$own/profile\"\nmkdir \"$own/profile\"\nsh -c {} >/dev/null\n",
-          settings(true), shell_quote(m_spec.workload.command));
+          settings(true), quoted(m_spec.workload.command));
       if (!trained->second.merge.empty())
         text += replace_all(trained->second.merge, "{profile}", "\"$own/profile\"") + "\n";
     }
@@ -49,10 +54,16 @@ class Scripts {
     const std::string libraries = preloaded_libraries(m_best.settings);
     return opening(plan.purpose + " with the settings that Arbor found best. Run build.sh first.") + plan.preamble +
            settings(false) + (libraries.empty() ? "" : exports({{"LD_PRELOAD", libraries}})) +
-           fmt::format("exec sh -c {}\n", shell_quote(m_spec.workload.command));
+           fmt::format("exec sh -c {}\n", quoted(m_spec.workload.command));
   }
 
  private:
+  // A command that sets PYTHONPATH itself must still find the patched packages.
+  [[nodiscard]] std::string quoted(const std::string& command) const {
+    const bool has_packages = !packages_among(m_spec.target.roots).empty();
+    return shell_quote(has_packages ? replace_all(command, "PYTHONPATH=", "PYTHONPATH=\"$ARBOR_PACKAGES\":") : command);
+  }
+
   static std::string exports(const Environment& variables) {
     std::string text;
     for (const auto& [name, value] : variables) text += fmt::format("export {}={}\n", name, shell_quote(value));
@@ -86,6 +97,8 @@ class Scripts {
     }
     for (const SourceRoot& root : m_spec.target.roots)
       text += fmt::format("export {}=\"$PWD/{}\"\n", root.variable(), root.folder());
+    if (!packages_among(m_spec.target.roots).empty())
+      text += "export ARBOR_PACKAGES=\"$own/packages\" PYTHONPATH=\"$own/packages${PYTHONPATH:+:$PYTHONPATH}\"\n";
     // By a path with no spaces, as ARBOR_ARGS is split at each.
     if (std::ranges::any_of(m_best.settings, [](const auto& setting) { return !setting.second.prepare.empty(); }))
       text += fmt::format("prepared={}{}/prepared\n", m_sources == "." ? "" : "../", k_export_folder);

@@ -4,6 +4,7 @@
 
 #include "propose/agent/growth.h"
 #include "propose/agent/history.h"
+#include "propose/agent/prompts.h"
 #include "workload/formats/metrics.h"
 
 namespace arbor {
@@ -66,7 +67,9 @@ std::string program_text(const BriefContext& context) {
   for (const Limit& limit : spec.objective.limits) text += fmt::format("Limit: {}\n", limit.text);
   text += fmt::format("Editable: {}. All else is frozen.\n", join(spec.target.edit, ", "));
   for (const SourceRoot& root : spec.target.roots)
-    text += fmt::format("{}/ holds another repository, which commands see at {}.\n", root.folder(), root.path);
+    text += fmt::format("{}/ holds {}, which commands see at {}.\n", root.folder(),
+                        root.is_package ? root.name : "another repository", root.path);
+  if (!packages_among(spec.target.roots).empty()) text += prompt_text("package");
   const KnobValues knobs = spec.all_knobs(best.candidate.knobs);
   for (const Knob& knob : spec.knobs)
     text += fmt::format("Knob: {}={} ({})\n", knob.name, knobs.at(knob.name), excerpt(knob.describe(), 80));

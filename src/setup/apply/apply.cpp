@@ -9,6 +9,7 @@
 #include "campaign/opening.h"
 #include "campaign/steering.h"
 #include "campaign/usage.h"
+#include "config/packages.h"
 #include "exec/git_command.h"
 #include "exec/mirror.h"
 #include "exec/roots.h"
@@ -51,7 +52,7 @@ std::vector<WorkingTreePatch> patches_to_apply(const Summary& summary, const Rep
     patches.push_back(std::move(patch));
   };
   add(repository.root(), without_roots(original, repository, roots), without_roots(best, repository, roots));
-  for (const SourceRoot& root : roots)
+  for (const SourceRoot& root : repositories_among(roots))
     add(root.path, part_of(original, root, repository), part_of(best, root, repository));
   return patches;
 }
@@ -91,11 +92,30 @@ void write_own_file(const fs::path& root, const std::string& path, const TextEdi
   if (!is_among(path, changed)) changed.push_back(path);
 }
 
+// The installed files are not Arbor's to change, and the next install would undo it.
+void write_package_patch(const SourceRoot& package, const Summary& summary, const Repository& repository,
+                         Applied& applied) {
+  const std::string best = part_of(summary.best.candidate.tree, package, repository);
+  const std::string patch = repository.diff(part_of(summary.kept.at(k_root).candidate.tree, package, repository), best);
+  if (patch.empty()) return;
+  // An earlier campaign's patch may be what this one builds on.
+  std::string path = fmt::format("arbor-patches/{}.patch", package.name);
+  for (int number = 2; fs::exists(repository.root() / path) && read_file(repository.root() / path) != patch; ++number)
+    path = fmt::format("arbor-patches/{}-{}.patch", package.name, number);
+  write_own_file(
+      repository.root(), path, [&](const std::string&) { return std::string(patch); }, applied.files);
+  applied.instructions.push_back(
+      fmt::format("patch -p1 -d {} < {}", shell_quote(package.path), shell_quote((repository.root() / path).string())));
+  if (repository.resolve(fmt::format("{}:{}", best, SourceRoot::k_native)))
+    applied.instructions.push_back(fmt::format("({})", native_build_script(package.path)));
+}
+
 }  // namespace
 
 Applied apply_result(const Project& project, Observer& observer) {
   Summary summary = proven_summary(project, observer);
   const Repository& repository = project.repository();
+  require_same_packages(summary.spec, summary.header);
   summary.spec.budget = {};
   summary.spec.target.build = build_for_trials(summary.spec.target.build);
   Header header = first_header(project, summary.spec);
@@ -113,6 +133,8 @@ Applied apply_result(const Project& project, Observer& observer) {
     applied.files.insert(applied.files.end(), patch.files.begin(), patch.files.end());
   }
   for (const auto& [path, edit] : plan.edits) write_own_file(repository.root(), path, edit, applied.files);
+  for (const SourceRoot& package : packages_among(summary.spec.target.roots))
+    write_package_patch(package, summary, repository, applied);
   Strings recorded;
   for (const auto& [path, bytes] : plan.profile)
     write_own_file(
