@@ -68,7 +68,13 @@ FrameId CallStacks::frame(const Frame& frame) {
     name = module.empty() ? "[unknown]" : module.starts_with('[') ? module : "[" + module + "]";
   }
   const auto [known, is_new] = m_by_name.try_emplace(name, m_functions.size());
-  if (is_new) m_functions.push_back({name, function_group(name, frame.module), contains(name, "(<frozen importlib.")});
+  if (is_new) {
+    static const RE2 wait(
+        R"(^_*(GI___|libc_)?(e?p?poll|epoll_p?wait2?|p?select|(clock_)?nanosleep|sem_\w*wait|syscall)\b)");
+    const std::string group = function_group(name, frame.module);
+    m_functions.push_back(
+        {name, group, contains(name, "(<frozen importlib."), group == "threads" || RE2::PartialMatch(name, wait)});
+  }
   const std::string file = excerpt(m_project.shortened(frame.file), 500);
   const bool is_own =
       !file.empty() && fs::path(file).is_relative() &&
@@ -81,6 +87,11 @@ FrameId CallStacks::frame(const Frame& frame) {
 
 void CallStacks::add(std::vector<FrameId> stack, double weight) {
   if (stack.empty() || !(weight > 0 && weight < 1e100)) return;  // so that the sum stays finite
+  if (const Function& leaf = m_functions[m_places[stack.back()].function];
+      m_project.leaves_out_waits && leaf.is_wait && !leaf.is_editable) {
+    m_spinning += leaf.group == "threads" ? weight : 0;
+    return;
+  }
   stack.erase(stack.begin(), stack.end() - static_cast<ptrdiff_t>(std::min(stack.size(), k_deepest_stack)));
   fold_imports(stack);
   m_stacks[std::move(stack)] += weight;
@@ -165,6 +176,7 @@ Profile CallStacks::profile(std::string source) const {
   }
   profile.harness = total > 0 ? profile.harness / total : 0;
   profile.calls = call_tree(has_editable, total);
+  if (m_spinning > 0) profile.groups["threads"] = m_spinning / (total + m_spinning);
   return ranked(std::move(profile));
 }
 

@@ -17,6 +17,7 @@ struct ProjectFiles {
   fs::path root;  // as the command saw it
   std::function<bool(const std::string& path)> is_editable = [](const std::string& /*path*/) { return false; };
   std::vector<SourceRoot> roots;
+  bool leaves_out_waits = false;  // a server's threads poll and spin for work, which would hide the work itself
 
   // From the root; or for Python's own and installed modules, as they are imported.
   [[nodiscard]] std::string shortened(const std::string& path) const;
@@ -49,6 +50,7 @@ class CallStacks {
   struct Function {
     std::string name, group;
     bool is_import = false;
+    bool is_wait = false;
     bool is_editable = false;
   };
   struct Place {
@@ -68,6 +70,7 @@ class CallStacks {
   std::vector<Place> m_places;
   std::map<std::tuple<size_t, std::string, int64_t>, FrameId> m_ids;
   std::map<std::vector<FrameId>, double> m_stacks;
+  double m_spinning = 0;  // the weight of the waits that were left out, and that keep a core busy
 };
 
 }  // namespace arbor

@@ -68,7 +68,7 @@ std::string function_group(const std::string& function, const std::string& file)
   if (contains(file, "[kernel")) return "system";
   if (RE2::PartialMatch(function, allocator) || RE2::PartialMatch(file, allocator_library)) return "allocator";
   if (RE2::PartialMatch(function, memory)) return "memory";
-  if (RE2::PartialMatch(function, threads) || contains(file, "libgomp") || contains(file, "libomp")) return "threads";
+  if (RE2::PartialMatch(function, threads) || RE2::PartialMatch(file, "lib[gi]?omp")) return "threads";
   if (RE2::PartialMatch(file, python) || function.ends_with(".py)") || contains(function, "(<frozen ")) return "python";
   return RE2::PartialMatch(file, library) ? "library" : "program";
 }

@@ -94,15 +94,19 @@ ParsedProfile read_perf_script(std::string_view text, const ProjectFiles& projec
   return rank(commonest->second.stacks, "perf script output");
 }
 
-// py-spy writes "FUNCTION (FILE:LINE)", and stackcollapse marks kernel, compiled and inlined code with a suffix.
+// py-spy writes "FUNCTION (FILE:LINE)" or "FUNCTION (LIBRARY)", and stackcollapse marks kernel, compiled and inlined
+// code with a suffix.
 Frame folded_frame(std::string_view text, const ProjectFiles& project) {
   static const RE2 python(R"((.*?) \((.+\.py|<.+>)(?::(\d{1,9}))?\))");
+  static const RE2 native(R"((.*) \(([^()]+\.so[\d.]*)\))");
   const bool in_kernel = text.ends_with("_[k]");
   if (in_kernel || text.ends_with("_[j]") || text.ends_with("_[i]")) text.remove_suffix(4);
   Frame frame{std::string(text), in_kernel ? "[kernel]" : ""};
   if (std::string line; RE2::FullMatch(std::string(text), python, &frame.function, &frame.file, &line)) {
     frame.function += fmt::format(" ({})", project.shortened(frame.file));
     frame.line = line.empty() ? 0 : std::stoi(line);
+  } else if (RE2::FullMatch(std::string(text), native, &frame.function, &frame.module)) {
+    if (frame.function.starts_with("0x")) frame.function.clear();
   }
   return frame;
 }

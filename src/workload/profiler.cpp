@@ -90,13 +90,15 @@ class Profiler {
     Checkouts& checkouts = m_commands.checkouts();
     const fs::path start = checkouts.named("py-spy-start").folder;
     write_file(start / "sitecustomize.py", resources().at("src/workload/await_profiler.py"));
+    write_file(start / "arbor-watch", resources().at("arbor-watch"), true);  // which keeps it on PYTHONPATH
     const int rate = static_cast<int>(std::clamp(k_wanted_samples / native.seconds, 20.0, 500.0));
     Finished all;
     repeat(m_commands.spec().team.writes_code() ? 2 : 0.5, [&](int /*runs*/) {
       Job job = m_commands.job(m_call, {{Mount::Kind::read_only, {program}, checkouts.inside(program)},
                                         {Mount::Kind::read_only, {start}, checkouts.inside(start)}});
-      std::string& python_path = job.environment["PYTHONPATH"];
-      python_path = checkouts.inside(start).string() + (python_path.empty() ? "" : ":") + python_path;
+      job.environment["ARBOR_PYTHON_FIRST"] = checkouts.inside(start);
+      job.environment["LD_PRELOAD"] =
+          trim(job.environment["LD_PRELOAD"] + " " + (checkouts.inside(start) / "arbor-watch").string());
       job.environment["ARBOR_PROFILE"] = m_file;
       job.arguments.insert(job.arguments.begin(),
                            {checkouts.inside(program), "record", "--subprocesses", "--full-filenames", "--format",
@@ -136,7 +138,7 @@ Profile unavailable_profile(const std::string& why) {
 ProjectFiles project_files(Commands& commands) {
   return {commands.checkouts().root(),
           [&spec = commands.spec()](const std::string& path) { return spec.is_editable(path); },
-          commands.spec().target.roots};
+          commands.spec().target.roots, commands.spec().workload.stays_up};
 }
 
 Profile collected_profile(const Finished& finished, const std::string& source, Commands& commands) {

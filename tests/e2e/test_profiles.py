@@ -58,11 +58,12 @@ def test_native_code_has_callers_and_lines_with_no_frame_pointers_or_debug_flags
     assert "lib/work.c:3" in repo.plain("profile").stdout
 
 
-def test_a_short_python_run_keeps_its_functions_and_lines(make):
+@pytest.mark.parametrize("variables", ["", "PYTHONPATH=. "])
+def test_a_short_python_run_keeps_its_functions_and_lines(make, variables):
     files = {
         "lib.py": "def hot():\n    while spent() < 0.05: sum(range(5000))\n\nfrom time import process_time as spent\n"
     }
-    toml = "[target]\nbench = 'python3 bench.py'\nedit = ['lib.py']\n"
+    toml = f"[target]\nbench = '{variables}python3 bench.py'\nedit = ['lib.py']\n"
     top = make({"arbor.toml": toml, "bench.py": "import lib\nlib.hot()\n", **files}).arbor("profile")["bottlenecks"][0]
     assert (top["name"], top["callers"][0]["name"]) == ("hot (lib.py)", "<module> (bench.py)")
     assert (top["lines"][0]["file"], top["lines"][0]["line"]) == ("lib.py", 2)

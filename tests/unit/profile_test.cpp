@@ -61,6 +61,23 @@ TEST(Profile, PythonFramesGiveLinesAndTheHarnessIsSetApart) {
   EXPECT_THAT(profile.calls.at(0), testing::FieldsAre("main (bench.py)", 0, 0.75));
 }
 
+TEST(Profile, AServersWaitsAreLeftOutAndNativeFramesFollowPythons) {
+  const std::string stacks =
+      "run (/r/a.py:1);epoll_wait (libc.so.6) 30\nrun (/r/a.py:1);sched_yield (libc.so.6) 10\n"
+      "run (/r/a.py:2);sgemm (/l/libblas.so.3);0x7f12 (/l/libblas.so.3) 30\n";
+  const Profile profile = read_profile(stacks, {.root = "/r", .leaves_out_waits = true}).value();
+  EXPECT_THAT(profile.calls,
+              testing::ElementsAre(testing::FieldsAre("run (a.py)", 0, 1), testing::FieldsAre("sgemm", 1, 1),
+                                   testing::FieldsAre("[libblas.so.3]", 2, 1)));
+  EXPECT_EQ(profile.groups.at("threads"), 0.25);
+  EXPECT_EQ(read_profile(stacks, {}).value().samples, 70);
+}
+
+TEST(Profile, CodeFromAJitIsNotTheBenchmarksOwnWork) {
+  const ProjectFiles project{"/r", [](const std::string& /*path*/) { return true; }};
+  EXPECT_EQ(read_profile("[generated code] 8\nrun (/r/vm.py:1) 1\nother 1\n", project).value().harness, 0.1);
+}
+
 TEST(Profile, ImportsOfOtherModulesAreOneFunction) {
   const std::string load = ";_load (<frozen importlib._bootstrap>:5);<module> ";
   const std::string own = "<module> (/r/bench.py:1)" + load + "(/r/lib/p.py:1)";

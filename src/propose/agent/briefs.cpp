@@ -268,7 +268,12 @@ std::string writer_brief(const BriefContext& context, const Mandate& mandate, si
   brief.add("From the user's manuals", 0.05,
             context.skills.look_up(mandate.title + " " + mandate.instructions, true, bytes / 20));
   brief.add("The attempt before this one", 0.1, earlier);
-  const std::string sources = sources_of(context, definitions_for(context, mandate), brief.room(0.35));
+  std::vector<Definition> wanted = definitions_for(context, mandate);
+  for (const std::string& path : editable_files(context)) {
+    if (contains(mandate.instructions, path) && std::ranges::count(wanted, path, &Definition::path) == 0)
+      wanted.push_back({path, 1, SIZE_MAX});
+  }
+  const std::string sources = sources_of(context, wanted, brief.room(0.35));
   brief.add("Source", 0.35, sources);
   brief.add("Files", 0.05,
             files_text(context, sources, std::min(brief.room(0.05), sources.empty() ? bytes : bytes / 3)));

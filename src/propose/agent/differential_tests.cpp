@@ -138,7 +138,7 @@ ToolText DifferentialTests::examine_script(const std::string& script, const Test
     return refuse("Two runs of the old code with one seed differ: " + difference_between(*first, *again));
   if (!sound || !sound->succeeded()) return "could not be tried on broken code";
   const Strings unnoticed = unnoticed_by(script, subject, seed, *sound);
-  if (!unnoticed.empty() && (insists || unnoticed.size() == subject.functions.size()))
+  if (!unnoticed.empty() && insists)
     return refuse(
         fmt::format("It prints the same when these are broken: {}. Reach them, and print what they affect. If "
                     "the public interface cannot reach one, say so in a comment and submit again.",
@@ -171,7 +171,9 @@ Report DifferentialTests::write_script(const ModelTask& model_task, const Librar
     std::string noticed;
     ToolText examined = examine_script(script, subject, insists, noticed);
     if (!examined && examined.error().starts_with("It prints the same")) insists = false;
-    if (examined) report = {.outcome = "wrote a test that " + *examined, .script = script, .tested = noticed};
+    const bool can_fail = noticed != "\n" || subject.functions.empty();
+    if (examined)
+      report = {.outcome = "wrote a test that " + *examined, .script = can_fail ? script : "", .tested = noticed};
     return examined;
   };
   const auto failure = Conversation(model_task, {system_text("critic-test", {}, library.skills, bytes),

@@ -59,7 +59,7 @@ std::optional<Definition> definition_in(const std::string& path, const std::stri
                                         size_t near) {
   std::vector<Definition> namesakes;
   for (const SourceFunction& function : all_functions(path, text)) {
-    if (function.name == name)
+    if (function.name == name || name.empty())
       namesakes.push_back({path, line_at(text, function.name_start),
                            line_at(text, text.find_last_not_of(" \t\r\n", function.end - 1))});
   }
@@ -85,7 +85,16 @@ std::optional<Definition> find_definition(const std::string& function, const Rep
     if (auto definition = definition_in(path, repository.blob(fmt::format("{}:{}", tree, path)), name, near))
       return definition;
   }
-  return std::nullopt;
+  // A macro may have made its name.
+  const auto sampled = std::ranges::find(profile.finest(), function, &Bottleneck::name);
+  if (sampled == profile.finest().end() || sampled->lines.empty()) return std::nullopt;
+  const HotLine& hot = sampled->lines[0];
+  const auto blob = fs::path(hot.file).is_relative() && spec.is_editable(hot.file)
+                        ? repository.resolve(tree + ":" + hot.file)
+                        : std::nullopt;
+  const auto line = static_cast<size_t>(hot.line);
+  const auto around = blob ? definition_in(hot.file, repository.blob(*blob), "", line) : std::nullopt;
+  return around && around->first_line <= line && line <= around->last_line ? around : std::nullopt;
 }
 
 bool is_telling(const Profile& profile) {

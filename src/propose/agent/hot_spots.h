@@ -20,7 +20,7 @@ std::optional<Definition> find_definition(const std::string& function, const Rep
 
 // The identifier in a profile's name: "run" in "ns::Box<int>::run(int) const" and in "run (app.py)".
 std::string identifier_in(const std::string& function);
-// The function of that name in one file that is nearest to the line `near`.
+// The function of that name, or of any if it is empty, in one file that is nearest to the line `near`.
 std::optional<Definition> definition_in(const std::string& path, const std::string& text, const std::string& name,
                                         size_t near = 0);
 

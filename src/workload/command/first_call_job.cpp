@@ -117,7 +117,7 @@ std::optional<Job> first_call_job(Commands& commands, Call bench, const std::str
   Environment& variables = job.environment;
   variables["LD_PRELOAD"] = trim(variables["LD_PRELOAD"] + " " + (inside / "arbor-watch").string());
   if (is_watched) {
-    variables["ARBOR_WATCH"] = inside;
+    variables["ARBOR_WATCH"] = variables["ARBOR_PYTHON_FIRST"] = inside;
     variables["ARBOR_WATCHED_ROOT"] = commands.checkouts().root();
   }
   for (const auto& [name, value] : switched.variables) variables[name] = value;

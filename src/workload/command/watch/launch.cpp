@@ -64,10 +64,10 @@ Function* next(Function* /*ours*/, const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
-// A command may set PYTHONPATH for itself, so the watcher's folder is added as each program starts.
+// A command may set PYTHONPATH for itself, so the folder with Arbor's sitecustomize is added as each program starts.
 [[gnu::constructor]] void start() {
   rules();  // now, and not in a child of vfork
-  const std::string folder = variable("ARBOR_WATCH");
+  const std::string folder = variable("ARBOR_PYTHON_FIRST");
   const std::string path = variable("PYTHONPATH");
   if (!path.starts_with(folder)) setenv("PYTHONPATH", (path.empty() ? folder : folder + ":" + path).c_str(), 1);
 }
