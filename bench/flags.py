@@ -82,6 +82,8 @@ class Checker:
         for profiler in playbook["engine"]["profiler"]:
             for route in profiler["start"], profiler["stop"]:
                 self.expect("routes", route in self.source.routes, f"POST {route} is not served")
+        if route := playbook["engine"].get("reset"):
+            self.expect("routes", route in self.source.routes, f"POST {route} is not served")
         for crash in playbook["crash"]:
             for pattern in crash["pattern"].split("|"):  # So a pattern keeps its alternatives at the top level.
                 if pattern in FOREIGN_CRASHES:

@@ -136,10 +136,12 @@ void Campaign::withdraw(const Withdrawal& withdrawal, const Candidate& rest, con
   const Action& kept = m_tree.at(keep.node).action;
   KnobValues dropped = keep.change.knobs;
   std::erase_if(dropped, [&](const auto& knob) { return withdrawal.remainder.knobs.contains(knob.first); });
+  std::string part = describe(dropped);
+  for (const auto& [group, setting] : keep.change.settings)
+    part += withdrawal.remainder.settings.contains(group) ? "" : setting.title;
   Node node{.id = m_tree.next_id(),
             .parent = m_tree.best().id,
-            .action = {fmt::format("Take out #{}: {}", keep.node,
-                                   withdrawal.remainder.empty() ? kept.title : describe(dropped)),
+            .action = {fmt::format("Take out #{}: {}", keep.node, withdrawal.remainder.empty() ? kept.title : part),
                        kept.category,
                        Origin::critic,
                        Depth::gate,

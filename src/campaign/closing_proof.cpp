@@ -9,6 +9,7 @@
 #include "campaign/stability.h"
 #include "stats/limits.h"
 #include "stats/sequential.h"
+#include "store/traits.h"
 
 namespace arbor {
 namespace {
@@ -86,9 +87,9 @@ class Prover {
   // The headline's proof comes first: the shares get what it does not need, and at least a quarter.
   void allow_one_of(size_t comparisons) {
     const Cost left = m_budget.left();
-    const double runs =
-        std::min(m_baseline.pair_runs() * (least_headline_pairs(provisional_advantage(m_tree), m_baseline) + 1.0),
-                 0.75 * left.runs);
+    const double runs = std::min(
+        m_baseline.pair_runs() * (least_headline_pairs(provisional_advantage(m_tree), m_spec.budget, m_baseline) + 1.0),
+        0.75 * left.runs);
     const double building = std::min(1.2 * m_budget.rebuild_seconds(), left.seconds);
     const double expected =
         building + std::min(1.15 * runs * m_baseline.run_seconds + 0.3, 0.75 * (left.seconds - building));
@@ -112,9 +113,10 @@ class Prover {
     if (*rest == m_campaign.best()) return {keep, {}, "it only undoes an earlier change"};
     if (users_objection(*rest, m_tree, m_spec)) return {keep, {}, "a constraint is broken without it"};
 
-    const Evaluation share = evaluate_best({.purpose = Purpose::share, .incumbent = *rest},
-                                           fmt::format("{} #{} {}", withdrawal.restores ? "before" : "without", keep,
-                                                       describe(withdrawal.remainder.knobs)));
+    const Evaluation share =
+        evaluate_best({.purpose = Purpose::share, .incumbent = *rest},
+                      fmt::format("{} #{} {}", withdrawal.restores ? "before" : "without", keep,
+                                  describe(traits_of(withdrawal.remainder.knobs, withdrawal.remainder.settings))));
     const auto& effect = share.verdict.effect;
     if (!effect) return {keep, {}, share.has_failed() ? k_needed : k_unmeasured};
     if (!broken_limits(mirrored(share.plain_pairs()), m_spec.objective, m_baseline, Doubt::counts_against, false)
@@ -142,26 +144,33 @@ class Prover {
       allow_one_of(remaining);
       if (m_tree.best().id == best && m_tree.keeps().size() > 1) m_shares[done] = weigh({done});
     }
-    drop_idle_knobs();
+    drop_idle_parts();
   }
 
-  // Knobs that were kept together may include one that does nothing. With noise, showing that takes runs to spare.
-  void drop_idle_knobs() {
+  // Knobs that were kept together may include one that does nothing, and so may steps that only a screen has picked.
+  // With noise, showing that takes runs to spare.
+  void drop_idle_parts() {
     const Baseline& baseline = m_baseline;
     const double needed = wanted_pairs(m_state) + 10.0 * static_cast<double>(m_tree.best().candidate.knobs.size());
     if (baseline.spread > 0 &&
         (baseline.spread > 4 * min_gain() || affordable_pairs(m_budget.left(), baseline) < needed))
       return;
     for (Keep keep : std::vector(m_tree.keeps())) {
-      for (const auto& [name, value] : KnobValues(keep.change.knobs)) {
-        Change remainder = keep.change;
-        remainder.knobs.erase(name);
-        if (remainder.empty()) break;
-        const NodeId before = m_tree.best().id;
-        allow_one_of(1);
-        weigh({keep.node, remainder});
-        if (m_tree.best().id != before) keep.change = remainder;
-      }
+      const auto try_without = [&](auto Change::*parts) {
+        const Change whole = keep.change;
+        for (const auto& [name, value] : whole.*parts) {
+          Change remainder = keep.change;
+          (remainder.*parts).erase(name);
+          if (remainder.empty()) break;
+          const NodeId before = m_tree.best().id;
+          allow_one_of(1);
+          weigh({keep.node, remainder});
+          if (m_tree.best().id != before) keep.change = remainder;
+        }
+      };
+      try_without(&Change::knobs);
+      if (baseline.has_dear_starts() && m_tree.at(keep.node).action.origin == Origin::bundle)
+        try_without(&Change::settings);
     }
   }
 

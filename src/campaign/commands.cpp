@@ -83,10 +83,18 @@ void run_campaign(const Project& project, const RunOptions& options, Observer& o
   session.campaign().state().header().was_replayed |= model_pool.is_replay();
   // A long --time outlasts an interrupt, or the resume would find its budget already spent.
   double& given = session.campaign().state().header().given_seconds;
-  double& seconds = configuration.spec.budget.seconds;
   given = options.seconds.value_or(given);
-  seconds = options.seconds.value_or(std::max(given, seconds));
-  session.perform(true, [&] { return session.search_and_prove(model_pool, options.seed); });
+  const Baseline& baseline = session.campaign().state().baseline();
+  BudgetSpec& budget = configuration.spec.budget;
+  const auto set_time = [&] {
+    const double seconds = options.seconds.value_or(std::max(given, configured_seconds(budget, baseline)));
+    return std::exchange(budget.seconds, seconds) < seconds;
+  };
+  set_time();
+  session.perform(true, [&] {
+    if (set_time() && baseline.is_rough) session.campaign().prepare();
+    return session.search_and_prove(model_pool, options.seed);
+  });
 }
 
 NodeId try_candidate(const Project& project, const Request& request, Observer& observer) {

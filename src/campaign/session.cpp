@@ -74,20 +74,34 @@ void Session::perform(bool budgeted, const std::function<std::optional<Stop>()>&
   }
 }
 
-void Session::warn_of_a_small_budget() {
+void Session::tell_what_the_budget_buys() {
+  if (m_state.tree().next_id() > 1) return;
   const Baseline& baseline = m_state.baseline();
-  const double runs = k_runs_to_keep + 8;
-  const Cost left = m_state.budget().left();
-  if (m_state.tree().next_id() > 1 || (left.runs >= runs && left.seconds >= runs * baseline.run_seconds)) return;
-  m_state.warn(
-      fmt::format("the baseline has left too little of the budget: a keep and its proof take at least {} runs, or "
-                  "about {}. Raise it, and run again",
-                  runs, format_duration(runs * baseline.run_seconds + baseline.build_seconds)));
+  Budget& budget = m_state.budget();
+  const Headroom room = budget.headroom();
+  const double runs = std::min(room.runs_per_keep, k_runs_to_keep) + 8;
+  if (budget.left().runs < runs || budget.left().seconds < runs * baseline.run_seconds)
+    return m_state.warn(
+        fmt::format("the baseline has left too little of the budget: a keep and its proof take at least {} runs, or "
+                    "about {}. Raise it, and run again",
+                    runs, format_duration(runs * baseline.run_seconds + baseline.build_seconds)));
+  const double fixed = baseline.build_seconds + baseline.check_seconds + baseline.accuracy_seconds;
+  const double comparisons =
+      std::min({room.candidates, room.runs / room.runs_per_keep,
+                budget.search_seconds_left() / (fixed + room.runs_per_keep * baseline.run_seconds)});
+  const double screens =
+      std::min(room.candidates, budget.search_seconds_left() / (fixed + baseline.pair_seconds() / 2));
+  m_state.observer().on_note(fmt::format(
+      "The budget of {} has room for about {} in full{}.", format_duration(m_state.spec().budget.seconds),
+      count_of(std::max<int64_t>(std::llround(comparisons), 1), "candidate"),
+      baseline.has_dear_starts() ? fmt::format(", or {:.0f} under a short load. A start takes {}",
+                                               std::max(screens, 1.0), format_duration(baseline.start_seconds))
+                                 : ""));
 }
 
 Stop Session::search_and_prove(const ModelPool& models, uint64_t seed) {
   const Spec& spec = m_configuration.spec;
-  warn_of_a_small_budget();
+  tell_what_the_budget_buys();
   const bool has_room = !m_state.budget().reason_to_stop();
   m_campaign.settle_unfinished(true);
   Recollection recollection;

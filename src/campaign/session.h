@@ -22,7 +22,7 @@ class Session {
   [[nodiscard]] Campaign& campaign() { return m_campaign; }
 
  private:
-  void warn_of_a_small_budget();
+  void tell_what_the_budget_buys();
   void enrol() { m_knowledge.enrol(m_executor->evaluator().original().version.build->compilation.toolchains); }
 
   Lock m_lock;

@@ -99,7 +99,8 @@ Delivery deliver(const Project& project, const Order& order, Observer& observer)
     return Delivery::not_running;
 
   Configuration configuration(project);
-  configuration.spec.budget.seconds = std::max(configuration.spec.budget.seconds, store.header().given_seconds);
+  configuration.spec.budget.seconds =
+      std::max(configured_seconds(configuration.spec.budget, store.header().baseline), store.header().given_seconds);
   Lock lock = require_lock(project, is_stop ? "stop" : "constrain");
   if (store.node_count() == 0) require_committed(project, configuration.spec);  // it starts again
   Session session(std::move(lock), project, configuration, false, observer);

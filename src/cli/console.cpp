@@ -17,9 +17,10 @@ constexpr int k_green = 32;
 constexpr int k_yellow = 33;
 
 // A closed terminal or pipe is no reason to stop a campaign.
-void write_error(std::string_view text) {
+void write_now(std::string_view text, std::FILE* stream = stderr) {
   const std::string safe = redacted(std::string(text));
-  std::fwrite(safe.data(), 1, safe.size(), stderr);
+  std::fwrite(safe.data(), 1, safe.size(), stream);
+  std::fflush(stream);
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ Console::~Console() {
   if (!m_is_terminal) return;
   m_ticker.request_stop();
   m_ticker.join();
-  write_error(k_clear_line);
+  write_now(k_clear_line);
 }
 
 std::string Console::coloured(std::string_view text, int colour) const {
@@ -52,13 +53,14 @@ void Console::draw_bar() const {
   const size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 20 ? size.ws_col : 80;
   const auto seconds =
       std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now() - m_since).count();
-  write_error(fmt::format("{}{}{}", k_clear_line, excerpt(m_bar, width - 14),
-                          seconds > 1 ? fmt::format(" ({} s)", seconds) : ""));
+  write_now(fmt::format("{}{}{}", k_clear_line, excerpt(m_bar, width - 14),
+                        seconds > 1 ? fmt::format(" ({} s)", seconds) : ""));
 }
 
-void Console::print(const std::string& line) {
+void Console::print(const std::string& line, std::FILE* stream) {
   const std::lock_guard lock(m_mutex);
-  write_error(fmt::format("{}{}\n", m_is_terminal ? k_clear_line : "", line));
+  if (m_is_terminal) write_now(k_clear_line);
+  write_now(line + "\n", stream);
   draw_bar();
 }
 
@@ -78,6 +80,8 @@ void Console::on_verdict(const Node& node) {
 }
 
 void Console::on_progress(const std::string& activity, std::optional<double> used, const std::string& left) {
+  if (!m_is_terminal && logs_activities && !activity.empty() && std::exchange(m_logged, activity) != activity)
+    print(activity + "...");
   if (!m_is_terminal) return;
   constexpr size_t k_cells = 16;
   const std::lock_guard lock(m_mutex);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdio>
 #include <mutex>
 #include <thread>
 
@@ -19,9 +20,11 @@ class Console final : public Observer {
   void on_warning(const std::string& text) override;
   void on_verdict(const Node& node) override;
   void on_progress(const std::string& activity, std::optional<double> used, const std::string& left) override;
+  void print(const std::string& line, std::FILE* stream = stderr);
+
+  bool logs_activities = false;  // a line for each, where there is no terminal for the bar
 
  private:
-  void print(const std::string& line);
   void draw_bar() const;
   [[nodiscard]] std::string coloured(std::string_view text, int colour) const;
 
@@ -29,7 +32,7 @@ class Console final : public Observer {
   bool m_is_terminal;
   bool m_has_colour;
   std::mutex m_mutex;
-  std::string m_bar;
+  std::string m_bar, m_logged;
   std::chrono::steady_clock::time_point m_since;  // when the bar's text was set
   std::condition_variable_any m_wake;
   std::jthread m_ticker;  // shows that a long build is alive

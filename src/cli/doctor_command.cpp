@@ -30,16 +30,17 @@ std::string checkup_json(const DoctorReport& report) {
   return printed(object);
 }
 
-std::string checkup_text(const DoctorReport& report) {
-  std::string text;
-  for (const auto& [part, health, finding] : report.diagnostics)
-    text +=
-        fmt::format("{:<8} {:<9} {}\n", name_of(health), part, replace_all(finding, "\n", fmt::format("\n{:19}", "")));
+std::string line_of(const Diagnostic& finding) {
+  return printable(fmt::format("{:<8} {:<9} {}", name_of(finding.health), finding.part,
+                               replace_all(finding.text, "\n", fmt::format("\n{:19}", ""))));
+}
+
+std::string conclusion(const DoctorReport& report) {
   const auto warnings = std::ranges::count(report.diagnostics, Health::warning, &Diagnostic::health);
-  return printable(text + (report.error   ? "\nA campaign would fail. Put that right, and run `arbor doctor` again.\n"
-                           : warnings > 0 ? fmt::format("\nReady, with {}. `arbor run` starts the search.\n",
-                                                        count_of(warnings, "warning"))
-                                          : "\nReady. `arbor run` starts the search.\n"));
+  return (report.error ? "\nA campaign would fail. Put that right, and run `arbor doctor` again.\n"
+          : warnings > 0
+              ? fmt::format("\nReady, with {}. `arbor run` starts the search.\n", count_of(warnings, "warning"))
+              : "\nReady. `arbor run` starts the search.\n");
 }
 
 }  // namespace
@@ -47,10 +48,12 @@ std::string checkup_text(const DoctorReport& report) {
 Answer doctor_command(const Project& project, const Arguments& arguments) {
   const DoctorReport report = [&] {
     Console console;
-    return examine(project, std::string(trim(arguments.model)), console);
+    console.logs_activities = true;
+    return examine(project, std::string(trim(arguments.model)), console, [&](const Diagnostic& finding) {
+      console.print(line_of(finding), arguments.json ? stderr : stdout);
+    });
   }();
-  return {arguments.json ? checkup_json(report) : checkup_text(report),
-          report.error ? exit_status_of(*report.error) : 0};
+  return {arguments.json ? checkup_json(report) : conclusion(report), report.error ? exit_status_of(*report.error) : 0};
 }
 
 }  // namespace arbor

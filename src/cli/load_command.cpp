@@ -35,12 +35,17 @@ Answer load_command(const Arguments& arguments) {
       contains(place, "://"))
     throw Error(Fault::usage, "\"{}\" is not a server's address. Write one such as http://127.0.0.1:8000",
                 excerpt(arguments.subject));
-  const Endpoint endpoint{(scheme.empty() ? "http://" : scheme) + place};
+  Endpoint endpoint{(scheme.empty() ? "http://" : scheme) + place};
   const LoadSpec load = given_load(arguments);
   const auto seed = static_cast<Seed>(arguments.seed.value_or(std::random_device()()));
   const Questions questions = QuestionMaker(load).make(load, seed);
-  const auto answers = ask(endpoint, arguments.model.empty() ? served_model(endpoint) : arguments.model, questions,
-                           {.concurrency = static_cast<size_t>(load.concurrency), .silence = k_longest_silence});
+  const std::string model = arguments.model.empty() ? served_model(endpoint) : arguments.model;
+  const Pace pace{.concurrency = static_cast<size_t>(load.concurrency), .silence = k_longest_silence};
+  auto answers = ask(endpoint, model, questions, pace);
+  if (!answers && refuses_extensions(answers.error())) {
+    endpoint.takes_extensions = false;
+    answers = ask(endpoint, model, questions, pace);
+  }
   if (!answers)
     throw Error(Fault::baseline, "{}. Check that {} is up, and streams from /v1/completions", answers.error().detail,
                 endpoint.url);

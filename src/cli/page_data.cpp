@@ -75,7 +75,7 @@ Json budget_of(const Summary& summary) {
   // A short --time binds only the run that it was given to, so a campaign well past it was resumed without it.
   const double given = summary.header.given_seconds;
   const bool binds = given > 0 && summary.spent.seconds < 1.05 * given;
-  return {{"seconds", binds ? given : std::max(given, budget.seconds)},
+  return {{"seconds", binds ? given : std::max(given, configured_seconds(budget, summary.header.baseline))},
           {"runs", or_null(budget.runs)},
           {"candidates", or_null(budget.candidates)},
           {"cost", or_null(budget.cost)}};

@@ -26,6 +26,7 @@ struct CrashSignature {
 struct EngineFacts {
   Strings help{"--help"};
   Strings caches;
+  std::string reset;  // the route that makes it forget earlier requests
   std::vector<EngineProfiler> profilers;
   std::vector<CrashSignature> crashes;
 

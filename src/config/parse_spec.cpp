@@ -131,7 +131,8 @@ BudgetSpec parse_budget(const Table& table) {
   BudgetSpec budget{.candidates = table.count("candidates"),
                     .runs = table.count("runs"),
                     .stall = table.count("stall"),
-                    .cost = table.number("cost")};
+                    .cost = table.number("cost"),
+                    .has_time = table.find("time") != nullptr};
   budget.seconds = table.duration("time").value_or(budget.seconds);
   if (budget.runs && *budget.runs < 3) table.fail("runs", "must be at least 3, which the baseline alone needs");
   return budget;

@@ -79,6 +79,7 @@ struct BudgetSpec {
   double seconds = 1800;
   std::optional<int64_t> candidates, runs, stall;
   std::optional<double> cost;
+  bool has_time = false;  // the user has set it
 };
 
 struct SandboxSpec {

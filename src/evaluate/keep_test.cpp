@@ -60,7 +60,8 @@ std::optional<Measured> first_look(const EvalRequest& request, PairedRunner& run
     if (!runner.affords_pair()) return no_room_to_measure();
   }
   if (const auto failed = runner.warm_up()) return tl::unexpected(*failed);
-  return screens ? if_hopeless(runner.warm_ups().at(0), runner.latest_output()) : std::nullopt;
+  return screens && !runner.warm_ups().empty() ? if_hopeless(runner.warm_ups()[0], runner.latest_output())
+                                               : std::nullopt;
 }
 
 Measured compare_speed(const EvalRequest& request, PairedRunner& runner, bool against_original) {

@@ -64,6 +64,16 @@ Strings newly_broken_limits(const PairedRunner& runner) {
   return broken;
 }
 
+// A short load has other latencies than the real one, so it says nothing of the limits.
+Measured screen_briefly(PairedRunner& runner) {
+  if (!runner.workload().budget().affords(4, 0)) return no_room_to_measure();
+  if (const auto failed = runner.add_plain(true)) return tl::unexpected(*failed);
+  Verdict verdict = verdict_on(runner, std::nullopt);
+  verdict.detail =
+      format_gain(std::expm1(runner.advantages({runner.plain().back()}).values.at(0))) + " under a short load";
+  return Evaluation{verdict};
+}
+
 // Those that fresh runs against the original can show.
 void record_claims_of_proof(const PairedRunner& runner, Verdict& verdict) {
   const Spec& spec = runner.workload().spec();
@@ -127,6 +137,7 @@ Measured screen(const EvalRequest& request, PairedRunner& runner) {
   const Spec& spec = workload.spec();
   const bool only_knobs =
       request.candidate.tree == request.incumbent.tree && request.candidate.settings == request.incumbent.settings;
+  if (request.checks > 0 && !only_knobs && workload.baseline().has_dear_starts()) return screen_briefly(runner);
   const bool paired = request.checks > 0 && workload.baseline().same_output && compares_all_output(spec, only_knobs);
   Metrics metrics;
   for (const bool warm_up : {true, false}) {

@@ -165,15 +165,16 @@ Mount Checkouts::mount_cache(const Checkout& checkout, const Cache& cache, Acces
   const fs::path warm = layer(named("warm-" + name_of(side)), cache);
   const bool fills = cache.warms && access == Access::warm_up;
   const bool warmed = cache.warms && !writes(access) && m_warmed.contains(side) && m_warmed.at(side) == checkout.folder;
+  const fs::path given = fills && m_donor ? layer(named("warm-" + name_of(*m_donor)), cache) : fs::path();
   fs::create_directories(own);
   if (!m_sandbox.has_overlays()) {
     const fs::path live = writes(access) ? own : fills ? warm : layer(named("live-" + name_of(side)), cache);
-    if (!writes(access)) mirror(warmed && !fills ? warm : own, live);
+    if (!writes(access) && given != live) mirror(!given.empty() ? given : warmed && !fills ? warm : own, live);
     return {Mount::Kind::writable, {live}, cache.path};
   }
-  if (fills) {
+  if (fills && given != warm) {
     remove_tree(warm);
-    fs::create_directories(warm);
+    given.empty() ? void(fs::create_directories(warm)) : copy_tree(given, warm);
   }
   const fs::path empty = m_folder / "empty";
   if (!fs::exists(cache.path)) fs::create_directories(empty);
@@ -224,6 +225,7 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
     if (!is_cache && fs::exists(source)) mounts.push_back({Mount::Kind::read_only, {source}, source});
   }
   for (const Cache& cache : m_caches) mounts.push_back(mount_cache(checkout, cache, access, side));
+  m_donor.reset();
   // A package may lie in an environment that is itself mounted.
   std::ranges::stable_sort(mounts, {},
                            [](const Mount& mount) { return std::ranges::count(mount.target.native(), '/'); });

@@ -72,6 +72,8 @@ class Checkouts {
                         std::vector<Mount> mounts = {}, Privileges privileges = {});
   // Ends the warm-up of a job that lives on and is paused. It still sees what it writes from now on; no later job does.
   void seal_caches(Side side) const;
+  // The next job starts its warm-up from a copy of that side's sealed caches, and not from none.
+  void pass_on_caches(Side side) { m_donor = side; }
   // Where a setup or build job in `checkout` writes, and what to call after it.
   [[nodiscard]] fs::path written_at(const Checkout& checkout) const {
     return m_sandbox.isolates() ? checkout.sources() : root();
@@ -120,6 +122,7 @@ class Checkouts {
   std::vector<Cache> m_caches;
   Strings m_untracked, m_borrowed;
   std::map<Side, fs::path> m_warmed;  // the checkout whose warm-up each side's caches hold
+  std::optional<Side> m_donor;
 };
 
 }  // namespace arbor

@@ -31,7 +31,7 @@ bool is_visible(const Gpu& gpu, const Environment& variables) {
   for (const char* name : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
     if (!variables.contains(name) || (gpu.device == "cuda" && *name != 'C')) continue;
     return std::ranges::any_of(split(variables.at(name), ", "), [&](std::string_view item) {
-      return item == std::to_string(gpu.index) || (item.starts_with("GPU-") && gpu.id.starts_with(item));
+      return item == std::to_string(gpu.index) || (contains(item, "-") && gpu.id.starts_with(item));
     });
   }
   return true;
@@ -42,7 +42,7 @@ bool is_visible(const Gpu& gpu, const Environment& variables) {
 void GpuLease::apply_to(Environment& variables) const {
   if (m_held.empty()) return;
   Strings indexes;
-  for (const Held& held : m_held) indexes.push_back(std::to_string(held.gpu.index));
+  for (const Held& held : m_held) indexes.push_back(held.gpu.selector());
   variables["ARBOR_GPUS"] = variables["CUDA_VISIBLE_DEVICES"] = join(indexes, ",");
   variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";  // the order of nvidia-smi
   variables.erase("ROCR_VISIBLE_DEVICES");        // HIP would count within it

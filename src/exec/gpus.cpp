@@ -1,6 +1,7 @@
 #include "exec/gpus.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -54,11 +55,32 @@ std::vector<Gpu> read_nvidia_smi(std::string_view csv) {
   return gpus;
 }
 
-std::vector<Gpu> read_amd_smi(std::string_view facts, std::string_view usage) try {
+std::vector<Gpu> with_instances(const std::vector<Gpu>& gpus, std::string_view listing) {
+  static const RE2 instance(R"(\s+MIG (\S*?(\d{1,4})gb\S*)\s.*\(UUID: (MIG-[\w/-]+)\)\s*)");
+  std::vector<Gpu> all;
+  for (const Gpu& gpu : gpus) {
+    const size_t before = all.size();
+    const auto lines = lines_of(listing.substr(std::min(listing.find(gpu.id + ")"), listing.size())));
+    Gpu part = gpu;
+    std::string size;
+    for (size_t i = 1;
+         i < lines.size() && RE2::FullMatch(std::string(lines[i]), instance, &size, &part.memory, &part.id); ++i) {
+      part.name = gpu.name + " MIG " + excerpt(size);
+      part.memory *= 1024 * k_mebibyte;
+      part.used = 0;  // nvidia-smi tells it only for the whole GPU
+      all.push_back(part);
+    }
+    if (all.size() == before) all.push_back(gpu);
+  }
+  return all;
+}
+
+std::vector<Gpu> read_amd_smi(std::string_view facts, std::string_view usage, std::string_view listing) try {
   std::vector<Gpu> gpus;
   const json none = json::array();
   const json listed = json::parse(facts);
   const json usages = json::parse(usage, nullptr, false);
+  const json orders = json::parse(listing, nullptr, false);
   for (const json& entry : listed.at("gpu_data")) {
     const int index = static_cast<int>(plausible(entry.at("gpu").get<double>()));
     const json& chip = entry.at("asic");
@@ -72,6 +94,10 @@ std::vector<Gpu> read_amd_smi(std::string_view facts, std::string_view usage) tr
       gpu.memory = bytes_at(own, "total_vram");
       gpu.used = bytes_at(own, "used_vram");
     }
+    for (const json& own : orders.is_array() ? orders : none) {
+      if (own.at("gpu") == index && own.contains("hip_id") && own["hip_id"].is_number())
+        gpu.index = static_cast<int>(plausible(own["hip_id"]));
+    }
     gpus.push_back(gpu);
   }
   return gpus;
@@ -83,9 +109,10 @@ std::vector<Gpu> list_gpus() {
   auto gpus =
       read_nvidia_smi(output_of("nvidia-smi", {"--query-gpu=index,uuid,memory.total,memory.used,compute_cap,name",
                                                "--format=csv,noheader,nounits"}));
-  if (!gpus.empty()) return gpus;
+  if (!gpus.empty()) return with_instances(gpus, output_of("nvidia-smi", {"-L"}));
   return read_amd_smi(output_of("amd-smi", {"static", "--asic", "--json"}),
-                      output_of("amd-smi", {"metric", "--mem-usage", "--json"}));
+                      output_of("amd-smi", {"metric", "--mem-usage", "--json"}),
+                      output_of("amd-smi", {"list", "-e", "--json"}));
 }
 
 std::string describe(const Gpu& gpu) {

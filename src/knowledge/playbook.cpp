@@ -65,12 +65,38 @@ Setting parse_setting(const Table& table) {
 }
 
 Step parse_step(const Table& table, const Playbook& playbook) {
-  table.allow_only({"id",      "title",       "group",          "category",     "speedup",     "speedup_from_O0",
-                    "reaches", "flags",       "training_flags", "merge",        "env",         "preload",
-                    "rebuild", "ties_to_cpu", "toolchains",     "library",      "memory",      "probe",
-                    "remedy",  "args",        "prepare",        "needs",        "excludes",    "device",
-                    "gpus",    "capability",  "concurrency",    "real_prompts", "remedy_only", "post_link",
-                    "worth_it"});
+  table.allow_only({"id",
+                    "title",
+                    "group",
+                    "category",
+                    "speedup",
+                    "speedup_from_O0",
+                    "reaches",
+                    "flags",
+                    "training_flags",
+                    "merge",
+                    "env",
+                    "preload",
+                    "rebuild",
+                    "ties_to_cpu",
+                    "toolchains",
+                    "library",
+                    "memory",
+                    "probe",
+                    "remedy",
+                    "args",
+                    "prepare",
+                    "needs",
+                    "excludes",
+                    "device",
+                    "gpus",
+                    "capability",
+                    "concurrency",
+                    "real_prompts",
+                    "remedy_only",
+                    "post_link",
+                    "worth_it",
+                    "distinct_prompts"});
   Step step{.setting = parse_setting(table),
             .group = table.text("group"),
             .category = table.text("category"),
@@ -88,6 +114,7 @@ Step parse_step(const Table& table, const Playbook& playbook) {
             .gpus = table.count("gpus").value_or(0),
             .capability = table.number("capability").value_or(0),
             .needs_real_prompts = table.flag("real_prompts").value_or(false),
+            .needs_distinct_prompts = table.flag("distinct_prompts").value_or(false),
             .is_only_a_remedy = table.flag("remedy_only").value_or(false)};
   if (const toml::node* node = table.find("concurrency")) {
     const toml::array* range = node->as_array();
@@ -115,8 +142,10 @@ Step parse_step(const Table& table, const Playbook& playbook) {
 }
 
 EngineFacts parse_engine(const Table& table, const std::vector<Table>& crashes) {
-  table.allow_only({"help", "caches", "profiler"});
-  EngineFacts facts{.caches = table.texts("caches")};
+  table.allow_only({"help", "caches", "reset", "profiler"});
+  EngineFacts facts{.caches = table.texts("caches"), .reset = table.text("reset")};
+  if (!facts.reset.empty() && !facts.reset.starts_with('/'))
+    table.fail("reset", R"(must be a route, such as "/flush_cache")");
   if (table.find("help") != nullptr) facts.help = parse_words(table, "help");
   for (const Table& profiler : table.tables("profiler")) {
     profiler.allow_only({"args", "env", "start", "stop"});

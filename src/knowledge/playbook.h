@@ -33,6 +33,7 @@ struct Step {
   double capability = 0;    // the least, of a CUDA device
   double least_concurrency = 0, most_concurrency = INFINITY;
   bool needs_real_prompts = false;
+  bool needs_distinct_prompts = false;
   bool is_only_a_remedy = false;
 };
 

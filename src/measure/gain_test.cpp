@@ -171,8 +171,13 @@ Rule rule_for(const Spec& spec, const Baseline& baseline, double most_seconds) {
   // With the warm-up, the usual least is 12 clean runs. An exact metric whose runs take minutes gets 4.
   if (baseline.run_seconds > 60 && baseline.spread == 0) rule.min_pairs = 3;
   rule.has_dear_pairs = runs > 1;
-  rule.has_slow_pairs = baseline.pair_seconds() >= 2 && !spec.workload.stays_up;  // a start has its own luck
-  if (spec.workload.stays_up) rule.min_pairs = 12 / runs;                         // it has no warm-up pair
+  if (baseline.pair_seconds() >= 2 && !spec.workload.stays_up) rule.obvious_pairs = 4;
+  if (baseline.has_dear_starts()) rule.obvious_pairs = 2;
+  if (spec.workload.stays_up) rule.min_pairs = 12 / runs;  // it has no warm-up pair
+  if (const auto pairs = pairs_if_scarce(spec.budget, baseline)) {
+    rule.min_pairs = *pairs;
+    rule.has_dear_pairs = true;
+  }
   rule.max_pairs = static_cast<int>(std::clamp(most_seconds / baseline.pair_seconds(), 24.0 / runs, 200.0));
   return rule;
 }

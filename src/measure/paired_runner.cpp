@@ -111,11 +111,11 @@ bool PairedRunner::learns_variation(const Run& first, const Run& second) {
   return true;
 }
 
-tl::expected<Pair, FailedRun> PairedRunner::run_pair(bool warm_up) {
+tl::expected<Pair, FailedRun> PairedRunner::run_pair(bool warm_up, bool is_brief) {
   const double start = m_workload.budget().now();
   const Seed seed = m_suspect_seed == 0 ? m_workload.draw_seed() : std::exchange(m_suspect_seed, 0);
-  auto finished =
-      m_workload.run_pair(m_incumbent, m_candidate, {seed, warm_up, m_plain.empty() ? nullptr : &m_plain.back()});
+  auto finished = m_workload.run_pair(m_incumbent, m_candidate,
+                                      {seed, warm_up, m_plain.empty() ? nullptr : &m_plain.back(), is_brief});
   if (!finished) return tl::unexpected(finished.error());
   RunPair& runs = *finished;
   m_latest_output = last_lines(runs.candidate.output, 80);
@@ -143,15 +143,17 @@ tl::expected<Pair, FailedRun> PairedRunner::run_pair(bool warm_up) {
 }
 
 std::optional<FailedRun> PairedRunner::warm_up() {
-  if (m_workload.spec().workload.stays_up) return std::nullopt;
+  const Spec& spec = m_workload.spec();
+  const bool is_too_dear = spec.sandbox.caches.empty() && pairs_if_scarce(spec.budget, m_workload.baseline());
+  if (spec.workload.stays_up || is_too_dear) return std::nullopt;
   const auto pair = run_pair(true);
   if (!pair) return pair.error();
   m_warm_ups.push_back(*pair);
   return std::nullopt;
 }
 
-std::optional<FailedRun> PairedRunner::add_plain() {
-  const auto pair = run_pair(false);
+std::optional<FailedRun> PairedRunner::add_plain(bool is_brief) {
+  const auto pair = run_pair(false, is_brief);
   if (!pair) return pair.error();
   m_on_pair(m_plain.emplace_back(*pair));
   return std::nullopt;

@@ -29,7 +29,7 @@ class PairedRunner {
     return m_workload.spec().sandbox.caches.empty() ? std::nullopt : warm_up();
   }
 
-  [[nodiscard]] std::optional<FailedRun> add_plain();
+  [[nodiscard]] std::optional<FailedRun> add_plain(bool is_brief = false);
   // The reason, if the pair is void. That is no verdict on either side.
   [[nodiscard]] std::optional<std::string> add_lockstep(Slices slices);
 
@@ -72,7 +72,7 @@ class PairedRunner {
   }
 
  private:
-  tl::expected<Pair, FailedRun> run_pair(bool warm_up);
+  tl::expected<Pair, FailedRun> run_pair(bool warm_up, bool is_brief = false);
   [[nodiscard]] bool lets_pass(const Failure& failure);
   [[nodiscard]] std::optional<Failure> disagreement(const RunPair& runs);
   [[nodiscard]] std::optional<std::string> difference(const Run& expected, const Run& actual) const;

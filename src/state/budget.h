@@ -32,6 +32,14 @@ inline double seconds_to_repeat_check(const BudgetSpec& budget) {
   return std::clamp(budget.seconds / 60, 6.0, 30.0);
 }
 
+// The configured time. Where starts are slow, its default has room for the baseline, some fifteen screens, three
+// comparisons and the proof.
+inline double configured_seconds(const BudgetSpec& budget, const Baseline& baseline) {
+  constexpr double k_step = 600;
+  if (budget.has_time || !baseline.has_dear_starts()) return budget.seconds;
+  return std::max(budget.seconds, std::min(k_step * std::ceil(30 * baseline.pair_seconds() / k_step), 12 * 3600.0));
+}
+
 // The candidates that an executor has not answered yet.
 struct Backlog {
   double candidates = 0, runs = 0;  // that they will use up
@@ -112,6 +120,7 @@ class Budget {
   };
 
   const Tally& tally();
+  [[nodiscard]] double runs_per_keep() const;
   [[nodiscard]] Cost reserve() const;
   [[nodiscard]] Cost for_search(bool borrows) const;
   [[nodiscard]] bool may_borrow(const Action& action) const;

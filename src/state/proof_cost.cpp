@@ -39,11 +39,20 @@ double best_run_seconds(const Tree& tree, const Baseline& baseline) {
   return fixed + (baseline.run_seconds - fixed) * remaining_time_share(tree);
 }
 
-int least_headline_pairs(double advantage, const Baseline& baseline) {
+std::optional<int> pairs_if_scarce(const BudgetSpec& budget, const Baseline& baseline) {
+  constexpr int64_t k_plenty = 150;
+  if (budget.runs.value_or(k_plenty) >= k_plenty || baseline.spread == 0 || baseline.start_seconds > 0 ||
+      !baseline.broken_limits.empty())
+    return std::nullopt;
+  return static_cast<int>(std::max<int64_t>(*budget.runs / 25, 2));
+}
+
+int least_headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline) {
   if (baseline.spread == 0) return 3;
   // Steps were kept for looking good, so their sum is taken with a discount.
   const int to_prove = advantage <= 0 ? 0 : std::min(pairs_to_prove(0.75 * advantage, baseline.spread), 1000);
-  return std::max(to_prove, baseline.run_seconds > 60 || baseline.runs_per_start > 1 ? 5 : 10);
+  const int usual = baseline.has_dear_starts() ? 4 : baseline.run_seconds > 60 || baseline.runs_per_start > 1 ? 5 : 10;
+  return std::max(to_prove, pairs_if_scarce(budget, baseline).value_or(usual));
 }
 
 int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline) {
@@ -53,7 +62,8 @@ int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& b
                 0.12 * static_cast<double>(budget.runs.value_or(INT32_MAX)) / baseline.pair_runs(), 100.0});
   // A twofold gain is worth knowing to 3.5%, and a fiftyfold one to 20%.
   const double for_precision = std::pow(2 * baseline.spread / std::max(0.02, 0.05 * advantage), 2);
-  return std::max(least_headline_pairs(advantage, baseline), static_cast<int>(std::min(cheap, for_precision)));
+  const int least = least_headline_pairs(advantage, budget, baseline);
+  return pairs_if_scarce(budget, baseline) ? least : std::max(least, static_cast<int>(std::min(cheap, for_precision)));
 }
 
 double clean_build_seconds(const Tree& tree, const Baseline& baseline, double check_seconds) {
@@ -65,7 +75,8 @@ Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& b
                    double promise) {
   const auto keeps = static_cast<double>(tree.keeps().size());
   const double advantage = tree.keeps().empty() ? std::max(promise, 0.15) : std::max(provisional_advantage(tree), 0.02);
-  const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + 1.0);
+  const double warm_ups = pairs_if_scarce(budget, baseline) ? 0 : 1;
+  const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + warm_ups);
   const double shares = keeps == 0 ? 0 : (keeps + 1) * (baseline.spread == 0 ? 6 : 20);
   const bool rebuilds = std::ranges::any_of(tree.keeps(), [](const Keep& keep) { return keep.change.knobs.empty(); });
   // Half of the headline's runs are the original's, and a large share shows in five pairs.

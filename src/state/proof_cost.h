@@ -19,8 +19,10 @@ double provisional_advantage(const Tree& tree);
 double remaining_time_share(const Tree& tree);
 // What a run of the best version, or of a candidate made from it, is expected to take.
 double best_run_seconds(const Tree& tree, const Baseline& baseline);
+// Where noisy runs are counted and few, the least pairs of a comparison. The usual ones would leave few for the search.
+std::optional<int> pairs_if_scarce(const BudgetSpec& budget, const Baseline& baseline);
 // The pairs that the headline needs to prove `advantage`.
-int least_headline_pairs(double advantage, const Baseline& baseline);
+int least_headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
 // Those, or more for a narrow interval where that is cheap.
 int headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
 // What it takes to build the best version from clean, and to check it in `check_seconds`.

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "state/budget.h"
+#include "stats/sequential.h"
 
 namespace arbor {
 
@@ -31,6 +32,13 @@ double Budget::patch_seconds() const {
   const double at_worst =
       3 * (clean_build_seconds(m_tree, m_baseline, check_seconds()) + k_runs_to_keep * run_seconds() / 2);
   return std::min(at_worst, m_spec.budget.seconds / 3);
+}
+
+double Budget::runs_per_keep() const {
+  const double usual = k_runs_to_keep * (m_baseline.spread > 0.08 ? 1.5 : 1);
+  const auto least = pairs_if_scarce(m_spec.budget, m_baseline);
+  if (!least || !m_tree.keeps().empty()) return usual;
+  return std::min(2.0 * std::max(*least, pairs_to_prove(0.8 * std::max(m_promise, 0.1), m_baseline.spread)), usual);
 }
 
 Cost Budget::reserve() const {
@@ -109,7 +117,7 @@ Headroom Budget::headroom(const Backlog& backlog) {
   };
   const Cost most = for_search(true);
   Headroom room{.runs = runs_in(most) - backlog.runs,
-                .runs_per_keep = k_runs_to_keep * (m_baseline.spread > 0.08 ? 1.5 : 1),
+                .runs_per_keep = runs_per_keep(),
                 .is_counted = runs_in(most) == most.runs,
                 .screens = runs_in(for_search(false)) - backlog.runs};
   if (budget.candidates) room.candidates = static_cast<double>(*budget.candidates - tally().candidates);

@@ -23,10 +23,11 @@ bool is_clear_loser(std::span<const double> advantages, const Rule& rule) {
   return advantages.size() >= 3 && median(advantages) < far_behind;
 }
 
-// Noise would have to favour the candidate greatly in each of four pairs.
+// Noise would have to favour the candidate greatly in each of four pairs, or twice as much in each of two.
 bool is_obvious_gain(std::span<const double> advantages, const Rule& rule) {
-  return rule.usual_spread > 0 && advantages.size() >= 4 &&
-         std::ranges::min(advantages) > std::max(std::log(1.5), 4 * rule.usual_spread);
+  const double pairs = std::min(static_cast<double>(advantages.size()), 4.0);
+  return rule.usual_spread > 0 && std::ssize(advantages) >= rule.obvious_pairs &&
+         std::ranges::min(advantages) * pairs > 4 * obvious_advantage(rule.usual_spread);
 }
 
 // A few pairs often look calmer than the machine is, so earlier comparisons weigh in as three more pairs.
@@ -52,6 +53,10 @@ Decision short_of_a_gain(const Estimate& seen, const Rule& rule) {
 
 }  // namespace
 
+double obvious_advantage(double usual_spread) {
+  return std::max(std::log(1.5), 4 * usual_spread);
+}
+
 double evidence_of_gain(std::span<const double> advantages) {
   // The stake is split between boldnesses, from one that suits a faint gain to one that suits an obvious gain.
   constexpr std::array k_boldness{0.2, 0.45, 1.0, 2.5};
@@ -76,7 +81,7 @@ Decision decide(std::span<const double> advantages, const Rule& rule) {
   const Estimate seen = estimate(advantages);
   const bool large_enough = seen.centre > 0 && seen.centre >= rule.min_gain - 1e-12;
 
-  if (rule.has_slow_pairs && large_enough && is_obvious_gain(advantages, rule)) return Decision::gain;
+  if (large_enough && is_obvious_gain(advantages, rule)) return Decision::gain;
   if ((rule.usual_spread == 0 || pairs > 3) && all_equal(advantages)) {
     if (!large_enough) return short_of_a_gain(seen, rule);
     return pairs >= rule.min_pairs ? Decision::gain : Decision::more;

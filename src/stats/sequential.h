@@ -16,8 +16,11 @@ struct Rule {
   int max_pairs = 150;
   double usual_spread = 0;      // of one advantage in earlier comparisons; 0 for a metric that never varied
   bool has_dear_pairs = false;  // too dear to wait for the bets, which cannot win in under ten
-  bool has_slow_pairs = false;  // a gain that is far beyond the noise then needs fewer than `min_pairs`
+  int obvious_pairs = 1000;     // that a gain far beyond the noise needs, in place of `min_pairs`
 };
+
+// An advantage that noise seldom gives one pair, and never four in a row.
+double obvious_advantage(double usual_spread);
 
 // The wealth of a gambler who started with 1 and bet on each advantage being positive. With pairs in random order and
 // no real gain, every bet is fair, so the wealth ever reaches 1/p with probability at most p (Ville's inequality).

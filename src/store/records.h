@@ -91,7 +91,10 @@ struct Baseline {
   int runs_per_start = 1;
   double start_seconds = 0;  // `run_seconds` has its share of this
   double accuracy_seconds = 0;
+  bool takes_extensions = true;  // to OpenAI's requests, such as ignore_eos
+  bool can_forget = true;        // it serves its engine's reset route
 
+  [[nodiscard]] bool has_dear_starts() const { return start_seconds >= 2; }
   [[nodiscard]] int pair_runs() const { return 2 * runs_per_start; }
   [[nodiscard]] double pair_seconds() const { return pair_runs() * run_seconds; }
 };

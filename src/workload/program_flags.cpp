@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 namespace arbor {
 namespace {
@@ -18,6 +19,11 @@ std::string unquoted(const std::string& word) {
   return word.size() > 1 && contains("\"'", word.substr(0, 1)) && word.back() == word[0]
              ? word.substr(1, word.size() - 2)
              : word;
+}
+
+nlohmann::json object_in(const std::string& word) {
+  const std::string text = word.starts_with('"') ? replace_all(unquoted(word), "\\\"", "\"") : unquoted(word);
+  return nlohmann::json::parse(text, nullptr, false);
 }
 
 }  // namespace
@@ -81,12 +87,29 @@ std::optional<std::string> ProgramFlags::given(std::string_view spellings) const
   return value;
 }
 
+std::optional<Strings> ProgramFlags::merged(Strings args) const {
+  for (size_t i = 1; i < args.size(); ++i) {
+    const auto own = object_in(args[i]);
+    const auto word = own.is_object() && is_flag(args[i - 1]) ? given(args[i - 1]) : std::nullopt;
+    if (!word) continue;
+    auto both = object_in(*word);
+    if (!both.is_object() || contains(*word, "$")) return std::nullopt;
+    both.merge_patch(own);
+    args[i] = both.dump();
+    if (args[i].find_first_of(" \t") != std::string::npos) return std::nullopt;
+  }
+  return args;
+}
+
 bool ProgramFlags::has_all(const Strings& args) const {
   for (size_t i = 0; i < args.size(); ++i) {
     if (!is_flag(args[i])) continue;
     const auto value = given(args[i]);
     const bool takes_value = i + 1 < args.size() && !is_flag(args[i + 1]);
-    if (!value || (takes_value && unquoted(*value) != args[i + 1])) return false;
+    if (!value) return false;
+    const bool is_same_object =
+        takes_value && args[i + 1].starts_with('{') && object_in(*value) == object_in(args[i + 1]);
+    if (takes_value && unquoted(*value) != args[i + 1] && !is_same_object) return false;
   }
   return true;
 }

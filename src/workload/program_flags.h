@@ -20,6 +20,9 @@ class ProgramFlags {
 
   // The shell word that the command gives the flag, in any spelling; empty for a switch.
   [[nodiscard]] std::optional<std::string> given(std::string_view spellings) const;
+  // `args` with each JSON object laid over the one that the command gives the same flag, which it would replace.
+  // Nothing if that cannot be read, or the result cannot be one word.
+  [[nodiscard]] std::optional<Strings> merged(Strings args) const;
   // Whether the command has all of `args` already.
   [[nodiscard]] bool has_all(const Strings& args) const;
   // The shell word before the command's first flag.

@@ -45,16 +45,18 @@ struct FailedRun {
 struct Original {
   Version version;
   Strings warnings;
-  Strings products;          // what the build makes, and can make again
-  bool has_overlays = true;  // in the sandbox where commands run
-  std::vector<Gpu> gpus;     // that the workload may have
-  bool takes_args = false;   // flags in ARBOR_ARGS reach it
+  Strings products;              // what the build makes, and can make again
+  bool has_overlays = true;      // in the sandbox where commands run
+  std::vector<Gpu> gpus;         // that the workload may have
+  bool takes_args = false;       // flags in ARBOR_ARGS reach it
+  bool repeats_prompts = false;  // within one run
 };
 
 struct PairPlan {
   Seed seed = 0;
   bool warm_up = false;
   const Pair* previous = nullptr;  // of the same comparison
+  bool is_brief = false;           // it is only a screen, for which a shorter run will do
 };
 
 // Two versions at the workload's other operating points.

@@ -35,7 +35,7 @@ struct WorkloadType {
   std::function<std::map<std::string, std::string>(const Spec&)> terms = [](const Spec& spec) {
     return std::map<std::string, std::string>{{spec.workload.type + ".command", spec.workload.command}};
   };
-  std::function<ExportPlan(const Spec&, const Metrics& of_best)> plan_export = [](const Spec&, const Metrics&) {
+  std::function<ExportPlan(const Spec&, const Node& best)> plan_export = [](const Spec&, const Node&) {
     return ExportPlan{};
   };
 };

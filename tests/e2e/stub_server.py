@@ -86,11 +86,17 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/stop_profile":
             kernel = {"ph": "X", "cat": "kernel", "name": "flash_fwd_kernel", "ts": 0, "dur": 9, "args": {"device": 0}}
             Path(os.environ["TRACES"], "trace.json").write_text(json.dumps({"traceEvents": [kernel]}))
+        if self.path == "/forget":
+            log("prompts", json.dumps([START, "forget"]))
         if self.path != "/v1/completions":
             return self.reply(200, {})
         log("prompts", json.dumps([START, body["prompt"]]))
         if "cache" in ways:
             Path.home().joinpath(ways["cache"], f"{body['max_tokens']}-{body['prompt'][0].isupper()}").touch()
+        if "strict" in ways and body.keys() & {"ignore_eos", "repetition_penalty"}:
+            return self.reply(422, {"detail": "Unexpected keys in the request"})
+        if body.get("repetition_penalty") != 1 and "strict" not in ways and body["prompt"] != "Hello":
+            return self.reply(500, {"error": {"message": "the model's own penalty would apply"}})
         if fault == "refuse" or body["model"] != "stub":
             return self.reply(500, {"error": {"message": "no luck"}})
         if fault == "run-out" or (fault == "run-out-on-hello" and body["prompt"] == "Hello"):
@@ -100,7 +106,7 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(1000)
         self.send_response(200)
         self.end_headers()
-        tokens = answer(body["prompt"], body["max_tokens"])
+        tokens = answer(body["prompt"], body["max_tokens"])[: 12 if "strict" in ways else None]
         for place, token in enumerate(tokens):
             if fault == "drop" and place == 1:
                 return
@@ -132,6 +138,7 @@ if "cache" in ways:
 if fault == "die" and "spare" not in ways:
     print("fatal: the spare is missing", *(f"frame {i}" for i in range(50)), sep="\n", flush=True)
     os.kill(os.getpid(), signal.SIGSEGV)
+time.sleep(float(ways.get("loading", 0)))
 if fault == "never-ready":
     time.sleep(1000)
 subprocess.Popen(["sleep", "1000"], start_new_session=True)  # a worker that nobody waits for

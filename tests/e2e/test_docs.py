@@ -21,7 +21,11 @@ PAGES = [
     *sorted(ROOT.glob("docs/*.md")),
     *sorted(ROOT.glob("examples/*/*.md")),
 ]
-DOWNLOADS = {"examples/llama-server/README.md": ".tools/llama", "examples/torch-server/README.md": ".tools/torch"}
+DOWNLOADS = {
+    "examples/llama-server/README.md": ".tools/llama",
+    "examples/torch-server/README.md": ".tools/torch",
+    "examples/vllm-cpu/README.md": ".tools/vllm",
+}
 
 # The real program, with each search cut down to its baseline, and a dashboard stopped once it has served its page.
 SHIM = f"""#!{sys.executable}

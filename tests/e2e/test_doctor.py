@@ -155,3 +155,15 @@ def test_a_campaign_that_cannot_go_on_is_a_warning(simple):
     assert "target.bench" in texts(repo.arbor("doctor"), "campaign", "warning")
     repo.database.write_text("damaged")
     assert "--fresh" in texts(repo.arbor("doctor"), "campaign", "warning")
+
+
+def test_a_finding_is_shown_while_a_later_step_still_runs(simple):
+    check = "until [ -e @OUTSIDE@/go ]; do sleep 0.05; done\n"
+    repo = simple(rest="[sandbox]\nwritable = ['@OUTSIDE@']", files={"check.sh": check})
+    process = repo.start("doctor")
+    try:
+        assert wait_until(lambda: "running the check and the benchmark..." in repo.progress_log.read_text())
+        assert "commands cannot write to your files" in repo.progress_log.read_text()
+    finally:
+        (repo.outside / "go").touch()
+        process.communicate()

@@ -63,7 +63,8 @@ def try_patch(repo, text):
 
 
 def halving(folder):
-    return f"--- a/{folder}core.py\n+++ b/{folder}core.py\n@@ -5,2 +5,2 @@\n def cost():\n-    return 100\n+    return 50\n"
+    hunk = "@@ -5,2 +5,2 @@\n def cost():\n-    return 100\n+    return 50\n"
+    return f"--- a/{folder}core.py\n+++ b/{folder}core.py\n{hunk}"
 
 
 def contents(package):
@@ -149,7 +150,8 @@ def test_an_export_imports_the_patched_package_though_the_command_sets_pythonpat
 
     (package / "weights.bin").write_bytes(bytes(3_000_000))  # as an upgrade does
     for command in (["verify"], ["apply"], ["export", str(tmp_path / "again")]):
-        assert "not the installation of engine" in repo.arbor(*command)["error"]
+        refusal = repo.arbor(*command)["error"]
+        assert "not the installation of engine" in refusal or "a change to the installed files of engine" in refusal
 
 
 def test_a_native_library_does_not_outlive_its_source(stack):

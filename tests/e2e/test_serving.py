@@ -292,3 +292,66 @@ def test_an_engine_gets_the_users_settings_but_no_key_and_loads_models_from_the_
     repo.environment["TRITON_CACHE_DIR"] = "/var/cache/triton"  # which a command could not write to
     repo.environment.pop("HF_HUB_OFFLINE", None)
     assert repo.attempt(ways("cost=50")).status == 0
+
+
+def test_a_server_that_refuses_ignore_eos_is_asked_without_it(served):
+    repo = served(original="strict=1")
+    assert repo.attempt(ways("strict=1 cost=25 fault=shorten")).status == 1
+    assert repo.attempt(ways("strict=1 cost=50"))["metrics"]["total_output_tokens"] == 8 * 12
+
+
+def test_a_candidate_cannot_earn_shorter_answers_by_refusing_ignore_eos(served):
+    assert "HTTP 422" in served().attempt(ways("strict=1 cost=50"))["reason"]
+
+
+def test_an_engine_forgets_earlier_requests_before_each_timed_load(served):
+    repo = served(serve="engine = 'stub'", load="sweep = []")
+    add_playbook(repo, "stub", "engine.reset = '/forget'")
+    assert repo.attempt(ways("cost=50")).status == 0
+    last_start = logged(repo, "prompts")[-1][0]
+    prompts = [prompt for start, prompt in logged(repo, "prompts") if start == last_start]
+    assert prompts[-9] == "forget" and "forget" not in prompts[-8:]
+
+
+@pytest.mark.parametrize(("prompts", "titles"), [(8, ["Baseline", "guess"]), (7, ["Baseline"])])
+def test_a_step_that_would_recite_answers_needs_a_prompt_for_each_request(served, prompts, titles):
+    dataset = "".join(f'"prompt {number}"\n' for number in range(prompts))
+    repo = served(serve="engine = 'stub'", load="dataset = 'd.jsonl'", files={"d.jsonl": dataset})
+    add_playbook(repo, "stub", "engine = {}\nstep = [{ id = 'guess', args = '--cost 50', distinct_prompts = true }]")
+    repo.arbor("run")
+    assert [node["title"] for node in repo.nodes()] == titles
+
+
+@pytest.mark.parametrize("overlay", ["true", "false"])
+def test_other_flags_start_from_the_incumbents_compile_cache_and_other_sources_do_not(served, overlay):
+    repo = served(serve="engine = 'stub'", original="cache=.jit", rest=f"caches = ['~/.jit']\noverlay = {overlay}")
+    add_playbook(repo, "stub", "engine = {}\nstep = [{ id = 'a', args = '--cost 50' }]")
+    assert repo.arbor("run")["gain"] == 1
+    starts = list(zip(logged(repo, "starts"), logged(repo, "cached"), strict=True))
+    assert next(cached for start, cached in starts if start["args"]) != []
+    assert repo.attempt(ways("cache=.jit bonus=25")).status == 0
+    assert [] in logged(repo, "cached")[len(starts) :]
+
+
+def test_a_container_is_given_the_steps_variables(served):
+    repo = served(serve="engine = 'stub'", command=f"echo $ARBOR_CONTAINER_ARGS >>@OUTSIDE@/options; {COMMAND}")
+    step = "{ id = 'a', args = '--cost 50', env = { FAST = '1' } }"
+    add_playbook(repo, "stub", f"engine = {{}}\nstep = [{step}]")
+    assert repo.arbor("run")["gain"] == 1
+    options = lines_in(repo.outside / "options")
+    assert "CUDA_VISIBLE_DEVICES" in options[0] and "FAST" not in options[0]
+    assert any(line.endswith("-e FAST") for line in options)
+    assert repo.arbor("export", str(repo.folder / "out")).status == 0
+    assert "-e FAST" in (repo.folder / "out/serve.sh").read_text()
+
+
+def test_slow_starts_get_screens_and_one_comparison_of_the_likely_winners(served):
+    repo = served(serve="engine = 'stub'", original="loading=2", load="sweep = []")
+    steps = {"cost": "--cost 80", "bonus": "--bonus 10", "idle": "--spare 1", "wrong": "--fault garble"}
+    listed = ", ".join(f"{{ id = '{name}', args = '{args}' }}" for name, args in steps.items())
+    add_playbook(repo, "stub", f"engine = {{}}\nstep = [{listed}]")
+    result = repo.arbor("run")
+    assert (result["proven"], result["gain"]) == (True, pytest.approx(100 / 70 - 1))
+    assert "under a short load" in result.progress
+    assert [node["title"] for node in repo.nodes()[5:]] == ["Together: cost + bonus"]
+    assert sum(start["args"] == ["--spare", "1"] for start in logged(repo, "starts")) == 1

@@ -9,7 +9,7 @@ class FakeServers final : public Servers {
  public:
   explicit FakeServers(FakeClock& clock) : m_clock(clock) {}
 
-  Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) override;
+  Attempt<Run> load(const Version& version, Seed seed, Side side, const LoadSpec& load) override;
   void renew(Side side) override { m_up.erase(side); }
   [[nodiscard]] bool fit_together() const override { return has_room_for_both; }
   [[nodiscard]] bool is_up(const Version& version, Side side) const override;

@@ -534,7 +534,8 @@ TEST(DetectServer, KnowsMakefilesContainersAndWeights) {
   EXPECT_EQ(command({{"Makefile", "M ?= org/m\nup:\n\tpython -m sglang.launch_server --model $(M) --port=1\n"}}),
             "python -m sglang.launch_server --model org/m --port $ARBOR_PORT $ARBOR_ARGS");
   EXPECT_EQ(command({{"up.sh", "docker run -d --gpus all -p 80:8000 -v ~/m:/m vllm/vllm-openai:v1 --model /m"}}),
-            "docker run --rm --name arbor-server-$ARBOR_PORT -p 127.0.0.1:$ARBOR_PORT:8000 --gpus all -v ~/m:/m "
+            "docker run --rm --name arbor-server-$ARBOR_PORT $ARBOR_CONTAINER_ARGS -p 127.0.0.1:$ARBOR_PORT:8000 "
+            "--gpus all -v ~/m:/m "
             "vllm/vllm-openai:v1 --model /m --host 0.0.0.0 --port 8000 $ARBOR_ARGS");
   const Spec composed = spec_of(found({{"compose.yaml",
                                         "services:\n  db: {image: postgres}\n  llm:\n    image: vllm/vllm-openai\n"

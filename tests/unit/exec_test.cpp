@@ -63,6 +63,20 @@ TEST(Gpus, AreReadFromBothVendorsTools) {
             std::tuple(1, "gfx942", 2097152, 1048576));
 }
 
+TEST(Gpus, AreNamedAsHipAndMigNameThem) {
+  const auto amd = read_amd_smi(R"({"gpu_data":[{"gpu":0,"asic":{}},{"gpu":1,"asic":{}}]})", "",
+                                R"([{"gpu":0,"hip_id":3},{"gpu":1,"hip_id":0}])");
+  EXPECT_EQ(amd.at(0).selector() + amd.at(1).selector(), "30");
+  const auto split = with_instances(read_nvidia_smi("0, GPU-a, 81920, 0, 9.0, H100\n1, GPU-b, 81920, 0, 9.0, H100\n"),
+                                    "GPU 0: H100 (UUID: GPU-a)\n"
+                                    "  MIG 3g.40gb     Device  0: (UUID: MIG-1-x)\n"
+                                    "  MIG 1g.10gb     Device  1: (UUID: MIG-2-y)\n"
+                                    "GPU 1: H100 (UUID: GPU-b)\n");
+  ASSERT_EQ(split.size(), 3);
+  EXPECT_EQ(std::tuple(split[1].selector(), split[1].memory, split[2].selector()),
+            std::tuple("MIG-2-y", 10.0 * (1 << 30), "1"));
+}
+
 TEST(Slurm, TellsALostJobFromOneThatFailedOrGoesOn) {
   const JobStatuses statuses = read_squeue(
       "PENDING /my project/jobs/1-1\nCOMPLETING /x/2-1\nPREEMPTED /x/3-1\nNODE_FAIL /x/4-2\n"

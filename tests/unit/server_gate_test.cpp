@@ -19,8 +19,8 @@ TEST(ServerGate, ALuckyStartIsNoGain) {
 TEST(ServerGate, ALargeGainIsKeptOnFewStartsWhereTheyAreDear) {
   const GateTrials trials = run_server_trials("spikes", 2, 60, 200);
   EXPECT_GE(trials.kept, 190);
-  EXPECT_EQ(trials.pairs[100], 4);
-  EXPECT_EQ(run_server_trials("spikes", 2, 2, 20).pairs[0], 12);
+  EXPECT_EQ(trials.pairs[100], 3);
+  EXPECT_EQ(run_server_trials("spikes", 2, 1, 20).pairs[0], 12);
 }
 
 TEST(ServerGate, ServersThatDoNotFitTogetherTakeTurnsInBlocks) {
@@ -47,6 +47,20 @@ TEST(ServerGate, StartsThatAreDearBesideARunGetMoreRunsUnlessRunsAreCounted) {
     EXPECT_EQ(bench.judge().effect->pairs, 4);
     EXPECT_EQ(bench.budget.runs() - runs, counts_runs ? 24 : 6 + 3 * 12);
   }
+}
+
+TEST(ServerGate, AFourfoldGainTakesTwoStartsOfEachSideAndStartsThatDifferByLuckAreNoGain) {
+  FakeServerBench bench("sweep = []");
+  std::mt19937_64 random(1);
+  bench.servers.luck_of_start = [&] { return std::uniform_real_distribution(0.9, 1.1)(random); };
+  bench.servers.throughput = [](const std::string& tree, int64_t) { return tree == "fast" ? 400 : 100; };
+  bench.calibrate();
+  bench.servers.starts = 0;
+  const int64_t runs = bench.budget.runs();
+  EXPECT_EQ(bench.judge("fast").outcome(), Outcome::kept);
+  EXPECT_EQ(bench.servers.starts, 3);  // the incumbent was up
+  EXPECT_EQ(bench.budget.runs() - runs, 8);
+  for (int trial = 0; trial < 20; ++trial) EXPECT_NE(bench.judge("same").outcome(), Outcome::kept);
 }
 
 TEST(ServerGate, PairsFromBeforeAResumeAreFollowedByOneWhoseAnswersCanBeAudited) {

@@ -129,5 +129,16 @@ TEST(ProgramFlags, KnowsOnlyWhatHelpListsAsAnOption) {
   EXPECT_EQ(ProgramFlags("Segmentation fault", "").spell({"--a|--b"}), Strings{"--a"});
 }
 
+TEST(ProgramFlags, AStepsJsonIsLaidOverTheUsersAndNeverReplacesIt) {
+  const Strings step{"--config", R"({"pass":{"a":true}})"};
+  const auto merged = [&](const std::string& command) { return ProgramFlags("", command).merged(step); };
+  EXPECT_EQ(merged("serve"), step);
+  const Strings both{"--config", R"({"mode":3,"pass":{"a":true,"b":1}})"};
+  EXPECT_EQ(merged(R"(serve --config '{"mode": 3, "pass": {"b": 1}}')"), both);
+  EXPECT_EQ(merged(R"(serve --config="{\"mode\": 3, \"pass\": {\"b\": 1}}")"), both);
+  EXPECT_EQ(merged("serve --config \"$MINE\""), std::nullopt);
+  EXPECT_TRUE(ProgramFlags("", R"(serve --config '{"pass": {"b": 1, "a": true}, "mode": 3}')").has_all(both));
+}
+
 }  // namespace
 }  // namespace arbor

@@ -57,7 +57,7 @@ Exported export_best(const Project& project, const fs::path& folder) {
     if (file.mode != "160000") files.push_back(file.path);
   }
   const Spec& spec = summary.spec;
-  const ExportPlan plan = workload_type_of(spec).plan_export(spec, summary.best.verdict->metrics);
+  const ExportPlan plan = workload_type_of(spec).plan_export(spec, summary.best);
   Strings own_files{"build.sh", plan.script, "changes.patch"};
   for (const auto& [path, text] : plan.files) {
     if (!is_within(path, k_export_folder)) own_files.push_back(path);

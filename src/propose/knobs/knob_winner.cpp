@@ -22,10 +22,11 @@ bool KnobSearch::is_last_chance(const Tree& tree, const Headroom& room) const {
   const bool may_need_two = gates_once(tree, room) && (m_model.has_noisy_limit() || m_model.has_seen_flakiness()) &&
                             m_screens > 3 * room.runs_per_keep;
   // One spike costs a comparison about six pairs, and the only one must not run out. The proof gets what it leaves.
-  const double for_spikes = gates_once(tree, room) ? k_runs_to_keep + std::min(m_screens / 12.0, 18.0) : 0;
+  const double least = std::min(room.runs_per_keep, k_runs_to_keep);
+  const double for_spikes = gates_once(tree, room) ? least * (1 + std::min(m_screens / 288.0, 0.75)) : 0;
   const double last_runs =
-      m_screens < 10 ? k_runs_to_keep : std::max((may_need_two ? 2.15 : 1.15) * room.runs_per_keep, for_spikes);
-  return room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < 8 || room.runs < 2 + last_runs;
+      m_screens < 10 ? least : std::max((may_need_two ? 2.15 : 1.15) * room.runs_per_keep, for_spikes);
+  return room.candidates <= (m_screens > 5 ? 2 : 1) || room.screens < least / 3 || room.runs < 2 + last_runs;
 }
 
 // The gate is dear. Where runs are scarce it waits for better settings; where they are not, it banks gains early.

@@ -8,6 +8,7 @@
 #include "evaluate/claims.h"
 #include "exec/sandbox.h"
 #include "propose/playbooks/playbook_specialist.h"
+#include "propose/playbooks/step_screens.h"
 #include "store/traits.h"
 
 namespace arbor {
@@ -54,6 +55,7 @@ TargetFacts facts_of_target(CampaignState& state, Executor& executor) {
           .environment = allowed_environment(host_environment(), state.spec().sandbox.env, false),
           .cores = available_cores(),
           .gpus = original.gpus,
+          .repeats_prompts = original.repeats_prompts || !state.baseline().can_forget,
           .program_flags = program_flags(state, executor),
           .probe =
               [&executor, &original](const std::string& command) {
@@ -70,6 +72,7 @@ class PlaybookProposer final : public Proposer {
       : m_spec(setup.spec),
         m_tree(setup.state.tree()),
         m_advice(setup.recollection.advice),
+        m_screens(setup.spec, setup.state.baseline()),
         m_specialist(setup.spec, setup.state.baseline(), setup.playbooks,
                      facts_of_target(setup.state, setup.executor)) {}
 
@@ -89,6 +92,7 @@ class PlaybookProposer final : public Proposer {
 
   void tell(const Node& node) override {
     m_tried.tell(node);
+    m_screens.tell(node);
     const auto& effect = node.verdict->effect;
     if (node.action.origin == Origin::playbook && node.action.change.settings.size() == 1 && effect &&
         effect->advantage <= 0)
@@ -105,6 +109,11 @@ class PlaybookProposer final : public Proposer {
     };
     std::vector<Proposal> proposals;
     std::ranges::copy_if(m_steps, std::back_inserter(proposals), is_new);
+    proposals = m_screens.next(std::move(proposals), room, [&](const Change& change) {
+      const Candidate& best = m_tree.best().candidate;
+      return !m_tried.contains(change) && m_specialist.go_together(best.settings, change.settings) &&
+             !is_forbidden(traits_after(change, best, m_spec), m_tree.constraints());
+    });
     // The crash has left a constraint on the very setting that a cure is for.
     for (const auto& [node, cures] : m_cures) {
       if (const auto next = std::ranges::find_if(cures, is_new); next != cures.end())
@@ -125,6 +134,7 @@ class PlaybookProposer final : public Proposer {
   const Spec& m_spec;
   const Tree& m_tree;
   Advice m_advice;
+  StepScreens m_screens;
   PlaybookSpecialist m_specialist;
   TriedChanges m_tried;
   std::set<std::string> m_losers;  // the steps that were no faster

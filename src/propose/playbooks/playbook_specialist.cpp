@@ -148,7 +148,8 @@ bool PlaybookSpecialist::is_like_any(const Change& change, const std::set<std::s
 
 std::vector<Proposal> PlaybookSpecialist::cures(const Node& crashed) {
   const CrashSignature* known = m_spec.workload.engine_facts.recognise(crashed.verdict->log);
-  if (known == nullptr || !crashed.ended(Outcome::crashed) || crashed.action.depth != Depth::gate || !crashed.score)
+  if (known == nullptr || !crashed.ended(Outcome::crashed) || !crashed.score ||
+      (crashed.action.depth != Depth::gate && crashed.action.origin != Origin::playbook))
     return {};
   std::vector<Proposal> proposals;
   const Settings& present = crashed.candidate.settings;
@@ -159,6 +160,7 @@ std::vector<Proposal> PlaybookSpecialist::cures(const Node& crashed) {
       continue;
     Proposal& proposal = proposals.emplace_back(Proposal{crashed.action, crashed.score->gain / 2});
     proposal.action.title += " + " + step->setting.title;
+    proposal.action.depth = Depth::gate;
     proposal.action.sources = {crashed.id};
     proposal.action.change.add({.settings = added});
   }

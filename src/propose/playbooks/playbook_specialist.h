@@ -19,6 +19,7 @@ class PlaybookSpecialist {
   std::vector<Proposal> cures(const Node& crashed);
   // Whether `change` preloads another library for the same job as one of `losers`, while a model could use the time.
   [[nodiscard]] bool is_like_any(const Change& change, const std::set<std::string>& losers) const;
+  bool go_together(Settings present, const Settings& added);
 
  private:
   [[nodiscard]] const Step* find(const std::string& id) const;
@@ -27,7 +28,6 @@ class PlaybookSpecialist {
   [[nodiscard]] double expected_gain(const Step& step, const Profile& profile) const;
   bool is_in_force(const std::string& id, const Settings& settings);
   bool add(const Step& step, const Settings& present, Settings& added);
-  bool go_together(Settings present, const Settings& added);
 
   const Spec& m_spec;
   const Baseline& m_baseline;

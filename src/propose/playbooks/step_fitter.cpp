@@ -44,6 +44,7 @@ bool StepFitter::suits(const Step& step) const {
          std::ssize(gpus) >= step.gpus && std::ranges::none_of(gpus, is_too_old) &&
          concurrency >= step.least_concurrency && concurrency <= step.most_concurrency &&
          (!step.needs_real_prompts || !m_spec.workload.dataset.empty()) &&
+         (!step.needs_distinct_prompts || !m_target_facts.repeats_prompts) &&
          std::ranges::none_of(step.setting.env, is_users) &&
          // A training run is one of bench.
          (!m_spec.workload.stays_up || !build_runs_benchmark({{"", step.setting}})) &&
@@ -78,7 +79,8 @@ std::string StepFitter::filled(std::string text) const {
   const std::map<std::string, int64_t> numbers{{"{cores}", m_target_facts.cores},
                                                {"{half_cores}", std::max(m_target_facts.cores / 2, 1)},
                                                {"{concurrency}", m_spec.workload.concurrency},
-                                               {"{gpus}", std::ssize(m_target_facts.gpus)}};
+                                               {"{gpus}", std::ssize(m_target_facts.gpus)},
+                                               {"{half_gpus}", std::ssize(m_target_facts.gpus) / 2}};
   for (const auto& [name, number] : numbers) text = replace_all(text, name, std::to_string(number));
   if (!m_target_facts.program_flags || !(contains(text, "{model}") || contains(text, "{program}"))) return text;
   const ProgramFlags& flags = m_target_facts.program_flags();
@@ -96,6 +98,12 @@ StepFitter::Fit StepFitter::with_flags(Setting setting) const {
   for (std::string& word : setting.args) word = filled(word);
   if (std::ranges::any_of(setting.args, is_tuned_by_user)) return {};
   if (contains(setting.prepare, "{model}") && !flags.given(k_model_flags)) return {};
+  const auto merged = flags.merged(setting.args);
+  if (!merged) {
+    m_target_facts.note(fmt::format("\"{}\" is left out, as it would replace a part of your command", setting.title));
+    return {};
+  }
+  setting.args = *merged;
   if (setting.env.empty() && flags.has_all(setting.args)) return {.is_given = true};
   const auto spelt = flags.spell(setting.args);
   if (!spelt) {

@@ -18,6 +18,7 @@ struct TargetFacts {
   Environment environment;                                    // that the commands start with
   int cores = 1;
   std::vector<Gpu> gpus;                               // that a server may have
+  bool repeats_prompts = false;                        // to a server that remembers them
   std::function<const ProgramFlags&()> program_flags;  // empty where no flag can reach a server
   std::function<bool(const std::string& command)> probe;
   std::function<std::string(const std::string& name)> find_library;  // its path; empty if it is not installed

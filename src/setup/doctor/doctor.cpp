@@ -229,13 +229,14 @@ void examine_program(ScratchCampaign& scratch, const Repository& repository, Doc
 
 }  // namespace
 
-DoctorReport examine(const Project& project, const std::string& model, Observer& observer) {
+DoctorReport examine(const Project& project, const std::string& model, Observer& observer,
+                     const std::function<void(const Diagnostic&)>& on_finding) {
   const Configuration configuration(project, {.model = model, .uses_models = true});
   const Spec& spec = configuration.spec;
   Header header = first_header(project, spec);
   header.given_model = model;
   ScratchCampaign scratch(project, spec, header, "doctor", observer);
-  DoctorReport report;
+  DoctorReport report{.on_finding = on_finding};
   report.survives("sources", [&] {
     for (const std::string& notice : check_sources(project, spec, false)) report.warn("sources", notice);
   });

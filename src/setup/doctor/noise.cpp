@@ -46,13 +46,14 @@ std::optional<double> provable_in(double seconds, const Evaluator& evaluator, do
 
 void weigh_budget(const Evaluator& evaluator, double best_spread, DoctorReport& report) {
   const Spec& spec = evaluator.spec();
-  const Rule rule = rule_for(evaluator.spec(), evaluator.baseline(), spec.budget.seconds / 6);
+  const double seconds = configured_seconds(spec.budget, evaluator.baseline());
+  const Rule rule = rule_for(evaluator.spec(), evaluator.baseline(), seconds / 6);
   const double least_seconds =
       (rule.min_pairs + 1) * evaluator.baseline().pair_seconds() + evaluator.baseline().build_seconds;
-  if (spec.budget.seconds < 4 * least_seconds)
+  if (seconds < 4 * least_seconds)
     report.warn("budget", fmt::format("a keep takes {} or more, so {} is room for hardly any. Raise time under "
                                       "[budget] to {} or more, or shorten the benchmark",
-                                      format_duration(least_seconds), format_duration(spec.budget.seconds),
+                                      format_duration(least_seconds), format_duration(seconds),
                                       format_duration(10 * least_seconds)));
   const double visible = std::expm1(provable_advantage(rule.max_pairs, best_spread));
   if (visible > 2.5 * spec.objective.min_gain && visible > 0.03)

@@ -30,9 +30,11 @@ struct DoctorReport {
   std::optional<bool> lockstep;
   std::optional<bool> check_reaches_code, bench_reaches_code;
   std::optional<Error> error;  // the first that would end a campaign
+  std::function<void(const Diagnostic&)> on_finding = [](const Diagnostic& /*finding*/) {};
 
-  void good(const std::string& part, const std::string& text) { diagnostics.push_back({part, Health::good, text}); }
-  void warn(const std::string& part, const std::string& text) { diagnostics.push_back({part, Health::warning, text}); }
+  void add(const Diagnostic& finding) { on_finding(diagnostics.emplace_back(finding)); }
+  void good(const std::string& part, const std::string& text) { add({part, Health::good, text}); }
+  void warn(const std::string& part, const std::string& text) { add({part, Health::warning, text}); }
   // False if `examine` threw, which is then a symptom of `part`. An interrupt goes through.
   bool survives(const std::string& part, const std::function<void()>& examine) {
     try {
@@ -40,7 +42,7 @@ struct DoctorReport {
       return true;
     } catch (const Error& thrown) {
       if (thrown.fault() == Fault::interrupted) throw;
-      diagnostics.push_back({part, Health::failed, thrown.what()});
+      add({part, Health::failed, thrown.what()});
       if (!error) error = thrown;
       return false;
     }

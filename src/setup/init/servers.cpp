@@ -35,8 +35,9 @@ void drop_option(Strings& words, const std::string& names) {
 // `run` starts the container, and `rest` ends with the server's arguments.
 void put_in_container(ServerLaunch& launch, const std::string& run, const Strings& rest) {
   const char* port = launch.engine == "vllm" ? "8000" : launch.engine == "sglang" ? "30000" : "8080";
-  launch.command = fmt::format("{0} --name {1} -p 127.0.0.1:$ARBOR_PORT:{2} {3} --host 0.0.0.0 --port {2} $ARBOR_ARGS",
-                               run, k_container, port, join(rest, " "));
+  launch.command = fmt::format(
+      "{0} --name {1} $ARBOR_CONTAINER_ARGS -p 127.0.0.1:$ARBOR_PORT:{2} {3} --host 0.0.0.0 --port {2} $ARBOR_ARGS",
+      run, k_container, port, join(rest, " "));
   launch.stop = fmt::format("docker rm -f {}", k_container);
   launch.writable = {"/var/run/docker.sock"};
 }

@@ -32,7 +32,7 @@ AccuracyGate::AccuracyGate(Commands& commands, ServerPool& pool)
       m_baseline(commands.baseline()),
       m_pool(pool),
       m_length(std::clamp<int64_t>(load_of(commands.spec()).output_tokens, 16, 128)),
-      m_file(commands.checkouts().named("reference.cbor").folder) {
+      m_file(commands.checkouts().named("reference-" + digest(request_body({}, "")) + ".cbor").folder) {
   try {
     if (fs::exists(m_file)) m_reference = nlohmann::json::from_cbor(read_file(m_file));
   } catch (const nlohmann::json::exception&) {

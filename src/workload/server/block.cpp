@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "stats/effect.h"
-#include "workload/server/serving.h"
+#include "stats/sequential.h"
 
 namespace arbor {
 namespace {
@@ -20,11 +20,16 @@ Pair mean_of(const std::vector<Pair>& pairs) {
   return sum;
 }
 
-// Keeps make runs shorter and leave starts as they were. More runs then remove noise for little.
+// Keeps make runs shorter and leave starts as they were. More runs then remove noise for little. A difference that is
+// far beyond the noise needs only one.
 size_t runs_on_each_start(const Workload& workload, const Pair* previous) {
   constexpr double k_most = 12;
   const Baseline& baseline = workload.baseline();
   const auto least = static_cast<double>(baseline.runs_per_start);
+  if (previous != nullptr && baseline.has_dear_starts() && baseline.spread > 0 &&
+      std::abs(advantages_of({*previous}, workload.spec().objective, baseline).values.at(0)) >
+          obvious_advantage(baseline.spread))
+    return 1;
   if (previous == nullptr || least == 1 || workload.spec().budget.runs) return static_cast<size_t>(least);
   const double both = previous->incumbent.wall + previous->candidate.wall;
   return static_cast<size_t>(std::clamp(baseline.start_seconds / std::max(both, 1e-9), least, k_most));
@@ -33,22 +38,21 @@ size_t runs_on_each_start(const Workload& workload, const Pair* previous) {
 }  // namespace
 
 Block run_block(Workload& workload, Servers& servers, const Version& incumbent, const Version& candidate,
-                const std::vector<int64_t>& concurrencies, Seed first_seed) {
+                const std::vector<LoadSpec>& loads, Seed first_seed) {
   Block block{{{.seed = first_seed}}};
-  while (block.pairs.size() < concurrencies.size()) block.pairs.push_back({.seed = workload.draw_seed()});
+  while (block.pairs.size() < loads.size()) block.pairs.push_back({.seed = workload.draw_seed()});
   const auto run = [&](size_t index, Side side) {
     if (block.failed) return;
     Pair& pair = block.pairs[index];
     workload.budget().count_run();
-    const auto finished =
-        servers.load(side == Side::incumbent ? incumbent : candidate, pair.seed, side, concurrencies[index]);
+    const auto finished = servers.load(side == Side::incumbent ? incumbent : candidate, pair.seed, side, loads[index]);
     if (finished) (side == Side::incumbent ? pair.incumbent : pair.candidate) = finished->sample;
     if (finished) return;
     block.failed = {side, finished.error(), pair.seed};
     block.failed_at = index;
   };
   if (servers.fit_together()) {
-    for (size_t index = 0; index < concurrencies.size(); ++index) {
+    for (size_t index = 0; index < loads.size(); ++index) {
       const Side first = workload.draw_side();
       for (const Side side : {first, other_than(first)}) run(index, side);
     }
@@ -58,7 +62,7 @@ Block run_block(Workload& workload, Servers& servers, const Version& incumbent, 
                      : servers.is_up(incumbent, Side::incumbent) ? Side::incumbent
                                                                  : workload.draw_side();
   for (const Side side : {first, other_than(first)}) {
-    for (size_t index = 0; index < concurrencies.size(); ++index) run(index, side);
+    for (size_t index = 0; index < loads.size(); ++index) run(index, side);
   }
   return block;
 }
@@ -68,8 +72,10 @@ tl::expected<RunPair, FailedRun> run_starts(Workload& workload, Servers& servers
   // The first pair is spared a restart of the incumbent.
   if (plan.previous != nullptr) servers.renew(Side::incumbent);
   servers.renew(Side::candidate);
-  const std::vector concurrencies(runs_on_each_start(workload, plan.previous), load_of(workload.spec()).concurrency);
-  const Block block = run_block(workload, servers, incumbent, candidate, concurrencies, plan.seed);
+  const LoadSpec& usual = load_of(workload.spec());
+  const auto loads =
+      plan.is_brief ? std::vector(2, usual.brief()) : std::vector(runs_on_each_start(workload, plan.previous), usual);
+  const Block block = run_block(workload, servers, incumbent, candidate, loads, plan.seed);
   if (block.failed) return tl::unexpected(*block.failed);
   const Pair pair = mean_of(block.pairs);
   return RunPair{{pair.incumbent}, {pair.candidate}};

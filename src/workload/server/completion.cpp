@@ -86,9 +86,14 @@ std::vector<Token> tokens_of(const Element& odds, const std::string& text) {
 
 }  // namespace
 
-std::string request_body(const Question& question, const std::string& model) {
-  nlohmann::json body{{"model", model},   {"prompt", question.prompt}, {"max_tokens", question.tokens},
-                      {"temperature", 0}, {"ignore_eos", true},        {"stream", question.streams}};
+std::string request_body(const Question& question, const std::string& model, bool with_extensions) {
+  nlohmann::json body{{"model", model},
+                      {"prompt", question.prompt},
+                      {"max_tokens", question.tokens},
+                      {"temperature", 0},
+                      {"stream", question.streams}};
+  // A model's own default penalty would make it pass over its likeliest token.
+  if (with_extensions) body.update({{"ignore_eos", true}, {"repetition_penalty", 1.0}});
   if (question.streams) body["stream_options"]["include_usage"] = true;
   if (question.wants_odds) body["logprobs"] = k_rivals;
   return body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

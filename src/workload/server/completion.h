@@ -6,7 +6,7 @@
 
 namespace arbor {
 
-// One request to /v1/completions. It is always greedy, and asks for all of its tokens.
+// One request to /v1/completions. It is always greedy.
 struct Question {
   std::string prompt;
   int64_t tokens = 0;
@@ -15,7 +15,7 @@ struct Question {
   bool streams = true;
 };
 
-std::string request_body(const Question& question, const std::string& model);
+std::string request_body(const Question& question, const std::string& model, bool with_extensions = true);
 
 // A token, with the others that the server weighed in its place.
 struct Token {

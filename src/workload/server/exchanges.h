@@ -11,6 +11,7 @@ struct Endpoint {
   std::string url;                 // with no path
   SocketSource open_socket;        // empty: the host's network
   std::function<bool()> is_alive;  // asked several times a second; may be empty
+  bool takes_extensions = true;    // to OpenAI's requests. Without ignore_eos, an answer may end early
 };
 
 // One HTTP request, and what came of it. Times are seconds from the start of perform().

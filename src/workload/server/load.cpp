@@ -1,6 +1,7 @@
 #include "workload/server/load.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -10,9 +11,9 @@
 namespace arbor {
 namespace {
 
-std::optional<Failure> fault_in(const Completion& completion, const Question& question) {
+std::optional<Failure> fault_in(const Completion& completion, const Question& question, bool may_end_early) {
   if (!completion.error.empty()) return Failure{Reason::bench_failed, "a request failed: " + completion.error};
-  if (completion.output_tokens == question.tokens) return std::nullopt;
+  if (completion.output_tokens == question.tokens || may_end_early) return std::nullopt;
   return Failure{Reason::wrong_output, fmt::format("an answer ended after {} of its {}, though ignore_eos was set",
                                                    completion.output_tokens, count_of(question.tokens, "token"))};
 }
@@ -61,11 +62,11 @@ Attempt<Completions> ask(const Endpoint& endpoint, const std::string& model, con
       completions[i] = readers[i].finish(exchanges[i].status, exchanges[i].fault);
       completions[i].sent = exchanges[i].sent;
       completions[i].ended = exchanges[i].ended;
-      failure = fault_in(completions[i], questions[i]);
+      failure = fault_in(completions[i], questions[i], !endpoint.takes_extensions);
       ++answered;
       return !failure;
     };
-    exchanges[i] = {"/v1/completions", request_body(questions[i], model), questions[i].due,
+    exchanges[i] = {"/v1/completions", request_body(questions[i], model, endpoint.takes_extensions), questions[i].due,
                     [&, i](std::string_view bytes, double moment) { return readers[i].take(bytes, moment); }, on_end};
   }
   const Halted halted = perform(endpoint, exchanges, pace);
@@ -75,6 +76,10 @@ Attempt<Completions> ask(const Endpoint& endpoint, const std::string& model, con
       halted == Halted::timed_out ? Reason::timed_out : Reason::bench_failed,
       fmt::format("server had answered {} of {} when it {}", answered, count_of(std::ssize(questions), "request"),
                   halted == Halted::timed_out ? "was stopped at its timeout" : "ended")});
+}
+
+bool refuses_extensions(const Failure& failure) {
+  return RE2::PartialMatch(failure.detail, "HTTP (422|400.*(ignore_eos|repetition_penalty))");
 }
 
 Metrics serving_metrics(const Completions& completions, const LoadSpec& load, size_t gpus, const Strings& wanted) {

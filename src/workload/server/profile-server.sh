@@ -22,7 +22,8 @@ case ${tool##*/} in
     # The tool takes this shell's place, as many hosts let a process trace only its descendants.
     { await .end && kill -INT $$; } &
     touch "$folder/.begun"
-    exec "$tool" record --pid "$server" --subprocesses --full-filenames --format raw --rate 100 --output "$folder/stacks"
+    exec "$tool" record --pid "$server" --subprocesses --native --full-filenames --format raw --rate 50 \
+      --output "$folder/stacks"
     ;;
   nsys)
     "$tool" launch --session-new=arbor --trace=cuda --cuda-graph-trace=node "$@" &

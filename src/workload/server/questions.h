@@ -17,6 +17,10 @@ class QuestionMaker {
   explicit QuestionMaker(const LoadSpec& load);
 
   [[nodiscard]] Questions make(const LoadSpec& load, Seed seed) const;
+  // Whether the dataset is too short for one run.
+  [[nodiscard]] bool repeats(const LoadSpec& load) const {
+    return !m_dataset->empty() && std::ssize(*m_dataset) < load.requests;
+  }
   // Changes with the dataset's requests, and not with how it was saved.
   [[nodiscard]] std::string fingerprint() const;
 

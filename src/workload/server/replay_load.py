@@ -48,7 +48,10 @@ def complete(port: int, body: dict[str, Any], due: float) -> tuple[list[float], 
     time.sleep(max(due - time.monotonic(), 0))
     sent = time.monotonic()
     moments, texts, counted = [], 0, None
-    for line in request(port, "/v1/completions", body):
+    reply = request(port, "/v1/completions", body)
+    if reply.status in (400, 422) and "ignore_eos" in body:
+        return complete(port, {key: body[key] for key in body.keys() - {"ignore_eos", "repetition_penalty"}}, due)
+    for line in reply:
         if line.startswith(b"data:") and line[5:].strip() not in (b"[DONE]", b""):
             chunk = json.loads(line[5:])
             counted = (chunk.get("usage") or {}).get("completion_tokens", counted)
@@ -56,7 +59,7 @@ def complete(port: int, body: dict[str, Any], due: float) -> tuple[list[float], 
                 moments.append(time.monotonic() - sent)
                 texts += bool(chunk["choices"][0].get("text"))
     tokens = min(texts if counted is None else counted, body["max_tokens"])
-    if not moments or tokens < body["max_tokens"]:
+    if not moments or (tokens < body["max_tokens"] and "ignore_eos" in body):
         sys.exit(f"An answer ended after {tokens} of its {body['max_tokens']} tokens.")
     return moments, tokens
 

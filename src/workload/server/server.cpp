@@ -113,6 +113,19 @@ Attempt<Completions> Server::ask(const Questions& questions, const Pace& pace) {
   });
 }
 
+std::optional<Failure> Server::forget_requests() {
+  const std::string& route = m_spec.facts.reset;
+  long status = route.empty() ? 200 : 0;
+  // It refuses while it is still clearing up after the last request.
+  for (int tries = 0; status / 100 != 2 && tries < 20; ++tries) {
+    if (tries > 0) pause_for(0.25);
+    status = fetch(m_endpoint, route, 30, "{}").status;
+    if (status == 0 || status == 404) break;
+  }
+  if (status / 100 == 2) return std::nullopt;
+  return with_log({Reason::bench_failed, fmt::format("{} answered HTTP {}", route, status)});
+}
+
 Finished Server::run_beside(Job job, const std::function<void()>& meanwhile) {
   job.environment["ARBOR_PORT"] = std::to_string(m_port);
   Process command(job);

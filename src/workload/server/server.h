@@ -14,6 +14,10 @@ class Server {
   // A death is seen at once. Each failure here has the telling parts of the server's log.
   [[nodiscard]] std::optional<Failure> await_ready(double seconds);
   [[nodiscard]] Attempt<Completions> ask(const Questions& questions, const Pace& pace);
+  // From now on, it gets only the fields that OpenAI defines.
+  void forgo_extensions() { m_endpoint.takes_extensions = false; }
+  // An engine that guesses tokens from earlier answers would recite those to a prompt that it gets again.
+  [[nodiscard]] std::optional<Failure> forget_requests();
   // Runs a command that reaches the server at $ARBOR_PORT. `meanwhile` is called again and again until that ends.
   Finished run_beside(Job job, const std::function<void()>& meanwhile = {});
 

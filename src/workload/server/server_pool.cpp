@@ -27,9 +27,9 @@ void prune(const fs::path& folder) {
 
 }  // namespace
 
-ServerPool::ServerPool(Commands& commands, const QuestionMaker& questions)
+ServerPool::ServerPool(Commands& commands, Baseline& baseline, const QuestionMaker& questions)
     : m_commands(commands),
-      m_baseline(commands.baseline()),
+      m_baseline(baseline),
       m_questions(questions),
       m_gpus(variables_for_gpus(commands.spec())),
       m_seed(commands.draw_seed()) {
@@ -102,11 +102,26 @@ void ServerPool::stop(Side side) {
 void ServerPool::begin_timing(Side side) {
   RunningServer& own = m_running.at(side);
   own.was_timed = true;
-  if (std::exchange(own.fills_caches, false)) m_commands.checkouts().seal_caches(side);
+  if (!std::exchange(own.fills_caches, false)) return;
+  m_commands.checkouts().seal_caches(side);
+  m_sealed.insert(side);
 }
 
 bool ServerPool::is_warmed(const Version& version, Side side) const {
   return m_warmed.contains(side) && m_warmed.at(side) == version.candidate;
+}
+
+// Only for the same sources, as some caches go by a module's name and would hide a patch to it.
+std::optional<Side> ServerPool::donor_of_caches(const Candidate& candidate) const {
+  for (const auto& [side, warmed] : m_warmed) {
+    if (warmed == candidate && m_sealed.contains(side)) return side;
+  }
+  const auto built = [](Candidate version) {
+    std::erase_if(version.settings, [](const auto& setting) { return !setting.second.rebuild; });
+    return version;
+  };
+  const bool is_alike = m_sealed.contains(Side::incumbent) && built(m_warmed.at(Side::incumbent)) == built(candidate);
+  return is_alike ? std::optional(Side::incumbent) : std::nullopt;
 }
 
 GpuLease ServerPool::lease_gpus(const Version& version, Side side) {
@@ -169,7 +184,14 @@ std::optional<Failure> ServerPool::warm_up(RunningServer& running) {
   Pace limits = pace(load.concurrency);
   for (double* seconds : {&limits.seconds, &limits.silence})
     *seconds += std::min(5 * m_baseline.start_seconds, seconds_left() / 4);
-  const auto answers = running.server->ask(questions, limits);
+  if (!m_baseline.takes_extensions) running.server->forgo_extensions();
+  auto answers = running.server->ask(questions, limits);
+  // Only the original decides that, or a candidate could earn itself shorter answers.
+  if (!answers && m_baseline.run_seconds == 0 && refuses_extensions(answers.error())) {
+    m_baseline.takes_extensions = false;
+    running.server->forgo_extensions();
+    answers = running.server->ask(questions, limits);
+  }
   return answers ? std::nullopt : std::optional(answers.error());
 }
 
@@ -206,11 +228,22 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
   candidate.settings["~launch"] = {.env = launch.variables, .args = launch.args};  // sorts last
   const Checkout checkout = m_commands.checkouts().named(version.build->checkout);
   const Access access = is_warmed(version, side) ? Access::throwaway : Access::warm_up;
+  if (access == Access::warm_up) {
+    if (const auto donor = donor_of_caches(version.candidate)) m_commands.checkouts().pass_on_caches(*donor);
+    m_sealed.erase(side);
+  }
   m_warmed[side] = version.candidate;
   Job job = m_commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed}, mounts);
   job.environment.insert({{"ARBOR_ARGS", ""}, {"ARBOR_PORT", std::to_string(port)}});
   // A container's mounts are made by the host, which does not see the sandbox's.
   if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = checkout.sources();
+  std::string& options = job.environment["ARBOR_CONTAINER_ARGS"];
+  options = container_arguments(m_commands.spec(), candidate.settings);
+  for (const Mount& mount : mounts) {
+    const std::string volume = fmt::format("{}:{}{}", mount.sources.at(0).string(), mount.target.string(),
+                                           mount.kind == Mount::Kind::read_only ? ":ro" : "");
+    if (volume.find_first_of(" \t\n") == std::string::npos) options += " -v " + volume;  // the shell would split it
+  }
   job.arguments.insert(job.arguments.begin(), launch.wrapper.begin(), launch.wrapper.end());
   job.input = launch.input;
   job.seconds = 1e9;

@@ -34,7 +34,7 @@ class ServerPool {
   using Work = std::function<std::optional<Failure>(RunningServer&)>;
 
   // The references must outlive it.
-  ServerPool(Commands& commands, const QuestionMaker& questions);
+  ServerPool(Commands& commands, Baseline& baseline, const QuestionMaker& questions);
 
   // Does `work` on the side's server, which is started unless it is of `version` already. A server that has failed is
   // stopped, and so is one that had a `launch` of its own.
@@ -61,16 +61,18 @@ class ServerPool {
   std::optional<Failure> start(const Version& version, Side side, const Launch& launch);
   std::optional<Failure> warm_up(RunningServer& running);
   [[nodiscard]] bool is_warmed(const Version& version, Side side) const;
+  [[nodiscard]] std::optional<Side> donor_of_caches(const Candidate& candidate) const;
   [[nodiscard]] double seconds_left() const;
   GpuLease lease_gpus(const Version& version, Side side);
   Attempt<fs::path> prepare(const Setting& setting, const Candidate& candidate);
 
   Commands& m_commands;
-  const Baseline& m_baseline;
+  Baseline& m_baseline;
   const QuestionMaker& m_questions;
   GpuPool m_gpus;
   std::map<Side, RunningServer> m_running;
   std::map<Side, Candidate> m_warmed;           // whose start filled each side's caches
+  std::set<Side> m_sealed;                      // whose caches are complete
   std::map<std::string, size_t> m_gpus_needed;  // by the stored form of a candidate
   Seed m_seed;
   size_t m_latest_need = 1;

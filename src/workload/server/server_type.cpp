@@ -48,12 +48,16 @@ std::string load_plan(const Spec& spec, double gpus) {
   return plan.dump(1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-ExportPlan plan_server_export(const Spec& spec, const Metrics& of_best) {
+ExportPlan plan_server_export(const Spec& spec, const Node& best) {
+  const Metrics& of_best = best.verdict->metrics;
   const std::string own(k_export_folder);
   return {
       .script = "serve.sh",
       .purpose = "Starts the server on $ARBOR_PORT",
-      .preamble = "export ARBOR_PORT=\"${ARBOR_PORT:-8000}\" ARBOR_ARGS= ARBOR_CHECKOUT=\"$PWD\"\n",
+      .preamble =
+          "export ARBOR_PORT=\"${ARBOR_PORT:-8000}\" ARBOR_ARGS= ARBOR_CHECKOUT=\"$PWD\"\n"
+          "export ARBOR_CONTAINER_ARGS=" +
+          shell_quote(container_arguments(spec, best.candidate.settings)) + "\n",
       .files = {{"bench.sh",
                  fmt::format(
                      "#!/bin/sh\n# Starts serve.sh, puts the campaign's load on it, and stops it. Run build.sh first.\n"

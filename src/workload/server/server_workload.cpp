@@ -11,7 +11,7 @@ namespace arbor {
 ServerWorkload::ServerWorkload(const WorkloadSetup& setup)
     : SandboxWorkload(setup),
       m_questions(load_of(setup.spec)),
-      m_pool(m_commands, m_questions),
+      m_pool(m_commands, baseline(), m_questions),
       m_accuracy(m_commands, m_pool),
       m_audit(setup.spec, m_questions, m_accuracy) {}
 
@@ -24,6 +24,7 @@ Attempt<Original> ServerWorkload::build_original(const BaseRevision& revision) {
         "command under [serve] does not name $ARBOR_PORT, which is where the server must listen");
   original->gpus = m_pool.gpus();
   original->takes_args = server_reads("ARBOR_ARGS");
+  original->repeats_prompts = m_questions.repeats(load_of(spec()));
   return original;
 }
 
@@ -64,7 +65,7 @@ std::optional<Failure> ServerWorkload::check(const Version& version, Seed seed) 
 
 Attempt<Run> ServerWorkload::run_once(const Version& version, Seed seed, Side side, bool /*warm_up*/) {
   renew(side);
-  return load(version, seed, side, load_of(spec()).concurrency);
+  return load(version, seed, side, load_of(spec()));
 }
 
 void ServerWorkload::renew(Side side) {
@@ -76,30 +77,32 @@ bool ServerWorkload::is_up(const Version& version, Side side) const {
   return m_pool.running(side) != nullptr && m_pool.running(side)->version.candidate == version.candidate;
 }
 
-Attempt<Run> ServerWorkload::load(const Version& version, Seed seed, Side side, int64_t concurrency) {
+Attempt<Run> ServerWorkload::load(const Version& version, Seed seed, Side side, const LoadSpec& load) {
   const auto accuracy = m_accuracy.measure(version, side, m_original);
   if (!accuracy) return tl::unexpected(accuracy.error());
-  const bool is_usual = concurrency == load_of(spec()).concurrency;
-  const LoadSpec load = is_usual ? load_of(spec()) : load_of(spec()).at(concurrency);
   const Questions questions = m_questions.make(load, seed);
   Run run{.accuracy_seconds = accuracy->seconds};
   Metrics& metrics = run.sample.metrics;
   const auto failure = m_pool.use(version, side, [&](RunningServer& own) -> std::optional<Failure> {
+    if (auto failed = baseline().can_forget ? own.server->forget_requests() : std::nullopt) {
+      if (baseline().run_seconds > 0) return failed;
+      baseline().can_forget = false;  // a router in front of the original may lack the route
+    }
     Process& process = own.server->process();
     process.pause();
     const double cpu_before = process.state().cpu;
     m_pool.begin_timing(side);
     process.resume();
-    auto answers = own.server->ask(
-        questions,
-        m_pool.pace(concurrency, static_cast<double>(load.requests) / static_cast<double>(load_of(spec()).requests)));
+    auto answers =
+        own.server->ask(questions, m_pool.pace(load.concurrency, static_cast<double>(load.requests) /
+                                                                     static_cast<double>(load_of(spec()).requests)));
     if (!answers) return answers.error();
     process.pause();
     metrics = serving_metrics(*answers, load, own.gpus.size(), spec().needed_metrics());
     metrics["peak_memory"] = process.state().peak_memory;
     run.sample.cpu = std::max(process.state().cpu - cpu_before, 0.0);
     run.start_seconds = own.start_seconds;
-    if (is_usual) m_audit.remember(version.candidate, seed, std::move(*answers));
+    if (load == load_of(spec())) m_audit.remember(version.candidate, seed, std::move(*answers));
     return std::nullopt;
   });
   if (failure) return tl::unexpected(*failure);

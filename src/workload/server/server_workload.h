@@ -29,7 +29,7 @@ class ServerWorkload final : public SandboxWorkload, Servers {
 
  private:
   Attempt<Run> run_once(const Version& version, Seed seed, Side side, bool warm_up) override;
-  Attempt<Run> load(const Version& version, Seed seed, Side side, int64_t concurrency) override;
+  Attempt<Run> load(const Version& version, Seed seed, Side side, const LoadSpec& load) override;
   void renew(Side side) override;
   [[nodiscard]] bool fit_together() const override { return m_pool.fit_together(); }
   [[nodiscard]] bool is_up(const Version& version, Side side) const override;

@@ -18,4 +18,22 @@ LoadSpec LoadSpec::one_round() const {
   return round;
 }
 
+LoadSpec LoadSpec::brief() const {
+  LoadSpec other = *this;
+  other.requests = std::min(requests, rate > 0 ? std::max<int64_t>(requests / 4, 16) : concurrency);
+  return other;
+}
+
+std::string container_arguments(const Spec& spec, const Settings& settings) {
+  Strings names{"ARBOR_SEED"};
+  // A container that is given only its own GPUs numbers them anew.
+  if (!contains(spec.workload.command, "ARBOR_GPUS"))
+    names.insert(names.end(), {"CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"});
+  for (const Knob& knob : spec.knobs) names.push_back(knob.name);
+  for (const auto& [group, setting] : settings) {
+    for (const auto& [name, value] : setting.env) names.push_back(name);
+  }
+  return "-e " + join(names, " -e ");
+}
+
 }  // namespace arbor

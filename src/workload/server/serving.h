@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/spec.h"
+#include "store/records.h"
 
 namespace arbor {
 
@@ -39,6 +40,10 @@ struct LoadSpec {
   [[nodiscard]] LoadSpec at(int64_t streams) const;
   // One request for each stream, all at once.
   [[nodiscard]] LoadSpec one_round() const;
+  // As few requests as give the same batch sizes.
+  [[nodiscard]] LoadSpec brief() const;
+
+  bool operator==(const LoadSpec&) const = default;
 };
 
 // In WorkloadSpec::settings.
@@ -54,5 +59,8 @@ inline const ServeSpec& serve_of(const Spec& spec) {
 inline const LoadSpec& load_of(const Spec& spec) {
   return std::any_cast<const ServingSpec&>(spec.workload.settings).load;
 }
+
+// The options that make `docker run` pass on what Arbor sets for this version.
+std::string container_arguments(const Spec& spec, const Settings& settings);
 
 }  // namespace arbor

@@ -83,7 +83,9 @@ Sweep sweep_concurrencies(Workload& workload, Servers& servers, const Version& i
     if (runs == 0 || !is_whole) break;
     for (const Side side : is_first ? std::vector<Side>() : std::vector{Side::incumbent, Side::candidate})
       servers.renew(side);
-    const Block block = run_block(workload, servers, incumbent, candidate, open, workload.draw_seed());
+    std::vector<LoadSpec> loads;
+    std::ranges::transform(open, std::back_inserter(loads), [&](int64_t streams) { return load.at(streams); });
+    const Block block = run_block(workload, servers, incumbent, candidate, loads, workload.draw_seed());
     for (size_t i = 0; !block.failed && i < open.size(); ++i) levels[open[i]].pairs.push_back(block.pairs[i]);
     if (!block.failed) continue;
     is_whole = block.failed->failure.reason != Reason::out_of_budget;
@@ -93,7 +95,7 @@ Sweep sweep_concurrencies(Workload& workload, Servers& servers, const Version& i
     const auto fails_too = [&] {
       if (!workload.affords_runs(1, true)) return false;
       workload.budget().count_run();
-      const auto run = servers.load(incumbent, block.failed->seed, Side::incumbent, open[block.failed_at]);
+      const auto run = servers.load(incumbent, block.failed->seed, Side::incumbent, loads[block.failed_at]);
       return !run && run.error().reason != Reason::out_of_budget;
     };
     level.is_beyond_incumbent = block.failed->side == Side::incumbent || fails_too();
