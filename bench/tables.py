@@ -108,7 +108,7 @@ def main() -> None:
         subprocess.run([ROOT / "scripts/setup-torch"], check=True)
         subprocess.run([PYTHON, "-m", "pip", "install", "-q", "optuna==5.1.0", "scipy==1.18.1", "greenlet"], check=True)
         os.execve(
-            PYTHON, [PYTHON, "-W", "ignore", *sys.argv], {**os.environ, "HAS_OPTUNA": "1", "OMP_NUM_THREADS": "1"}
+            PYTHON, [str(PYTHON), "-W", "ignore", *sys.argv], {**os.environ, "HAS_OPTUNA": "1", "OMP_NUM_THREADS": "1"}
         )
     print(f"{'':<13}" + "".join(f"{path.name.split('.')[0][:10]:>11}" for path in paths) + "  geometric mean")
     with ProcessPoolExecutor() as pool:
