@@ -98,7 +98,7 @@ ParsedProfile read_perf_script(std::string_view text, const ProjectFiles& projec
 // code with a suffix.
 Frame folded_frame(std::string_view text, const ProjectFiles& project) {
   static const RE2 python(R"((.*?) \((.+\.py|<.+>)(?::(\d{1,9}))?\))");
-  static const RE2 native(R"((.*) \(([^()]+\.so[\d.]*)\))");
+  static const RE2 native(R"((.*) \(([^()]+\.so[\d.]*|\?)\))");
   const bool in_kernel = text.ends_with("_[k]");
   if (in_kernel || text.ends_with("_[j]") || text.ends_with("_[i]")) text.remove_suffix(4);
   Frame frame{std::string(text), in_kernel ? "[kernel]" : ""};
@@ -107,6 +107,7 @@ Frame folded_frame(std::string_view text, const ProjectFiles& project) {
     frame.line = line.empty() ? 0 : std::stoi(line);
   } else if (RE2::FullMatch(std::string(text), native, &frame.function, &frame.module)) {
     if (frame.function.starts_with("0x")) frame.function.clear();
+    if (frame.module == "?") frame.module = "[generated code]";
   }
   return frame;
 }

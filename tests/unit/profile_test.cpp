@@ -71,6 +71,8 @@ TEST(Profile, AServersWaitsAreLeftOutAndNativeFramesFollowPythons) {
                                    testing::FieldsAre("[libblas.so.3]", 2, 1)));
   EXPECT_EQ(profile.groups.at("threads"), 0.25);
   EXPECT_EQ(read_profile(stacks, {}).value().samples, 70);
+  const Profile jitted = read_profile("f;0x7f01 (?) 1\nf;0x7f02 (?) 1\n", {}).value();
+  EXPECT_EQ(function_in(jitted, "[generated code]").share, 1);
 }
 
 TEST(Profile, CodeFromAJitIsNotTheBenchmarksOwnWork) {
