@@ -47,6 +47,10 @@ std::optional<int> pairs_if_scarce(const BudgetSpec& budget, const Baseline& bas
   return static_cast<int>(std::max<int64_t>(*budget.runs / 25, 2));
 }
 
+double first_advantage(const BudgetSpec& budget, const Baseline& baseline, double promise) {
+  return std::max(promise, pairs_if_scarce(budget, baseline) ? 6 / static_cast<double>(*budget.runs) : 0.15);
+}
+
 int least_headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline) {
   if (baseline.spread == 0) return 3;
   // Steps were kept for looking good, so their sum is taken with a discount.
@@ -74,7 +78,8 @@ double clean_build_seconds(const Tree& tree, const Baseline& baseline, double ch
 Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& baseline, double check_seconds,
                    double promise) {
   const auto keeps = static_cast<double>(tree.keeps().size());
-  const double advantage = tree.keeps().empty() ? std::max(promise, 0.15) : std::max(provisional_advantage(tree), 0.02);
+  const double advantage =
+      tree.keeps().empty() ? first_advantage(budget, baseline, promise) : std::max(provisional_advantage(tree), 0.02);
   const double warm_ups = pairs_if_scarce(budget, baseline) ? 0 : 1;
   const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + warm_ups);
   const double shares = keeps == 0 ? 0 : (keeps + 1) * (baseline.spread == 0 ? 6 : 20);

@@ -21,6 +21,8 @@ double remaining_time_share(const Tree& tree);
 double best_run_seconds(const Tree& tree, const Baseline& baseline);
 // Where noisy runs are counted and few, the least pairs of a comparison. The usual ones would leave few for the search.
 std::optional<int> pairs_if_scarce(const BudgetSpec& budget, const Baseline& baseline);
+// That the first keep is planned for: its `promise`, or else a gain that so many runs can afford to prove.
+double first_advantage(const BudgetSpec& budget, const Baseline& baseline, double promise);
 // The pairs that the headline needs to prove `advantage`.
 int least_headline_pairs(double advantage, const BudgetSpec& budget, const Baseline& baseline);
 // Those, or more for a narrow interval where that is cheap.

@@ -38,7 +38,8 @@ double Budget::runs_per_keep() const {
   const double usual = k_runs_to_keep * (m_baseline.spread > 0.08 ? 1.5 : 1);
   const auto least = pairs_if_scarce(m_spec.budget, m_baseline);
   if (!least || !m_tree.keeps().empty()) return usual;
-  return std::min(2.0 * std::max(*least, pairs_to_prove(0.8 * std::max(m_promise, 0.1), m_baseline.spread)), usual);
+  const double advantage = first_advantage(m_spec.budget, m_baseline, m_promise);
+  return std::min(2.0 * std::max(*least, pairs_to_prove(0.8 * advantage, m_baseline.spread)), usual);
 }
 
 Cost Budget::reserve() const {
