@@ -26,7 +26,8 @@ struct CrashSignature {
 struct EngineFacts {
   Strings help{"--help"};
   Strings caches;
-  std::string reset;  // the route that makes it forget earlier requests
+  std::map<std::string, std::string> cache_variables;  // that move a cache out of /tmp, and where to
+  std::string reset;                                   // the route that makes it forget earlier requests
   std::vector<EngineProfiler> profilers;
   std::vector<CrashSignature> crashes;
 

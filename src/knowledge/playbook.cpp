@@ -142,8 +142,10 @@ Step parse_step(const Table& table, const Playbook& playbook) {
 }
 
 EngineFacts parse_engine(const Table& table, const std::vector<Table>& crashes) {
-  table.allow_only({"help", "caches", "reset", "profiler"});
-  EngineFacts facts{.caches = table.texts("caches"), .reset = table.text("reset")};
+  table.allow_only({"help", "caches", "cache_variables", "reset", "profiler"});
+  EngineFacts facts{.caches = table.texts("caches"),
+                    .cache_variables = parse_variables(table.table("cache_variables")),
+                    .reset = table.text("reset")};
   if (!facts.reset.empty() && !facts.reset.starts_with('/'))
     table.fail("reset", R"(must be a route, such as "/flush_cache")");
   if (table.find("help") != nullptr) facts.help = parse_words(table, "help");

@@ -15,8 +15,6 @@
 namespace arbor {
 namespace {
 
-constexpr size_t k_pairs = 3;
-
 // The seconds in one unit of the metric, if the metric is the time that most of the run takes.
 std::optional<double> clocked_unit(const Pairs& pairs, const Objective& objective, const Baseline& baseline) {
   const std::string& metric = objective.metric;
@@ -158,6 +156,7 @@ Strings calibrate(Workload& workload, const Version& original, bool checks) {
   baseline.accuracy_seconds = first->accuracy_seconds;
   baseline.runs_per_start = runs_per_start(*first, spec);
   note_first_run(*first, baseline);
+  if (baseline.has_dear_starts()) baseline.metrics = first->sample.metrics;  // they say how many runs a start is worth
   const double first_seconds = spec.workload.stays_up
                                    ? first->sample.wall + first->start_seconds / baseline.runs_per_start
                                    : budget.now() - start;
@@ -172,7 +171,8 @@ Strings calibrate(Workload& workload, const Version& original, bool checks) {
   std::vector<Repeat> repeats;
   Values seconds;  // of a run
   // Where runs are dear, the rest of the budget is better spent on candidates.
-  while (pairs.empty() || (pairs.size() < k_pairs && budget.affords(38, 45 * median(seconds)))) {
+  const size_t most_pairs = baseline.has_dear_starts() ? 2 : 3;
+  while (pairs.empty() || (pairs.size() < most_pairs && budget.affords(38, 45 * median(seconds)))) {
     start = budget.now();
     const Seed seed = workload.draw_seed();
     auto runs = workload.run_pair(original, original, {seed, false, pairs.empty() ? nullptr : &pairs.back()});

@@ -20,7 +20,7 @@ Pair mean_of(const std::vector<Pair>& pairs) {
   return sum;
 }
 
-// Keeps make runs shorter and leave starts as they were. More runs then remove noise for little. A difference that is
+// Runs remove noise for little until they take as long as the start, and keeps make them shorter. A difference that is
 // far beyond the noise needs only one.
 size_t runs_on_each_start(const Workload& workload, const Pair* previous) {
   constexpr double k_most = 12;
@@ -30,8 +30,10 @@ size_t runs_on_each_start(const Workload& workload, const Pair* previous) {
       std::abs(advantages_of({*previous}, workload.spec().objective, baseline).values.at(0)) >
           obvious_advantage(baseline.spread))
     return 1;
-  if (previous == nullptr || least == 1 || workload.spec().budget.runs) return static_cast<size_t>(least);
-  const double both = previous->incumbent.wall + previous->candidate.wall;
+  const bool knows_runs = previous != nullptr || (baseline.has_dear_starts() && baseline.metrics.contains("time"));
+  if (!knows_runs || least == 1 || workload.spec().budget.runs) return static_cast<size_t>(least);
+  const double both =
+      previous != nullptr ? previous->incumbent.wall + previous->candidate.wall : 2 * baseline.metrics.at("time");
   return static_cast<size_t>(std::clamp(baseline.start_seconds / std::max(both, 1e-9), least, k_most));
 }
 
@@ -72,9 +74,11 @@ tl::expected<RunPair, FailedRun> run_starts(Workload& workload, Servers& servers
   // The first pair is spared a restart of the incumbent.
   if (plan.previous != nullptr) servers.renew(Side::incumbent);
   servers.renew(Side::candidate);
+  servers.start_together(incumbent, candidate);
   const LoadSpec& usual = load_of(workload.spec());
+  const size_t runs = runs_on_each_start(workload, plan.previous);
   const auto loads =
-      plan.is_brief ? std::vector(2, usual.brief()) : std::vector(runs_on_each_start(workload, plan.previous), usual);
+      plan.is_brief ? std::vector(std::max<size_t>(2, runs / 2), usual.brief()) : std::vector(runs, usual);
   const Block block = run_block(workload, servers, incumbent, candidate, loads, plan.seed);
   if (block.failed) return tl::unexpected(*block.failed);
   const Pair pair = mean_of(block.pairs);

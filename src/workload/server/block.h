@@ -14,6 +14,8 @@ class Servers {
   virtual Attempt<Run> load(const Version& version, Seed seed, Side side, const LoadSpec& load) = 0;
   // The side's next run is on a process that has not been timed.
   virtual void renew(Side side) = 0;
+  // Both are about to be loaded, which may be quicker if they start at once.
+  virtual void start_together(const Version& /*incumbent*/, const Version& /*candidate*/) {}
   // Whether both sides can stay up. If not, each change of side is a restart.
   [[nodiscard]] virtual bool fit_together() const = 0;
   [[nodiscard]] virtual bool is_up(const Version& version, Side side) const = 0;

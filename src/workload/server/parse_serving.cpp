@@ -197,7 +197,9 @@ void read_serving(const Table& root, const SpecContext& context, Spec& spec) {
                    .engine_facts = serve.facts,
                    .concurrency = load.concurrency,
                    .dataset = load.dataset};
-  for (const std::string& cache : spec.workload.engine_facts.caches) {
+  Strings caches = spec.workload.engine_facts.caches;
+  for (auto& [name, path] : spec.workload.engine_facts.cache_variables) caches.push_back(path = context.absolute(path));
+  for (const std::string& cache : caches) {
     const std::string path = context.absolute(cache);
     const auto covers = [&](const std::string& named) { return is_within(path, named) || is_within(named, path); };
     if (std::ranges::none_of(spec.sandbox.caches, covers) && std::ranges::none_of(spec.sandbox.writable, covers))

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/units.h"
@@ -59,13 +58,15 @@ bool Server::listens() {
 
 std::optional<Failure> Server::await_ready(double seconds) {
   const SteadyClock clock;
-  const double start = clock.now();
+  if (m_is_ready) return std::nullopt;
   std::string last = "nothing listened on $ARBOR_PORT";
-  for (double waited = 0; waited < seconds && m_process->is_running(); waited = clock.now() - start) {
+  // It gets one look even if the wait for another server has used up its time.
+  for (double waited = 0; waited < seconds && m_process->is_running(); waited = clock.now() - m_begun) {
     if (listens()) {
       const long status = fetch(m_endpoint, m_spec.health, std::min(seconds - waited, 30.0)).status;
       if (status / 100 == 2) {
         if (m_model.empty()) m_model = served_model(m_endpoint);
+        m_is_ready = true;
         return std::nullopt;
       }
       last =

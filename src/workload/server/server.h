@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/clock.h"
 #include "exec/process.h"
 #include "workload/server/load.h"
 
@@ -11,7 +12,7 @@ class Server {
   // Starts `job`, which is to listen on `port`. `spec` must outlive it.
   Server(const Job& job, int port, const ServeSpec& spec);
 
-  // A death is seen at once. Each failure here has the telling parts of the server's log.
+  // Until `seconds` after its start. A death is seen at once. Each failure here has the telling parts of its log.
   [[nodiscard]] std::optional<Failure> await_ready(double seconds);
   [[nodiscard]] Attempt<Completions> ask(const Questions& questions, const Pace& pace);
   // From now on, it gets only the fields that OpenAI defines.
@@ -35,6 +36,8 @@ class Server {
   [[nodiscard]] Failure with_log(Failure failure);
 
   const ServeSpec& m_spec;
+  double m_begun = SteadyClock().now();
+  bool m_is_ready = false;
   int m_port;
   bool m_shares_network;
   bool m_is_outside = false;  // such as in a container, with its port published on the host

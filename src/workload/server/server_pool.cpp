@@ -59,8 +59,7 @@ bool ServerPool::fit_together() const {
 std::optional<Failure> ServerPool::use(const Version& version, Side side, const Work& work,
                                        const std::optional<Launch>& launch) {
   if (launch || (running(side) != nullptr && running(side)->version.candidate != version.candidate)) stop(side);
-  const bool must_start = running(side) == nullptr;
-  if (must_start && !fit_together()) stop(other_than(side));
+  if (running(side) == nullptr && !fit_together()) stop(other_than(side));
   std::optional<Failure> failure = attempt(version, side, work, launch);
   const bool had_company = running(other_than(side)) != nullptr;
   if (!failure && had_company) m_have_fitted = true;
@@ -80,16 +79,31 @@ std::optional<Failure> ServerPool::attempt(const Version& version, Side side, co
                                            const std::optional<Launch>& launch) {
   std::optional<Failure> failure =
       running(side) == nullptr ? start(version, side, launch.value_or(Launch{})) : std::nullopt;
+  if (!failure) {
+    m_running.at(side).server->process().resume();
+    failure = finish_start(m_running.at(side));
+  }
   m_has_failed_to_start = failure.has_value();
   if (!failure) {
     RunningServer& own = m_running.at(side);
-    own.server->process().resume();
     failure = work(own);
     own.server->process().pause();
     m_largest_memory = std::max(m_largest_memory, own.server->process().state().peak_memory);
   }
   if (failure || launch) stop(side);
   return failure ? std::optional(m_commands.blame(*failure)) : std::nullopt;
+}
+
+void ServerPool::start_together(const Version& incumbent, const Version& candidate) {
+  if (!m_baseline.has_dear_starts() || m_have_fitted != true || !m_running.empty() || !fit_together() ||
+      !is_warmed(incumbent, Side::incumbent) || !is_warmed(candidate, Side::candidate))
+    return;
+  std::ignore = start(incumbent, Side::incumbent, {});
+  std::ignore = start(candidate, Side::candidate, {});
+  for (auto& [side, own] : m_running) {
+    std::ignore = own.server->await_ready(own.allowed);
+    own.server->process().pause();
+  }
 }
 
 void ServerPool::stop(Side side) {
@@ -146,8 +160,8 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
   if (!job) return job.error();
   GpuLease lease = lease_gpus(version, side);
   lease.apply_to(job->environment);
-  const double begun = m_commands.budget().now();
   RunningServer& own = m_running[side];
+  own.begun = m_commands.budget().now();
   own.version = version;
   own.fills_caches = fills_caches;
   own.gpus = std::move(lease);
@@ -157,14 +171,21 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
   const double slack = std::clamp(m_commands.budget().seconds_left() / 5, 3.0, 60.0);
   const double usual =
       m_baseline.run_seconds > 0 && !timeout.start_chosen ? slack + 20 * m_baseline.start_seconds : INFINITY;
-  const double seconds = std::min({timeout.start, usual, seconds_left()});
-  std::optional<Failure> failure = own.server->await_ready(seconds);
+  own.allowed = std::min({timeout.start, usual, seconds_left()});
+  return std::nullopt;
+}
+
+std::optional<Failure> ServerPool::finish_start(RunningServer& own) {
+  if (own.is_warm) return std::nullopt;
+  std::optional<Failure> failure = own.server->await_ready(own.allowed);
   if (!failure) failure = warm_up(own);
   if (failure) return failure;
-  own.start_seconds = m_commands.budget().now() - begun;
-  if (!serve.gpus && !gpus().empty() && !m_gpus_needed.contains(encode(version.candidate))) {
+  own.is_warm = true;
+  own.start_seconds = m_commands.budget().now() - own.begun;
+  const std::string version = encode(own.version.candidate);
+  if (!serve_of(m_commands.spec()).gpus && !gpus().empty() && !m_gpus_needed.contains(version)) {
     own.gpus.keep_those_in_use();
-    m_gpus_needed[encode(version.candidate)] = own.gpus.size();
+    m_gpus_needed[version] = own.gpus.size();
   }
   m_latest_need = own.gpus.size();
   return std::nullopt;
@@ -235,6 +256,8 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
   m_warmed[side] = version.candidate;
   Job job = m_commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed}, mounts);
   job.environment.insert({{"ARBOR_ARGS", ""}, {"ARBOR_PORT", std::to_string(port)}});
+  const auto& cache_variables = m_commands.spec().workload.engine_facts.cache_variables;
+  job.environment.insert(cache_variables.begin(), cache_variables.end());
   // A container's mounts are made by the host, which does not see the sandbox's.
   if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = checkout.sources();
   std::string& options = job.environment["ARBOR_CONTAINER_ARGS"];

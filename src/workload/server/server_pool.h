@@ -17,11 +17,14 @@ struct Launch {
   std::string input;
 };
 
-// A server that is up and warm.
+// A server that has been started. Work only ever gets one that is ready and warm.
 struct RunningServer {
   Version version;
   GpuLease gpus;
   std::optional<Server> server;
+  double begun = 0;    // on the budget's clock
+  double allowed = 0;  // seconds from then, to get ready
+  bool is_warm = false;
   double start_seconds = 0;
   bool fills_caches = false;
   bool was_timed = false;
@@ -40,6 +43,8 @@ class ServerPool {
   // stopped, and so is one that had a `launch` of its own.
   std::optional<Failure> use(const Version& version, Side side, const Work& work,
                              const std::optional<Launch>& launch = {});
+  // Starts both at the same time, where that saves much and is known to work. Their next use() reports any failure.
+  void start_together(const Version& incumbent, const Version& candidate);
   void stop(Side side);
   // Call with the side's server paused, before each timed load: what it writes from then on reaches no later start.
   void begin_timing(Side side);
@@ -59,6 +64,7 @@ class ServerPool {
   std::optional<Failure> attempt(const Version& version, Side side, const Work& work,
                                  const std::optional<Launch>& launch);
   std::optional<Failure> start(const Version& version, Side side, const Launch& launch);
+  std::optional<Failure> finish_start(RunningServer& own);
   std::optional<Failure> warm_up(RunningServer& running);
   [[nodiscard]] bool is_warmed(const Version& version, Side side) const;
   [[nodiscard]] std::optional<Side> donor_of_caches(const Candidate& candidate) const;

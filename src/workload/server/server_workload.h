@@ -31,6 +31,9 @@ class ServerWorkload final : public SandboxWorkload, Servers {
   Attempt<Run> run_once(const Version& version, Seed seed, Side side, bool warm_up) override;
   Attempt<Run> load(const Version& version, Seed seed, Side side, const LoadSpec& load) override;
   void renew(Side side) override;
+  void start_together(const Version& incumbent, const Version& candidate) override {
+    m_pool.start_together(incumbent, candidate);
+  }
   [[nodiscard]] bool fit_together() const override { return m_pool.fit_together(); }
   [[nodiscard]] bool is_up(const Version& version, Side side) const override;
 
