@@ -2,6 +2,7 @@
 
 FOLDER holds tables as NAME.csv.gz. Each row is a configuration and its `cost`, and one that has no row crashes. A tuner
 starts from the row of median cost, and each run has 3% noise. The result is how far above the least cost it ends.
+RUNS may be a list, such as 30,100.
 """
 
 import csv
@@ -62,16 +63,19 @@ def table_at(path: Path) -> Table:
     return Table(path)
 
 
-def by_arbor(table: Table, runs: int, seed: int) -> float:
+def by_arbor(table: Table, runs: int, seed: int, knowledge: Path | None = None) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        result = Repo(Path(folder), table.files(runs)).arbor("run", "--seed", str(seed))
+        repo = Repo(Path(folder), table.files(runs))
+        if knowledge:
+            repo.environment["ARBOR_HOME"] = str(knowledge)
+        result = repo.arbor("run", "--seed", str(seed))
     if result["runs"] > runs:
         raise RuntimeError(f"Arbor made {result['runs']} runs")
     return table.excess(result["knobs"] if result["proven"] else {})
 
 
-def by_optuna(name: str, table: Table, runs: int, seed: int) -> float:
-    """It knows the order of each knob's values, and returns its best trial."""
+def by_optuna(name: str, table: Table, budgets: list[int], seed: int) -> list[float]:
+    """It knows the order of each knob's values, and returns its best trial within each budget."""
     import optuna
     from tuning_peers import sampler_named
 
@@ -89,20 +93,33 @@ def by_optuna(name: str, table: Table, runs: int, seed: int) -> float:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=sampler_named(name, seed))
     study.enqueue_trial({k: values.index(v) for (k, values), v in zip(table.knobs.items(), table.start, strict=True)})
-    study.optimize(objective, n_trials=runs)
-    return table.excess(dict(zip(table.knobs, min(seen)[1], strict=True)))
+    results = []
+    for runs in budgets:
+        study.optimize(objective, n_trials=runs - len(study.trials))
+        results.append(table.excess(dict(zip(table.knobs, min(seen)[1], strict=True))))
+    return results
 
 
-def excess_of(job: tuple[str, Path, int, int]) -> float:
-    tuner, path, runs, seed = job
-    return by_arbor(table_at(path), runs, seed) if tuner == "arbor" else by_optuna(tuner, table_at(path), runs, seed)
+def excesses_of(job: tuple[str, Path, list[int], int]) -> list[float]:
+    tuner, path, budgets, seed = job
+    if tuner == "arbor":
+        return [by_arbor(table_at(path), runs, seed) for runs in budgets]
+    return by_optuna(tuner, table_at(path), budgets, seed)
+
+
+def row_of(logs: list[float], seeds: int) -> str:
+    tables = [logs[i : i + seeds] for i in range(0, len(logs), seeds)]
+    error = math.sqrt(sum(map(statistics.variance, tables)) / seeds) / len(tables)
+    means = [*map(statistics.mean, tables), statistics.mean(logs)]
+    return "".join(f"{math.expm1(mean):>11.1%}" for mean in means) + f" ± {error:.1%}"
 
 
 def main() -> None:
     if len(sys.argv) < 2:
         return print(__doc__)
     paths = sorted(Path(sys.argv[1]).glob("*.csv.gz"))
-    runs, seeds = map(int, [*sys.argv[2:4], *("100", "10")[len(sys.argv[2:4]) :]])
+    budgets = sorted(map(int, sys.argv[2].split(","))) if sys.argv[2:] else [30, 100]
+    seeds = int(sys.argv[3]) if sys.argv[3:] else 10
     tuners = sys.argv[4:] or ["arbor", *PEERS]
     if tuners != ["arbor"] and not os.environ.get("HAS_OPTUNA"):
         subprocess.run([ROOT / "scripts/setup-torch"], check=True)
@@ -110,17 +127,12 @@ def main() -> None:
         os.execve(
             PYTHON, [str(PYTHON), "-W", "ignore", *sys.argv], {**os.environ, "HAS_OPTUNA": "1", "OMP_NUM_THREADS": "1"}
         )
-    print(f"{'':<13}" + "".join(f"{path.name.split('.')[0][:10]:>11}" for path in paths) + "  geometric mean")
+    print(f"{'':<17}" + "".join(f"{path.name.split('.')[0][:10]:>11}" for path in paths) + "  geometric mean")
     with ProcessPoolExecutor() as pool:
         for tuner in tuners:
-            logs = [
-                math.log1p(x) for x in pool.map(excess_of, [(tuner, p, runs, s) for p in paths for s in range(seeds)])
-            ]
-            means = [statistics.mean(logs[i : i + seeds]) for i in range(0, len(logs), seeds)]
-            print(
-                f"{tuner:<13}" + "".join(f"{math.expm1(m):>11.1%}" for m in [*means, statistics.mean(means)]),
-                flush=True,
-            )
+            results = list(pool.map(excesses_of, [(tuner, p, budgets, seed) for p in paths for seed in range(seeds)]))
+            for i, runs in enumerate(budgets):
+                print(f"{tuner:<13}{runs:>4}" + row_of([math.log1p(one[i]) for one in results], seeds), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""What one campaign's lessons are worth to the next: on a related task, and where they mislead."""
+"""What one campaign's lessons are worth to the next: on a related task, and where they mislead.
+
+scripts/bench transfer [SEEDS [TASK RELATED UNRELATED]]. The three are tables as in tables.py, with as many knobs each.
+Without them, the tasks are synthetic.
+"""
 
 import math
 import random
@@ -6,14 +10,18 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from tables import Table, by_arbor
 
 from harness import Repo
 
 KNOBS = "ABCDEFGH"
 LEVELS = 7
 RUNS = 300
+NOISE = 0.03
 
 
 @dataclass(frozen=True)
@@ -65,53 +73,34 @@ class Task:
         }
 
 
-@dataclass
-class Campaign:
-    home: Path
-    gain: float  # the true one, of what it returned
-    crashes: int
-    keeps: list[tuple[int, float]]  # the runs so far, and the true gain, at each
-
-    def runs_to(self, gain: float) -> int:
-        return next((runs for runs, reached in self.keeps if reached >= gain), RUNS)
-
-
-def campaign(task: Task, runs: int, seed: int, folder: Path, after: Campaign | None = None) -> Campaign:
-    repo = Repo(Path(tempfile.mkdtemp(dir=folder)), task.files(runs))
-    if after:
-        repo.environment["ARBOR_HOME"] = str(after.home)
-    result = repo.arbor("run", "--seed", str(seed))
-    nodes = repo.nodes()
-    keeps = [
-        (sum(node["runs"] for node in nodes[: i + 1]), task.gain(repo.arbor("show", str(i))["knobs"]))
-        for i, kept in enumerate(nodes)
-        if kept["outcome"] == "kept"
-    ]
-    crashes = sum(node["outcome"] == "crashed" for node in nodes)
-    return Campaign(Path(repo.environment["ARBOR_HOME"]), task.gain(result["knobs"]), crashes, keeps)
+def tune(task: Task | Table, runs: int, seed: int, knowledge: Path) -> float:
+    """The true gain of what a campaign returns."""
+    if isinstance(task, Table):
+        return (1 + task.excess({})) / (1 + by_arbor(task, runs, seed, knowledge)) - 1
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo(Path(folder), task.files(runs))
+        repo.environment["ARBOR_HOME"] = str(knowledge)
+        return task.gain(repo.arbor("run", "--seed", str(seed))["knobs"])
 
 
-def measure(noise: float, seeds: int, folder: Path) -> None:
-    cold, warm, misled = [], [], []
-    for seed in range(1, seeds + 1):
-        first = Task.draw(seed, noise)
-        task = first.shifted(seed)
-        cold.append(campaign(task, RUNS, seed, folder))
-        warm.append(campaign(task, RUNS // 5, seed, folder, campaign(first, RUNS, seed, folder)))
-        misled.append(campaign(task, RUNS, seed, folder, campaign(task.mirrored(), RUNS, seed, folder)))
-    shares = [second.gain / alone.gain for second, alone in zip(warm, cold, strict=True)]
-    goals = [0.95 * alone.gain for alone in cold]
-    cold_runs, misled_runs = (statistics.mean(map(Campaign.runs_to, side, goals)) for side in (cold, misled))
-    print(
-        f"noise {noise:.0%}: with lessons, {RUNS // 5} runs reach {statistics.mean(shares):.1%} of a cold start's "
-        f"gain at {RUNS} (least {min(shares):.1%}), with {sum(c.crashes for c in warm)} crashes against "
-        f"{sum(c.crashes for c in cold)}. Runs to 95% of that gain: {cold_runs:.0f} cold, {misled_runs:.0f} misled "
-        f"({misled_runs / cold_runs - 1:+.0%})",
-        flush=True,
-    )
+def gains(seed: int) -> list[float]:
+    """Of a long cold campaign, and of short ones: cold, after the related task, and after the unrelated one."""
+    first = Task.draw(seed, NOISE)
+    tasks: list[Task | Table] = [Table(Path(path)) for path in sys.argv[2:]]
+    task, related, unrelated = tasks or (first.shifted(seed), first, first.shifted(seed).mirrored())
+    results = []
+    for runs, earlier in (RUNS, None), (RUNS // 5, None), (RUNS // 5, related), (RUNS // 5, unrelated):
+        with tempfile.TemporaryDirectory() as knowledge:
+            if earlier:
+                tune(earlier, RUNS, seed, Path(knowledge))
+            results.append(tune(task, runs, seed, Path(knowledge)))
+    return results
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for level in (0, 0.03):
-            measure(level, int(sys.argv[1]) if sys.argv[1:] else 10, Path(scratch))
+    with ProcessPoolExecutor() as pool:
+        rows = list(pool.map(gains, range(1, 1 + (int(sys.argv[1]) if sys.argv[1:] else 10))))
+    for i, name in enumerate(["cold", "after the related task", "after the unrelated task"], 1):
+        shares = [row[i] / row[0] for row in rows]
+        error = statistics.stdev(shares) / math.sqrt(len(shares))
+        print(f"{RUNS // 5} runs, {name}: {statistics.mean(shares):.1%} ± {error:.1%} of the gain of {RUNS} cold runs")

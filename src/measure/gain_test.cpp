@@ -175,7 +175,7 @@ Rule rule_for(const Spec& spec, const Baseline& baseline, double most_seconds) {
   if (baseline.has_dear_starts()) rule.obvious_pairs = 2;
   if (spec.workload.stays_up) rule.min_pairs = 12 / runs;  // it has no warm-up pair
   if (const auto pairs = pairs_if_scarce(spec.budget, baseline)) {
-    rule.min_pairs = *pairs;
+    rule.min_pairs = rule.obvious_pairs = *pairs;
     rule.has_dear_pairs = true;
   }
   rule.max_pairs = static_cast<int>(std::clamp(most_seconds / baseline.pair_seconds(), 24.0 / runs, 200.0));

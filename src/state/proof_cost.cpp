@@ -101,8 +101,8 @@ Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& b
 }
 
 Cost overdraft(const Cost& reserve) {
-  return {std::max(0.0, std::floor(std::min(reserve.runs / 2, reserve.runs - k_least_proof_runs))),
-          reserve.seconds / 2};
+  constexpr double k_two_pairs = 4;
+  return {std::max(0.0, std::floor(std::min(reserve.runs / 2, reserve.runs - k_two_pairs))), reserve.seconds / 2};
 }
 
 }  // namespace arbor

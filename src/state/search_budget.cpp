@@ -39,7 +39,9 @@ double Budget::runs_per_keep() const {
   const auto least = pairs_if_scarce(m_spec.budget, m_baseline);
   if (!least || !m_tree.keeps().empty()) return usual;
   const double advantage = first_advantage(m_spec.budget, m_baseline, m_promise);
-  return std::min(2.0 * std::max(*least, pairs_to_prove(0.8 * advantage, m_baseline.spread)), usual);
+  const bool is_obvious = advantage > 1.3 * obvious_advantage(m_baseline.spread);
+  const int pairs = is_obvious ? 2 : pairs_to_prove(0.8 * advantage, m_baseline.spread);
+  return std::min(2.0 * std::max(*least, pairs), usual);
 }
 
 Cost Budget::reserve() const {

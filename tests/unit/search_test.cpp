@@ -153,15 +153,19 @@ TEST(KnobSearch, FallsBackOnASettingThatHasRunWhenItsGuessesCannotBeUsed) {
   Values wasted;
   for (int seed = 0; seed < 5; ++seed) {
     std::set<std::map<std::string, double>> usable;
+    int runs = 0;
+    // Small effects in many knobs, which the model's top combines better than any setting that has run.
     KnobLandscape landscape(
-        "A = { range = [0.0, 1.0] }\nB = { range = [0.0, 1.0] }",
+        "A = { range = [0.0, 1.0] }\nB = { range = [0.0, 1.0] }\n" + knobs_among("CDEFGHIJKLMN", "[0, 1, 2]"),
         [&](auto knobs) -> Attempt<double> {
-          if (usable.size() < 80) usable.insert(knobs);
+          if (++runs <= 80) usable.insert(knobs);
           if (!usable.contains(knobs)) return tl::unexpected(Failure{Reason::limit_broken});
-          return 200 - 200 * std::pow(knobs["A"] - 0.6, 2) - 200 * std::pow(knobs["B"] - 0.4, 2);
+          double score = 200 - 200 * std::pow(knobs["A"] - 0.6, 2) - 200 * std::pow(knobs["B"] - 0.4, 2);
+          for (const char name : std::string("CDEFGHIJKLMN")) score += 8 * (knobs[{name}] == name % 3 ? 1 : 0);
+          return score;
         },
         seed, 0.05);
-    EXPECT_GT(landscape.search(120, true), 190) << seed;
+    EXPECT_GT(landscape.search(120, true), 240) << seed;
     const auto is_wasted_gate = [](const Node& node) {
       return node.action.depth == Depth::gate && node.ended(Reason::limit_broken);
     };
@@ -186,6 +190,40 @@ TEST(KnobSpace, MixesChoicesAloneAndUntilTheyHaveMetOften) {
   EXPECT_GT(space.rarity(*space.point_of({{"A", "y"}, {"B", "w"}}, 0), start), space.rarity(met, start));
   for (int run = 0; run < 30; ++run) space.note_pairs(met);
   EXPECT_EQ(space.rarity(met, start), 0);
+}
+
+TEST(KnobSearch, SwapsOneOfSeveralAlternativesForAnotherInFewRuns) {
+  const std::string switches = "A = { values = [0, 1], default = 1 }\n" + knobs_among("BCDE", "[0, 1]");
+  for (int seed = 0; seed < 5; ++seed) {
+    KnobLandscape landscape(
+        switches + knobs_among("FG", "[1, 2, 3, 4]"),
+        [](auto knobs) -> Attempt<double> {
+          if (knobs["A"] + knobs["B"] + knobs["C"] + knobs["D"] + knobs["E"] != 1)
+            return tl::unexpected(Failure{Reason::bench_failed, "choose one codec"});
+          return 100 + 100 * knobs["D"] + 5 * knobs["F"];
+        },
+        seed, 0.02);
+    EXPECT_GT(landscape.search(70, true), 200);
+    EXPECT_LT(landscape.count(Outcome::crashed), 20);
+  }
+}
+
+TEST(FailureModel, BlamesWhatTheFailuresShareAndNoCleanRunHas) {
+  const KnobSpace space(fake_spec("[knobs]\n" + knobs_among("ABC", "[1, 2, 3, 4, 5]")).knobs, 1);
+  FailureModel model(space, 1);
+  model.fit({.passed = {{0, 0, 0}, {0.5, 1, 0.25}, {0.25, 0.5, 1}, {0.5, 0.25, 0.5}},
+             .failed = {{0.75, 0, 1}, {1, 1, 0}, {0.75, 0.5, 0.25}, {1, 0.25, 0.75}}});
+  EXPECT_LT(model.chance_to_run({0.75, 0.75, 0.5}), 0.1);
+  EXPECT_GT(model.chance_to_run({0.25, 0.75, 0.5}), 0.8);
+  EXPECT_EQ(model.mended({1, 0.75, 0.5}, {0, 0, 0})[0], 0);
+}
+
+TEST(Cushion, KeepsTheOrderOfAllValuesAndTheScaleOfTheBetterHalf) {
+  std::vector<Observation> seen{{{}, -900}, {{}, -8}, {{}, 0}, {{}, 0.1}, {{}, 0.5}};
+  Cushion(seen).apply_to(seen);
+  EXPECT_TRUE(std::ranges::is_sorted(seen, {}, &Observation::value));
+  EXPECT_GT(seen[0].value, -5);
+  EXPECT_EQ(seen[3].value, 0.1);
 }
 
 TEST(KnobSearch, CrossesAValleyWhereTwoLossesMakeAGain) {

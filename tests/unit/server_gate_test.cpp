@@ -45,7 +45,7 @@ TEST(ServerGate, StartsThatAreDearBesideARunGetMoreRunsUnlessRunsAreCounted) {
     bench.calibrate();
     const int64_t runs = bench.budget.runs();
     EXPECT_EQ(bench.judge().effect->pairs, 4);
-    EXPECT_EQ(bench.budget.runs() - runs, counts_runs ? 24 : 6 + 3 * 12);
+    EXPECT_EQ(bench.budget.runs() - runs, counts_runs ? 24 : 4 * 12);
   }
 }
 

@@ -20,7 +20,7 @@ KnobModel::KnobModel(const Spec& spec, const Baseline& baseline, std::vector<Lim
       m_space(space),
       m_objective(space.axes()),
       m_excess(space.axes()),
-      m_failure(space.axes()) {}
+      m_failure(space, space.pick(SIZE_MAX)) {}
 
 std::optional<Point> KnobModel::point_of(const Candidate& candidate) const {
   const auto context =
@@ -69,7 +69,7 @@ void KnobModel::tell(const Node& node, const Tree& tree) {
   const bool says_nothing =
       node.ended(Reason::out_of_budget) || node.ended(Reason::voided) || node.ended(Reason::conflict);
   if (!point || (says_nothing && verdict.metrics.empty()) || node.ended(Reason::no_effect)) return;
-  m_space.note_pairs(*point);
+  if (!node.failed()) m_space.note_pairs(*point);
   Experience& experience = m_experiences[*point];
   experience.latest = node.id;
   const auto start = node.parent ? point_of(tree.at(node.incumbent()).candidate) : std::nullopt;
@@ -106,28 +106,27 @@ void KnobModel::fit() {
   in_order.reserve(m_experiences.size());
   for (const auto& entry : m_experiences) in_order.push_back(&entry);
   std::ranges::sort(in_order, {}, [](const auto* entry) { return entry->second.latest; });
-  const auto fit = [&](Surrogate& surrogate, double noise, bool ran_only, const auto& value_of) {
-    std::vector<Observation> observations;
-    for (const auto* entry : in_order) {
-      const auto& [point, experience] = *entry;
-      if (!ran_only || experience.weight > 0)
-        observations.push_back({point, value_of(experience), std::max(experience.weight, 1.0)});
-    }
-    if (m_prior && &surrogate == &m_objective) {
-      m_prior->weigh_against(observations, noise);
-      surrogate.set_trend([this](const std::vector<Point>& points) { return m_prior->trend(points); },
+  std::vector<Observation> values;
+  std::vector<Observation> room;
+  for (const auto* entry : in_order) {
+    const auto& [point, experience] = *entry;
+    if (experience.weight == 0) continue;
+    values.push_back({point, experience.value, std::max(experience.weight, 1.0)});
+    room.push_back({point, -experience.excess, values.back().weight});
+  }
+  if (m_prior) {
+    m_prior->weigh_against(values, run_noise());
+    m_objective.set_trend([this](const std::vector<Point>& points) { return m_prior->trend(points); },
                           m_prior->doubt());
-    }
-    surrogate.fit(observations, noise);
-  };
-  fit(m_objective, run_noise(), true, [](const Experience& experience) { return experience.value; });
-  m_models_limits = std::ranges::any_of(in_order, [](const auto* entry) { return entry->second.excess > 1e-12; });
-  if (m_models_limits)
-    fit(m_excess, has_noisy_limit() ? 0.05 : 0.005, true,
-        [](const Experience& experience) { return -experience.excess; });
-  m_models_failure = std::ranges::any_of(in_order, [](const auto* entry) { return entry->second.failed; });
-  if (m_models_failure)
-    fit(m_failure, 0.15, false, [](const Experience& experience) { return experience.failed ? 1.0 : 0.0; });
+  }
+  (follows_precedent() ? m_prior->cushion() : Cushion(values)).apply_to(values);
+  m_objective.fit(values, run_noise());
+  m_models_limits = std::ranges::any_of(room, [](const Observation& one) { return one.value < -1e-12; });
+  if (m_models_limits) m_excess.fit(room, has_noisy_limit() ? 0.05 : 0.005);
+
+  Outcomes outcomes = follows_precedent() ? m_prior->outcomes() : Outcomes();
+  for (const auto* entry : in_order) (entry->second.failed ? outcomes.failed : outcomes.passed).push_back(entry->first);
+  m_failure.fit(outcomes);
 }
 
 Values KnobModel::chances_within_limits(const std::vector<Point>& points) const {
@@ -146,9 +145,7 @@ Values KnobModel::chances_within_limits(const std::vector<Point>& points) const 
 
 Values KnobModel::viability(const std::vector<Point>& points) const {
   Values chances = chances_within_limits(points);
-  const std::vector<Belief> failure = m_models_failure ? m_failure.at(points) : std::vector<Belief>();
-  for (size_t i = 0; i < failure.size(); ++i) chances[i] *= std::clamp(1 - failure[i].mean, 0.02, 1.0);
-  if (m_prior) std::ranges::transform(chances, m_prior->viability(points), chances.begin(), std::multiplies());
+  for (size_t i = 0; i < points.size(); ++i) chances[i] *= m_failure.chance_to_run(points[i]);
   return chances;
 }
 

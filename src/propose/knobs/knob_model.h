@@ -3,6 +3,7 @@
 #include <map>
 
 #include "config/spec.h"
+#include "propose/knobs/failure_model.h"
 #include "propose/knobs/knob_prior.h"
 #include "propose/knobs/knob_space.h"
 #include "store/records.h"
@@ -48,6 +49,8 @@ class KnobModel {
   [[nodiscard]] bool has_seen_flakiness() const { return m_has_seen_flakiness; }
 
   [[nodiscard]] const Surrogate& objective() const { return m_objective; }
+  [[nodiscard]] const FailureModel& failures() const { return m_failure; }
+  Point mended(const Point& point, const Point& origin) { return m_failure.mended(point, origin); }
   [[nodiscard]] Values chances_within_limits(const std::vector<Point>& points) const;
   // The chance that each point runs cleanly and meets the limits.
   [[nodiscard]] Values viability(const std::vector<Point>& points) const;
@@ -62,10 +65,10 @@ class KnobModel {
   std::vector<Candidate> m_contexts;
   std::vector<Point> m_gated_breaches;
   std::map<Point, Experience> m_experiences;
-  Surrogate m_objective, m_excess, m_failure;
+  Surrogate m_objective, m_excess;
+  FailureModel m_failure;
   std::unique_ptr<KnobPrior> m_prior;
   bool m_models_limits = false;
-  bool m_models_failure = false;
   bool m_has_seen_flakiness = false;
 };
 

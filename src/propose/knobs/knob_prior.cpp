@@ -8,23 +8,23 @@ namespace arbor {
 std::unique_ptr<KnobPrior> KnobPrior::from(const std::vector<Precedent>& precedents, const KnobSpace& space,
                                            double noise) {
   std::vector<Observation> ran;
-  std::vector<Observation> all;
-  Values values;
+  Outcomes outcomes;
   for (const Precedent& precedent : precedents) {
     const auto point = space.nearest_point(precedent.knobs, precedent.context);
     if (!point) continue;
-    all.push_back({*point, precedent.weight > 0 ? 0.0 : 1.0});
-    if (precedent.weight == 0) continue;
-    ran.push_back({*point, precedent.value, precedent.weight});
-    values.push_back(precedent.value);
+    (precedent.weight > 0 ? outcomes.passed : outcomes.failed).push_back(*point);
+    if (precedent.weight > 0) ran.push_back({*point, precedent.value, precedent.weight});
   }
-  if (ran.size() < 2) return nullptr;
-  auto prior = std::make_unique<KnobPrior>(space.axes());
-  prior->m_objective.fit(ran, noise, true);
-  prior->m_spread = deviation(values);
-  prior->m_models_failure = all.size() > ran.size();
-  if (prior->m_models_failure) prior->m_failure.fit(all, 0.15);
-  return prior;
+  return ran.size() < 2 ? nullptr : std::make_unique<KnobPrior>(space.axes(), ran, outcomes, noise);
+}
+
+KnobPrior::KnobPrior(const std::vector<Axis>& axes, std::vector<Observation> ran, Outcomes outcomes, double noise)
+    : m_objective(axes), m_cushion(ran), m_outcomes(std::move(outcomes)) {
+  m_cushion.apply_to(ran);
+  m_objective.fit(ran, noise, true);
+  Values values;
+  for (const Observation& observation : ran) values.push_back(observation.value);
+  m_spread = deviation(values);
 }
 
 Values KnobPrior::expected(std::vector<Point> points) const {
@@ -33,7 +33,8 @@ Values KnobPrior::expected(std::vector<Point> points) const {
 }
 
 // The slope of what is measured over what was expected, pulled towards 1 while there is little to go by.
-void KnobPrior::weigh_against(const std::vector<Observation>& measured, double noise) {
+void KnobPrior::weigh_against(std::vector<Observation> measured, double noise) {
+  m_cushion.apply_to(measured);
   std::map<double, std::vector<const Observation*>> by_context;
   for (const Observation& observation : measured) by_context[observation.point.back()].push_back(&observation);
   double products = 2 * noise * noise + 0.01 * m_spread * m_spread + 1e-9;
@@ -52,24 +53,17 @@ void KnobPrior::weigh_against(const std::vector<Observation>& measured, double n
 }
 
 bool KnobPrior::misleads() const {
-  return m_scale < 0.2;
+  return m_scale < 0.4;
 }
 
 double KnobPrior::doubt() const {
-  return misleads() ? 0 : 0.35 * m_scale * m_spread;
+  return misleads() ? 0 : 0.7 * m_scale * m_spread;
 }
 
 Values KnobPrior::trend(std::vector<Point> points) const {
   Values values = misleads() ? Values(points.size()) : expected(std::move(points));
   for (double& value : values) value *= m_scale;
   return values;
-}
-
-Values KnobPrior::viability(std::vector<Point> points) const {
-  for (Point& point : points) point.back() = 0;
-  Values chances = m_models_failure && !misleads() ? m_failure.means(points) : Values(points.size());
-  for (double& chance : chances) chance = std::clamp(1 - chance, 0.1, 1.0);
-  return chances;
 }
 
 }  // namespace arbor

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "knowledge/advice.h"
-#include "propose/knobs/knob_space.h"
+#include "propose/knobs/failure_model.h"
 #include "stats/estimate.h"
 
 namespace arbor {
@@ -13,21 +13,24 @@ class KnobPrior {
   // At least two of `precedents` must have run, at points of `space`.
   static std::unique_ptr<KnobPrior> from(const std::vector<Precedent>& precedents, const KnobSpace& space,
                                          double noise);
-  explicit KnobPrior(const std::vector<Axis>& axes) : m_objective(axes), m_failure(axes) {}
+  KnobPrior(const std::vector<Axis>& axes, std::vector<Observation> ran, Outcomes outcomes, double noise);
 
-  void weigh_against(const std::vector<Observation>& measured, double noise);
+  void weigh_against(std::vector<Observation> measured, double noise);
   [[nodiscard]] bool misleads() const;
 
   [[nodiscard]] Values trend(std::vector<Point> points) const;
-  [[nodiscard]] Values viability(std::vector<Point> points) const;
+  // The one that the trend was fitted with.
+  [[nodiscard]] const Cushion& cushion() const { return m_cushion; }
+  [[nodiscard]] const Outcomes& outcomes() const { return m_outcomes; }
   // How far the present landscape is expected to be from the trend.
   [[nodiscard]] double doubt() const;
 
  private:
   [[nodiscard]] Values expected(std::vector<Point> points) const;
 
-  Surrogate m_objective, m_failure;
-  bool m_models_failure = false;
+  Surrogate m_objective;
+  Cushion m_cushion;
+  Outcomes m_outcomes;
   double m_spread = 0;
   double m_scale = 1;
 };

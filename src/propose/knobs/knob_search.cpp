@@ -5,6 +5,20 @@
 #include <utility>
 
 namespace arbor {
+namespace {
+
+// A switch that crashed when it alone was flipped may only need another one to give way. A setting that does so is a
+// test of the constraint.
+bool may_be_a_clash(const Constraint& constraint, const Tree& tree, const Spec& spec) {
+  const auto is_on_a_switch = [&](const Condition& condition) {
+    const Knob* knob = spec.find_knob(condition.name);
+    return knob != nullptr && knob->values.size() == 2;
+  };
+  return !constraint.is_users && tree.at(constraint.evidence.at(0)).ended(Reason::bench_failed) &&
+         std::ranges::any_of(constraint.conditions, is_on_a_switch);
+}
+
+}  // namespace
 
 KnobSearch::KnobSearch(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, uint64_t seed)
     : m_spec(spec),
@@ -70,7 +84,12 @@ std::optional<Proposal> KnobSearch::ask(const Tree& tree, const Headroom& room) 
   if (const auto point = is_plan_hopeless && m_pending.empty() && !last_chance ? contender(tree) : std::nullopt)
     return proposal({*point, seen_advantage(*point).expected_excess(0)}, Depth::screen, room);
   // A last candidate that was only screened could never be kept.
-  if (!m_planned.empty()) return proposal(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
+  if (!m_planned.empty()) {
+    Proposal next = proposal(m_planned.front(), room.candidates <= 1 ? Depth::gate : Depth::screen, room);
+    next.tests_constraint = !is_allowed(m_planned.front().point, tree);
+    if (next.tests_constraint) next.action.title.insert(0, "Test a constraint with ");
+    return next;
+  }
   if (!m_pending.empty()) return std::nullopt;
   if (const auto winner = promotion(tree, 0.2, Basis::own_runs)) return proposal(*winner, Depth::gate, room);
   // With nothing gained anywhere else, the crashes of other campaigns are worth measuring again.
@@ -86,7 +105,15 @@ bool KnobSearch::is_allowed(const Point& point, const Tree& tree) const {
 }
 
 bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
-  return !m_model.experiences().contains(point) && !m_pending.contains(point) && is_allowed(point, tree);
+  if (m_model.experiences().contains(point) || m_pending.contains(point)) return false;
+  if (tree.constraints().empty() && m_known_crashes.empty()) return true;
+  constexpr double k_doubt = 0.1;
+  const Traits traits = traits_of(m_space.values_at(point), tree.best().candidate.settings);
+  const auto binds = [&](const Constraint& constraint) {
+    return constraint.forbids(traits) &&
+           (!may_be_a_clash(constraint, tree, m_spec) || m_model.failures().chance_to_run(point) < k_doubt);
+  };
+  return std::ranges::none_of(tree.constraints(), binds) && !is_forbidden(traits, m_known_crashes);
 }
 
 void KnobSearch::refit() {

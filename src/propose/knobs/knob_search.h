@@ -49,6 +49,7 @@ class KnobSearch {
 
   // In knob_screens.cpp.
   void plan_screens(const Tree& tree, const Headroom& room);
+  [[nodiscard]] std::optional<Prospect> second_look(const Tree& tree) const;
   std::vector<Prospect> promising(const std::vector<Point>& best, const Tree& tree);
   [[nodiscard]] std::vector<Prospect> ranked(const std::vector<Point>& points, const std::vector<Point>& best) const;
   std::optional<Point> leap_from(const Point& from, size_t turn, const Tree& tree);
@@ -82,6 +83,7 @@ class KnobSearch {
   std::vector<Constraint> m_known_crashes;
   bool m_is_fitted = false;
   double m_promise = 0;
+  double m_caution = 1;  // the power of its chance to run that a leap's novelty is multiplied by
   int m_screens = 0;
   int m_screens_since_gate = 0;
   int m_unusable_winners = 0;  // since the last keep

@@ -17,6 +17,15 @@ double KnobSpace::levels(size_t knob) const {
   return range->integer ? range->high - range->low + 1 : INFINITY;
 }
 
+std::optional<double> KnobSpace::position_when_on(size_t knob) const {
+  if (levels(knob) != 2) return std::nullopt;
+  const Knob& own = m_knobs[knob];
+  for (const auto& [off, on] : {std::pair{"0", "1"}, {"false", "true"}, {"off", "on"}, {"no", "yes"}}) {
+    if (own.accept(off) && own.accept(on)) return own.range || own.values[1].text == own.accept(on) ? 1 : 0;
+  }
+  return std::nullopt;
+}
+
 double KnobSpace::size() const {
   double size = 1;
   for (size_t knob = 0; knob < m_knobs.size(); ++knob) size *= levels(knob);
@@ -112,6 +121,8 @@ Point KnobSpace::vary(Point point, size_t count, bool near) {
       const double place = small_step ? std::normal_distribution(point[knob], pick(2) == 0 ? 0.04 : 0.2)(m_random)
                                       : std::uniform_real_distribution(-0.05, 1.05)(m_random);  // ends are often best
       point[knob] = position(knob, value_in_range(knob, std::clamp(place, 0.0, 1.0)));
+    } else if (near && levels(knob) == 2) {
+      point[knob] = 1 - point[knob];
     } else {
       const double last = levels(knob) - 1;
       const double level = small_step ? std::round(point[knob] * last) + (pick(2) == 0 ? 1 : -1)
@@ -171,8 +182,13 @@ void KnobSpace::note_pairs(const Point& point) {
 }
 
 int KnobSpace::new_pairs(const Point& point) const {
-  return static_cast<int>(
-      std::ranges::count_if(pairs_in(point), [&](uint64_t pair) { return !m_meetings.contains(pair); }));
+  constexpr int k_new_value = 50;
+  int count = 0;
+  for (const uint64_t pair : pairs_in(point)) {
+    const bool is_one_value = pair >> 32 == (pair & UINT32_MAX);
+    if (!m_meetings.contains(pair)) count += is_one_value ? k_new_value : 1;
+  }
+  return count;
 }
 
 double KnobSpace::rarity(const Point& point, const Point& from) const {

@@ -16,6 +16,9 @@ class KnobSpace {
 
   [[nodiscard]] size_t knob_count() const { return m_knobs.size(); }
   [[nodiscard]] const std::vector<Axis>& axes() const { return m_axes; }
+  [[nodiscard]] double levels(size_t knob) const;
+  // Of a switch: a knob whose two values are 0 and 1, false and true, off and on, or no and yes.
+  [[nodiscard]] std::optional<double> position_when_on(size_t knob) const;
   // How many settings there are in one context; infinite with a real-valued range.
   [[nodiscard]] double size() const;
 
@@ -38,15 +41,15 @@ class KnobSpace {
   // Roughly how many knobs differ. Half of an ordered knob's span counts as one.
   [[nodiscard]] double distance(const Point& a, const Point& b) const;
 
-  // Which pairs of values have been run together. A range counts as six values.
+  // Which pairs of values have run cleanly together. A range counts as six values.
   void note_pairs(const Point& point);
+  // A value that has never run at all counts as many.
   [[nodiscard]] int new_pairs(const Point& point) const;
   // How seldom the values in which `point` differs from `from` have met; 0 once they all have often.
   [[nodiscard]] double rarity(const Point& point, const Point& from) const;
 
  private:
   [[nodiscard]] bool is_ordered(size_t knob) const { return m_axes[knob] != Axis::category; }
-  [[nodiscard]] double levels(size_t knob) const;
   [[nodiscard]] double position(size_t knob, double level_or_value) const;
   [[nodiscard]] double position_of_level(size_t knob, size_t level) const;
   [[nodiscard]] double value_in_range(size_t knob, double position) const;

@@ -20,6 +20,7 @@ constexpr size_t k_most_observations = 250;
 constexpr size_t k_most_couples = 6;
 constexpr Index k_most_coupled_axes = 40;  // choosing among more takes too much memory
 constexpr double k_quirk = 0.1;            // the share of a step's effect that its neighbours do not have
+constexpr double k_roughness = 0.7;        // how far a point lies off any smooth surface, in deviations of one run
 
 MatrixXd matrix_of(const std::vector<Point>& points) {
   MatrixXd matrix(points.size(), points.empty() ? 0 : points[0].size());
@@ -102,6 +103,9 @@ struct Surrogate::Model {
     }
     for (size_t i = 0; i < couples.size(); ++i)
       sum += size_of(couple_place(i)) * likeness(a, b, couples[i].first) * likeness(a, b, couples[i].second);
+    for (Index column = 0; column < b.rows(); ++column) {
+      for (Index row = 0; row < a.rows(); ++row) sum(row, column) += a.row(row) == b.row(column) ? roughness : 0;
+    }
     return {(sum + product).matrix(), product};
   }
 
@@ -196,7 +200,7 @@ struct Surrogate::Model {
     ArrayXd freedom(usual.size());
     const auto axes_count = static_cast<double>(count());
     usual << ArrayXd::Constant(count(), std::log(1 / axes_count)), ArrayXd::Constant(count(), 1 - std::log(axes_count)),
-        ArrayXd::Constant(count(), std::log(0.5)), std::log(0.5), 2 * std::log(std::max(noise / scale, 1e-3)),
+        ArrayXd::Constant(count(), std::log(0.5)), std::log(1.2), 2 * std::log(std::max(noise / scale, 1e-3)),
         ArrayXd::Constant(coupled, usual_couple());
     freedom << ArrayXd::Constant(count(), 2), ArrayXd::Constant(count(), 2), ArrayXd::Constant(count(), 0.6), 1.2,
         noise > 0 ? 0.9 : 1.5, ArrayXd::Constant(coupled, 2);
@@ -222,7 +226,7 @@ struct Surrogate::Model {
   }
 
   [[nodiscard]] double prior_variance() const {
-    return 1 + settings.segment(place(main_effect, 0), count()).exp().sum() + size_of(joint_place()) +
+    return 1 + roughness + settings.segment(place(main_effect, 0), count()).exp().sum() + size_of(joint_place()) +
            settings.tail(static_cast<Index>(couples.size())).exp().sum();
   }
 
@@ -232,6 +236,7 @@ struct Surrogate::Model {
 
   std::function<Values(const std::vector<Point>&)> trend;
   double least_scale = 0.02;  // with nothing but equal values to go by, a knob may still be worth a few percent
+  double roughness = 0;       // the variance of what is peculiar to one point
   std::vector<Axis> axes;
   ArrayXd settings;
   std::vector<Couple> couples;
@@ -255,6 +260,21 @@ double Belief::expected_excess(double level) const {
   return (mean - level) * chance_above(level) + deviation * normal_density((mean - level) / deviation);
 }
 
+Cushion::Cushion(const std::vector<Observation>& observations) {
+  if (observations.empty()) return;
+  Values values;
+  for (const Observation& observation : observations) values.push_back(observation.value);
+  m_knee = median(values);
+  m_width = std::max(std::ranges::max(values) - m_knee, 0.2);
+}
+
+void Cushion::apply_to(std::vector<Observation>& observations) const {
+  for (Observation& observation : observations) {
+    if (observation.value < m_knee)
+      observation.value = m_knee - m_width * std::log1p((m_knee - observation.value) / m_width);
+  }
+}
+
 Surrogate::Surrogate(std::vector<Axis> axes) : m_model(std::make_unique<Model>()) {
   m_model->axes = std::move(axes);
 }
@@ -274,6 +294,7 @@ void Surrogate::fit(const std::vector<Observation>& observations, double noise, 
   std::ranges::transform(values, model.trend_at(points), values.begin(), std::minus());
   model.centre = mean(values);
   model.scale = std::max({deviation(values), noise, model.least_scale});
+  model.roughness = std::pow(k_roughness * noise / model.scale, 2);
   model.points = matrix_of(points);
   model.values = (ArrayXd::Map(values.data(), model.points.rows()) - model.centre) / model.scale;
   model.weights = ArrayXd::Map(weights.data(), model.points.rows());

@@ -31,6 +31,17 @@ struct Belief {
   [[nodiscard]] double expected_excess(double level) const;
 };
 
+// Draws in the worse half of some values, so that a setting which is a thousand times too slow does not drown the
+// differences among the good ones. The better half keeps its scale.
+class Cushion {
+ public:
+  explicit Cushion(const std::vector<Observation>& observations);
+  void apply_to(std::vector<Observation>& observations) const;
+
+ private:
+  double m_knee = 0, m_width = 1;
+};
+
 // A Gaussian process. Its kernel is a sum with one term for each axis, which learns main effects from few runs, plus a
 // product over the axes for their interactions, and one term for each of a few pairs of axes that interact most. Which
 // axes matter is learnt by maximising the likelihood.

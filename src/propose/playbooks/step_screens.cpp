@@ -34,6 +34,11 @@ std::optional<Proposal> bundle_of(const std::vector<Proposal>& winners,
 void StepScreens::tell(const Node& node) {
   if (node.action.origin == Origin::bundle && !node.ended(Outcome::kept) && !node.was_cut_short())
     m_separated.insert(node.action.sources.begin(), node.action.sources.end());
+  // A rival of what has been kept must now beat that, and not the version that it was screened against.
+  if (node.ended(Outcome::kept) && node.verdict->effect) {
+    for (Screen& screen : m_screens)
+      screen.advantage -= screen.change.overlaps(node.action.change) ? node.verdict->effect->advantage : 0;
+  }
   if (node.action.origin != Origin::playbook || node.action.depth == Depth::gate || node.was_cut_short()) return;
   const Pair pair{.incumbent = {node.verdict->incumbent_metrics}, .candidate = {node.verdict->metrics}};
   const bool is_measured = node.ended(Reason::screened) && pair.incumbent.metrics.contains(m_spec.objective.metric);

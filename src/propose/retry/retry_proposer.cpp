@@ -83,8 +83,10 @@ class DiagnosisProposer final : public Proposer {
 
   // A diagnosis pays only through later candidates, and must not crowd them out.
   std::vector<Proposal> propose(const Headroom& room) override {
+    constexpr double k_runs_for_each = 12;
     const bool has_room = room.candidates > 2 && room.screens > 2 && room.runs > 1.5 * room.runs_per_keep &&
-                          m_probes < 8 + m_state.tree().next_id() / 5;
+                          m_probes < 8 + m_state.tree().next_id() / 5 &&
+                          (!room.is_counted || k_runs_for_each * (m_probes + 2) < room.screens);
     auto probe = has_room ? m_constraints.causes().probe(m_state.tree()) : std::nullopt;
     if (!probe) return {};
     probe->cost = m_state.baseline().run_seconds;

@@ -147,10 +147,12 @@ class LiveProfiler {
           pause_for(0.02);
       };
       signal(".begin", ".begun");
-      const double until = m_commands.budget().now() + k_least_sampled;
+      const Baseline& baseline = m_commands.baseline();
+      const double until = m_commands.budget().now() + std::max(k_least_sampled, baseline.start_seconds / 4);
+      const int most_runs = baseline.has_dear_starts() ? 12 : 4;
       std::optional<Failure> failure = load(own, !is_py_spy);
-      for (int runs = 1;
-           is_py_spy && !failure && runs < 4 && m_commands.budget().now() < until && m_commands.budget().affords(30, 0);
+      for (int runs = 1; is_py_spy && !failure && runs < most_runs && m_commands.budget().now() < until &&
+                         m_commands.budget().affords(30, 0);
            ++runs)
         failure = load(own);
       signal(".end", ".ended");
