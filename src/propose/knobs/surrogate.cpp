@@ -20,7 +20,7 @@ constexpr size_t k_most_observations = 250;
 constexpr size_t k_most_couples = 6;
 constexpr Index k_most_coupled_axes = 40;  // choosing among more takes too much memory
 constexpr double k_quirk = 0.1;            // the share of a step's effect that its neighbours do not have
-constexpr double k_roughness = 0.7;        // how far a point lies off any smooth surface, in deviations of one run
+constexpr double k_roughness = 0.7;        // how far a setting lies off any smooth surface, in deviations of one run
 
 MatrixXd matrix_of(const std::vector<Point>& points) {
   MatrixXd matrix(points.size(), points.empty() ? 0 : points[0].size());
@@ -103,8 +103,15 @@ struct Surrogate::Model {
     }
     for (size_t i = 0; i < couples.size(); ++i)
       sum += size_of(couple_place(i)) * likeness(a, b, couples[i].first) * likeness(a, b, couples[i].second);
+    std::vector<Index> discrete;
+    for (Index axis = 0; axis < count(); ++axis) {
+      if (axes[static_cast<size_t>(axis)] != Axis::range) discrete.push_back(axis);
+    }
     for (Index column = 0; column < b.rows(); ++column) {
-      for (Index row = 0; row < a.rows(); ++row) sum(row, column) += a.row(row) == b.row(column) ? roughness : 0;
+      for (Index row = 0; row < a.rows(); ++row) {
+        if (std::ranges::all_of(discrete, [&](Index axis) { return a(row, axis) == b(column, axis); }))
+          sum(row, column) += roughness;
+      }
     }
     return {(sum + product).matrix(), product};
   }
@@ -236,7 +243,7 @@ struct Surrogate::Model {
 
   std::function<Values(const std::vector<Point>&)> trend;
   double least_scale = 0.02;  // with nothing but equal values to go by, a knob may still be worth a few percent
-  double roughness = 0;       // the variance of what is peculiar to one point
+  double roughness = 0;       // the variance of what is peculiar to one mix of steps and categories
   std::vector<Axis> axes;
   ArrayXd settings;
   std::vector<Couple> couples;
