@@ -3,9 +3,12 @@
 import json
 import signal
 import sqlite3
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
 
 from provider import edit_and_submit
-from transfer import RUNS, Task, campaign
+from transfer import RUNS, Task
 
 from harness import Repo, wait_until
 
@@ -19,6 +22,32 @@ def crashes(repo):
 
 def lessons(repo):
     return repo.arbor("kb")["lessons"]
+
+
+@dataclass
+class Campaign:
+    home: Path
+    gain: float  # the true one, of what it returned
+    crashes: int
+    keeps: list[tuple[int, float]]  # the runs so far, and the true gain, at each
+
+    def runs_to(self, gain: float) -> int:
+        return next((runs for runs, reached in self.keeps if reached >= gain), RUNS)
+
+
+def campaign(task: Task, runs: int, seed: int, folder: Path, after: Campaign | None = None) -> Campaign:
+    repo = Repo(Path(tempfile.mkdtemp(dir=folder)), task.files(runs))
+    if after:
+        repo.environment["ARBOR_HOME"] = str(after.home)
+    result = repo.arbor("run", "--seed", str(seed))
+    nodes = repo.nodes()
+    keeps = [
+        (sum(node["runs"] for node in nodes[: i + 1]), task.gain(repo.arbor("show", str(i))["knobs"]))
+        for i, kept in enumerate(nodes)
+        if kept["outcome"] == "kept"
+    ]
+    crashes = sum(node["outcome"] == "crashed" for node in nodes)
+    return Campaign(Path(repo.environment["ARBOR_HOME"]), task.gain(result["knobs"]), crashes, keeps)
 
 
 def test_a_related_task_gets_the_gain_in_a_fifth_of_the_runs_without_the_known_crash(tmp_path):

@@ -5,20 +5,6 @@
 #include <utility>
 
 namespace arbor {
-namespace {
-
-// A switch that crashed when it alone was flipped may only need another one to give way. A setting that does so is a
-// test of the constraint.
-bool may_be_a_clash(const Constraint& constraint, const Tree& tree, const Spec& spec) {
-  const auto is_on_a_switch = [&](const Condition& condition) {
-    const Knob* knob = spec.find_knob(condition.name);
-    return knob != nullptr && knob->values.size() == 2;
-  };
-  return !constraint.is_users && tree.at(constraint.evidence.at(0)).ended(Reason::bench_failed) &&
-         std::ranges::any_of(constraint.conditions, is_on_a_switch);
-}
-
-}  // namespace
 
 KnobSearch::KnobSearch(const Spec& spec, const Baseline& baseline, std::vector<Limit> limits, uint64_t seed)
     : m_spec(spec),
@@ -107,13 +93,28 @@ bool KnobSearch::is_allowed(const Point& point, const Tree& tree) const {
 bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
   if (m_model.experiences().contains(point) || m_pending.contains(point)) return false;
   if (tree.constraints().empty() && m_known_crashes.empty()) return true;
-  constexpr double k_doubt = 0.1;
   const Traits traits = traits_of(m_space.values_at(point), tree.best().candidate.settings);
   const auto binds = [&](const Constraint& constraint) {
-    return constraint.forbids(traits) &&
-           (!may_be_a_clash(constraint, tree, m_spec) || m_model.failures().chance_to_run(point) < k_doubt);
+    return constraint.forbids(traits) && !is_test_of(constraint, point, tree);
   };
   return std::ranges::none_of(tree.constraints(), binds) && !is_forbidden(traits, m_known_crashes);
+}
+
+// A switch that crashed may only need another one to give way, as `point` does where the crashes did not.
+bool KnobSearch::is_test_of(const Constraint& constraint, const Point& point, const Tree& tree) const {
+  constexpr double k_least_chance = 0.1;
+  std::vector<size_t> blamed;
+  std::vector<size_t> others;
+  for (size_t knob = 0; knob < m_space.knob_count(); ++knob) {
+    const bool is_blamed = std::ranges::count(constraint.conditions, m_spec.knobs[knob].name, &Condition::name) > 0;
+    if (m_space.position_when_on(knob)) (is_blamed ? blamed : others).push_back(knob);
+  }
+  const auto gives_way = [&](NodeId id) {
+    const auto crash = tree.at(id).ended(Reason::bench_failed) ? m_model.point_of(tree.at(id).candidate) : std::nullopt;
+    return crash && std::ranges::any_of(others, [&](size_t knob) { return point[knob] != (*crash)[knob]; });
+  };
+  return !constraint.is_users && !blamed.empty() && std::ranges::all_of(constraint.evidence, gives_way) &&
+         m_model.failures().chance_to_run(point) >= k_least_chance;
 }
 
 void KnobSearch::refit() {

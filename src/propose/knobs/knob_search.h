@@ -43,6 +43,7 @@ class KnobSearch {
 
   [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree) const;
   [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
+  [[nodiscard]] bool is_test_of(const Constraint& constraint, const Point& point, const Tree& tree) const;
   void refit();
   [[nodiscard]] Proposal proposal(const Prospect& prospect, Depth depth, const Headroom& room) const;
   [[nodiscard]] std::vector<Point> leaders(size_t count, double least_chance, const Tree& tree) const;
