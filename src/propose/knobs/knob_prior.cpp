@@ -18,8 +18,9 @@ std::unique_ptr<KnobPrior> KnobPrior::from(const std::vector<Precedent>& precede
   return ran.size() < 2 ? nullptr : std::make_unique<KnobPrior>(space.axes(), ran, outcomes, noise);
 }
 
+// Gains over the baseline are not cushioned, or a related task that gains a little less would seem to gain nothing.
 KnobPrior::KnobPrior(const std::vector<Axis>& axes, std::vector<Observation> ran, Outcomes outcomes, double noise)
-    : m_objective(axes), m_cushion(ran), m_outcomes(std::move(outcomes)) {
+    : m_objective(axes), m_cushion(ran, 0), m_outcomes(std::move(outcomes)) {
   m_cushion.apply_to(ran);
   m_objective.fit(ran, noise, true);
   Values values;

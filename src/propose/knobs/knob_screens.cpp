@@ -13,6 +13,7 @@ constexpr double k_distrust = 1.5;
 constexpr size_t k_valley_period = 5;  // one screen in so many goes to values that have never met
 constexpr size_t k_choice_period = 3;  // and one in so many to another mix of the choices
 constexpr int k_leaps_weighed = 48;
+constexpr double k_hopeless = 0.05;  // a chance of being usable that is worth no run
 
 // The prospect with most merit, where that counts for less the nearer it is to one that is planned.
 template <typename Prospects, typename Plan>
@@ -113,7 +114,7 @@ std::vector<KnobSearch::Prospect> KnobSearch::ranked(const std::vector<Point>& p
   for (size_t i = 0; i < points.size(); ++i) {
     const Belief hope{beliefs[i].mean, k_distrust * beliefs[i].deviation};
     // Past a limit the objective often goes on rising, which must not outweigh having next to no chance.
-    const double improvement = best.empty() ? 1 : viability[i] < 0.05 ? 0 : hope.expected_excess(level);
+    const double improvement = best.empty() ? 1 : viability[i] < k_hopeless ? 0 : hope.expected_excess(level);
     prospects.push_back({points[i], viability[i] * (improvement + 1e-6)});
   }
   std::ranges::stable_sort(prospects, std::greater(), &Prospect::merit);
@@ -147,7 +148,8 @@ std::optional<Point> KnobSearch::most_novel(const std::function<Point()>& draw,
   double most = 0;
   for (int attempt = 0; attempt < k_leaps_weighed; ++attempt) {
     const Point point = draw();
-    if (const double own = novelty(point) * std::pow(m_model.failures().chance_to_run(point), m_caution);
+    const double chance = m_model.failures().chance_to_run(point);
+    if (const double own = chance < k_hopeless ? 0 : novelty(point) * std::pow(chance, m_caution);
         own > most && is_fresh(point, tree)) {
       most = own;
       best = point;

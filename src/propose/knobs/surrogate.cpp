@@ -267,11 +267,11 @@ double Belief::expected_excess(double level) const {
   return (mean - level) * chance_above(level) + deviation * normal_density((mean - level) / deviation);
 }
 
-Cushion::Cushion(const std::vector<Observation>& observations) {
+Cushion::Cushion(const std::vector<Observation>& observations, double highest) {
   if (observations.empty()) return;
   Values values;
   for (const Observation& observation : observations) values.push_back(observation.value);
-  m_knee = median(values);
+  m_knee = std::min(median(values), highest);
   m_width = std::max(std::ranges::max(values) - m_knee, 0.2);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -32,10 +33,10 @@ struct Belief {
 };
 
 // Draws in the worse half of some values, so that a setting which is a thousand times too slow does not drown the
-// differences among the good ones. The better half keeps its scale.
+// differences among the good ones. The better half keeps its scale, and so does all above `highest`.
 class Cushion {
  public:
-  explicit Cushion(const std::vector<Observation>& observations);
+  explicit Cushion(const std::vector<Observation>& observations, double highest = HUGE_VAL);
   void apply_to(std::vector<Observation>& observations) const;
 
  private:
