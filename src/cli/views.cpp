@@ -1,6 +1,7 @@
 #include "cli/views.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -80,7 +81,13 @@ Share share_for(const Keep& keep, const std::optional<Proof>& proof) {
 Strings usage_lines(const Summary& summary) {
   const Candidate& best = summary.best.candidate;
   Strings lines;
-  if (best.tree != summary.kept.at(k_root).candidate.tree) lines.push_back("git merge " + summary.header.branch);
+  // The branch has no part in a change to other roots alone.
+  const auto changes_repository = [](const Keep& keep) {
+    return RE2::PartialMatch(join(keep.change.patches, ""), R"((?m)^(\+\+\+|diff --git) [^@\n]*$)");
+  };
+  if (best.tree != summary.kept.at(k_root).candidate.tree &&
+      (summary.spec.target.roots.empty() || std::ranges::any_of(summary.keeps, changes_repository)))
+    lines.push_back("git merge " + summary.header.branch);
   for (const SourceRoot& package : packages_among(summary.spec.target.roots)) {
     const auto changes_it = [&](const Keep& keep) {
       return contains(join(keep.change.patches, ""), package.folder() + "/");

@@ -60,8 +60,8 @@ std::optional<Measured> first_look(const EvalRequest& request, PairedRunner& run
     if (!runner.affords_pair()) return no_room_to_measure();
   }
   if (const auto failed = runner.warm_up()) return tl::unexpected(*failed);
-  return screens && !runner.warm_ups().empty() ? if_hopeless(runner.warm_ups()[0], runner.latest_output())
-                                               : std::nullopt;
+  if (!screens || runner.warm_ups().empty() || workload.has_filled_caches()) return std::nullopt;
+  return if_hopeless(runner.warm_ups()[0], runner.latest_output());
 }
 
 Measured compare_speed(const EvalRequest& request, PairedRunner& runner, bool against_original) {

@@ -108,7 +108,8 @@ void Checkouts::copy_content(const Checkout& from, const Checkout& to, const std
   for (const std::string& path : untracked) {
     const bool is_built = products.contains(path) || is_in_build_folder(from.sources(), path);
     const fs::path file = path_inside(to.sources(), path);
-    if (!file.empty() && (!is_built || has_private_name(path))) remove_tree(file);
+    const bool leads_to_packages = !file.empty() && fs::is_symlink(file) && is_installed_packages(origin(path));
+    if (!file.empty() && (!(is_built || leads_to_packages) || has_private_name(path))) remove_tree(file);
   }
   // A nested repository's own folder has its files again, and the password of its remote.
   for (const auto& [path, state] : list_files(to.sources())) {
@@ -239,6 +240,13 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
   // A ccache of the build's own would sit in front of the wrappers, and be blind to their flags.
   job.environment["CCACHE_DISABLE"] = "1";
   return job;
+}
+
+bool Checkouts::has_filled_caches(Side side) const {
+  return std::ranges::any_of(m_caches, [&](const Cache& cache) {
+    const fs::path warm = layer(named("warm-" + name_of(side)), cache);
+    return cache.warms && fs::exists(warm) && !fs::is_empty(warm);
+  });
 }
 
 // A mount follows its folder to a new name, so the job keeps the original and the others get a copy.

@@ -70,6 +70,8 @@ class Checkouts {
   // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time.
   [[nodiscard]] Job job(const Checkout& checkout, const std::string& command, Access access, Side side,
                         std::vector<Mount> mounts = {}, Privileges privileges = {});
+  // Whether that side's latest warm-up wrote to a cache.
+  [[nodiscard]] bool has_filled_caches(Side side) const;
   // Ends the warm-up of a job that lives on and is paused. It still sees what it writes from now on; no later job does.
   void seal_caches(Side side) const;
   // The next job starts its warm-up from a copy of that side's sealed caches, and not from none.

@@ -144,11 +144,15 @@ tl::expected<Pair, FailedRun> PairedRunner::run_pair(bool warm_up, bool is_brief
 
 std::optional<FailedRun> PairedRunner::warm_up() {
   const Spec& spec = m_workload.spec();
-  const bool is_too_dear = spec.sandbox.caches.empty() && pairs_if_scarce(spec.budget, m_workload.baseline());
-  if (spec.workload.stays_up || is_too_dear) return std::nullopt;
+  if (spec.workload.stays_up) return std::nullopt;
   const auto pair = run_pair(true);
   if (!pair) return pair.error();
-  m_warm_ups.push_back(*pair);
+  // Where runs are few, a pair that had nothing to warm is too dear to throw away.
+  if (pairs_if_scarce(spec.budget, m_workload.baseline()) && !m_workload.has_filled_caches()) {
+    m_on_pair(m_plain.emplace_back(*pair));
+  } else {
+    m_warm_ups.push_back(*pair);
+  }
   return std::nullopt;
 }
 

@@ -18,6 +18,10 @@ class SandboxWorkload : public Workload {
   Seed draw_seed() override { return m_commands.draw_seed(); }
   Commands* commands() override { return &m_commands; }
   Finished execute(const std::string& command, const Version& version, double seconds, bool is_models) override;
+  [[nodiscard]] bool has_filled_caches() const override {
+    return Workload::has_filled_caches() || m_checkouts.has_filled_caches(Side::incumbent) ||
+           m_checkouts.has_filled_caches(Side::candidate);
+  }
 
  protected:
   // `name` is the command's key in arbor.toml, which sets its timeout. m_commands.job() makes a job of it.

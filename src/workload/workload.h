@@ -112,6 +112,8 @@ class Workload {
                            bool /*is_models*/) {
     return {};
   }
+  // Whether the latest warm-up of either side compiled anything, and so was slower than later runs will be.
+  [[nodiscard]] virtual bool has_filled_caches() const { return !m_spec.sandbox.caches.empty(); }
   // What it says of its flags, where it takes any.
   virtual std::string help() { return ""; }
 

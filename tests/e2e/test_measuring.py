@@ -1,5 +1,7 @@
 """What counts as a measurement, and what is said where there is none."""
 
+from pathlib import Path
+
 import pytest
 from support import app
 
@@ -97,3 +99,15 @@ def test_a_knob_that_makes_a_server_generate_less_is_not_kept(tunable):
     report = '{\\"completed\\": 8, \\"output_throughput\\": 1, \\"total_output_tokens\\": $((64 / N)), \\"score\\": $N}'
     repo = tunable(f'echo "{report}"', "N = { values = [1, 2], default = 1 }")
     assert repo.arbor("try", "--set", "N=2")["reason_code"] == "workload_changed"
+
+
+def test_with_few_runs_a_patch_that_must_be_compiled_first_is_still_timed_warm(simple):
+    bench = """
+        . src/app.sh
+        test -e ~/.triton/cache/$cost || { touch ~/.triton/cache/$cost; cost=1000; }
+        echo "cost: $cost.$(od -An -N1 -tu1 /dev/urandom | tr -d ' ')"
+        """
+    repo = simple(rest="[budget]\nruns = 60", files={"bench.sh": bench})
+    Path(repo.environment["HOME"], ".triton/cache").mkdir(parents=True)
+    result = repo.attempt({"src/app.sh": "cost=50\nanswer=$((ARBOR_SEED % 1000))\n"})
+    assert (result.status, result["gain"]) == (0, pytest.approx(1, abs=0.05))

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from provider import Reply, call
+from provider import GIVE_UP, Reply, call
 
 CORE = "def total(n):\n    return n * 2\n\n\ndef cost():\n    return 100\n"
 BENCH = """
@@ -77,6 +77,7 @@ def test_a_native_kernel_is_built_proven_and_handed_over_and_the_installed_files
     result = try_patch(repo, NATIVE)
     assert (result.status, result["gain"]) == (0, 3), result.answer
     assert repo.git("diff", "--name-only", "main", "arbor/best") == ""
+    assert "git merge" not in repo.plain("status").stdout
     assert repo.arbor("verify").status == 0
 
     applied = repo.arbor("apply")
@@ -159,3 +160,15 @@ def test_a_native_library_does_not_outlive_its_source(stack):
     assert try_patch(repo, NATIVE)["gain"] == 3
     removal = "--- a/@engine/arbor_native/fast.c\n+++ /dev/null\n@@ -1 +0,0 @@\n-int cost(void) { return 25; }\n"
     assert try_patch(repo, removal)["outcome"] == "crashed"
+
+
+def test_a_models_commands_follow_a_link_to_the_environment_and_no_other_ignored_link(modelled, tmp_path):
+    repo, provider = modelled(
+        files={".gitignore": "env\nnotes\n"},
+        write=lambda request: call("run", command="echo seen: *") if request.turn == 1 else GIVE_UP,
+    )
+    install(tmp_path / "env")
+    (repo.path / "env").symlink_to(tmp_path / "env")
+    (repo.path / "notes").symlink_to(repo.outside)
+    repo.arbor("run")
+    assert "seen: arbor.toml bench.sh check.sh env src" in provider.asked("write")[1].last
