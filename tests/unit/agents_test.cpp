@@ -1,6 +1,8 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/resources.h"
+#include "exec/new_repository.h"
 #include "knowledge/skills.h"
 #include "propose/agent/conversation.h"
 #include "propose/agent/history.h"
@@ -45,6 +47,17 @@ TEST(HotSpots, OfSeveralNamesakesTheOneNearestToTheHotLineIsMeant) {
       "class A:\n  def f():\n    a\n  def g():\n    a\nclass B:\n  def f():\n    b\n  def h():\n    c\n";
   for (const auto& [near, first] : {std::pair<size_t, size_t>{0, 2}, {3, 2}, {8, 7}, {10, 7}})
     EXPECT_EQ(definition_in("a.py", text, "f", near)->first_line, first) << near;
+}
+
+TEST_F(InFolder, OfHundredsOfNamesakesTheOneInAFileThatTookTimeIsMeant) {
+  Strings paths;
+  for (int model = 100; model < 600; ++model)
+    write_file(folder / paths.emplace_back(fmt::format("{}.py", model)), "def step():\n  a\ndef forward():\n  b\n");
+  commit_paths(folder, paths, "Start");
+  const Repository repository(folder);
+  const Profile profile{.bottlenecks = {{.name = "step", .lines = {{.file = "555.py", .line = 2}}}}};
+  const Spec spec{.target = {.edit = {"**"}}};
+  EXPECT_EQ(find_definition("forward", repository, *repository.resolve("HEAD^{tree}"), spec, profile)->path, "555.py");
 }
 
 TEST(Retries, OnlyAServersClearLoserIsNotTriedAgainAfterAKeep) {

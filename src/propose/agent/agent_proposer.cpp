@@ -8,6 +8,7 @@
 #include "propose/agent/planner.h"
 #include "propose/agent/task_runner.h"
 #include "propose/agent/turns.h"
+#include "stats/sequential.h"
 
 namespace arbor {
 namespace {
@@ -46,6 +47,7 @@ class AgentProposer final : public Proposer {
   [[nodiscard]] int expected_changes() const;
   [[nodiscard]] bool has_agents_at_work() const;
   [[nodiscard]] bool has_writers() const;
+  [[nodiscard]] double least_advantage();
   // Gives free seats the best mandates, and asks for more where there are none.
   void dispatch(const Headroom& room);
   bool expand(const Headroom& room);
@@ -106,11 +108,24 @@ std::vector<Proposal> AgentProposer::propose(const Headroom& /*room*/) {
   m_runner.tend();
   if (must_yield()) return {};
   const Headroom room = present_room();  // after the specialists' experiments
-  auto change = m_board.next_change(m_executor.pending());
+  auto change = m_board.next_change(m_executor.pending(), least_advantage());
   if (!change) change = m_searches.tend(room, has_writers(), m_executor.pending());
   if (change) return {*change};
   if (!m_turns.are_rules_due(m_state.tree().best().id)) dispatch(room);
   return {};
+}
+
+// Where starts are slow, a small gain's verdict holds up all trials for many minutes. So it waits for a far larger gain
+// that is on its way, after which it is a larger share of the time, and quicker to prove.
+double AgentProposer::least_advantage() {
+  const Baseline& baseline = m_state.baseline();
+  if (!baseline.has_dear_starts() || !m_executor.pending().empty()) return -HUGE_VAL;
+  double most = 0;
+  for (const auto& [id, task] : m_board.open()) {
+    const auto draft = m_runner.assignments().fastest_draft(id);
+    most = std::max(most, draft ? draft->advantage : task.advantage);
+  }
+  return most > obvious_advantage(baseline.spread) ? most / 2 : -HUGE_VAL;
 }
 
 int AgentProposer::expected_changes() const {

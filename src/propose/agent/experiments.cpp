@@ -31,6 +31,17 @@ int pairs_for_bench(const Baseline& baseline, double pair_seconds) {
   return static_cast<int>(std::clamp(std::ceil(20 / pair_seconds), 1.0, most));
 }
 
+// A slow workload gets a single pair, which is as doubtful as one of the baseline's.
+std::optional<Effect> effect_of_one(const Advantages& pair, const Baseline& baseline) {
+  if (pair.is_difference) return std::nullopt;
+  const double advantage = pair.values.at(0);
+  return Effect{.value = std::expm1(advantage),
+                .low = std::expm1(advantage - 2 * baseline.spread),
+                .high = std::expm1(advantage + 2 * baseline.spread),
+                .advantage = advantage,
+                .pairs = 1};
+}
+
 Observation gains_in(const Evaluation& tried, const Objective& objective, const Baseline& baseline) {
   constexpr size_t k_most_cases = 20;
   const Verdict& verdict = tried.verdict;
@@ -47,7 +58,8 @@ Observation gains_in(const Evaluation& tried, const Objective& objective, const 
   // The detail says why lockstep cannot be trusted.
   const auto effect = sliced.size() > 2 && verdict.detail.empty()
                           ? effect_of(advantages_of(sliced, objective, baseline), "lockstep", baseline)
-                          : verdict.effect;
+                      : verdict.effect ? verdict.effect
+                                       : effect_of_one(advantages_of(tried.pairs, objective, baseline), baseline);
   if (effect) text += fmt::format("\nIn all: {}, from {}", describe(*effect), count_of(effect->pairs, "pair"));
   return {text, effect};
 }

@@ -12,9 +12,11 @@ namespace {
 
 constexpr size_t k_most_files_read = 20;
 
-// The files that may define `name`. A definition is indented less than a call, and does not end in a semicolon.
+// The files that may define `name`. A large library has hundreds of namesakes, so those that have taken time come
+// first.
 Strings files_naming(const std::string& name, const std::string& function, const Repository& repository,
-                     const std::string& tree) {
+                     const std::string& tree, const Profile& profile) {
+  // A definition is indented less than a call, and does not end in a semicolon.
   std::vector<Match> found =
       repository.search(tree, fmt::format("(^|[^A-Za-z0-9_]){} *[(<[=]", name), "", 400).value_or(std::vector<Match>());
   std::ranges::stable_sort(found, {}, [](const Match& match) { return match.text.find_first_not_of(" \t"); });
@@ -26,6 +28,16 @@ Strings files_naming(const std::string& name, const std::string& function, const
            file.ends_with("/" + path.substr(path.starts_with('@') ? path.find('/') + 1 : 0));
   };
   Strings paths;
+  Strings seen;
+  for (const Bottleneck& hot : profile.finest()) {
+    const std::string path = hot.lines.empty() ? "" : hot.lines[0].file;
+    if (path.empty() || fs::path(path).is_absolute() || path.starts_with("..") || !may_be_it(path) ||
+        is_among(path, seen) || paths.size() == k_most_files_read / 2)
+      continue;
+    seen.push_back(path);
+    const auto blob = repository.resolve(fmt::format("{}:{}", tree, path));
+    if (blob && contains(repository.blob(*blob), name)) paths.push_back(path);
+  }
   for (const Match& match : found) {
     if (paths.size() < k_most_files_read && !trim(match.text).ends_with(';') && may_be_it(match.path) &&
         !is_among(match.path, paths))
@@ -73,7 +85,7 @@ std::optional<Definition> find_definition(const std::string& function, const Rep
                                           const std::string& tree, const Spec& spec, const Profile& profile) {
   const std::string name = identifier_in(function);
   if (name.empty()) return std::nullopt;
-  Strings paths = files_naming(name, function, repository, tree);
+  Strings paths = files_naming(name, function, repository, tree, profile);
   std::ranges::stable_sort(paths, std::greater(), [&](const std::string& path) {
     return std::tuple(spec.is_editable(path), hottest_line(profile, name, path) > 0,
                       contains(lower(function), lower(fs::path(path).stem().string())));

@@ -297,12 +297,13 @@ Attempt<Candidate> TaskBoard::in_place_of_rivals(const Task& task) const {
   return task.advantage > displaced ? version : tl::unexpected(Failure{Reason::conflict});
 }
 
-std::optional<Proposal> TaskBoard::next_change(const std::vector<const Node*>& pending) {
+std::optional<Proposal> TaskBoard::next_change(const std::vector<const Node*>& pending, double least_advantage) {
   std::set<TaskId> out;
   for (const Node* node : pending) out.insert(node->action.task);
   const Candidate& best = m_tree.best().candidate;
   for (auto ready = m_open.begin(); ready != m_open.end();) {
-    if (ready->second.stage != Stage::ready || out.contains(ready->first)) {
+    if (ready->second.stage != Stage::ready || out.contains(ready->first) ||
+        ready->second.advantage < least_advantage) {
       ++ready;
       continue;
     }
