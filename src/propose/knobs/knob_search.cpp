@@ -84,18 +84,15 @@ std::optional<Proposal> KnobSearch::ask(const Tree& tree, const Headroom& room) 
   return ask(tree, room);
 }
 
-bool KnobSearch::is_allowed(const Point& point, const Tree& tree) const {
-  if (tree.constraints().empty() && m_known_crashes.empty()) return true;
-  const Traits traits = traits_of(m_space.values_at(point), tree.best().candidate.settings);
-  return !is_forbidden(traits, tree.constraints()) && !is_forbidden(traits, m_known_crashes);
+bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
+  return !m_model.experiences().contains(point) && !m_pending.contains(point) && is_allowed(point, tree, true);
 }
 
-bool KnobSearch::is_fresh(const Point& point, const Tree& tree) const {
-  if (m_model.experiences().contains(point) || m_pending.contains(point)) return false;
+bool KnobSearch::is_allowed(const Point& point, const Tree& tree, bool may_test) const {
   if (tree.constraints().empty() && m_known_crashes.empty()) return true;
   const Traits traits = traits_of(m_space.values_at(point), tree.best().candidate.settings);
   const auto binds = [&](const Constraint& constraint) {
-    return constraint.forbids(traits) && !is_test_of(constraint, point, tree);
+    return constraint.forbids(traits) && !(may_test && is_test_of(constraint, point, tree));
   };
   return std::ranges::none_of(tree.constraints(), binds) && !is_forbidden(traits, m_known_crashes);
 }

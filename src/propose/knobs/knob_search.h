@@ -41,7 +41,7 @@ class KnobSearch {
     double merit = 0;
   };
 
-  [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree) const;
+  [[nodiscard]] bool is_allowed(const Point& point, const Tree& tree, bool may_test = false) const;
   [[nodiscard]] bool is_fresh(const Point& point, const Tree& tree) const;
   [[nodiscard]] bool is_test_of(const Constraint& constraint, const Point& point, const Tree& tree) const;
   void refit();

@@ -103,10 +103,6 @@ struct Surrogate::Model {
     }
     for (size_t i = 0; i < couples.size(); ++i)
       sum += size_of(couple_place(i)) * likeness(a, b, couples[i].first) * likeness(a, b, couples[i].second);
-    std::vector<Index> discrete;
-    for (Index axis = 0; axis < count(); ++axis) {
-      if (axes[static_cast<size_t>(axis)] != Axis::range) discrete.push_back(axis);
-    }
     for (Index column = 0; column < b.rows(); ++column) {
       for (Index row = 0; row < a.rows(); ++row) {
         if (std::ranges::all_of(discrete, [&](Index axis) { return a(row, axis) == b(column, axis); }))
@@ -245,6 +241,7 @@ struct Surrogate::Model {
   double least_scale = 0.02;  // with nothing but equal values to go by, a knob may still be worth a few percent
   double roughness = 0;       // the variance of what is peculiar to one mix of steps and categories
   std::vector<Axis> axes;
+  std::vector<Index> discrete;  // those that are no ranges
   ArrayXd settings;
   std::vector<Couple> couples;
   size_t next_tuning = 0;  // in observations
@@ -284,6 +281,9 @@ void Cushion::apply_to(std::vector<Observation>& observations) const {
 
 Surrogate::Surrogate(std::vector<Axis> axes) : m_model(std::make_unique<Model>()) {
   m_model->axes = std::move(axes);
+  for (Index axis = 0; axis < m_model->count(); ++axis) {
+    if (m_model->axes[static_cast<size_t>(axis)] != Axis::range) m_model->discrete.push_back(axis);
+  }
 }
 
 Surrogate::~Surrogate() = default;
