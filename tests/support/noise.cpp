@@ -67,10 +67,11 @@ Noise make_noise(const std::string& kind, uint64_t seed) {
   };
 }
 
-GateTrials run_gate_trials(const std::string& kind, double speedup, int count) {
+GateTrials run_gate_trials(const std::string& kind, double speedup, int count, std::optional<int64_t> runs) {
   GateTrials trials;
   for (int trial = 0; trial < count; ++trial) {
     FakeBench bench("", static_cast<uint64_t>(trial));
+    bench.spec.budget.runs = runs;
     const Noise noise = make_noise(kind, static_cast<uint64_t>(trial));
     bench.workload.program = [&](const FakeWorkload::Occasion& run) {
       return timed(0.13 * noise() / (run.candidate.tree == "original" ? 1 : speedup));

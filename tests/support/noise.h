@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ struct GateTrials {
 
 // Sends `count` candidates, each `speedup` times as fast as the original, through the gate on plain runs.
 // Each has a campaign of its own, with the noise estimated from its own baseline.
-GateTrials run_gate_trials(const std::string& kind, double speedup, int count);
+// `runs` is that campaign's budget.
+GateTrials run_gate_trials(const std::string& kind, double speedup, int count, std::optional<int64_t> runs = {});
 
 // The same for servers whose runs differ by 2%, while each start has a luck of that kind.
 // A start takes `start_seconds`, and a run 10.
