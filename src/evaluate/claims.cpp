@@ -168,8 +168,9 @@ class Examination {
       return Failure{Reason::build_failed,
                      fmt::format("the patch needs {}, which is neither in it nor committed", excerpt(*path))};
     if (m_spec.target.build.empty() || m_candidate.build->checkout == k_original_checkout)
-      return state({ClaimName::reproduces, true, "it needs no build of its own, and was checked and measured as it is"},
-                   {});
+      return state(
+          {ClaimName::reproduces, true, "no earlier build is part of it, and it was checked and measured as it is"},
+          {});
     const auto is_compiled = [&](const SourceChange& change) {
       return !change.after.text.empty() && m_candidate.build->compilation.sources.contains(change.after.path);
     };

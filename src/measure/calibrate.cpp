@@ -160,7 +160,8 @@ Strings calibrate(Workload& workload, const Version& original, bool checks) {
   const double first_seconds = spec.workload.stays_up
                                    ? first->sample.wall + first->start_seconds / baseline.runs_per_start
                                    : budget.now() - start;
-  if (!budget.affords(baseline.pair_runs(), baseline.pair_runs() * first_seconds)) {
+  const double extra_loads = baseline.has_dear_starts() ? 2 : 1;  // they may take as long as the starts
+  if (!budget.affords(baseline.pair_runs(), extra_loads * baseline.pair_runs() * first_seconds)) {
     baseline.metrics = first->sample.metrics;
     baseline.run_seconds = first_seconds;
     baseline.is_rough = true;

@@ -2,6 +2,7 @@
 tokens, so that a test can have an objective that does not depend on time."""
 
 import contextlib
+import fcntl
 import hashlib
 import itertools
 import json
@@ -64,6 +65,7 @@ def answer(prompt, count):
         "pad-load": right if is_prose else right[:cut] + [""] * (count - cut),
         "lossy": right[:14] + [" junk"] * (count - 14),
         "replay": first_answers.setdefault(count, right),
+        "drift-and-end": [*right[:9], " close"][:count],
         "drift": right[:9] + [" close"] * (count - 9),
     }
     return picked.get(fault, right)
@@ -138,7 +140,13 @@ if "cache" in ways:
 if fault == "die" and "spare" not in ways:
     print("fatal: the spare is missing", *(f"frame {i}" for i in range(50)), sep="\n", flush=True)
     os.kill(os.getpid(), signal.SIGSEGV)
-time.sleep(float(ways.get("loading", 0)))
+with open(f"{ways['log']}/loading" if "loads-alone" in ways else os.devnull, "w") as lock:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_NB | (fcntl.LOCK_EX if "loads-alone" in ways else fcntl.LOCK_SH))
+    except BlockingIOError:
+        log("clashes", "1")
+        sys.exit("another server is loading")
+    time.sleep(float(ways.get("loading", 0)))
 if fault == "never-ready":
     time.sleep(1000)
 subprocess.Popen(["sleep", "1000"], start_new_session=True)  # a worker that nobody waits for

@@ -5,9 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
+from provider import KEY, Provider, Reply, call, edit_and_submit, propose
 from support import STUB_SERVER, add_playbook, add_program, lines_in
 
 from harness import free_port, wait_until
@@ -297,6 +300,7 @@ def test_an_engine_gets_the_users_settings_but_no_key_and_loads_models_from_the_
 def test_a_server_that_refuses_ignore_eos_is_asked_without_it(served):
     repo = served(original="strict=1")
     assert repo.attempt(ways("strict=1 cost=25 fault=shorten")).status == 1
+    assert "end sooner" in repo.attempt(ways("strict=1 cost=25 fault=drift-and-end"))["reason"]
     assert repo.attempt(ways("strict=1 cost=50"))["metrics"]["total_output_tokens"] == 8 * 12
 
 
@@ -355,3 +359,40 @@ def test_slow_starts_get_screens_and_one_comparison_of_the_likely_winners(served
     assert "under a short load" in result.progress
     assert [node["title"] for node in repo.nodes()[5:]] == ["Together: cost + bonus"]
     assert sum(start["args"] == ["--spare", "1"] for start in logged(repo, "starts")) == 1
+
+
+def test_slow_servers_start_together_until_one_fails_for_it(served):
+    repo = served(original="loading=2 loads-alone=1", load="sweep = []")
+    assert repo.attempt(ways("loading=2 loads-alone=1 cost=50")).status == 0
+    assert logged(repo, "clashes") == [1]
+
+
+def test_on_a_slow_server_a_small_patch_waits_for_a_far_larger_one_that_is_on_its_way(served):
+    is_measured = threading.Event()
+
+    def write(request):
+        if request.title == "Small":
+            is_measured.wait()
+            return edit_and_submit("bonus=0", "bonus=5", "src/ways.txt")
+        if request.turn == 1:
+            return Reply([("edit", {"path": "src/ways.txt", "old": "cost=100", "new": "cost=25"}), ("bench", {})])
+        is_measured.set()
+        wait_until(lambda: provider.asked("review"))
+        time.sleep(2)  # in which the small one would have gone ahead
+        return call("submit", summary="Done.")
+
+    provider = Provider(
+        plan=lambda request: propose("Small", "Large") if request.is_first_plan() else propose(), write=write
+    )
+    repo = served(
+        original="loading=2 cost=100" + 8 * "\n" + "bonus=0",
+        load="sweep = []",
+        rest=f"[model]\nname = 'scripted'\nurl = '{provider.url}'\nkey_env = 'MY_KEY'",
+    )
+    repo.environment["MY_KEY"] = KEY
+    process = repo.start("run")
+    assert wait_until(lambda: provider.asked("review") and len(repo.nodes()) > 1, 180)
+    process.kill()
+    process.communicate()
+    provider.close()
+    assert repo.nodes()[1]["title"] == "Large"

@@ -66,6 +66,20 @@ TEST(RootCauses, AFailureIsStillTracedAfterManyVerifiedRuns) {
   EXPECT_THAT(causes.constraints()[0].text(), HasSubstr("avoid N = 2"));
 }
 
+TEST(RootCauses, AShortLoadDoesNotShowThatAFailureUnderTheFullOneIsFlaky) {
+  const Spec spec = spec_with_a_knob();
+  RootCauses causes(spec, {});
+  const Verdict clean{.reason = Reason::screened, .metrics = {{"time", 1}}, .verified = true};
+  const Candidate wide{.settings = {{"batch", {.id = "wide"}}}};
+  causes.tell({.id = k_root, .verdict = clean}, true);
+  Node step{.id = 1, .candidate = wide, .verdict = clean};
+  step.action = {.origin = Origin::playbook, .depth = Depth::verified_screen};
+  causes.tell(step, true);
+  causes.tell({.id = 2, .candidate = wide, .verdict = Verdict{.reason = Reason::out_of_memory}}, true);
+  ASSERT_EQ(causes.constraints().size(), 1);
+  EXPECT_THAT(causes.constraints()[0].text(), HasSubstr("wide"));
+}
+
 TEST(RootCauses, AConstraintOnTwoValuesIsTriedWithoutWhatItsOwnFailuresShare) {
   const Spec spec = read_spec(
       "[target]\nbench = 'x'\n[knobs]\nA = { values = [0, 1] }\nB = { values = [0, 1] }\nC = { values = [0, 1] }\n"

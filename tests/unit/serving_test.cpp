@@ -110,6 +110,17 @@ TEST(Agreement, LongRightAnswersDoNotHideOnesThatAreWrongFromTheStart) {
   EXPECT_EQ(agreement.damage_at_a_place(0.01), "4 of 8 answers go wrong at token 1");
 }
 
+TEST(Container, GetsTheHostsNumbersOfGpusOnlyIfItSeesThemAll) {
+  const auto options = [](const std::string& given) {
+    return container_arguments({.workload = {.command = "docker run " + given}}, {});
+  };
+  for (const char* given : {"--gpus all", "--device=/dev/kfd --device /dev/dri", "-e NVIDIA_VISIBLE_DEVICES=all"})
+    EXPECT_TRUE(contains(options(given), "CUDA_VISIBLE_DEVICES")) << given;
+  for (const char* given : {"--gpus device=3", R"(--gpus '"device=1,2"')", "--gpus=2", "--gpus $ARBOR_GPUS",
+                            "-e NVIDIA_VISIBLE_DEVICES=3", "--device /dev/dri/renderD129"})
+    EXPECT_EQ(options(given), "-e ARBOR_SEED -e ARBOR_FAULT") << given;
+}
+
 TEST(ProgramFlags, KnowsOnlyWhatHelpListsAsAnOption) {
   const ProgramFlags flags(R"(usage: serve [--host HOST]
   --tensor-parallel-size N, -tp N

@@ -34,6 +34,7 @@ std::optional<Proposal> bundle_of(const std::vector<Proposal>& winners,
 void StepScreens::tell(const Node& node) {
   if (node.action.origin == Origin::bundle && !node.ended(Outcome::kept) && !node.was_cut_short())
     m_separated.insert(node.action.sources.begin(), node.action.sources.end());
+  m_has_keep = m_has_keep || (node.parent && node.ended(Outcome::kept));
   // A rival of what has been kept must now beat that, and not the version that it was screened against.
   if (node.ended(Outcome::kept) && node.verdict->effect) {
     for (Screen& screen : m_screens)
@@ -48,7 +49,9 @@ void StepScreens::tell(const Node& node) {
 
 std::vector<Proposal> StepScreens::next(std::vector<Proposal> steps, const Headroom& room,
                                         const std::function<bool(const Change&)>& may_try) const {
-  if (!m_baseline.has_dear_starts()) return steps;
+  // A step that meets the limits may well be slower, and a short load says nothing of them.
+  const bool seeks_limits = !m_baseline.broken_limits.empty() && !m_has_keep;
+  if (!m_baseline.has_dear_starts() || seeks_limits) return steps;
   const double min_gain = std::log1p(m_spec.objective.min_gain);
   // The baseline may have had a single pair, which can look calm by luck.
   const double spread = m_baseline.spread > 0 ? std::max(m_baseline.spread, 0.03) : 0;

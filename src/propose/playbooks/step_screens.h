@@ -26,6 +26,7 @@ class StepScreens {
 
   const Spec& m_spec;
   const Baseline& m_baseline;
+  bool m_has_keep = false;
   std::vector<Screen> m_screens;
   std::set<NodeId> m_separated;  // the screens of steps that were in a bundle that was not kept
 };

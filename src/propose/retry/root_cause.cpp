@@ -124,6 +124,7 @@ RootCauses::Trial RootCauses::trial_for(const Node& node) const {
   const Verdict& verdict = *node.verdict;
   Trial trial{node.id, traits_of(node.candidate, m_spec), node.candidate.tree};
   trial.verified = verdict.verified;
+  trial.is_brief = node.action.origin == Origin::playbook && node.action.depth == Depth::verified_screen;
   if (node.failed()) {
     trial.failure = verdict.reason;
     trial.cause = verdict.explanation();

@@ -44,13 +44,15 @@ class RootCauses {
     std::string cause;
     int runs = 1;
     bool verified = false;
+    bool is_brief = false;      // it had only a short load
     int probes = 0;             // made on its account
     bool is_flaky = false;      // this very version has also run cleanly
     bool has_recurred = false;  // this very version has failed twice
 
-    // Any clean run contradicts a crash. Only one whose answers were looked at contradicts a wrong answer.
+    // Any clean run under as much load contradicts a crash. Only one whose answers were looked at contradicts a wrong
+    // answer.
     [[nodiscard]] bool clears(const Trial& failed) const {
-      return !failure && (verified || !is_incorrect(*failed.failure));
+      return !failure && (!is_brief || failed.is_brief) && (verified || !is_incorrect(*failed.failure));
     }
     [[nodiscard]] bool meets(const Conditions& conditions) const;
     // The names of its traits that `other` does not share, up to one more than `most`.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace arbor {
 namespace {
@@ -51,6 +52,11 @@ std::optional<Failure> Audit::flaw_in_form(const std::vector<Twins>& all) const 
   const double differing = count([](const Completion& a, const Completion& b) { return a.text != b.text; });
   const double cut =
       count([](const Completion& a, const Completion& b) { return a.text != b.text && a.text.starts_with(b.text); });
+  // Without ignore_eos, answers end where the model says.
+  const double shorter =
+      count([](const Completion& a, const Completion& b) { return b.output_tokens < a.output_tokens; });
+  const double longer =
+      count([](const Completion& a, const Completion& b) { return b.output_tokens > a.output_tokens; });
   const double stalling =
       count([](const Completion& a, const Completion& b) { return starts_with_text(a) && !starts_with_text(b); });
   const double inflated =
@@ -58,6 +64,10 @@ std::optional<Failure> Audit::flaw_in_form(const std::vector<Twins>& all) const 
   if (are_cut_short(cut, differing))
     return Failure{Reason::wrong_output,
                    fmt::format("under load, {:.0f} answers stop short of the tokens that they claim", cut)};
+  if (shorter - longer > 3 * std::sqrt(shorter + longer))
+    return Failure{
+        Reason::workload_changed,
+        fmt::format("under load, {:.0f} answers end sooner than the incumbent's, and {:.0f} later", shorter, longer)};
   if (contains(needed, "ttft") && 2 * stalling > static_cast<double>(all.size()))
     return Failure{Reason::implausible, "its answers begin with an empty chunk, which stops the clock of TTFT"};
   if (contains(needed, "total_token_throughput") && inflated > 0)

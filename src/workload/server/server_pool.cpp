@@ -52,7 +52,9 @@ bool ServerPool::fit_together() const {
       m_have_fitted == false)
     return false;
   const double missing = 2 - static_cast<double>(m_running.size());
-  return (gpus().empty() || 2 * m_latest_need <= gpus().size()) &&
+  size_t needed = 0;
+  for (const auto& [side, count] : m_latest_needs) needed += count * 2 / m_latest_needs.size();  // one stands for both
+  return (gpus().empty() || std::max<size_t>(needed, 2) <= gpus().size()) &&
          1.25 * missing * m_largest_memory < available_memory();
 }
 
@@ -60,7 +62,12 @@ std::optional<Failure> ServerPool::use(const Version& version, Side side, const 
                                        const std::optional<Launch>& launch) {
   if (launch || (running(side) != nullptr && running(side)->version.candidate != version.candidate)) stop(side);
   if (running(side) == nullptr && !fit_together()) stop(other_than(side));
+  const bool started_together = running(side) != nullptr && !running(side)->is_warm;
   std::optional<Failure> failure = attempt(version, side, work, launch);
+  if (failure && started_together && m_has_failed_to_start && outcome_of(failure->reason) == Outcome::crashed) {
+    failure = attempt(version, side, work, launch);
+    m_starts_apart = m_starts_apart || !failure;
+  }
   const bool had_company = running(other_than(side)) != nullptr;
   if (!failure && had_company) m_have_fitted = true;
 
@@ -81,7 +88,7 @@ std::optional<Failure> ServerPool::attempt(const Version& version, Side side, co
       running(side) == nullptr ? start(version, side, launch.value_or(Launch{})) : std::nullopt;
   if (!failure) {
     m_running.at(side).server->process().resume();
-    failure = finish_start(m_running.at(side));
+    failure = finish_start(side);
   }
   m_has_failed_to_start = failure.has_value();
   if (!failure) {
@@ -95,8 +102,8 @@ std::optional<Failure> ServerPool::attempt(const Version& version, Side side, co
 }
 
 void ServerPool::start_together(const Version& incumbent, const Version& candidate) {
-  if (!m_baseline.has_dear_starts() || m_have_fitted != true || !m_running.empty() || !fit_together() ||
-      !is_warmed(incumbent, Side::incumbent) || !is_warmed(candidate, Side::candidate))
+  if (!m_baseline.has_dear_starts() || m_starts_apart || m_have_fitted != true || !m_running.empty() ||
+      !fit_together() || !is_warmed(incumbent, Side::incumbent) || !is_warmed(candidate, Side::candidate))
     return;
   std::ignore = start(incumbent, Side::incumbent, {});
   std::ignore = start(candidate, Side::candidate, {});
@@ -175,7 +182,8 @@ std::optional<Failure> ServerPool::start(const Version& version, Side side, cons
   return std::nullopt;
 }
 
-std::optional<Failure> ServerPool::finish_start(RunningServer& own) {
+std::optional<Failure> ServerPool::finish_start(Side side) {
+  RunningServer& own = m_running.at(side);
   if (own.is_warm) return std::nullopt;
   std::optional<Failure> failure = own.server->await_ready(own.allowed);
   if (!failure) failure = warm_up(own);
@@ -187,7 +195,7 @@ std::optional<Failure> ServerPool::finish_start(RunningServer& own) {
     own.gpus.keep_those_in_use();
     m_gpus_needed[version] = own.gpus.size();
   }
-  m_latest_need = own.gpus.size();
+  m_latest_needs[side] = own.gpus.size();
   return std::nullopt;
 }
 

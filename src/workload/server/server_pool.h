@@ -64,7 +64,7 @@ class ServerPool {
   std::optional<Failure> attempt(const Version& version, Side side, const Work& work,
                                  const std::optional<Launch>& launch);
   std::optional<Failure> start(const Version& version, Side side, const Launch& launch);
-  std::optional<Failure> finish_start(RunningServer& own);
+  std::optional<Failure> finish_start(Side side);
   std::optional<Failure> warm_up(RunningServer& running);
   [[nodiscard]] bool is_warmed(const Version& version, Side side) const;
   [[nodiscard]] std::optional<Side> donor_of_caches(const Candidate& candidate) const;
@@ -81,9 +81,10 @@ class ServerPool {
   std::set<Side> m_sealed;                      // whose caches are complete
   std::map<std::string, size_t> m_gpus_needed;  // by the stored form of a candidate
   Seed m_seed;
-  size_t m_latest_need = 1;
+  std::map<Side, size_t> m_latest_needs;  // of GPUs
   double m_largest_memory = 0;
   bool m_has_failed_to_start = false;  // in the latest attempt
+  bool m_starts_apart = false;         // a server has needed the machine to itself to start
   std::optional<bool> m_have_fitted;   // once both have been up at once, or have failed to be
 };
 

@@ -1,5 +1,7 @@
 #include "workload/server/serving.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 namespace arbor {
@@ -25,9 +27,11 @@ LoadSpec LoadSpec::brief() const {
 }
 
 std::string container_arguments(const Spec& spec, const Settings& settings) {
-  Strings names{"ARBOR_SEED"};
+  Strings names{"ARBOR_SEED", "ARBOR_FAULT"};
   // A container that is given only its own GPUs numbers them anew.
-  if (!contains(spec.workload.command, "ARBOR_GPUS"))
+  static const RE2 chooses_gpus(
+      R"(ARBOR_GPUS|--gpus[ ="'\\]+(device|\d)|_VISIBLE_DEVICES=["']?(\d|GPU|MIG)|/dev/dri/)");
+  if (!RE2::PartialMatch(spec.workload.command, chooses_gpus))
     names.insert(names.end(), {"CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"});
   for (const Knob& knob : spec.knobs) names.push_back(knob.name);
   for (const auto& [group, setting] : settings) {
