@@ -52,6 +52,15 @@ def test_the_fastest_draft_is_handed_in_for_a_specialist_that_runs_out_of_time(m
     assert result["gain"] == 3.0
 
 
+def test_a_draft_that_gets_a_single_pair_is_measured_too(modelled):
+    repo, provider = modelled(
+        rest="[budget]\nruns = 38",  # two more than the baseline, a verdict and the proof need
+        write=lambda request: try_cost(100, 25) if request.turn == 1 else Reply([SUBMIT]),
+    )
+    repo.arbor("run")
+    assert re.search(r"In all: \+300.*from 1 pair\b", provider.asked("write")[1].last)
+
+
 def test_a_file_can_be_written_by_a_command_and_a_failed_one_writes_nothing(modelled):
     turns = [
         call("generate", path="src/app.sh", command="echo cost=1; echo broken >&2; false"),

@@ -56,10 +56,10 @@ Observation gains_in(const Evaluation& tried, const Objective& objective, const 
   Pairs sliced = tried.pairs;
   std::erase_if(sliced, [](const Pair& pair) { return !pair.lockstep; });
   // The detail says why lockstep cannot be trusted.
-  const auto effect = sliced.size() > 2 && verdict.detail.empty()
-                          ? effect_of(advantages_of(sliced, objective, baseline), "lockstep", baseline)
-                      : verdict.effect ? verdict.effect
-                                       : effect_of_one(advantages_of(tried.pairs, objective, baseline), baseline);
+  auto effect = sliced.size() > 2 && verdict.detail.empty()
+                    ? effect_of(advantages_of(sliced, objective, baseline), "lockstep", baseline)
+                    : verdict.effect;
+  if (!effect) effect = effect_of_one(advantages_of(tried.pairs, objective, baseline), baseline);
   if (effect) text += fmt::format("\nIn all: {}, from {}", describe(*effect), count_of(effect->pairs, "pair"));
   return {text, effect};
 }
