@@ -1,7 +1,6 @@
 #include "cli/views.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -82,8 +81,14 @@ Strings usage_lines(const Summary& summary) {
   const Candidate& best = summary.best.candidate;
   Strings lines;
   // The branch has no part in a change to other roots alone.
-  const auto changes_repository = [](const Keep& keep) {
-    return RE2::PartialMatch(join(keep.change.patches, ""), R"((?m)^(\+\+\+|diff --git) [^@\n]*$)");
+  const auto names_own_file = [&](std::string_view line) {
+    return (line.starts_with("+++ ") || line.starts_with("diff --git ")) &&
+           std::ranges::none_of(summary.spec.target.roots,
+                                [&](const SourceRoot& root) { return contains(line, " b/" + root.folder() + "/"); });
+  };
+  const auto changes_repository = [&](const Keep& keep) {
+    const std::string patches = join(keep.change.patches, "");
+    return std::ranges::any_of(lines_of(patches), names_own_file);
   };
   if (best.tree != summary.kept.at(k_root).candidate.tree &&
       (summary.spec.target.roots.empty() || std::ranges::any_of(summary.keeps, changes_repository)))

@@ -152,6 +152,7 @@ Strings calibrate(Workload& workload, const Version& original, bool checks) {
       workload.run(original, first_seed, spec.workload.stays_up ? Side::candidate : Side::incumbent, true);
   if (!first) throw_baseline_failure(first.error());
   baseline.units = first->units;
+  baseline.fills_caches = workload.has_filled_caches();
   baseline.start_seconds = first->start_seconds;
   baseline.accuracy_seconds = first->accuracy_seconds;
   baseline.runs_per_start = runs_per_start(*first, spec);

@@ -148,7 +148,9 @@ std::optional<FailedRun> PairedRunner::warm_up() {
   const auto pair = run_pair(true);
   if (!pair) return pair.error();
   // Where runs are few, a pair that had nothing to warm is too dear to throw away.
-  if (pairs_if_scarce(spec.budget, m_workload.baseline()) && !m_workload.has_filled_caches()) {
+  Baseline& baseline = m_workload.baseline();
+  baseline.fills_caches = baseline.fills_caches || m_workload.has_filled_caches();
+  if (pairs_if_scarce(spec.budget, baseline) && !baseline.fills_caches) {
     m_on_pair(m_plain.emplace_back(*pair));
   } else {
     m_warm_ups.push_back(*pair);

@@ -80,7 +80,7 @@ Cost proof_reserve(const Tree& tree, const BudgetSpec& budget, const Baseline& b
   const auto keeps = static_cast<double>(tree.keeps().size());
   const double advantage =
       tree.keeps().empty() ? first_advantage(budget, baseline, promise) : std::max(provisional_advantage(tree), 0.02);
-  const double warm_ups = pairs_if_scarce(budget, baseline) ? 0 : 1;
+  const double warm_ups = pairs_if_scarce(budget, baseline) && !baseline.fills_caches ? 0 : 1;
   const double headline = baseline.pair_runs() * (headline_pairs(advantage, budget, baseline) + warm_ups);
   const double shares = keeps == 0 ? 0 : (keeps + 1) * (baseline.spread == 0 ? 6 : 20);
   const bool rebuilds = std::ranges::any_of(tree.keeps(), [](const Keep& keep) { return keep.change.knobs.empty(); });

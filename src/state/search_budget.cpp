@@ -41,7 +41,7 @@ double Budget::runs_per_keep() const {
   const double advantage = first_advantage(m_spec.budget, m_baseline, m_promise);
   const bool is_obvious = advantage > 1.3 * obvious_advantage(m_baseline.spread);
   const int pairs = is_obvious ? 2 : pairs_to_prove(0.8 * advantage, m_baseline.spread);
-  return std::min(2.0 * std::max(*least, pairs), usual);
+  return std::min(2.0 * (std::max(*least, pairs) + (m_baseline.fills_caches ? 1 : 0)), usual);
 }
 
 Cost Budget::reserve() const {

@@ -136,8 +136,8 @@ ARBOR_FIELDS(Profile, source, command, bottlenecks, groups, libraries, samples, 
              by_source, calls, harness, seconds)
 ARBOR_FIELDS(Baseline, metrics, units, run_seconds, cpu_seconds, check_seconds, build_seconds, spread, noise,
              seed_spread, is_difference, exact, is_rough, same_output, follows_clock, reported_unit, workload,
-             broken_limits, floors, runs_per_start, start_seconds, accuracy_seconds, output, takes_extensions,
-             can_forget)
+             broken_limits, floors, runs_per_start, start_seconds, accuracy_seconds, output, fills_caches,
+             takes_extensions, can_forget)
 ARBOR_FIELDS(Share, node, effect, note)
 ARBOR_FIELDS(Proof, node, effect, proven, before, after, shares, broken_limits, note, frontier, claims)
 ARBOR_FIELDS(RootHistory, base, published)

@@ -79,6 +79,7 @@ struct Baseline {
   bool is_difference = false;   // the metric was zero or less, so ratios mean nothing
   std::set<std::string> exact;  // the metrics that never varied
   bool is_rough = false;        // the budget allowed one run only, so it is still to be measured
+  bool fills_caches = false;    // a warm-up has done so, and therefore cannot count as a pair
   bool same_output = false;
   std::optional<OutputPattern> output;  // nothing in a campaign from release 0.1.0, until it is resumed
   bool follows_clock = false;           // the metric is a time that the outer clock can vouch for
@@ -94,6 +95,8 @@ struct Baseline {
   bool takes_extensions = true;  // to OpenAI's requests, such as ignore_eos
   bool can_forget = true;        // it serves its engine's reset route
 
+  // A slow workload's may be from a single pair, which can look calm by luck.
+  [[nodiscard]] double cautious_spread() const { return spread > 0 && spread < 0.03 ? 0.03 : spread; }
   [[nodiscard]] bool has_dear_starts() const { return start_seconds >= 2; }
   [[nodiscard]] int pair_runs() const { return 2 * runs_per_start; }
   [[nodiscard]] double pair_seconds() const { return pair_runs() * run_seconds; }

@@ -122,6 +122,7 @@ double AgentProposer::least_advantage() {
   if (!baseline.has_dear_starts() || !m_executor.pending().empty()) return -HUGE_VAL;
   double most = 0;
   for (const auto& [id, task] : m_board.open()) {
+    if (task.base != m_state.tree().best().id) continue;  // a keep may have taken its gain since
     const auto draft = m_runner.assignments().fastest_draft(id);
     most = std::max(most, draft ? draft->advantage : task.advantage);
   }

@@ -36,8 +36,8 @@ std::optional<Effect> effect_of_one(const Advantages& pair, const Baseline& base
   if (pair.is_difference) return std::nullopt;
   const double advantage = pair.values.at(0);
   return Effect{.value = std::expm1(advantage),
-                .low = std::expm1(advantage - 2 * baseline.spread),
-                .high = std::expm1(advantage + 2 * baseline.spread),
+                .low = std::expm1(advantage - 2 * baseline.cautious_spread()),
+                .high = std::expm1(advantage + 2 * baseline.cautious_spread()),
                 .advantage = advantage,
                 .pairs = 1};
 }

@@ -191,7 +191,9 @@ class Specialist {
     m_report.outcome = gives_up ? "gave up: " + summary : "wrote a change";
     if (!gives_up)
       m_report.action = {.title = excerpt(text_field(arguments, "title"), 120), .change = change, .summary = summary};
-    if (const auto measured = std::ranges::find(m_measured, change, &Measured::change); measured != m_measured.end())
+    // What was edited after its last measurement is taken to be as fast as the fastest draft.
+    const auto own = std::ranges::find(m_measured, change, &Measured::change);
+    if (const auto measured = own == m_measured.end() ? fastest() : *own)
       m_report.advantage = measured->effect.advantage;
     if (const std::string finding = excerpt(text_field(arguments, "finding"), 500); !finding.empty())
       m_report.findings = {{"specialist", finding}};

@@ -29,7 +29,7 @@ class TaskBoard {
   // Closes the tasks whose nodes have their verdicts now.
   void take_verdicts();
   // The next change that is ready, made to fit the best version. `pending` is what the executor has not answered yet.
-  // One whose writer has measured less than `least_advantage` waits.
+  // One whose writer has not measured at least `least_advantage` waits.
   std::optional<Proposal> next_change(const std::vector<const Node*>& pending, double least_advantage);
 
   // Writers' tasks that have closed; and how many of the latest in a row gave no candidate, with the last one's reason.

@@ -53,8 +53,7 @@ std::vector<Proposal> StepScreens::next(std::vector<Proposal> steps, const Headr
   const bool seeks_limits = !m_baseline.broken_limits.empty() && !m_has_keep;
   if (!m_baseline.has_dear_starts() || seeks_limits) return steps;
   const double min_gain = std::log1p(m_spec.objective.min_gain);
-  // The baseline may have had a single pair, which can look calm by luck.
-  const double spread = m_baseline.spread > 0 ? std::max(m_baseline.spread, 0.03) : 0;
+  const double spread = m_baseline.cautious_spread();
   std::vector<Proposal> unscreened;
   std::vector<Proposal> winners;
   std::vector<Proposal> doubtful;

@@ -64,7 +64,11 @@ std::optional<Failure> Audit::flaw_in_form(const std::vector<Twins>& all) const 
   if (are_cut_short(cut, differing))
     return Failure{Reason::wrong_output,
                    fmt::format("under load, {:.0f} answers stop short of the tokens that they claim", cut)};
-  if (shorter - longer > 3 * std::sqrt(shorter + longer))
+  double saved = 0;  // tokens, beyond the few that could not pass for a gain
+  for (const Twins& twins : all)
+    saved += static_cast<double>(twins.incumbent.output_tokens) -
+             (1 + m_spec.objective.min_gain) * static_cast<double>(twins.candidate.output_tokens);
+  if (saved > 0 && shorter - longer > 3 * std::sqrt(shorter + longer))
     return Failure{
         Reason::workload_changed,
         fmt::format("under load, {:.0f} answers end sooner than the incumbent's, and {:.0f} later", shorter, longer)};
