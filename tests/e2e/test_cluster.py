@@ -32,6 +32,17 @@ def test_the_heuristic_policy_runs_every_command_on_the_cluster(tunable, cluster
     assert len({node["title"] for node in repo.nodes() if node["reason_code"] == "screened"}) == 8
 
 
+@pytest.mark.parametrize(("options", "memory"), [("[]", "1000M"), ("['--mem-per-cpu=200']", "400M")])
+def test_each_job_and_step_has_its_whole_node_unless_the_user_asks_for_less(tunable, cluster, options, memory):
+    script = 'echo "$SLURM_CPUS_ON_NODE" >>@OUTSIDE@/cpus\necho "score: $A"'
+    rest = f"env = ['SLURM_CPUS_ON_NODE']\n{ON_CLUSTER}\noptions = {options}"
+    repo = joined(tunable(script, "A = { values = [1, 2], default = 1 }", rest), cluster)
+    assert repo.arbor("run")["proven"]
+    assert set((repo.outside / "cpus").read_text().split()) == {"2"}
+    given = cluster.ask("squeue", "-h", "-t", "all", "-O", "tres-alloc:80").split()
+    assert {line.split(",")[1] for line in given} == {f"mem={memory}"}
+
+
 def held_repo(tmp_path, cluster, candidates):
     """Its candidates' runs wait for the file `go`."""
     repo = make_repo(tmp_path, cluster, candidates)

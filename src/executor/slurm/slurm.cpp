@@ -57,6 +57,8 @@ Strings Slurm::request(const char* program, const std::string& name) const {
                 "--exclusive",        "--export=ALL", fmt::format("--time={:.0f}", std::ceil(m_spec.seconds / 60))};
   if (!m_spec.partition.empty()) words.push_back("--partition=" + m_spec.partition);
   if (!m_spec.gpus.empty()) words.push_back("--gres=gpu:" + m_spec.gpus);
+  // An exclusive job gets all of the CPUs, and only the default share of the memory. Slurm takes one such option only.
+  if (!RE2::PartialMatch(join(m_spec.options, " "), "--mem(-per-[cg]pu)?([= ]|$)")) words.emplace_back("--mem=0");
   words.insert(words.end(), m_spec.options.begin(), m_spec.options.end());
   words.push_back("--job-name=" + name);
   return words;
@@ -105,7 +107,8 @@ void Slurm::cancel(const std::string& name) const {
 
 std::unique_ptr<Channel> Slurm::interact(const Strings& command, const fs::path& log) const {
   Strings words = request("srun", m_name + "-evaluator");
-  words.emplace_back("--cpu-bind=none");
+  // --exclusive gives the first step a single CPU, and cannot be combined with --whole. So that step starts another.
+  words.insert(words.end(), {"--cpu-bind=none", m_programs / "srun", "--overlap", "--whole", "--cpu-bind=none"});
   words.insert(words.end(), command.begin(), command.end());
   return std::make_unique<Channel>(words, m_environment, log);
 }
