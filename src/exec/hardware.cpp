@@ -1,24 +1,20 @@
 #include "exec/hardware.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/units.h"
+#include "exec/cgroup.h"
 #include "exec/gpus.h"
 #include "exec/process.h"
 
 namespace arbor {
 namespace {
-
-// Empty if it cannot be read.
-std::string fact_in(const fs::path& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return file ? std::string(trim(read_all(file, 100'000))) : "";
-}
 
 std::string value_of(const std::string& text, const std::string& label) {
   std::string value;
@@ -29,7 +25,7 @@ std::string value_of(const std::string& text, const std::string& label) {
 Hardware examine_machine() {
   utsname system{};
   uname(&system);
-  const std::string cpus = fact_in("/proc/cpuinfo");
+  const std::string cpus = read_kernel_file("/proc/cpuinfo");
   Hardware hardware{system.machine, value_of(cpus, "model name|CPU part"), available_cores(), physical_memory()};
   const std::string flags = value_of(cpus, "flags|Features");
   for (const auto flag : split(flags, " ")) {
@@ -40,8 +36,8 @@ Hardware examine_machine() {
   }
   for (const char* index : {"index0", "index2", "index3"}) {
     const fs::path cache = fs::path("/sys/devices/system/cpu/cpu0/cache") / index;
-    if (const std::string size = fact_in(cache / "size"); !size.empty())
-      hardware.caches.push_back(fmt::format("L{} {}", fact_in(cache / "level"), size));
+    if (const std::string size = read_kernel_file(cache / "size"); !size.empty())
+      hardware.caches.push_back(fmt::format("L{} {}", read_kernel_file(cache / "level"), size));
   }
   for (const Gpu& gpu : list_gpus()) hardware.gpus.push_back(describe(gpu));
   return hardware;
@@ -55,11 +51,13 @@ const Hardware& this_machine() {
 }
 
 double physical_memory() {
-  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  return std::min(static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)),
+                  cgroup_limits().memory);
 }
 
 double available_memory() {
-  return 1024 * std::atof(value_of(fact_in("/proc/meminfo"), "MemAvailable").c_str());
+  return std::min(1024 * std::atof(value_of(read_kernel_file("/proc/meminfo"), "MemAvailable").c_str()),
+                  cgroup_limits().available_memory);
 }
 
 std::string describe(const Hardware& hardware) {

@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
+#include "exec/cgroup.h"
 #include "exec/spawn.h"
 
 namespace arbor {
@@ -248,7 +249,8 @@ Environment host_environment() {
 
 int available_cores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const double allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<int>(std::clamp(cgroup_limits().cores, 1.0, allowed));  // more threads would be throttled
 }
 
 }  // namespace arbor

@@ -1,6 +1,7 @@
 // Mirroring a folder, and reading what the machine's own tools print.
 #include <gmock/gmock.h>
 
+#include "exec/cgroup.h"
 #include "exec/compilers.h"
 #include "exec/gpus.h"
 #include "exec/mirror.h"
@@ -9,6 +10,31 @@
 
 namespace arbor {
 namespace {
+
+TEST_F(InFolder, TheTightestLimitsOfACgroupAndItsAncestorsHold) {
+  const auto limits_of = [&](const std::string& membership, const std::map<std::string, std::string>& files) {
+    remove_tree(folder / "mount");
+    for (const auto& [path, text] : files) write_file(folder / "mount" / path, text + "\n");
+    write_file(folder / "cgroup", membership);
+    const CgroupLimits limits = cgroup_limits(folder / "cgroup", folder / "mount");
+    return std::vector{limits.cores, limits.memory, limits.available_memory};
+  };
+  EXPECT_THAT(limits_of("0::/pod/app\n", {{"pod/cpu.max", "250000 100000"},
+                                          {"pod/memory.max", "1000"},
+                                          {"pod/memory.current", "900"},
+                                          {"pod/memory.stat", "file 500\ninactive_file 200\nactive_file 100"},
+                                          {"pod/app/cpu.max", "max 100000"},
+                                          {"pod/app/memory.max", "max"}}),
+              testing::ElementsAre(2.5, 1000, 400));
+  EXPECT_THAT(limits_of("4:memory:/docker/a\n2:cpu,cpuacct:/docker/a\n0::/\n",
+                        {{"cpu,cpuacct/cpu.cfs_quota_us", "200000"},
+                         {"cpu,cpuacct/cpu.cfs_period_us", "50000"},
+                         {"memory/memory.limit_in_bytes", "800"},
+                         {"memory/memory.usage_in_bytes", "500"},
+                         {"memory/memory.stat", "inactive_file 1\ntotal_inactive_file 100"}}),
+              testing::ElementsAre(4, 800, 400));
+  EXPECT_THAT(limits_of("1:cpu:/\n", {{"cpu/cpu.cfs_quota_us", "-1"}}), testing::Each(INFINITY));
+}
 
 TEST_F(InFolder, MirrorUndoesAnEditThatKeptSizeAndTime) {
   write_file(folder / "a/x/kept", "one");
