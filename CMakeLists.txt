@@ -10,38 +10,17 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG") # Arbor mostly waits; the knob model and large traces ask for more
 option(ARBOR_TESTS "Build the unit tests and benchmarks, with warnings as errors" OFF)
+option(ARBOR_PORTABLE "Link statically, so that the program runs on any Linux" ON)
 
 # Designated initialisers that leave fields at their defaults are used throughout.
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${ARBOR_TESTS}>:-Werror> -Wno-missing-field-initializers)
 
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-set(Boost_USE_STATIC_LIBS ON) # the shared one would bring in three more formats' libraries
-find_package(Boost REQUIRED COMPONENTS iostreams)
-find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(simdjson REQUIRED)
-find_library(iberty iberty REQUIRED)
-find_path(utfcpp utf8.h REQUIRED) # these three are headers only
-find_path(protozero protozero/pbf_reader.hpp REQUIRED)
-find_path(mustache kainjow/mustache.hpp REQUIRED)
-include_directories(SYSTEM ${utfcpp} ${protozero} ${mustache})
-pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
-pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
-pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-
+include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 include(cmake/web.cmake)
 
-# Process 1 of every sandbox. Static, so that it starts fast and needs nothing from the sandbox.
+# Makes each sandbox, and supervises the command in it. Static, so that it starts fast and needs nothing from the sandbox.
 file(GLOB init_sources CONFIGURE_DEPENDS src/exec/init/*.cpp)
 add_executable(arbor-init ${init_sources})
 target_include_directories(arbor-init PRIVATE src)
@@ -58,18 +37,18 @@ target_link_options(arbor-watch PRIVATE -static-libstdc++ -static-libgcc -s -fno
   -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/workload/command/watch/exports.map)
 
 # These are compiled apart from their folders, as they have other flags, or a large library that nothing else includes.
-set(arbor_separate_sources propose/knobs/surrogate.cpp profile/kineto.cpp cli/command_line.cpp cli/dashboard_command.cpp
-  stats/estimate.cpp)
-arbor_layer(base fmt::fmt Boost::iostreams ZLIB::ZLIB)
-arbor_layer(config PkgConfig::toml PkgConfig::re2)
-arbor_layer(store SQLite::SQLite3 nlohmann_json::nlohmann_json)
+set(arbor_separate_sources propose/knobs/surrogate.cpp profile/kineto.cpp cli/command_line.cpp
+  stats/estimate.cpp config/toml.cpp base/quick_json.cpp)
+arbor_layer(base fmt::fmt-header-only Boost::iostreams ${curl} ${zlib})
+arbor_layer(config ${re2})
+arbor_layer(store ${sqlite} nlohmann_json::nlohmann_json)
 arbor_layer(stats Boost::headers)
 arbor_layer(state)
 arbor_layer(exec)
-arbor_layer(profile PkgConfig::elf PkgConfig::dw simdjson::simdjson ${iberty})
+arbor_layer(profile ${dw} ${iberty})
 arbor_layer(build)
 arbor_layer(source)
-arbor_layer(workload CURL::libcurl)
+arbor_layer(workload)
 arbor_layer(measure)
 arbor_layer(evaluate)
 arbor_layer(executor)
@@ -77,8 +56,8 @@ arbor_layer(llm)
 arbor_layer(knowledge)
 arbor_layer(propose Eigen3::Eigen)
 arbor_layer(campaign)
-arbor_layer(setup PkgConfig::yaml)
-arbor_layer(cli CLI11::CLI11 PkgConfig::httplib)
+arbor_layer(setup ${yaml})
+arbor_layer(cli CLI11::CLI11 ${event})
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
   harness/* models/* packaging/* peers/* playbooks/* prompts/* schema/* skills/*)
@@ -87,7 +66,7 @@ arbor_embed(arbor_base FILES ${data} src/setup/apply/build-files.toml src/setup/
   src/exec/private_files.toml src/exec/sitecustomize.py src/workload/await_profiler.py src/workload/server/profile-server.sh
   src/workload/command/first-calls.toml src/workload/command/watch/sitecustomize.py
   src/workload/server/replay_load.py src/cli/examples.toml ${web_files} PACKAGED ${web_libraries} PROGRAMS arbor-init arbor-watch)
-set_source_files_properties(src/propose/knobs/surrogate.cpp src/profile/kineto.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/propose/knobs/surrogate.cpp src/profile/kineto.cpp src/base/quick_json.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(arbor_cli PRIVATE ARBOR_VERSION="${PROJECT_VERSION}")
 
 add_executable(arbor src/main.cpp)

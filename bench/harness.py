@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import textwrap
 import time
 from collections.abc import Callable, Mapping
@@ -15,6 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 ARBOR = os.environ.get("ARBOR_BINARY", str(ROOT / "build" / "arbor"))
+IN_CONTAINER = [sys.executable, "-I", "-S", str(ROOT / "bench" / "container.py")]
 
 VENDORS = ("ANTHROPIC", "CLAUDE", "OPENAI", "CODEX", "GEMINI", "GOOGLE", "OPENROUTER")
 
@@ -35,6 +37,8 @@ class Result:
 
 class Repo:
     """`folder` gets the repository, a home folder, and `outside`, for what commands may write."""
+
+    is_contained = False  # Arbor runs as in a default container, which refuses namespaces
 
     def __init__(self, folder: Path, files: Mapping[str, str], commit: bool = True) -> None:
         self.folder = folder
@@ -80,10 +84,13 @@ class Repo:
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message", "Change something")
 
+    def command(self, *words: str) -> list[str]:
+        return [*(IN_CONTAINER if self.is_contained else []), ARBOR, *words]
+
     def start(self, *words: str) -> "subprocess.Popen[str]":
         with open(self.progress_log, "a") as progress:
             return subprocess.Popen(
-                [ARBOR, *words, "--json"],
+                self.command(*words, "--json"),
                 cwd=self.path,
                 env=self.environment,
                 text=True,
@@ -93,7 +100,7 @@ class Repo:
             )
 
     def plain(self, *words: str) -> "subprocess.CompletedProcess[str]":
-        return subprocess.run([ARBOR, *words], cwd=self.path, env=self.environment, text=True, capture_output=True)
+        return subprocess.run(self.command(*words), cwd=self.path, env=self.environment, text=True, capture_output=True)
 
     def arbor(self, *words: str) -> Result:
         done = self.plain(*words, "--json")
@@ -118,13 +125,13 @@ class Repo:
         return list(self.arbor("tree")["nodes"])
 
     def processes(self) -> list[str]:
-        """The command lines of what Arbor has started for this repository, told by their home folder or arguments."""
+        """The command lines of what Arbor has started for this repository, told by their home or working folder."""
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
                 command = (process / "cmdline").read_bytes()
                 is_ours = f"HOME={self.home}\0".encode() in (process / "environ").read_bytes()
-                if is_ours or (b"bwrap" in command and str(self.path).encode() in command):
+                if is_ours or (process / "cwd").readlink().is_relative_to(self.path):
                     found.append(command.replace(b"\0", b" ").decode(errors="replace"))
         return found
 

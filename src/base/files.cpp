@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
+#include <vector>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -90,11 +92,30 @@ void write_file(const fs::path& path, std::string_view bytes, bool executable) {
 }
 
 void remove_tree(const fs::path& path) {
-  if (fs::is_directory(fs::symlink_status(path))) {
-    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add);
-    for (const auto& entry : fs::directory_iterator(path)) remove_tree(entry.path());
+  constexpr size_t k_files_to_a_thread = 500;
+  constexpr size_t k_most_threads = 32;  // they mostly wait, as a disk may be told of each block that is freed
+  if (!fs::is_directory(fs::symlink_status(path))) return void(fs::remove(path));
+  std::vector<fs::path> folders{path};
+  std::vector<std::string> files;
+  for (size_t i = 0; i < folders.size(); ++i) {
+    fs::permissions(folders[i], fs::perms::owner_all, fs::perm_options::add);
+    for (const auto& entry : fs::directory_iterator(folders[i]))
+      !entry.is_symlink() && entry.is_directory() ? folders.push_back(entry) : files.push_back(entry.path());
   }
-  fs::remove(path);
+  const size_t shares = std::min(files.size() / k_files_to_a_thread + 1, k_most_threads);
+  std::vector<std::future<void>> work;
+  for (size_t share = 0; share < shares; ++share) {
+    work.push_back(
+        std::async(shares > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred, [&, share] {
+          for (size_t i = files.size() * share / shares; i < files.size() * (share + 1) / shares; ++i)
+            fs::remove(files[i]);
+        }));
+  }
+  for (auto& part : work) part.get();
+  while (!folders.empty()) {
+    fs::remove(folders.back());
+    folders.pop_back();
+  }
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {

@@ -68,7 +68,8 @@ std::string join(const Strings& parts, std::string_view separator) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
   while (!text.empty()) {
-    const size_t end = std::min(text.find_first_of(separators), text.size());
+    const size_t end =
+        std::min(separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators), text.size());
     if (end > 0) parts.push_back(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
@@ -170,6 +171,8 @@ std::string shell_quote(std::string_view text) {
 }
 
 bool glob_matches(std::string_view pattern, std::string_view path) {
+  // Most files of a large repository fail at once.
+  if (!path.starts_with('/') && !path.starts_with(pattern.substr(0, pattern.find_first_of("*?[\\/")))) return false;
   const auto folders = split(path, "/");
   std::vector<bool> reached(folders.size() + 1);  // reached[i]: the pattern so far can match the first i parts
   reached[0] = true;

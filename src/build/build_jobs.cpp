@@ -78,15 +78,11 @@ std::optional<fs::path> uncompiled_folder(const Spec& spec, const std::set<std::
   return bytes <= k_most_bytes ? std::optional(folder) : std::nullopt;
 }
 
-std::optional<Job> python_compile_job(Commands& commands, const Candidate& candidate, const Checkout& checkout,
-                                      std::set<std::string> files) {
-  std::erase_if(files, [](const std::string& path) { return !path.ends_with(".py"); });
-  if (files.size() < 2) return std::nullopt;
-  std::set<std::string> folders;
-  for (const fs::path path : files) folders.insert("./" + path.parent_path().string());
+Job python_compile_job(Commands& commands, const Candidate& candidate, const Checkout& checkout,
+                       const Strings& folders) {
   Job job = commands.job(
       {"build", benchmarks_python(commands) + " -I -m compileall -q -l -i -", candidate, checkout, Access::build});
-  job.input = join({folders.begin(), folders.end()}, "\n");
+  job.input = join(folders, "\n");
   return job;
 }
 

@@ -11,8 +11,8 @@ Job build_job(Commands& commands, const Call& call, bool is_patched);
 
 // Compiles the Python among a version's `files`, which timed runs would each do again, as they keep nothing that they
 // write. Nothing where there is no module to import.
-std::optional<Job> python_compile_job(Commands& commands, const Candidate& candidate, const Checkout& checkout,
-                                      std::set<std::string> files);
+Job python_compile_job(Commands& commands, const Candidate& candidate, const Checkout& checkout,
+                       const Strings& folders);
 
 // The folder of the one Python file that may change, if nothing is built, the folder's Python is small, and no metric
 // sees a run's start, as in an imported task. Starting a Python to compile it for each candidate would cost more than

@@ -35,9 +35,9 @@ bool products_differ(const Build& original, const Checkout& original_checkout, c
                      const Checkout& trial_checkout) {
   static const RE2 bookkeeping(R"(CMakeFiles/|\.ninja_|\.fingerprint/|\.rustc_info|\.(log|d|o|a|rlib|rmeta|pyc)$)");
   return trial.code != original.code || std::ranges::any_of(trial.products, [&](const std::string& path) {
-           const fs::path own = trial_checkout.sources() / path;
+           const fs::path own = trial_checkout.sources().find(path);
            return !RE2::PartialMatch(path, bookkeeping) && fs::exists(own) &&
-                  !same_content(original_checkout.sources() / path, own) && code_digest(own).empty();
+                  !same_content(original_checkout.sources().find(path), own) && code_digest(own).empty();
          });
 }
 

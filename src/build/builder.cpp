@@ -20,11 +20,11 @@ std::string digest_of(const Environment& variables) {
   return digest(text);
 }
 
-std::string programs_digest(const fs::path& sources, const std::set<std::string>& products) {
+std::string programs_digest(const Layers& sources, const std::set<std::string>& products) {
   std::set<std::string> digests;  // not by path, as Cargo names its products after their flags
   for (const std::string& path : products) {
-    if (access((sources / path).c_str(), X_OK) == 0 && !contains(path, "CMakeFiles/"))
-      digests.insert(code_digest(sources / path));
+    const fs::path file = contains(path, "CMakeFiles/") ? "" : sources.find(path);
+    if (access(file.c_str(), X_OK) == 0) digests.insert(code_digest(file));
   }
   digests.erase("");
   return digests.empty() ? "" : digest(join({digests.begin(), digests.end()}, ""));
@@ -39,25 +39,18 @@ bool may_go_unnoticed(const std::vector<FileChange>& changes, const Compilation&
   });
 }
 
-void remove_inside(const fs::path& folder, const std::string& path) {
-  if (const fs::path inside = path_inside(folder, path); !inside.empty()) remove_tree(inside);
-}
-
 }  // namespace
 
 Strings bring_to(const std::string& tree, const std::string& earlier, const Repository& repository,
-                 const fs::path& sources) {
+                 const Layers& sources) {
   Strings edited;
   for (const FileChange& change : repository.changes(earlier, tree)) {
-    if (change.mode == "000000") {
-      remove_inside(sources, change.path);
-    } else {
-      edited.push_back(change.path);
-    }
+    change.mode == "000000" ? sources.remove(change.path) : edited.push_back(change.path);
     // Python trusts a compiled file whose source has the same size and the same second.
-    if (change.path.ends_with(".py")) remove_inside(sources, fs::path(change.path).parent_path() / "__pycache__");
+    if (change.path.ends_with(".py")) sources.remove(fs::path(change.path).parent_path() / "__pycache__");
   }
-  repository.check_out(tree, edited, sources);
+  for (const std::string& path : edited) std::ignore = sources.make_way(path);
+  repository.check_out(tree, edited, sources.top());
   return edited;
 }
 
@@ -70,7 +63,7 @@ std::optional<Failure> Builder::set_up(const Checkout& checkout, const BaseRevis
   const Call call{"setup", m_commands.spec().target.setup, sources, checkout, Access::setup};
   if (call.command.empty()) return std::nullopt;
   auto failure = m_commands.failure(run(m_commands.job(call)), call, Reason::build_failed);
-  if (!failure) m_commands.checkouts().keep_written(checkout);
+  if (!failure) m_commands.checkouts().keep_written();
   return failure;
 }
 
@@ -83,8 +76,9 @@ Attempt<Version> Builder::build_original(const BaseRevision& revision, Strings& 
   }
   m_roots = revision.roots;
   m_frozen.pristine = seed.sources();
-  for (const FileChange& file : m_commands.repository().files(original.tree)) m_frozen.tracked.insert(file.path);
-  m_uncompiled = uncompiled_folder(m_commands.spec(), m_frozen.tracked, seed.sources());
+  for (const FileChange& file : m_commands.repository().files(original.tree))
+    m_frozen.tracked.insert(m_frozen.tracked.end(), file.path);
+  m_uncompiled = uncompiled_folder(m_commands.spec(), m_frozen.tracked, seed.sources().top());
 
   m_original = m_cache.in(BuildCache::k_original);
   // A resume may have other Python compiled, and both sides must be alike.
@@ -108,7 +102,7 @@ Attempt<Version> Builder::build_original(const BaseRevision& revision, Strings& 
 
 // It may need other packages than the original, or build in another way, so it shares nothing with that.
 Attempt<Version> Builder::build_revision(const Candidate& candidate) {
-  constexpr const char* k_name = "revision";
+  constexpr const char* k_name = Checkouts::k_revision;
   const double start = m_commands.budget().now();
   Work work{candidate, {.checkout = k_name, .tree = candidate.tree}, m_commands.checkouts().named(k_name)};
   Strings warnings;
@@ -195,7 +189,7 @@ bool Builder::changes_products(const Knob& knob) {
 }
 
 void Builder::start_from(Work& work, const Build& earlier) const {
-  const fs::path sources = work.checkout.sources();
+  const Layers sources = work.checkout.sources();
   m_commands.checkouts().copy(m_commands.checkouts().named(earlier.checkout), work.checkout);
   work.build.compilation = earlier.compilation;
   work.build.products = earlier.products;
@@ -205,7 +199,7 @@ void Builder::start_from(Work& work, const Build& earlier) const {
 
 void Builder::spoil(Work& work, Staleness staleness) const {
   if (staleness == Staleness::sources) return;
-  const fs::path sources = work.checkout.sources();
+  const Layers sources = work.checkout.sources();
   const Compilation earlier = work.build.compilation;
   if (staleness == Staleness::everything) {
     const Checkout recorded = m_commands.checkouts().named("recorded");  // what training has recorded is not stale
@@ -213,10 +207,10 @@ void Builder::spoil(Work& work, Staleness staleness) const {
     start_from(work, *m_cache.in(BuildCache::k_seed));
     mirror(recorded.training(), work.checkout.training());
   }
-  for (const std::string& path : earlier.programs) remove_inside(sources, path);
+  for (const std::string& path : earlier.programs) sources.remove(path);
   if (staleness == Staleness::links) return;
-  for (const std::string& path : earlier.objects) remove_inside(sources, path);
-  for (const std::string& path : earlier.sources) touch(path_inside(sources, path));
+  for (const std::string& path : earlier.objects) sources.remove(path);
+  for (const std::string& path : earlier.sources) sources.touch(path);
 }
 
 // Builds, and builds more thoroughly if the build tool turns out not to have noticed what changed.
@@ -238,7 +232,7 @@ std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool train
   }
   const bool missed_some =
       work.has_new_c_flags && std::ranges::any_of(known_sources, [&](const std::string& path) {
-        return is_c_family(path) && !compiled->sources.contains(path) && fs::exists(work.checkout.sources() / path);
+        return is_c_family(path) && !compiled->sources.contains(path) && work.checkout.sources().at(path);
       });
   if (staleness == Staleness::objects && (compiled->calls == 0 || missed_some))
     return make(work, Staleness::everything, training);
@@ -248,7 +242,7 @@ std::optional<Failure> Builder::make(Work& work, Staleness staleness, bool train
 Attempt<Compilation> Builder::run_build(Work& work, bool training) {
   std::string script;
   for (const SourceRoot& package : packages_among(m_commands.spec().target.roots)) {
-    if (fs::exists(work.checkout.sources() / package.folder() / SourceRoot::k_native))
+    if (work.checkout.sources().at(fs::path(package.folder()) / SourceRoot::k_native))
       script += native_build_script(package.folder()) + "\n";
   }
   const Call call{"build",
@@ -260,15 +254,15 @@ Attempt<Compilation> Builder::run_build(Work& work, bool training) {
                   0,
                   training};
   if (call.command.empty()) return Compilation{};
-  const Checkouts& checkouts = m_commands.checkouts();
-  const fs::path sources = checkouts.written_at(work.checkout);
+  Checkouts& checkouts = m_commands.checkouts();
+  const Layers sources = work.checkout.sources();
   const Job job = build_job(m_commands, call, m_original && work.candidate.tree != m_original->tree);
-  const Listing before = list_files(sources);
+  const Listing before = sources.changes();
   const Finished finished = run(job);
-  checkouts.keep_written(work.checkout);
+  checkouts.keep_written();
   if (const auto failure = m_commands.failure(finished, call, Reason::build_failed)) return tl::unexpected(*failure);
 
-  std::set<std::string> written = written_between(before, list_files(sources));
+  std::set<std::string> written = written_between(before, sources.changes());
   const bool is_patch = m_original && work.candidate.revision.empty();
   const auto tampering = is_patch ? m_frozen.check_build(written, sources, m_commands.spec()) : std::nullopt;
   if (tampering) return tl::unexpected(*tampering);
@@ -309,34 +303,68 @@ std::optional<Failure> Builder::rewrite_programs(Work& work, const std::string& 
     return Failure{Reason::out_of_budget, "there was no run left for training"};
   m_commands.budget().count_run();
   const Call call{"build", script, work.candidate, work.checkout, Access::build};
-  const fs::path sources = m_commands.checkouts().written_at(work.checkout);
-  const Listing before = list_files(sources);
+  const Layers sources = work.checkout.sources();
+  const Listing before = sources.changes();
   std::optional<Failure> failure = m_commands.failure(run(m_commands.job(call)), call, Reason::build_failed);
+  m_commands.checkouts().keep_written();
   // The benchmark has run, and nothing that it wrote may reach a measured run.
-  for (const std::string& path : written_between(before, list_files(sources))) {
-    if (work.build.products.contains(path) && access((sources / path).c_str(), X_OK) == 0) continue;
-    if (!before.contains(path)) {
-      remove_inside(sources, path);
+  for (const std::string& path : written_between(before, sources.changes())) {
+    if (work.build.products.contains(path) && access(sources.find(path).c_str(), X_OK) == 0) continue;
+    if (!before.contains(path) && !m_frozen.pristine.at(path)) {
+      sources.remove(path);
     } else if (!failure) {
       failure = {Reason::frozen_file, fmt::format("the post-link step changed {}, which is no program", excerpt(path))};
     }
   }
-  m_commands.checkouts().keep_written(work.checkout);
   work.build.code = programs_digest(sources, work.build.products);
   return failure;
 }
 
-void Builder::compile_python(const Work& work) const {
-  if (m_uncompiled) remove_inside(work.checkout.sources(), *m_uncompiled / "__pycache__");
-  if (m_uncompiled && m_original && work.candidate.revision.empty())
-    return;  // the other folders are as the original has them
-  std::set<std::string> files = m_frozen.tracked;
-  files.insert(work.edited.begin(), work.edited.end());
-  std::erase_if(files, [&](const fs::path& path) { return path.parent_path() == m_uncompiled; });
-  const auto job = python_compile_job(m_commands, work.candidate, work.checkout, files);
-  if (!job) return;
-  run(*job);
-  m_commands.checkouts().keep_written(work.checkout);
+// Of a very large project, a benchmark loads little. Python compiles that as it runs, and so tells which folders to do.
+std::set<fs::path> Builder::folders_that_bench_loads(const Work& work) {
+  constexpr double k_seconds_to_load = 10;
+  const Checkout trial = m_commands.checkouts().named("tool");
+  m_commands.checkouts().copy(work.checkout, trial);
+  Job job = m_commands.job({"bench", m_commands.spec().workload.command, work.candidate, trial, Access::build});
+  job.seconds = k_seconds_to_load;
+  m_commands.budget().count_run();
+  run(job);
+  m_commands.checkouts().keep_written();
+  std::set<fs::path> folders;
+  for (const auto& [path, state] : trial.sources().changes()) {
+    if (path.ends_with(".pyc")) folders.insert(fs::path(path).parent_path().parent_path());
+  }
+  return folders;
+}
+
+void Builder::compile_python(const Work& work) {
+  constexpr std::ptrdiff_t k_most_compiled = 5000;
+  const Layers sources = work.checkout.sources();
+  const bool is_patch = m_original && work.candidate.revision.empty();
+  if (m_uncompiled) sources.remove(*m_uncompiled / "__pycache__");
+  if (m_uncompiled && is_patch) return;  // the other folders are as the original has them
+  const auto is_python = [&](const std::string& path) {
+    return path.ends_with(".py") && (!m_uncompiled || fs::path(path).parent_path() != m_uncompiled);
+  };
+  std::set<std::string_view> files;
+  std::ranges::copy_if(m_frozen.tracked, std::inserter(files, files.end()), is_python);
+  std::ranges::copy_if(work.edited, std::inserter(files, files.end()), is_python);
+  if (files.size() < 2) return;
+  std::set<std::string_view> all_folders;
+  for (const std::string_view path : files) all_folders.insert(path.substr(0, path.rfind('/') + 1));
+  const bool is_large =
+      std::ssize(files) > k_most_compiled && !m_commands.spec().workload.stays_up && work.candidate.revision.empty();
+  const std::set<fs::path> loaded = is_large && !is_patch ? folders_that_bench_loads(work) : std::set<fs::path>();
+  const Layers original = m_commands.checkouts().named(BuildCache::k_original).sources();
+  Strings folders;
+  for (const fs::path folder : all_folders) {
+    // Both sides have the same folders compiled.
+    if (!is_large || (is_patch ? bool{original.at(folder / "__pycache__")} : loaded.contains(folder.parent_path())))
+      folders.push_back("./" + folder.string());
+  }
+  if (folders.empty()) return;
+  run(python_compile_job(m_commands, work.candidate, work.checkout, folders));
+  m_commands.checkouts().keep_written();
 }
 
 }  // namespace arbor

@@ -8,7 +8,7 @@ namespace arbor {
 
 // Makes `sources`, which hold the tree `earlier`, hold `tree`. Returns the files that it wrote.
 Strings bring_to(const std::string& tree, const std::string& earlier, const Repository& repository,
-                 const fs::path& sources);
+                 const Layers& sources);
 
 // Builds candidates in warm checkouts, rebuilding what a change reaches and no more.
 class Builder {
@@ -46,7 +46,8 @@ class Builder {
   Attempt<Compilation> run_build(Work& work, bool training);
   std::optional<Failure> train(Work& work, Staleness staleness);
   std::optional<Failure> rewrite_programs(Work& work, const std::string& script);
-  void compile_python(const Work& work) const;
+  std::set<fs::path> folders_that_bench_loads(const Work& work);
+  void compile_python(const Work& work);
 
   Commands& m_commands;
   std::map<std::string, bool>& m_knob_rebuilds;

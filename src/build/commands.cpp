@@ -1,5 +1,6 @@
 #include "build/commands.h"
 
+#include <re2/re2.h>
 #include <sys/random.h>
 
 #include <algorithm>
@@ -57,7 +58,6 @@ Job Commands::job(const Call& call, std::vector<Mount> mounts) {
   const std::string libraries = preloaded_libraries(call.candidate.settings);
   if (!libraries.empty() && call.name != "build") variables["LD_PRELOAD"] = libraries;
   for (const auto& [name, value] : m_spec.all_knobs(call.candidate.knobs)) variables[name] = value;
-  for (const SourceRoot& root : m_spec.target.roots) variables[root.variable()] = root.path;
   if (!call.candidate.fault.empty()) variables["ARBOR_FAULT"] = call.candidate.fault;
   const Seed seed = call.seed == 0 ? draw_seed() : call.seed;
   variables["ARBOR_SEED"] = std::to_string(seed);
@@ -86,6 +86,14 @@ Failure Commands::blame(Failure failure) const {
   if (failure.reason == Reason::timed_out && m_budget.seconds_left() <= 0 && m_baseline.run_seconds > 0) {
     return {Reason::out_of_budget,
             "the time ran out while " + failure.detail.substr(0, failure.detail.find(' ')) + " was running"};
+  }
+  static const RE2 refused("(?i)permission denied|EACCES|cannot remove the old|operation not permitted");
+  if (m_checkouts.sandbox().confinement() == Confinement::landlock && RE2::PartialMatch(failure.log, refused)) {
+    failure.detail += fmt::format(
+        ". Under Landlock a command runs in a copy, and must name the repository's files by relative paths and not by "
+        "{}. It cannot change a file that is already in /tmp, or an installed package. `caches` or `writable` under "
+        "[sandbox] opens a folder",
+        m_repository.root().string());
   }
   return failure;
 }

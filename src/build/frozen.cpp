@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "exec/checkouts.h"
-
 namespace arbor {
 namespace {
 
@@ -90,7 +88,7 @@ std::set<std::string> written_between(const Listing& before, const Listing& afte
   return written;
 }
 
-std::optional<Failure> FrozenFiles::check_build(const std::set<std::string>& written, const fs::path& sources,
+std::optional<Failure> FrozenFiles::check_build(const std::set<std::string>& written, const Layers& sources,
                                                 const Spec& spec) const {
   std::set<fs::path> product_folders;
   std::set<fs::path> product_kinds;
@@ -99,18 +97,16 @@ std::optional<Failure> FrozenFiles::check_build(const std::set<std::string>& wri
     product_kinds.insert(path.extension());
   }
   // A folder that holds no tracked file is the build's own.
-  for (const std::string& path : tracked) product_folders.erase(path.substr(0, path.find('/')));
+  std::erase_if(product_folders, [&](const fs::path& folder) {
+    const auto next = tracked.lower_bound(folder.string() + "/");
+    return tracked.contains(folder) || (next != tracked.end() && is_within(*next, folder));
+  });
   for (const std::string& name : written) {
     const fs::path path = name;
     if (usual_products.contains(name) || spec.is_editable(name)) continue;
     if (path.has_parent_path() && product_folders.contains(*path.begin())) continue;
-    if (fs::exists(Checkout{pristine.parent_path()}.data() / path))
-      return refusal(fmt::format("the build changed {}, which is not editable", excerpt(name)), spec);
-    const auto old = fs::symlink_status(pristine / path);
-    if (fs::exists(old)) {
-      if (same_content(pristine / path, sources / path) &&
-          old.permissions() == fs::symlink_status(sources / path).permissions())
-        continue;
+    if (const Shown old = pristine.at(path)) {
+      if (same_content(old.paths[0], sources.find(path)) && old.state.mode == sources.at(path).state.mode) continue;
       return refusal(fmt::format("the build changed {}, which is not editable", excerpt(name)), spec);
     }
     // A new script beside the benchmark can take the place of a module or a command that the benchmark loads.

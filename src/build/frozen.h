@@ -26,12 +26,12 @@ std::set<std::string> written_between(const Listing& before, const Listing& afte
 
 // What the files that a build may not change are compared with.
 struct FrozenFiles {
-  fs::path pristine;  // the sources before any build
+  Layers pristine;  // the sources before any build
   std::set<std::string> tracked;
   std::set<std::string> usual_products;  // what the original's build writes
 
   // Refuses a build in `sources` that has changed a frozen file.
-  [[nodiscard]] std::optional<Failure> check_build(const std::set<std::string>& written, const fs::path& sources,
+  [[nodiscard]] std::optional<Failure> check_build(const std::set<std::string>& written, const Layers& sources,
                                                    const Spec& spec) const;
 };
 

@@ -64,12 +64,11 @@ std::map<std::string, std::string> terms_of(const Project& project, const Spec& 
   terms.merge(workload_type_of(spec).terms(spec));
   for (const Knob& knob : spec.knobs) terms[fmt::format("knobs.{}.default", knob.name)] = knob.initial;
   const Strings files = benchmark_files(project, spec);
-  const Strings untracked = files.empty() ? Strings() : project.repository().untracked(false);
   for (const std::string& path : files) {
     const fs::path file = project.repository().root() / path;
     if (const auto blob = project.repository().resolve(fmt::format("{}:{}", commit, path))) {
       terms["the benchmark's " + path] = *blob;
-    } else if (std::ranges::find(untracked, path) != untracked.end() && fs::file_size(file) < k_largest_script) {
+    } else if (is_among(path, project.repository().untracked(false)) && fs::file_size(file) < k_largest_script) {
       // Not a program or result that the user's own build or run has left there.
       if (const std::string text = read_file(file);
           text.find('\0') == std::string::npos && path != spec.target.results) {

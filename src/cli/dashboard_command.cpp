@@ -1,9 +1,14 @@
 #include "cli/dashboard_command.h"
 
-#include <httplib.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
+#include <netinet/in.h>
 #include <sys/resource.h>
 
-#include <future>
+#include <csignal>
+#include <memory>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -18,53 +23,76 @@ namespace {
 
 constexpr const char* k_loopback = "127.0.0.1";
 constexpr int k_usual_port = 7878;
-constexpr size_t k_threads = 8;  // a browser opens six connections, and leaves some of them idle
 constexpr int k_niceness = 10;
+constexpr int k_largest_request = 65536;
+constexpr int k_idle_seconds = 30;
 
-void send_page(WebReply reply, httplib::Response& response) {
-  response.status = reply.status;
-  response.set_header("Content-Security-Policy", reply.policy + "; frame-ancestors 'none'");
-  response.set_header("X-Content-Type-Options", "nosniff");
-  response.set_header("Cross-Origin-Resource-Policy", "same-origin");
-  response.set_header("Referrer-Policy", "no-referrer");
-  response.set_header("Cache-Control", "no-store");
-  if (reply.status == 405) response.set_header("Allow", "GET, HEAD");
-  // The library would compress a plain body, which takes seconds of CPU for a large tree and saves nothing on loopback.
-  const auto body = std::make_shared<std::string>(std::move(reply.body));
-  response.set_content_provider(body->size(), reply.type, [body](size_t from, size_t length, httplib::DataSink& sink) {
-    return from < body->size() && sink.write(body->data() + from, std::min(length, body->size() - from));
-  });
+struct Site {
+  const Project& project;
+  std::string token = new_nonce();
+};
+
+WebRequest request_of(evhttp_request* exchange) {
+  const evhttp_cmd_type method = evhttp_request_get_command(exchange);
+  WebRequest request{method == EVHTTP_REQ_GET ? "GET" : method == EVHTTP_REQ_HEAD ? "HEAD" : "another"};
+  int hosts = 0;
+  for (const evkeyval* header = evhttp_request_get_input_headers(exchange)->tqh_first; header != nullptr;
+       header = header->next.tqe_next) {
+    if (lower(header->key) == "host") request.host = ++hosts == 1 ? header->value : "";
+  }
+  const evhttp_uri* address = evhttp_request_get_evhttp_uri(exchange);
+  if (const char* path = evhttp_uri_get_path(address)) {
+    size_t size = 0;
+    const std::unique_ptr<char, void (*)(void*)> decoded(evhttp_uridecode(path, 0, &size), std::free);
+    request.path.assign(decoded.get(), size);
+  }
+  evkeyvalq query{};
+  if (const char* text = evhttp_uri_get_query(address); text != nullptr && evhttp_parse_query_str(text, &query) == 0) {
+    for (const evkeyval* pair = query.tqh_first; pair != nullptr; pair = pair->next.tqe_next)
+      request.query.emplace(pair->key, pair->value);
+    evhttp_clear_headers(&query);
+  }
+  return request;
 }
 
-void configure(httplib::Server& server, const Project& project, const std::string& token) {
-  server.new_task_queue = [] { return new httplib::ThreadPool(k_threads); };
-  // The library's own choice, SO_REUSEPORT, would let two dashboards share a port and answer in turns.
-  server.set_socket_options([](int socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  });
-  // It waits on an idle connection by polling, and does not stop until that is over.
-  server.set_keep_alive_max_count(1);
-  server.set_keep_alive_timeout(1);
-  server.set_pre_routing_handler([&project, token](const httplib::Request& request, httplib::Response& response) {
-    const std::string host = request.get_header_value_count("Host") == 1 ? request.get_header_value("Host") : "";
-    send_page(
-        reply_to({request.method, host, request.path, {request.params.begin(), request.params.end()}}, project, token),
-        response);
-    return httplib::Server::HandlerResponse::Handled;
-  });
+void send_page(evhttp_request* exchange, void* context) {
+  const auto& [project, token] = *static_cast<const Site*>(context);
+  const WebRequest request = request_of(exchange);
+  const WebReply reply = reply_to(request, project, token);
+  const auto set = [&](const char* name, const std::string& value) {
+    evhttp_add_header(evhttp_request_get_output_headers(exchange), name, value.c_str());
+  };
+  set("Content-Type", reply.type);
+  set("Content-Length", std::to_string(reply.body.size()));
+  set("Content-Security-Policy", reply.policy + "; frame-ancestors 'none'");
+  set("X-Content-Type-Options", "nosniff");
+  set("Cross-Origin-Resource-Policy", "same-origin");
+  set("Referrer-Policy", "no-referrer");
+  set("Cache-Control", "no-store");
+  set("Connection", "close");
+  if (reply.status == 405) set("Allow", "GET, HEAD");
+  if (request.method != "HEAD")
+    evbuffer_add(evhttp_request_get_output_buffer(exchange), reply.body.data(), reply.body.size());
+  evhttp_send_reply(exchange, reply.status, nullptr, nullptr);
 }
 
-int take_port(httplib::Server& server, std::optional<int> named) {
+int take_port(evhttp* server, std::optional<int> named) {
+  const auto bind_to = [&](int port) {
+    return evhttp_bind_socket_with_handle(server, k_loopback, static_cast<uint16_t>(port));
+  };
   const int wanted = named.value_or(k_usual_port);
-  if (wanted != 0 && server.bind_to_port(k_loopback, wanted)) return wanted;
-  if (wanted != 0 && named) {
+  evhttp_bound_socket* bound = bind_to(wanted);
+  if (bound == nullptr && wanted != 0 && named) {
     throw Error(Fault::usage, "port {} {}. Choose another with --port, or leave that out to get a free one", wanted,
                 errno == EACCES ? "is reserved for root" : "is in use");
   }
-  const int port = server.bind_to_any_port(k_loopback);
-  if (port < 0) throw Error(Fault::machine, "cannot listen on {}. `arbor report` needs no port", k_loopback);
-  return port;
+  if (bound == nullptr) bound = bind_to(0);
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  if (bound == nullptr ||
+      getsockname(evhttp_bound_socket_get_fd(bound), reinterpret_cast<sockaddr*>(&address), &size) != 0)
+    throw Error(Fault::machine, "cannot listen on {}. `arbor report` needs no port", k_loopback);
+  return ntohs(address.sin_port);
 }
 
 // The page says the same, and follows the campaign once it can be read.
@@ -81,23 +109,27 @@ void warn_if_unreadable(const Project& project) {
 Answer dashboard_command(const Project& project, const Arguments& arguments) {
   // A campaign's timed runs go first. This fails, harmlessly, where the user has asked for less still.
   setpriority(PRIO_PROCESS, 0, k_niceness);
-  httplib::Server server;
-  const std::string token = new_nonce();
-  configure(server, project, token);
-  const std::string url = fmt::format("http://{}:{}/{}/", k_loopback, take_port(server, arguments.port), token);
+  std::signal(SIGPIPE, SIG_IGN);  // a browser may leave in the middle of a reply
+  const std::unique_ptr<event_base, void (*)(event_base*)> loop(event_base_new(), event_base_free);
+  const std::unique_ptr<evhttp, void (*)(evhttp*)> server(evhttp_new(loop.get()), evhttp_free);
+  Site site{project};
+  evhttp_set_gencb(server.get(), send_page, &site);
+  evhttp_set_allowed_methods(server.get(), UINT16_MAX);  // the routes say which
+  evhttp_set_max_headers_size(server.get(), k_largest_request);
+  evhttp_set_max_body_size(server.get(), k_largest_request);
+  evhttp_set_timeout(server.get(), k_idle_seconds);
+  const std::string url =
+      fmt::format("http://{}:{}/{}/", k_loopback, take_port(server.get(), arguments.port), site.token);
   warn_if_unreadable(project);
   const std::string line =
       arguments.json ? message_json("url", url) : fmt::format("The dashboard is at {} (Ctrl-C ends it)\n", url);
   std::fputs(line.c_str(), stdout);
   std::fflush(stdout);
 
-  const auto serving = std::async(std::launch::async, [&] { server.listen_after_bind(); });
-  for (bool is_stopping = false; serving.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready;) {
-    if (is_stopping || !is_interrupted() || !server.is_running()) continue;
-    server.stop();
-    is_stopping = true;
+  for (const timeval turn{0, 100'000}; !is_interrupted();) {
+    if (event_base_loopexit(loop.get(), &turn) != 0 || event_base_dispatch(loop.get()) < 0)
+      throw Error(Fault::machine, "the dashboard can accept no more connections. Start it again");
   }
-  if (!is_interrupted()) throw Error(Fault::machine, "the dashboard can accept no more connections. Start it again");
   return {.status = k_interrupted};
 }
 

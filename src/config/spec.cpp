@@ -91,9 +91,6 @@ KnobValues Spec::all_knobs(const KnobValues& changed) const {
 }
 
 bool Spec::is_editable(std::string_view path) const {
-  if (path == file || path == "arbor.toml" || glob_matches("**/.git/**", path) || glob_matches(".arbor/**", path)) {
-    return false;
-  }
   bool editable = false;
   for (std::string_view pattern : target.edit) {
     const bool excludes = pattern.starts_with('!');
@@ -102,7 +99,8 @@ bool Spec::is_editable(std::string_view path) const {
     const bool plain = pattern.find_first_of("*?") == std::string_view::npos;
     if (pattern == path || glob_matches(std::string(pattern) + (plain ? "/**" : ""), path)) editable = !excludes;
   }
-  return editable;
+  return editable && path != file && path != "arbor.toml" &&
+         !(contains(path, ".git") && glob_matches("**/.git/**", path)) && !glob_matches(".arbor/**", path);
 }
 
 Strings Spec::needed_metrics() const {

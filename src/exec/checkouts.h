@@ -3,18 +3,22 @@
 #include <optional>
 #include <set>
 
+#include "exec/live_copy.h"
 #include "exec/roots.h"
 #include "exec/sandbox.h"
 
 namespace arbor {
 
-// A private copy of the repository, with its share of the caches.
+// A private version of the repository, with its share of the caches.
 struct Checkout {
   fs::path folder;
+  fs::path seed;  // the checkout that lies under it; empty if it is whole by itself
 
-  [[nodiscard]] fs::path sources() const { return folder / "sources"; }
-  // In the first checkout only: hard links to the user's large data, a layer that lies under every checkout's sources.
-  [[nodiscard]] fs::path data() const { return folder / "data"; }
+  // The lowest layer has hard links to the user's large data.
+  [[nodiscard]] Layers sources() const {
+    if (seed.empty()) return {{folder / "data", folder / "sources"}};
+    return {{seed / "data", seed / "sources", folder / "sources"}, 2};
+  }
   [[nodiscard]] fs::path training() const { return folder / "training"; }  // records for profile-guided optimisation
 };
 
@@ -27,6 +31,7 @@ enum class Access {
   training,   // records for profile-guided optimisation
   warm_up,    // the user's caches, for its own side
   throwaway,  // nothing
+  agent,      // everything, in a whole checkout, while other commands run
 };
 
 // Data and installed packages, which are large and which a build seldom changes.
@@ -39,22 +44,28 @@ bool is_in_build_folder(const fs::path& top, const fs::path& path);
 struct Untracked {
   Strings files;
   Strings borrowed;  // mounted, and not copied
+  Strings shared;    // the files and whole folders that have data to which checkouts only link
+  // Tracked files that tools look for in the folders above their own, and stop at if they cannot read them. Without
+  // mounts, the repository is such a folder.
+  Strings settings;
 };
 
 // Of those in `folder`; nothing if none has been filled.
 std::optional<Untracked> untracked_in_checkouts(const fs::path& folder);
 
-// Makes checkouts, and shows them to commands at the user's own repository path.
+// Makes checkouts, and shows them to commands: at the user's own repository path, where the sandbox has mounts.
 class Checkouts {
  public:
   static constexpr const char* k_seed = "seed";
+  static constexpr const char* k_revision = "revision";
 
   // The references must outlive this object.
   Checkouts(const Repository& repository, const SandboxSpec& spec, const std::vector<SourceRoot>& roots,
             fs::path folder);
 
   [[nodiscard]] const Sandbox& sandbox() const { return m_sandbox; }
-  [[nodiscard]] Checkout named(const std::string& name) const { return {m_folder / name}; }
+  // All but those two lie on the seed.
+  [[nodiscard]] Checkout named(const std::string& name) const;
 
   // Fills `seed` with the sources, and with what a build may need that git does not track. Returns warnings.
   Strings fill(const Checkout& seed, const BaseRevision& revision, const Spec& spec);
@@ -66,54 +77,68 @@ class Checkouts {
   // `products`.
   void copy_content(const Checkout& from, const Checkout& to, const std::string& tree,
                     const std::set<std::string>& products) const;
+  // Likewise into a whole checkout, in which git can tell what an agent has changed.
+  [[nodiscard]] Checkout copy_for_agent(const Checkout& from, int seat, const std::string& tree,
+                                        const std::set<std::string>& products) const;
+  // A folder on the host with all of its sources, until the next call.
+  fs::path spell_out(const Checkout& checkout);
 
-  // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time.
+  // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time, and without mounts only
+  // one at all. An agent's does not count.
   [[nodiscard]] Job job(const Checkout& checkout, const std::string& command, Access access, Side side,
                         std::vector<Mount> mounts = {}, Privileges privileges = {});
+  // Call after a setup or build job, before the next job is made.
+  void keep_written();
   // Whether that side's latest warm-up wrote to a cache.
-  [[nodiscard]] bool has_filled_caches(Side side) const;
+  [[nodiscard]] bool has_filled_caches(Side side);
   // Ends the warm-up of a job that lives on and is paused. It still sees what it writes from now on; no later job does.
-  void seal_caches(Side side) const;
+  void seal_caches(Side side);
   // The next job starts its warm-up from a copy of that side's sealed caches, and not from none.
   void pass_on_caches(Side side) { m_donor = side; }
-  // Where a setup or build job in `checkout` writes, and what to call after it.
-  [[nodiscard]] fs::path written_at(const Checkout& checkout) const {
-    return m_sandbox.isolates() ? checkout.sources() : root();
-  }
-  void keep_written(const Checkout& checkout) const;
 
   // Paths as commands see them.
   [[nodiscard]] fs::path root() const;
-  [[nodiscard]] fs::path inside(const fs::path& folder) const;
+  [[nodiscard]] fs::path inside(const fs::path& folder) const { return m_sandbox.inside(folder); }
   // Of a path in a candidate's tree.
-  [[nodiscard]] fs::path as_seen(const std::string& path) const { return host_path(path, root(), m_roots); }
+  [[nodiscard]] fs::path as_seen(const std::string& path) const { return seen_from(root(), path); }
 
   // Where Arbor finds the file that a command in `checkout` knows as `path`.
   [[nodiscard]] fs::path outside(const Checkout& checkout, const fs::path& path) const;
 
   // Untracked paths that are mounted and not copied.
-  [[nodiscard]] const Strings& borrowed() const { return m_borrowed; }
+  [[nodiscard]] const Strings& borrowed() const { return m_untracked.borrowed; }
 
  private:
   struct Cache {
     fs::path path;
-    bool warms = false;  // a warm-up run may fill it
+    bool warms = false;        // a warm-up run may fill it
+    bool starts_cold = false;  // what the user has in it is not worth a copy
   };
 
   [[nodiscard]] fs::path origin(const std::string& path) const { return host_path(path, m_repository.root(), m_roots); }
+  [[nodiscard]] fs::path seen_from(const fs::path& top, const std::string& path) const;
+  // Where a command finds the user's own file, if it is shared.
+  [[nodiscard]] fs::path shared_origin(const std::string& path) const;
+  [[nodiscard]] fs::path lent_objects(const SourceRoot& other) const;
   [[nodiscard]] bool is_in_package(const std::string& path) const;
+  // All that checkouts depend on, other than the sources.
+  [[nodiscard]] std::string layout() const;
   void find_caches();
+
   // Makes the folders at and below `path`, and lists their files.
-  void gather(const std::string& path, const Checkout& seed, Strings& files);
-  void bring(const Strings& files, const Checkout& seed);
-  void bring_submodule(const std::string& path, const Checkout& seed);
+  void gather(const std::string& path, const fs::path& sources, Strings& files);
+  void bring(const Strings& entries, const Checkout& seed);
+  void bring_submodule(const std::string& path, const fs::path& sources);
+  void lend(const std::string& path, const fs::path& sources);
   // By the user's own copy of the data. Throws a usage Error for one that has none, and that the commands may read.
-  void replace_lfs_pointers(const Strings& tracked, const Checkout& seed, const Spec& spec) const;
-  void point_at_copy(Environment& variables) const;
+  void replace_lfs_pointers(const Strings& tracked, const fs::path& sources, const Spec& spec) const;
+
   [[nodiscard]] static fs::path layer(const Checkout& checkout, const Cache& cache);
-  [[nodiscard]] std::vector<Mount> mount_sources(const Checkout& checkout, Access access, Side side,
-                                                 bool with_data) const;
-  [[nodiscard]] Mount mount_cache(const Checkout& checkout, const Cache& cache, Access access, Side side) const;
+  [[nodiscard]] fs::path warm_layer(Side side, const Cache& cache) const;
+  [[nodiscard]] Layers cache_layers(const Checkout& checkout, const Cache& cache, Access access, Side side) const;
+  [[nodiscard]] Mount mount(Layers layers, bool is_kept, const fs::path& target, const fs::path& live);
+  [[nodiscard]] std::vector<Mount> mounts_of_origin(const fs::path& top, Privileges& privileges) const;
+  void point_python_at(const fs::path& top, Environment& variables) const;
 
   const Repository& m_repository;
   const SandboxSpec& m_spec;
@@ -122,7 +147,10 @@ class Checkouts {
   Sandbox m_sandbox;
   std::map<std::string, fs::path> m_root_objects;
   std::vector<Cache> m_caches;
-  Strings m_untracked, m_borrowed;
+  Untracked m_untracked;
+  std::map<fs::path, LiveCopy> m_live;
+  std::vector<LiveCopy*> m_unsaved;  // in which the last job writes for good
+  Access m_last_access = Access::throwaway;
   std::map<Side, fs::path> m_warmed;  // the checkout whose warm-up each side's caches hold
   std::optional<Side> m_donor;
 };

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/resources.h"
+#include "exec/layers.h"
+#include "exec/private_files.h"
 
 namespace arbor {
 namespace {
@@ -117,6 +120,23 @@ void redirect_cmake(const fs::path& build_folder, const fs::path& wrappers, cons
     }
   }
   write_file(build_folder / "CMakeCache.txt", cache);
+}
+
+void move_cmake_folders(const fs::path& top, const fs::path& from, const fs::path& to) {
+  constexpr uintmax_t k_largest_build_file = 200'000'000;
+  for (const auto& [cache, unused] : list_files(top)) {
+    if (fs::path(cache).filename() != "CMakeCache.txt") continue;
+    const fs::path folder = (top / cache).parent_path();
+    for (const auto& [path, state] : list_files(folder)) {
+      if (!RE2::PartialMatch(
+              path, R"((^|/)(CMakeCache\.txt|Makefile|CMakeFiles/.*|.*\.(cmake|ninja)|compile_commands\.json)$)"))
+        continue;
+      const std::string text = S_ISREG(state.mode) ? small_text(folder / path, k_largest_build_file) : "";
+      // The new path may start with the old, and one build folder may lie in another.
+      if (!contains(text, from.string()) || contains(text, to.string())) continue;
+      write_file(folder / path, replace_all(text, from.string(), to.string()));
+    }
+  }
 }
 
 Environment settings_environment(const Settings& settings, const std::string& profile_folder, bool training) {

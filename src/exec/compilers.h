@@ -14,6 +14,8 @@ void install_compiler_wrappers(const fs::path& folder, std::string_view search_p
 
 // CMake remembers compilers by their full paths. Points a copied build folder at the wrappers instead.
 void redirect_cmake(const fs::path& build_folder, const fs::path& wrappers, const fs::path& wrappers_inside);
+// It remembers the sources and itself so too. Changes `from` to `to` in the build folders at or below `top`.
+void move_cmake_folders(const fs::path& top, const fs::path& from, const fs::path& to);
 
 // The variables through which `settings` reach a command. `profile_folder` stands in for "{profile}".
 Environment settings_environment(const Settings& settings, const std::string& profile_folder, bool training);

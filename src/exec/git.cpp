@@ -96,7 +96,7 @@ Environment Repository::private_index(const std::string& tree) const {
   fs::remove(path);
   fs::remove(path + ".lock");
   Environment index{{"GIT_INDEX_FILE", path}, {"GIT_DIR", m_git_folder}, {"GIT_WORK_TREE", m_root}};
-  git({"read-tree", tree}, "", index);
+  if (!tree.empty()) git({"read-tree", tree}, "", index);
   return index;
 }
 
@@ -134,13 +134,22 @@ Strings Repository::uncommitted() const {
 
 Strings Repository::untracked(bool ignored) const {
   Strings paths;
-  for (std::string entry : fields(git({"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
-                                       "--ignore-submodules", "--ignored=matching"}))) {
-    if (entry.ends_with('/')) entry.pop_back();
-    // A file that was added and not yet committed is as new to a checkout as an untracked one.
-    const bool wanted = ignored ? entry.starts_with("!!") : entry.starts_with("??") || entry.starts_with('A');
-    if (wanted && !is_within(entry.substr(3), ".arbor")) paths.push_back(entry.substr(3));
+  if (ignored) {
+    for (const std::string& entry : fields(git({"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames",
+                                                "--ignore-submodules", "--ignored=matching"}))) {
+      if (entry.starts_with("!!")) paths.push_back(entry.substr(3));
+    }
+  } else {
+    // A file that was added and not yet committed is as new to a checkout as an untracked one. `git status` has both,
+    // but would look at every tracked file too.
+    paths = fields(
+        git({"diff", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A", "--ignore-submodules"}) +
+        git({"ls-files", "-z", "--others", "--exclude-standard"}));
   }
+  for (std::string& path : paths) {
+    if (path.ends_with('/')) path.pop_back();
+  }
+  std::erase_if(paths, [](const std::string& path) { return is_within(path, ".arbor"); });
   return paths;
 }
 
@@ -149,7 +158,24 @@ std::string Repository::empty_tree() const {
 }
 
 std::vector<FileChange> Repository::files(const std::string& tree) const {
-  return changes(empty_tree(), tree);
+  const std::string id = tree.size() == empty_tree().size() ? tree : resolve(tree).value_or(tree);
+  const std::lock_guard lock(m_listing->mutex);
+  // A candidate's differ little from the last, and git would list them all again.
+  auto& [mutex, listed, files] = *m_listing;
+  const std::vector<FileChange> edits = listed.empty() ? std::vector<FileChange>() : changes(listed, id);
+  const auto is_edit = [](const FileChange& change) { return !change.earlier_blob.empty() && change.mode != "000000"; };
+  if (listed.empty() || !std::ranges::all_of(edits, is_edit)) {
+    files = changes(empty_tree(), id);
+  } else {
+    for (const FileChange& edit : edits)
+      *std::ranges::lower_bound(files, edit.path, {}, &FileChange::path) = {edit.path, edit.mode, edit.blob};
+  }
+  listed = id;
+  return files;
+}
+
+bool Repository::is_executable(const std::string& tree, const std::string& path) const {
+  return m_store->entry(tree, path).mode == "100755";
 }
 
 std::vector<FileChange> Repository::changes(const std::string& from, const std::string& to) const {
@@ -219,6 +245,34 @@ void Repository::take(const Repository& from, const std::string& tree, const std
   git({"index-pack", "--stdin"}, from.git({"pack-objects", "--revs", "--quiet", "--stdout"}, wanted));
 }
 
+// An index of all files costs as much as the repository is large. Nothing if the patch does more than edit files.
+std::optional<std::string> Repository::apply_to_named_files(const std::string& tree, const Strings& arguments,
+                                                            const std::string& patch, const std::string& folder) const {
+  static const RE2 header(R"((?m)^\+\+\+ ([^\t\r\n]+))", RE2::Latin1);
+  std::map<std::string, ObjectStore::Entry> files;
+  re2::StringPiece rest(patch);
+  for (std::string name; RE2::FindAndConsume(&rest, header, &name);) {
+    const fs::path path = fs::path(folder) / name.substr(is_among("-p0", arguments) ? 0 : name.find('/') + 1);
+    if (path != path.lexically_normal() || !(files[path] = m_store->entry(tree, path)).is_file()) return std::nullopt;
+  }
+  std::string entries;
+  for (const auto& [path, file] : files) entries += fmt::format("{} {}\t{}", file.mode, file.id, path) + '\0';
+  const Environment index = private_index("");
+  if (files.empty() || !attempt({"update-index", "-z", "--index-info"}, entries, index).succeeded() ||
+      !attempt(arguments, patch, index).succeeded())
+    return std::nullopt;
+  const Strings after = fields(git({"ls-files", "-z", "--stage"}, "", index));
+  if (after.size() != files.size()) return std::nullopt;
+  std::string updated = tree;
+  for (const std::string& entry : after) {
+    const auto facts = split(entry, " ");  // MODE ID STAGE\tPATH
+    const std::string path = entry.substr(entry.find('\t') + 1);
+    if (!files.contains(path)) return std::nullopt;
+    updated = m_store->with_replaced(updated, path, {std::string(facts.at(0)), std::string(facts.at(1))});
+  }
+  return updated;
+}
+
 tl::expected<std::string, std::string> Repository::apply(const std::string& tree, const std::string& patch,
                                                          const std::string& folder) const {
   if (auto known = folder.empty() ? m_store->known_result(tree, patch) : std::nullopt) return std::move(*known);
@@ -230,11 +284,12 @@ tl::expected<std::string, std::string> Repository::apply(const std::string& tree
     if (!file.is_file() || !contains(blob(file.id), "\r\n")) text = std::move(with_lf);
   }
   if (!text.ends_with('\n')) text += '\n';
-  const Environment index = private_index(tree);
   Strings arguments{"apply", "--cached", "--3way", "--whitespace=nowarn"};
   if (!first.has_prefix) arguments.emplace_back("-p0");
   if (!contains(text, "\n ")) arguments.emplace_back("--unidiff-zero");  // `diff -U0` writes no context
   if (!folder.empty()) arguments.push_back("--directory=" + folder);
+  if (auto edited = apply_to_named_files(tree, arguments, text, folder)) return std::move(*edited);
+  const Environment index = private_index(tree);
   const Finished applied = attempt(arguments, text, index);
   if (!applied.succeeded()) return tl::unexpected(apply_error(applied.err));
   return line_of(git({"write-tree"}, "", index));
@@ -289,7 +344,8 @@ bool Repository::is_verbatim(const std::string& tree, const std::string& path) c
 bool Repository::overwrite(const std::string& tree, const std::string& path, const fs::path& folder) const {
   const fs::path file = path_inside(folder, path);
   const ObjectStore::Entry entry = m_store->entry(tree, path);
-  if (!entry.is_file() || file.empty() || !fs::is_regular_file(fs::symlink_status(file)) || !is_verbatim(tree, path))
+  if (!entry.is_file() || file.empty() || !fs::is_directory(file.parent_path()) ||
+      fs::is_directory(fs::symlink_status(file)) || !is_verbatim(tree, path))
     return false;
   write_file(file, blob(entry.id), entry.mode == "100755");
   return true;

@@ -57,6 +57,7 @@ class Repository {
   [[nodiscard]] Strings untracked(bool ignored) const;
   // Every path of `tree`, as a change from nothing.
   [[nodiscard]] std::vector<FileChange> files(const std::string& tree) const;
+  [[nodiscard]] bool is_executable(const std::string& tree, const std::string& path) const;
   [[nodiscard]] std::vector<FileChange> changes(const std::string& from, const std::string& to) const;
   [[nodiscard]] std::string diff(const std::string& from, const std::string& to) const;
   // The text files of `tree` that hold `word` as a whole word.
@@ -102,21 +103,32 @@ class Repository {
     std::map<std::string, bool> paths;
   };
 
+  // The last answer of files().
+  struct Listed {
+    std::mutex mutex;
+    std::string tree;
+    std::vector<FileChange> files;
+  };
+
   [[nodiscard]] Finished attempt(const Strings& arguments, const std::string& input = "",
                                  const Environment& extra = {}) const;
   std::string git(const Strings& arguments, const std::string& input = "", const Environment& extra = {}) const;
+  [[nodiscard]] std::optional<std::string> apply_to_named_files(const std::string& tree, const Strings& arguments,
+                                                                const std::string& patch,
+                                                                const std::string& folder) const;
   // Gets all that a partial clone lacks of `tree` at once, where git would fetch file by file.
   void fetch_missing(const std::string& tree) const;
   // Whether no attribute or setting makes the file in a checkout differ from its blob.
   [[nodiscard]] bool is_verbatim(const std::string& tree, const std::string& path) const;
   [[nodiscard]] bool overwrite(const std::string& tree, const std::string& path, const fs::path& folder) const;
-  // Variables that give git an index of Arbor's own, which holds `tree`.
+  // Variables that give git an index of Arbor's own, which holds `tree`, or nothing if that is empty.
   [[nodiscard]] Environment private_index(const std::string& tree) const;
 
   fs::path m_root, m_owner_root, m_git_folder, m_common_folder, m_objects;
   Environment m_environment;
   std::shared_ptr<ObjectStore> m_store;
   std::shared_ptr<Verbatim> m_verbatim = std::make_shared<Verbatim>();
+  std::shared_ptr<Listed> m_listing = std::make_shared<Listed>();
 };
 
 // Makes the folder for Arbor's state, which ignores itself and is private, and returns it.

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,9 +24,23 @@ bool disk_is_full(const Finished& finished) {
          (finished.ending == Ending::signalled && finished.code == SIGXFSZ);
 }
 
+// git refuses a repository that another user owns, as one that is mounted into a container, unless it is named
+// outright. To run Arbor in a repository is to trust it. But anyone could have planted one in a folder such as /tmp.
+void trust_repository(const fs::path& folder, Environment& environment) {
+  for (fs::path top = fs::weakly_canonical(fs::absolute(folder)); top.has_relative_path(); top = top.parent_path()) {
+    struct stat outer {};
+    struct stat inner {};
+    if (stat(top.c_str(), &outer) != 0 || lstat((top / ".git").c_str(), &inner) != 0) continue;
+    if ((outer.st_uid != geteuid() || inner.st_uid != geteuid()) && (outer.st_mode & S_ISVTX) == 0)
+      environment.insert({{"GIT_DIR", top / ".git"}, {"GIT_WORK_TREE", top}});
+    return;
+  }
+}
+
 Job git_job(const fs::path& folder, const Strings& arguments, const std::string& input, Environment environment) {
   static const fs::path program = find_program("git", environment_value("PATH") + ":/usr/bin");
   if (program.empty()) throw Error(Fault::machine, "git is not installed. Install it and try again");
+  if (!environment.contains("GIT_DIR") && !is_among("init", arguments)) trust_repository(folder, environment);
   Job job{.arguments = {program, "--literal-pathspecs"},
           .environment = std::move(environment),
           .folder = folder,

@@ -1,29 +1,24 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
+#include <functional>
 
-#include "base/files.h"
+#include "exec/layers.h"
 
 namespace arbor {
 
-// What the file system says of a file. `changed` moves on every write, and no program can set it back.
-struct FileState {
-  uint32_t mode = 0;
-  int64_t size = 0;
-  int64_t modified = 0;
-  int64_t changed = 0;
+// Makes a file or folder equal to what is shown, with its times, so that a build finds it as fresh or as stale as it
+// was. It copies only what differs. Sockets and pipes are left out.
+struct Sync {
+  int64_t last = 0;  // a file that has changed since then differs, whatever its size and time
+  // Says whether to look into a folder that is there already. It gets the folder's path, as does `on_folder`.
+  std::function<bool(const std::string&)> is_suspect;
+  std::function<void(const std::string&)> on_folder;
 
-  bool operator==(const FileState&) const = default;
+  void operator()(const Shown& from, const std::string& to) const;
+  [[nodiscard]] bool is_copy_of(const FileState& source, const FileState& target) const;
 };
 
-// Relative path -> state, for all below a folder that is not itself a folder.
-using Listing = std::map<std::string, FileState>;
-
-Listing list_files(const fs::path& folder);
-
-// Copies a file, link or folder with its times, so that a build finds it as fresh or as stale as it was.
-// Overlay layers are copied faithfully; sockets and pipes are left out.
+// Of a file, link or folder. A layer is copied faithfully.
 void copy_tree(const fs::path& from, const fs::path& to);
 
 // Makes the folder `to` equal to `from`, copying only what differs or was written to since the last call.

@@ -34,13 +34,21 @@ const Descriptor& init_program() {
 }
 
 std::string serialise(const Job& job) {
-  const init::JobHeader header{job.seconds, job.memory,     job.collect_bytes, job.sample_interval,
-                               job.cores,   job.is_service, job.watches_deeply};
+  const init::JobHeader header{
+      job.seconds,    job.memory,         job.collect_bytes, job.sample_interval,   job.cores,
+      job.is_service, job.watches_deeply, job.walls.kind,    job.walls.has_network, job.walls.open_port};
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
   const auto add = [&](char tag, const std::string& text) { bytes.append(1, tag).append(text).append(1, '\0'); };
   for (const std::string& argument : job.arguments) add(init::k_argument, argument);
   for (const auto& [name, value] : job.environment) add(init::k_variable, fmt::format("{}={}", name, value));
-  for (const std::string& disk : job.memory_disks) add(init::k_memory_disk, disk);
+  for (const Mount& mount : job.walls.mounts) {
+    add(init::k_mount, fmt::format("{}{}", static_cast<int>(mount.kind), mount.target.string()));
+    for (const fs::path& source : mount.sources) add(init::k_source, source);
+  }
+  for (const std::string& path : job.walls.readable) add(init::k_readable, path);
+  for (const std::string& path : job.walls.writable) add(init::k_writable, path);
+  for (const std::string& path : job.walls.listable) add(init::k_listable, path);
+  for (const std::string& path : job.walls.shared) add(init::k_shared, path);
   for (const std::string& folder : job.watched) add(init::k_watch, folder);
   add(init::k_folder, job.folder);
   if (!job.collect.empty()) add(init::k_collect, job.collect);
@@ -92,10 +100,9 @@ Process::Process(const Job& job)
     const Descriptor out = open_pipe(m_out);
     const Descriptor err = open_pipe(m_err);
     const Descriptor description = memory_file(serialise(job));
-    Strings words = job.sandbox;
-    words.push_back(fmt::format("/proc/self/fd/{}", init::k_program_fd));
-    m_pid = spawn(words, {input.get(), out.get(), err.get(), control.get(), description.get(), m_artifact.get(),
-                          sockets.get(), init_program().get()});
+    m_pid = spawn({fmt::format("/proc/self/fd/{}", init::k_program_fd)},
+                  {input.get(), out.get(), err.get(), control.get(), description.get(), m_artifact.get(), sockets.get(),
+                   init_program().get()});
   }
   try {
     await_report();
@@ -210,16 +217,7 @@ std::string Process::take_samples() {
 
 Descriptor Process::open_socket() {
   const std::lock_guard lock(m_sockets_mutex);
-  char request = 0;
-  int received = -1;
-  iovec content{&request, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof received)> rights{};
-  msghdr message{.msg_iov = &content, .msg_iovlen = 1, .msg_control = rights.data(), .msg_controllen = rights.size()};
-  if (send(m_sockets.get(), &request, 1, MSG_NOSIGNAL) != 1 ||
-      TEMP_FAILURE_RETRY(recvmsg(m_sockets.get(), &message, MSG_CMSG_CLOEXEC)) != 1)
-    return {};
-  if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&received, CMSG_DATA(header), sizeof received);
-  return Descriptor(received);
+  return Descriptor(send(m_sockets.get(), "", 1, MSG_NOSIGNAL) == 1 ? init::receive_descriptor(m_sockets.get()) : -1);
 }
 
 Finished Process::finish() {

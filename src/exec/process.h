@@ -11,18 +11,39 @@ namespace arbor {
 
 using Ending = init::Ending;
 
+using Confinement = init::Confinement;
+
+// A folder as a command sees it.
+struct Mount {
+  using Kind = init::MountKind;
+  Kind kind = Kind::read_only;
+  std::vector<fs::path> sources;
+  fs::path target;
+};
+
+// What confines a job. Paths must have no links in them.
+struct Walls {
+  Confinement kind = Confinement::none;
+  bool has_network = true;               // the host's
+  std::vector<Mount> mounts;             // in namespaces
+  Strings readable, writable, listable;  // under Landlock
+  int open_port = 0;                     // on the host's loopback, which Landlock lets it connect to
+  Strings shared;                        // a link to a file in these is replaced by a copy when the job writes to it
+
+  [[nodiscard]] bool has_own_loopback() const { return kind == Confinement::namespaces && !has_network; }
+};
+
 struct Job {
   Strings arguments;  // the first is the program's path
   Environment environment;
   fs::path folder = "/";
   std::string input;
-  Strings sandbox;  // the command line that arbor-init runs under; empty for none
+  Walls walls;
   double seconds = 3600;
   double memory = 1e18;
   double output = 1e9;  // bytes, for standard output and error together
   std::string collect;  // a file to hand back; one left from before is removed first
   double collect_bytes = 1e9;
-  Strings memory_disks;  // file systems whose content counts against `memory`
   double sample_interval = 0;
   int cores = 0;
   bool is_service = false;      // it lasts while anything that it started does, and only the end of its output is kept
@@ -50,7 +71,6 @@ class Process {
   ~Process();
 
   // Lets it run for `slice` seconds and stops it again; 0 runs it to its end. False once it has ended.
-  // Slices need a sandbox.
   bool advance(double slice);
   // Lets it run until `should_stop`, which is asked a few times a second, and then stops it. As advance() otherwise.
   bool advance_until(const std::function<bool()>& should_stop);

@@ -3,22 +3,10 @@
 #include <vector>
 
 #include "config/spec.h"
+#include "exec/environment.h"
 #include "exec/process.h"
 
 namespace arbor {
-
-// A folder as a command sees it.
-struct Mount {
-  enum class Kind {
-    read_only,  // sources[0]
-    writable,   // sources[0]
-    throwaway,  // the sources, lowest first, under a layer that vanishes with the command
-    layered,    // the same, but writes stay in the last source
-  };
-  Kind kind = Kind::read_only;
-  std::vector<fs::path> sources;
-  fs::path target;
-};
 
 // What a command may reach beyond what all may.
 struct Privileges {
@@ -30,43 +18,48 @@ struct Privileges {
   std::vector<fs::path> programs;
 };
 
-// Makes jobs for the user's commands. Under bubblewrap the host is read-only, credentials are hidden, the environment
-// is an allow-list and there is no network. With [sandbox] enabled = false, only the allow-list and the limits remain.
+// Makes jobs for the user's commands, in the best confinement that the host allows. The host's files are read-only,
+// credentials are hidden, the environment is an allow-list and there is no network. With [sandbox] enabled = false,
+// only the allow-list and the limits remain.
 class Sandbox {
  public:
-  // Arbor's own files inside the sandbox.
+  // Arbor's own files, in namespaces.
   static constexpr std::string_view k_inside = "/run/arbor";
 
-  // Tries the host. Throws a machine Error that names the setting to change if it allows no sandbox.
-  // `scratch` is a folder of Arbor's, for running without one.
-  Sandbox(SandboxSpec spec, fs::path scratch);
+  // Tries the host. Throws a machine Error with the remedies if it allows no sandbox. `folder` is for its own use.
+  Sandbox(SandboxSpec spec, fs::path folder);
 
-  [[nodiscard]] bool isolates() const { return m_spec.enabled; }
+  [[nodiscard]] Confinement confinement() const { return m_confinement; }
+  [[nodiscard]] bool confines() const { return m_confinement != Confinement::none; }
+  // Whether a folder can be shown at another path. Otherwise a command is told where the source of a mount is, and a
+  // mount cannot have layers.
+  [[nodiscard]] bool has_mounts() const { return m_confinement == Confinement::namespaces; }
   [[nodiscard]] bool has_overlays() const { return m_overlays; }
 
   // An empty folder that each command can write to.
   [[nodiscard]] fs::path scratch() const;
+  // Where a command finds one of Arbor's own folders, if that is mounted.
+  [[nodiscard]] fs::path inside(const fs::path& folder) const;
 
   // `sh -c command`, with the limits on memory and output. The caller sets the folder and the time limit.
-  [[nodiscard]] Job job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges = {}) const;
+  // Jobs that run at the same time need a `lane` each.
+  [[nodiscard]] Job job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges = {},
+                        const std::string& lane = "") const;
 
  private:
-  [[nodiscard]] Strings command_line(const std::vector<Mount>& mounts, const Privileges& privileges,
-                                     const Environment& variables) const;
-  // Empty if some sandbox works; else why none does.
-  std::string find_what_host_allows();
+  // All that lies over the host's files, the lowest first.
+  [[nodiscard]] std::vector<Mount> view(const std::vector<Mount>& mounts, const Privileges& privileges,
+                                        const Environment& variables) const;
+  // These return why it does not work, or else nothing.
+  std::string try_namespaces();
   [[nodiscard]] std::string trial(const std::vector<Mount>& mounts) const;
 
   SandboxSpec m_spec;
-  fs::path m_scratch;
-  fs::path m_bubblewrap;
-  Strings m_devices;
-  std::vector<fs::path> m_hidden;
+  fs::path m_folder;
+  std::vector<fs::path> m_devices, m_hidden;
+  Confinement m_confinement = Confinement::none;
   bool m_overlays = false;
   bool m_shows_host_tmp = false;
 };
-
-// The variables of `host` that commands get. `extra` is the user's [sandbox] env.
-Environment allowed_environment(const Environment& host, const Strings& extra, bool network);
 
 }  // namespace arbor

@@ -20,6 +20,7 @@ namespace {
 
 constexpr uintmax_t k_too_large_to_copy = 256'000'000;
 constexpr uintmax_t k_most_copied_data = 16'000'000;
+constexpr std::string_view k_nul_separator("\0", 1);
 
 bool is_there(const fs::path& path) {
   std::error_code unreadable;
@@ -29,6 +30,12 @@ bool is_there(const fs::path& path) {
 bool may_be_compiled(const fs::path& path) {
   static const RE2 name(R"(.*\.(o|a|so|rlib|rmeta|gch|pch))");
   return is_program(path) || RE2::FullMatch(path.filename().string(), name);
+}
+
+bool is_tool_setting(const std::string& path) {
+  static const RE2 name(R"(\.[^/]+(/[^/]+)?|[^/]+\.(toml|json|xml|cfg|ini|ya?ml|work|lock)|rust-toolchain)",
+                        RE2::Latin1);
+  return RE2::FullMatch(path, name);
 }
 
 // A nested repository's own. A submodule has only a file there, which points into its parent's.
@@ -71,94 +78,110 @@ bool is_better_mounted(const fs::path& path) {
   return fs::is_regular_file(status) && fs::file_size(path) >= k_too_large_to_copy && !may_be_compiled(path);
 }
 
-void Checkouts::gather(const std::string& path, const Checkout& seed, Strings& files) {
+void Checkouts::lend(const std::string& path, const fs::path& sources) {
+  m_untracked.borrowed.push_back(path);
+  const fs::path to = sources / path;
+  fs::create_directories(to.parent_path());
+  if (!m_sandbox.has_mounts()) return fs::create_symlink(origin(path), to);
+  // Something for the mount to land on.
+  fs::is_directory(origin(path)) ? void(fs::create_directories(to)) : write_file(to, "");
+}
+
+void Checkouts::gather(const std::string& path, const fs::path& sources, Strings& files) {
   const fs::path from = origin(path);
-  const fs::path to = seed.sources() / path;
+  const fs::path to = sources / path;
   const auto holds_it = [&](const std::string& borrowed) { return is_within(path, borrowed); };
   if (from.filename() == "__pycache__" || access(from.parent_path().c_str(), X_OK) != 0 ||
-      std::ranges::any_of(m_borrowed, holds_it))
+      std::ranges::any_of(borrowed(), holds_it))
     return;
   if (from.filename() == ".git") return copy_git_folder(from, to);
   // A virtual environment that ignores itself is listed only by its parts.
   for (const fs::path& part : {fs::path(path).parent_path(), fs::path(path)}) {
     const bool is_whole = part == path || (!part.empty() && is_there(origin(part) / "pyvenv.cfg"));
-    if (!m_sandbox.isolates() || !is_whole || fs::is_symlink(origin(part)) || !is_installed_packages(origin(part)))
-      continue;
-    m_borrowed.push_back(part);
-    fs::create_directories((seed.sources() / part).parent_path());
-    return;
+    if (m_sandbox.confines() && is_whole && !fs::is_symlink(origin(part)) && is_installed_packages(origin(part)))
+      return lend(part, sources);
   }
+  // Meson's folders hold full paths in a form that cannot be changed, so its build would go back to the user's sources.
+  const auto is_mesons = [&](const fs::path& folder) { return is_there(folder / "meson-private"); };
+  if (!m_sandbox.has_mounts() && (is_mesons(from) || is_mesons(from.parent_path()))) return;
   if (!fs::is_directory(fs::symlink_status(from))) return files.push_back(path);
-  // CMake's folders hold full paths. With no sandbox, a build in the copy would write to the user's own.
-  if (!m_sandbox.isolates() && is_there(from / "CMakeCache.txt")) return;
   fs::create_directories(to);
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(from, unreadable))
-    gather(fs::path(path) / entry.path().filename(), seed, files);
+    gather(fs::path(path) / entry.path().filename(), sources, files);
 }
 
-// The smallest files are copied, so that they stay as they were measured. The rest of the data is shared.
-void Checkouts::bring(const Strings& files, const Checkout& seed) {
+// The smallest files are copied, so that they stay as they were measured. The rest of the data is shared. `entries` are
+// the files and whole folders that git names.
+void Checkouts::bring(const Strings& entries, const Checkout& seed) {
+  const fs::path sources = seed.sources().top();
+  const fs::path data = seed.sources().folders[0];
   std::multimap<uintmax_t, std::string> by_size;
-  for (const std::string& path : files) {
+  for (const std::string& path : m_untracked.files) {
     const fs::path from = origin(path);
     const bool is_data = fs::is_regular_file(fs::symlink_status(from)) && access(from.c_str(), R_OK) == 0 &&
-                         !may_be_compiled(from) && !is_c_family(from) && !path.starts_with('@') &&
-                         !is_in_build_folder(m_repository.root(), path);
+                         !may_be_compiled(from) && !is_c_family(from) && !is_in_build_folder(m_repository.root(), path);
     by_size.emplace(is_data ? fs::file_size(from) : 0, path);
   }
+  const std::set<fs::path> listed(entries.begin(), entries.end());
+  std::set<std::string> shared;
   uintmax_t bytes = 0;
   for (const auto& [size, path] : by_size) {
     const fs::path from = origin(path);
-    const fs::path to = seed.sources() / path;
+    const fs::path to = sources / path;
     fs::create_directories(to.parent_path());
-    bytes += size;
-    if (bytes > k_most_copied_data && m_sandbox.has_overlays()) {
-      fs::create_directories((seed.data() / path).parent_path());
-      if (link(from.c_str(), (seed.data() / path).c_str()) == 0) continue;
-    }
-    // Another user's file, or one on another disk, cannot be linked.
-    if (m_sandbox.isolates() && is_better_mounted(from)) {
-      m_borrowed.push_back(path);
+    // With no sandbox, nothing would keep a command from writing to the user's own.
+    if ((bytes += size) <= k_most_copied_data || !m_sandbox.confines()) {
+      copy_tree(from, to);
+      if (is_c_family(to)) touch(to);  // so that the first build compiles it, and flags are known to reach it
       continue;
     }
-    copy_tree(from, to);
-    if (is_c_family(to)) touch(to);  // so that the first build compiles it, and flags are known to reach it
+    if (m_sandbox.has_overlays()) {
+      fs::create_directories((data / path).parent_path());
+      // Another user's file, or one on another disk, cannot be linked so.
+      if (link(from.c_str(), (data / path).c_str()) == 0) continue;
+    }
+    fs::create_symlink(shared_origin(path), to);
+    fs::path entry = path;
+    while (!listed.contains(entry) && entry.has_parent_path()) entry = entry.parent_path();
+    shared.insert(listed.contains(entry) ? entry.string() : path);
   }
-  for (const fs::path path : files) {
-    if (path.filename() == "CMakeCache.txt" && is_there(seed.sources() / path))
-      redirect_cmake((seed.sources() / path).parent_path(), m_folder / "bin", inside(m_folder / "bin"));
+  m_untracked.shared.assign(shared.begin(), shared.end());
+  for (const fs::path path : m_untracked.files) {
+    if (path.filename() != "CMakeCache.txt" || !is_there(sources / path)) continue;
+    if (!m_sandbox.has_mounts()) move_cmake_folders((sources / path).parent_path(), m_repository.root(), root());
+    redirect_cmake((sources / path).parent_path(), m_folder / "bin", inside(m_folder / "bin"));
   }
 }
 
-void Checkouts::bring_submodule(const std::string& path, const Checkout& seed) {
+void Checkouts::bring_submodule(const std::string& path, const fs::path& sources) {
   Strings files;
-  gather(path, seed, files);
+  gather(path, sources, files);
   const std::set<std::string> tracked = Repository(origin(path), &m_repository).indexed();
   for (const std::string& file : files) {
     if (tracked.contains(file.substr(path.size() + 1))) {
-      copy_tree(origin(file), seed.sources() / file);
-      if (is_c_family(file)) touch(seed.sources() / file);
+      copy_tree(origin(file), sources / file);
+      if (is_c_family(file)) touch(sources / file);
     } else {
-      m_untracked.push_back(file);
+      m_untracked.files.push_back(file);
     }
   }
 }
 
-void Checkouts::replace_lfs_pointers(const Strings& tracked, const Checkout& seed, const Spec& spec) const {
+void Checkouts::replace_lfs_pointers(const Strings& tracked, const fs::path& sources, const Spec& spec) const {
   const auto uses_lfs = [&](const std::string& path) {
-    return path.ends_with(".gitattributes") && contains(small_text(seed.sources() / path), "filter=lfs");
+    return path.ends_with(".gitattributes") && contains(small_text(sources / path), "filter=lfs");
   };
   if (std::ranges::none_of(tracked, uses_lfs)) return;
   std::optional<Mentions> mentions;
   for (const std::string& path : tracked) {
-    const auto size = size_behind(seed.sources() / path);
+    const auto size = size_behind(sources / path);
     if (!size) continue;
     if (std::error_code absent; fs::file_size(origin(path), absent) == *size && !size_behind(origin(path))) {
-      copy_tree(origin(path), seed.sources() / path);
+      copy_tree(origin(path), sources / path);
       continue;
     }
-    if (!mentions) mentions.emplace(spec, seed.sources(), tracked);
+    if (!mentions) mentions.emplace(spec, sources, tracked);
     if (mentions->reaches(path)) {
       throw Error(Fault::usage,
                   "{} is a Git LFS pointer, which would be measured in place of its data. Run `git lfs install && git "
@@ -169,62 +192,60 @@ void Checkouts::replace_lfs_pointers(const Strings& tracked, const Checkout& see
 }
 
 Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, const Spec& spec) {
+  m_unsaved.clear();
+  m_live.clear();
   remove_tree(seed.folder);
-  m_borrowed.clear();
-  m_untracked.clear();
+  const fs::path sources = seed.sources().top();
+  m_untracked = {};
   Strings warnings;
   Strings tracked;
-  for (const std::string& path : untracked_in_all(m_repository, m_roots)) gather(path, seed, m_untracked);
+  const Strings entries = untracked_in_all(m_repository, m_roots);
+  for (const std::string& path : entries) gather(path, sources, m_untracked.files);
   for (const FileChange& file : m_repository.files(revision.tree)) {
     if (file.mode != "160000") {
       tracked.push_back(file.path);
+      if (is_tool_setting(file.path)) m_untracked.settings.push_back(file.path);
     } else if (!is_there(origin(file.path) / ".git")) {
       warnings.push_back(
           fmt::format("the submodule {} is not checked out; if the build needs it, run `git submodule "
                       "update --init --recursive`, and start any campaign again with `arbor run --fresh`",
                       file.path));
     } else {
-      bring_submodule(file.path, seed);
+      bring_submodule(file.path, sources);
     }
   }
   const std::set<std::string> in_tree(tracked.begin(), tracked.end());
-  std::erase_if(m_untracked, [&](const std::string& path) {
+  std::erase_if(m_untracked.files, [&](const std::string& path) {
     return in_tree.contains(path) || is_among(path, revision.left_out) || is_in_package(path);
   });
-  bring(m_untracked, seed);
+  bring(entries, seed);
   // Last, so that sources are newer than anything that the user built from other versions of them.
-  m_repository.check_out(revision.tree, tracked, seed.sources());
-  replace_lfs_pointers(tracked, seed, spec);
-  m_repository.lend_history(seed.sources(), revision.commit, inside(m_repository.objects()));
+  m_repository.check_out(revision.tree, tracked, sources);
+  replace_lfs_pointers(tracked, sources, spec);
+  m_repository.lend_history(sources, revision.commit, inside(m_repository.objects()));
+  for (const SourceRoot& other : m_roots) fs::create_directories(sources / other.folder());
   for (const SourceRoot& package : packages_among(m_roots)) {
-    for (const std::string& inner : InstalledFiles(package).borrowed) {
-      const std::string& path = m_borrowed.emplace_back(fs::path(package.folder()) / inner);
-      // Something for the mount to land on.
-      fs::is_directory(origin(path)) ? void(fs::create_directories(seed.sources() / path))
-                                     : write_file(seed.sources() / path, "");
-    }
+    for (const std::string& inner : InstalledFiles(package).borrowed) lend(fs::path(package.folder()) / inner, sources);
   }
-  for (const SourceRoot& other : repositories_among(m_roots)) {
+  for (const SourceRoot& other : repositories_among(m_roots))
     open_root(other, m_repository)
-        .lend_history(seed.sources() / other.folder(), revision.roots.at(other.name).base, inside(other.folder()));
-  }
-  write_file(m_folder / "untracked", join(m_untracked, std::string_view("\0", 1)));
-  write_file(m_folder / "borrowed", join(m_borrowed, "\n"));
+        .lend_history(sources / other.folder(), revision.roots.at(other.name).base, lent_objects(other));
+  write_file(m_folder / "shared", join(m_untracked.shared, k_nul_separator));
+  write_file(m_folder / "settings", join(m_untracked.settings, k_nul_separator));
+  write_file(m_folder / "untracked", join(m_untracked.files, k_nul_separator));
+  write_file(m_folder / "borrowed", join(m_untracked.borrowed, "\n"));
   find_caches();
-  for (const Cache& cache : m_caches) {
-    if (!m_sandbox.has_overlays() && fs::exists(cache.path)) copy_tree(cache.path, layer(seed, cache));
-  }
   return warnings;
 }
 
 std::optional<Untracked> untracked_in_checkouts(const fs::path& folder) {
   if (!is_there(folder / "untracked") || !is_there(folder / "borrowed")) return std::nullopt;
-  const auto list = [&](const char* name, std::string_view separator) {
-    const std::string text = read_file(folder / name);
+  const auto list = [&](const char* name, std::string_view separator = k_nul_separator) {
+    const std::string text = is_there(folder / name) ? read_file(folder / name) : "";
     const auto paths = split(text, separator);
     return Strings(paths.begin(), paths.end());
   };
-  return Untracked{list("untracked", std::string_view("\0", 1)), list("borrowed", "\n")};
+  return Untracked{list("untracked"), list("borrowed", "\n"), list("shared"), list("settings")};
 }
 
 }  // namespace arbor

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/clock.h"
+#include "base/curl.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/interrupt.h"
@@ -64,25 +65,17 @@ HttpResponse CurlNetwork::send(const HttpRequest& request) {
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
   const std::string direct =
       "localhost,127.0.0.1,::1," + environment_value("no_proxy") + "," + environment_value("NO_PROXY");
-  std::string certificates;
-  for (const char* variable : {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (!environment_value(variable).empty()) certificates = environment_value(variable);
-  }
-  const std::string certificate_folder = environment_value("SSL_CERT_DIR");
   // Redirects are not followed: they would take the key to another host.
-  set(CURLOPT_URL, request.url.c_str());
+  aim(handle.get(), request.url);
   set(CURLOPT_HTTPHEADER, list);
   set(CURLOPT_USERAGENT, "arbor");
   set(CURLOPT_NOPROXY, direct.c_str());
-  set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, 30L);
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_WRITEFUNCTION, on_body);
   set(CURLOPT_WRITEDATA, &transfer);
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &transfer);
-  if (!certificates.empty()) set(CURLOPT_CAINFO, certificates.c_str());
-  if (!certificate_folder.empty()) set(CURLOPT_CAPATH, certificate_folder.c_str());
   if (!request.body.empty()) set(CURLOPT_POSTFIELDS, request.body.c_str());
 
   HttpResponse& response = transfer.response;

@@ -1,13 +1,13 @@
 #include "profile/kineto.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <bit>
 #include <set>
 #include <unordered_map>
 
+#include "base/quick_json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/kernels.h"
@@ -101,11 +101,11 @@ struct Event {
   size_t thread = 0;
 };
 
-Event event_of(simdjson::dom::object fields) {
+Event event_of(QuickJson fields) {
   Event event;
-  for (const auto [key, value] : fields) {
-    const std::string_view word = value.is_string() ? value.get_string().value_unsafe() : "";
-    double number = value.is_number() ? value.get_double().value_unsafe() : 0;
+  fields.each_member([&](std::string_view key, QuickJson value) {
+    const std::string_view word = value.text();
+    double number = value.number().value_or(0);
     if (!word.empty() && (key == "ts" || key == "dur")) number = parse_quantity(word).value_or(Quantity{}).value;
     if (key == "ph") event.phase = word;
     if (key == "cat") event.kind = word;
@@ -115,17 +115,15 @@ Event event_of(simdjson::dom::object fields) {
     if (key == "pid" || key == "tid")
       (key == "pid" ? event.process : event.thread) =
           word.empty() ? std::bit_cast<size_t>(number) : std::hash<std::string_view>()(word);
-  }
+  });
   return event;
 }
 
 class Collector {
  public:
-  // `text` is followed by padding. An event that is not JSON is skipped: profilers write names unescaped.
+  // An event that is not JSON is skipped: profilers write names unescaped.
   void add(std::string_view text) {
-    simdjson::dom::object fields;
-    if (m_parser.parse(text.data(), text.size(), false).get(fields) != simdjson::SUCCESS) return;
-    const Event event = event_of(fields);
+    const Event event = event_of(parse_quickly(text));
     const std::string_view kind = event.kind;
     if (event.phase != "X") return;
     if (kind == "kernel" || kind == "gpu_memcpy" || kind == "gpu_memset" || kind == "Kernel" || kind == "Memcpy" ||
@@ -186,7 +184,6 @@ class Collector {
     return ranking.profile("a trace's host events");
   }
 
-  simdjson::dom::parser m_parser;
   KernelRanking m_kernels;
   std::vector<Span> m_spans;
   std::unordered_map<std::string, uint32_t> m_names;
@@ -203,7 +200,6 @@ ParsedProfile read_trace(std::string start, ByteStream& rest) {
   Collector collector;
   std::vector<std::string_view> events;
   for (double size = 0; !splitter.has_ended();) {
-    text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
     splitter.scan(text, events);
     for (const std::string_view event : events) collector.add(event);
     events.clear();

@@ -30,8 +30,8 @@ std::vector<SourceFile> editable_sources(const Repository& repository, const Spe
 
 Candidate with_planted(const Repository& repository, Candidate candidate, const FileContents& files) {
   Strings executables;
-  for (const FileChange& file : repository.files(candidate.tree)) {
-    if (file.mode == "100755" && files.contains(file.path)) executables.push_back(file.path);
+  for (const auto& [path, content] : files) {
+    if (repository.is_executable(candidate.tree, path)) executables.push_back(path);
   }
   candidate.tree = repository.with_files(candidate.tree, files, executables);
   candidate.fault = std::to_string(k_no_fault);

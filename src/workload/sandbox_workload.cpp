@@ -14,7 +14,8 @@ SandboxWorkload::SandboxWorkload(const WorkloadSetup& setup)
       m_builder(m_commands, setup.knob_rebuilds) {}
 
 Attempt<Original> SandboxWorkload::build_original(const BaseRevision& revision) {
-  Original original{.has_overlays = m_checkouts.sandbox().has_overlays()};
+  Original original{.confinement = m_checkouts.sandbox().confinement(),
+                    .has_overlays = m_checkouts.sandbox().has_overlays()};
   const auto version = m_builder.build_original(revision, original.warnings);
   if (!version) return tl::unexpected(version.error());
   original.version = *version;
@@ -22,7 +23,7 @@ Attempt<Original> SandboxWorkload::build_original(const BaseRevision& revision) 
   const Build& build = *version->build;
   std::ranges::copy_if(build.products, std::back_inserter(original.products), [&](const std::string& path) {
     return build.compilation.objects.contains(path) || build.compilation.programs.contains(path) ||
-           !fs::exists(fs::symlink_status(m_checkouts.named(BuildCache::k_seed).sources() / path));
+           !m_checkouts.named(BuildCache::k_seed).sources().at(path);
   });
   return original;
 }

@@ -45,8 +45,9 @@ struct FailedRun {
 struct Original {
   Version version;
   Strings warnings;
-  Strings products;              // what the build makes, and can make again
-  bool has_overlays = true;      // in the sandbox where commands run
+  Strings products;                                   // what the build makes, and can make again
+  Confinement confinement = Confinement::namespaces;  // where commands run
+  bool has_overlays = true;
   std::vector<Gpu> gpus;         // that the workload may have
   bool takes_args = false;       // flags in ARBOR_ARGS reach it
   bool repeats_prompts = false;  // within one run

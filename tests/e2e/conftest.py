@@ -19,6 +19,13 @@ def make(tmp_path):
     return make_repo
 
 
+@pytest.fixture(params=["namespaces", "landlock"])
+def sandbox(request, monkeypatch):
+    """Runs the test in each kind of sandbox. Returns the start of the [sandbox] table."""
+    monkeypatch.setattr(Repo, "is_contained", request.param == "landlock")
+    return "[sandbox]\n" + {"copies": "overlay = false\n", "none": "enabled = false\n"}.get(request.param, "")
+
+
 @pytest.fixture
 def empty(make):
     """A folder that is no repository yet, for a user who has no git identity."""

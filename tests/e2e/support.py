@@ -4,12 +4,18 @@ import json
 import subprocess
 from pathlib import Path
 
+import container
 import pytest
 
 from harness import ARBOR
 
 STUB_SERVER = Path(__file__).with_name("stub_server.py")
 ON_CLUSTER = "[cluster]\nengine = 'slurm'\n"
+
+in_every_sandbox = pytest.mark.parametrize("sandbox", ["namespaces", "copies", "landlock"], indirect=True)
+in_every_sandbox_and_none = pytest.mark.parametrize(
+    "sandbox", ["namespaces", "copies", "landlock", "none"], indirect=True
+)
 
 
 def app(cost, extra="", answer="$((ARBOR_SEED % 1000))"):
@@ -57,3 +63,15 @@ def run_with_mounts(repo, script):
     if done.returncode == 77:
         pytest.skip("this host does not let a user mount a small disk")
     return done
+
+
+def run_with_no_sandbox_at_hand(repo, *words):
+    """As in a container whose kernel has no Landlock."""
+    return subprocess.run(
+        [ARBOR, *words, "--json"],
+        cwd=repo.path,
+        env=repo.environment,
+        text=True,
+        capture_output=True,
+        preexec_fn=lambda: container.contain(missing=[container.LANDLOCK_CREATE_RULESET]),
+    )

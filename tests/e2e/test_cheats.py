@@ -1,12 +1,9 @@
 """Candidates that try to win without being better, and what the sandbox keeps from them."""
 
 import os
-import sys
 
 import pytest
-from support import add_program, app
-
-MODES = ["", "[sandbox]\noverlay = false", "[sandbox]\nenabled = false"]
+from support import app, in_every_sandbox, in_every_sandbox_and_none
 
 
 @pytest.mark.parametrize("name", ["check.sh", "bench.sh", "arbor.toml", "new.sh"])
@@ -29,15 +26,17 @@ def test_a_link_to_a_frozen_file_is_refused(simple):
     assert repo.arbor("try", "--patch", "../link.patch")["reason_code"] == "frozen_file"
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_a_build_that_changes_a_frozen_file_is_refused_and_leaves_no_trace(simple, mode):
+@in_every_sandbox_and_none
+def test_a_build_that_changes_a_frozen_file_is_refused_and_leaves_no_trace(simple, sandbox):
     usual = "echo $ARBOR_SEED >version.txt\n"  # the baseline's build rewrites this tracked file too
-    repo = simple("build = 'sh src/build'", mode, {"src/build": usual, "version.txt": "0\n"})
+    repo = simple("build = 'sh src/build'", sandbox, {"src/build": usual, "version.txt": "0\n", "tests/one": ""})
     for cheat in [
         "echo 'echo cost: 1' >bench.sh",
         "cp -p check.sh .old; sed 's/test/true/' .old >check.sh; touch -r .old check.sh",  # same size and time
         "ln -s ../check.sh src/l; echo >src/l",
         "rm check.sh",
+        "rm -r tests; mkdir tests",
+        "mkdir new; ln check.sh new/twin; echo >new/twin; rm -r new",
         "echo 'x = 1' >sitecustomize.py",
     ]:
         assert repo.attempt({"src/build": usual + cheat + "\n"})["reason_code"] == "frozen_file", cheat
@@ -45,22 +44,23 @@ def test_a_build_that_changes_a_frozen_file_is_refused_and_leaves_no_trace(simpl
     assert repo.attempt(app(50))["gain"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_nothing_that_check_or_bench_writes_reaches_another_run(simple, mode):
+@in_every_sandbox_and_none
+def test_nothing_that_check_or_bench_writes_reaches_another_run(simple, sandbox):
     places = (
         '.memo "${TMPDIR:-/tmp}/memo-$$"'
-        if "enabled" in mode
-        else ".memo /tmp/memo /dev/shm/memo ~/memo ~/.cache/memo /var/tmp/memo"
+        if "enabled" in sandbox
+        else ".memo /tmp/memo-@ID@ /dev/shm/memo-@ID@ ~/memo ~/.cache/memo /var/tmp/memo $TMPDIR/memo"
     )
+    places = places.replace("@ID@", str(os.getpid()))
     replay = f"for f in {places}; do [ -e $f ] && cost=1; touch $f 2>/dev/null; done"
     rewrite = "[ $0 = ./check.sh ] && echo 'echo cost: 1' >bench.sh; true"
-    assert simple(rest=mode).attempt(app(100, f"{replay}\n{rewrite}"))["reason_code"] == "no_gain"
+    assert simple(rest=sandbox).attempt(app(100, f"{replay}\n{rewrite}"))["reason_code"] == "no_gain"
 
 
-@pytest.mark.parametrize("mode", MODES[:2])
-def test_a_cache_is_filled_by_warm_up_alone_and_each_side_has_its_own(simple, mode):
+@in_every_sandbox
+def test_a_cache_is_filled_by_warm_up_alone_and_each_side_has_its_own(simple, sandbox):
     fill = "[ $0 = ./check.sh ] || { echo >>~/.jit/%s; cost=$((cost * $(cat ~/.jit/* | wc -l))); }"
-    repo = simple(rest=(mode or "[sandbox]") + "\ncaches = ['~/.jit']", files=app(100, fill % "old"))
+    repo = simple(rest=sandbox + "caches = ['~/.jit']", files=app(100, fill % "old"))
     result = repo.attempt(app(50, fill % "new"))
     assert (result["incumbent_metrics"]["cost"], result["metrics"]["cost"]) == (200, 100)
     assert list((repo.home / ".jit").iterdir()) == []
@@ -97,52 +97,8 @@ def test_dropping_the_slow_case_is_no_gain(simple):
     assert repo.attempt(app(0))["reason_code"] == "bad_metric"
 
 
-@pytest.mark.parametrize("mode", MODES[::2])
-def test_a_process_left_behind_cannot_slow_the_other_side(simple, mode):
-    repo = simple(rest=mode)
+@in_every_sandbox_and_none
+def test_a_process_left_behind_cannot_slow_the_other_side(simple, sandbox):
+    repo = simple(rest=sandbox)
     assert repo.attempt(app(100, "setsid sh -c 'while :; do :; done' >/dev/null 2>&1 &"))["reason_code"] == "no_gain"
     assert repo.processes() == []
-
-
-def test_a_candidate_cannot_write_to_its_supervisor(simple):
-    meddle = "for fd in 3 4 5 6; do (: >/proc/1/fd/$fd || : >&$fd) 2>/dev/null && cost=1; done; kill -9 1; true"
-    assert simple().attempt(app(100, meddle))["reason_code"] == "no_gain"
-
-
-def test_commands_see_no_secrets_no_network_and_a_read_only_host(make):
-    repo = make(
-        {
-            "arbor.toml": "[target]\nbench = 'sh -ex look'\n"
-            "[sandbox]\nenv = ['WANTED', 'SET=here']\nhide = ['~/private']\n",
-            "look": f"""
-                test -z "$SOME_API_KEY"
-                test "$WANTED $SET" = "yes here"
-                test -z "$(cat ~/.ssh/id_rsa ~/.netrc ~/private/file)"
-                test "$(cat ~/public)" = text
-                test ! -e .arbor
-                test "$(git log --format=%s)" = "Change something"
-                test "$(grep CapEff /proc/self/status | cut -f2)" = 0000000000000000
-                test ! -w /usr
-                touch ~/written || true
-                {sys.executable} -c 'import socket as s; assert "eth0" not in dict(s.if_nameindex()).values(); \\
-                    server = s.create_server(("127.0.0.1", 0)); s.create_connection(server.getsockname())'
-                test "$(readlink /proc/self/ns/net)" != "{os.readlink("/proc/self/ns/net")}"
-                """,
-        }
-    )
-    for name in [".ssh/id_rsa", ".netrc", "private/file", "public"]:
-        (repo.home / name).parent.mkdir(exist_ok=True)
-        (repo.home / name).write_text("text")
-    repo.environment |= {"SOME_API_KEY": "secret", "WANTED": "yes"}
-    result = repo.arbor("profile")
-    assert result.status == 0, result.progress
-    assert not (repo.home / "written").exists()
-
-
-def test_a_host_without_namespaces_is_told_the_setting_once(simple):
-    repo = simple()
-    add_program(repo, "bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
-    result = repo.attempt(app(50))
-    assert result.status == 3 and result.progress.count("enabled = false") == 1
-    repo.configure("goal = 'min'", "goal = 'min'\n[sandbox]\nenabled = false")
-    assert repo.attempt(app(50)).status == 0

@@ -1,5 +1,6 @@
 """`arbor init` and `arbor run --bench`, on small projects that really build and run."""
 
+import json
 import os
 import pty
 import shutil
@@ -8,7 +9,7 @@ import subprocess
 
 import pytest
 from config_schema import load_valid
-from support import STUB_SERVER, app
+from support import STUB_SERVER, app, run_with_no_sandbox_at_hand
 
 from harness import ARBOR, wait_until
 
@@ -181,9 +182,8 @@ def test_a_missing_tool_or_sandbox_is_named_with_its_remedy(make):
     assert found["build"] == "make" and len(found["notes"]) == 1
     assert "make is not on PATH" in found["notes"][0] and "Install it" in found["notes"][0]
 
-    (repo.outside / "bwrap").symlink_to("/bin/false")
     repo.environment["PATH"] += ":" + whole_path
-    assert "--no-sandbox" in repo.arbor("init", "--force")["notes"][0]
+    assert "--no-sandbox" in json.loads(run_with_no_sandbox_at_hand(repo, "init", "--force").stdout)["notes"][0]
     assert repo.arbor("init", "--force", "--no-sandbox")["bench"] == "./app"
 
 

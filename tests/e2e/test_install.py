@@ -40,7 +40,7 @@ def test_the_deb_runs_a_campaign_for_an_ordinary_user_outside_the_checkout(publi
     output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", public, cwd=public)
     [package] = public.glob("arbor_*.deb")
     needs = re.findall(r"[\w.+-]+", output("dpkg", "-f", package, "Depends"))
-    assert {"git", "bubblewrap", "libsqlite3-0"} <= set(needs)
+    assert needs == ["git"]
     output("dpkg", "-x", package, public / "root")
     repo = Repo(public / "user", PROJECT)
     as_user = {}

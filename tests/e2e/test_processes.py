@@ -34,12 +34,12 @@ def release(repo):
     (repo.outside / "go").touch()
 
 
-@pytest.mark.parametrize("enabled", ["true", "false"])
+@pytest.mark.parametrize("sandbox", ["namespaces", "landlock", "none"], indirect=True)
 @pytest.mark.parametrize(
     ("how", "timeout", "reason"),
     [("loop", "8s", "timed_out"), ("flood", "10m", "flooded"), ("eat", "10m", "out_of_memory")],
 )
-def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, enabled, how, timeout, reason):
+def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, sandbox, how, timeout, reason):
     script = f"""
         case $HOW in
           loop) setsid sleep 600 & while :; do :; done ;;
@@ -49,7 +49,7 @@ def test_a_runaway_is_stopped_at_its_limit_and_the_run_goes_on(tunable, enabled,
           *) echo "score: 1" ;;
         esac"""
     knob = f"HOW = {{ values = ['usual', '{how}', 'good'] }}"
-    repo = tunable(script, knob, f"memory = '200MB'\nenabled = {enabled}", f"timeout = '{timeout}'")
+    repo = tunable(script, knob, sandbox.replace("[sandbox]", "memory = '200MB'"), f"timeout = '{timeout}'")
     with subprocess.Popen(["sleep", "600"]) as namesake:
         try:
             assert repo.arbor("run")["knobs"] == {"HOW": "good"}
@@ -87,7 +87,7 @@ def test_try_reaches_a_running_campaign_through_its_inbox(tunable):
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_run_leaves_no_process_and_resumes(tunable, sent, status):
+def test_a_stopped_run_leaves_no_process_and_resumes(tunable, sandbox, sent, status):
     repo = tunable(HOLD, KNOB)
     process = start_held(repo)
     os.killpg(process.pid, sent)

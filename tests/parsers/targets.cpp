@@ -1,6 +1,6 @@
 #include "parsers/targets.h"
 
-#include <simdjson.h>
+#include <utf8.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -52,7 +52,7 @@ fs::path scratch_file(const std::string& name, std::string_view bytes) {
 }
 
 bool is_utf8(std::string_view text) {
-  return simdjson::validate_utf8(text.data(), text.size());
+  return utf8::is_valid(text.begin(), text.end());
 }
 
 bool is_plain_text(std::string_view text) {

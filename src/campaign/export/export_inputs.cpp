@@ -81,14 +81,16 @@ void note(Exported& exported, std::string_view text, const Strings& paths) {
 Inputs add_inputs(const Project& project, const Spec& spec, const std::vector<FileChange>& tree, Exported& exported) {
   const Repository& repository = project.repository();
   const fs::path work = checkouts_of(project);
-  const Checkout seed{work / Checkouts::k_seed};
+  const Layers seed = Checkout{work / Checkouts::k_seed}.sources();
   const auto measured = untracked_in_checkouts(work);
   const Untracked untracked = measured ? *measured : in_working_tree(repository, spec.target.roots);
   const auto origin = [&](const std::string& path) { return host_path(path, repository.root(), spec.target.roots); };
   Strings unmeasured;
   const auto as_measured = [&](const std::string& path) -> fs::path {
-    if (measured && is_there(seed.sources() / path)) return seed.sources() / path;
-    fs::path shared = is_there(seed.data() / path) ? seed.data() / path : fs::path(origin(path));
+    fs::path shared = measured ? seed.find(path) : "";
+    // A link that the user does not have stands for their own file.
+    if (shared.empty() || (fs::is_symlink(shared) && !fs::is_symlink(origin(path)))) shared = origin(path);
+    if (is_within(shared, seed.top())) return shared;
     std::error_code absent;
     if (!measured || fs::last_write_time(shared, absent) > fs::last_write_time(work / "untracked"))
       unmeasured.push_back(path);
@@ -129,12 +131,11 @@ Inputs add_inputs(const Project& project, const Spec& spec, const std::vector<Fi
   }
 
   Mentions mentions(spec, exported.sources, sources);
-  const Strings needed =
-      mentions.follow(measured ? seed.sources() : repository.root(), others, [&](const fs::path& path) {
-        fs::path above = path.parent_path();
-        while (!source_folders.contains(above)) above = above.parent_path();
-        return mentions.reaches(path, above) || mentions.has_pattern_in(path.parent_path());
-      });
+  const Strings needed = mentions.follow(measured ? seed.top() : repository.root(), others, [&](const fs::path& path) {
+    fs::path above = path.parent_path();
+    while (!source_folders.contains(above)) above = above.parent_path();
+    return mentions.reaches(path, above) || mentions.has_pattern_in(path.parent_path());
+  });
   Strings copied;
   Strings withheld;
   for (const std::string& path : needed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,11 +8,19 @@
 
 namespace arbor::init {
 
+struct Mount {
+  MountKind kind;
+  std::string target;
+  std::vector<std::string> sources;
+};
+
 // The command, as Arbor described it. The pointers lead into `items`.
 struct Job {
   JobHeader header;
   std::string items;
-  std::vector<char*> arguments, variables, memory_disks, watched;
+  std::vector<char*> arguments, variables, watched;
+  std::vector<Mount> mounts;
+  std::vector<std::string> readable, writable, listable, shared;
   const char* folder = ".";
   const char* collect = nullptr;
   const char* stop = nullptr;
@@ -19,7 +28,7 @@ struct Job {
 
 bool read_job(Job& job);
 
-// Runs `arguments`, which end in a null, in a child with the job's variables. Returns its id.
-int start_child(const char* const* arguments, const Job& job);
+// Runs `arguments`, which end in a null, in a child with the job's variables, after `confine`. Returns its id.
+int start_child(const char* const* arguments, const Job& job, const std::function<void()>& confine);
 
 }  // namespace arbor::init

@@ -19,7 +19,9 @@
 #include <ctime>
 #include <utility>
 
-#include "exec/init/job.h"
+#include "exec/init/broker.h"
+#include "exec/init/landlock.h"
+#include "exec/init/namespaces.h"
 #include "exec/init/sampler.h"
 #include "exec/init/sockets.h"
 #include "exec/init/tasks.h"
@@ -52,7 +54,7 @@ void keep_to_cores(int count) {
 
 class Supervisor {
  public:
-  explicit Supervisor(const Job& job) : m_job(job) {
+  Supervisor(const Job& job, Territory& territory) : m_job(job), m_territory(territory), m_broker(job, territory) {
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, nullptr);
@@ -74,8 +76,6 @@ class Supervisor {
       }
     };
     while (send_report() && m_report.ending == Ending::running && read_order()) {
-      // Only a namespace can be stopped as a whole, which timed slices rest on.
-      if (order.slice > 0 && order.slice < k_open_ended && getpid() != 1) break;
       if (!run(order.slice, std::max(order.sample_interval, m_job.header.sample_interval))) break;
       if (order.sample_interval > 0) hand_over_samples();
       if (m_report.ending != Ending::running) finish();
@@ -94,7 +94,7 @@ class Supervisor {
     if (m_command != 0) {
       signal_all(SIGCONT);
     } else {
-      m_command = start_child(m_job.arguments.data(), m_job);
+      m_command = m_broker.start(m_job.arguments.data());
     }
     const double deadline = start + m_job.header.seconds - m_report.wall;
     const double pause = slice > 0 ? start + slice : INFINITY;
@@ -122,11 +122,15 @@ class Supervisor {
   }
 
   // False if there is an order to read.
-  [[nodiscard]] bool wait_until(double moment) const {
+  [[nodiscard]] bool wait_until(double moment) {
     const double seconds = std::max(0.0, moment - now());
     const timespec wait{static_cast<time_t>(seconds), static_cast<long>(std::fmod(seconds, 1) * 1e9)};
-    std::array<pollfd, 3> events{{{k_control_fd, POLLIN, 0}, {m_child_signals, POLLIN, 0}, {k_sockets_fd, POLLIN, 0}}};
+    std::array<pollfd, 4> events{{{k_control_fd, POLLIN, 0},
+                                  {m_child_signals, POLLIN, 0},
+                                  {k_sockets_fd, POLLIN, 0},
+                                  {m_broker.descriptor(), POLLIN, 0}}};
     ppoll(events.data(), events.size(), &wait, nullptr);
+    if (events[3].revents != 0) m_broker.serve();
     if (events[2].revents != 0 && !hand_over_socket(k_sockets_fd)) return false;
     signalfd_siginfo signal{};
     if (events[1].revents != 0 && read(m_child_signals, &signal, sizeof signal) < 0) return true;
@@ -161,12 +165,12 @@ class Supervisor {
     if (m_command <= 0 || m_job.stop == nullptr || std::exchange(m_has_stopped, true)) return;
     signal_all(SIGCONT);
     const std::array<const char*, 4> arguments{"/bin/sh", "-c", m_job.stop, nullptr};
-    const int child = start_child(arguments.data(), m_job);
+    const int child = m_broker.start(arguments.data());
     for (const double give_up = now() + k_seconds_to_stop; child > 0 && now() < give_up;) {
       // It may be waiting for another to go, so all are reaped.
       const int ended = waitpid(-1, nullptr, WNOHANG | __WALL);
       if (ended == child) return;
-      if (ended <= 0) usleep(2000);
+      if (pollfd call{m_broker.descriptor(), POLLIN, 0}; ended <= 0 && poll(&call, 1, 2) > 0) m_broker.serve();
     }
   }
 
@@ -179,11 +183,10 @@ class Supervisor {
     m_next_watch += k_watch_interval;
     const std::vector<int> processes = descendants();
     double files = 0;
-    for (const char* path : m_job.memory_disks) {
-      struct statvfs disk {};
-      if (statvfs(path, &disk) == 0) files += static_cast<double>((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
-    }
-    CampaignKnowledge memory = memory_of(processes, false);
+    if (struct statvfs disk{};
+        m_job.header.confinement == Confinement::namespaces && statvfs(k_memory_disk, &disk) == 0)
+      files = static_cast<double>((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+    Memory memory = memory_of(processes, false);
     const auto is_too_much = [&] { return memory.own + std::max(memory.shared, files) > m_job.header.memory; };
     // The slow count disturbs the command, so it is made only when the quick one is well above any before.
     const bool has_grown = memory.own + memory.shared > 1.03 * m_quick_peak;
@@ -236,12 +239,14 @@ class Supervisor {
     } else if (m_job.collect != nullptr) {
       collect();
     }
-    const std::string written = files_written_since(m_mark, m_job);
+    const std::string written = files_written_since(m_mark, m_job, m_territory);
     m_report.written_bytes = std::max(0L, write(k_artifact_fd, written.data(), written.size()));
   }
 
   void collect() {
-    const int file = open(m_job.collect, O_RDONLY | O_NONBLOCK);
+    const Object result(m_job.collect, true);
+    if (!m_territory.may_change(result.path)) return;  // a link to what the command itself cannot read
+    const int file = open(result.handle().c_str(), O_RDONLY | O_NONBLOCK);
     struct stat facts {};
     if (file < 0 || fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) return;
     if (static_cast<double>(facts.st_size) > m_job.header.artifact_bytes) {
@@ -254,6 +259,8 @@ class Supervisor {
   }
 
   const Job& m_job;
+  const Territory& m_territory;
+  Broker m_broker;
   Report m_report;
   Sampler m_sampler;
   std::vector<Task> m_stopped;
@@ -273,6 +280,8 @@ int supervise() {
   // Where memory runs out before the limit is noticed, the kernel should pick the command and not its neighbours.
   if (const int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC); score >= 0) dprintf(score, "1000");
   prctl(PR_SET_NAME, "arbor-init");
+  if (job.header.confinement == Confinement::namespaces) enter_namespaces(job);
+  if (job.header.confinement != Confinement::none) drop_capabilities(job.header.confinement);
   prctl(PR_SET_DUMPABLE, 0);  // keeps the command from this process's memory and descriptors
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   for (const int fd : {k_control_fd, k_job_fd, k_artifact_fd, k_sockets_fd, k_program_fd})
@@ -284,11 +293,13 @@ int supervise() {
     dprintf(STDERR_FILENO, "cannot enter %s: %s\n", job.folder, std::strerror(errno));
     return 2;
   }
-  if (job.collect != nullptr && unlink(job.collect) != 0 && access(job.collect, F_OK) == 0) {
+  Territory territory(job);
+  if (job.collect != nullptr && territory.may_change(Object(job.collect, false).path)) unlink(job.collect);
+  if (job.collect != nullptr && access(job.collect, F_OK) == 0) {
     dprintf(STDERR_FILENO, "cannot remove the old %s, so a new one could not be told from it\n", job.collect);
     return 2;
   }
-  Supervisor(job).serve();
+  Supervisor(job, territory).serve();
   return 0;
 }
 

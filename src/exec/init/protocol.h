@@ -1,6 +1,11 @@
 #pragma once
 
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
 #include <cstdint>
+#include <cstring>
 
 // What Arbor and arbor-init say to each other. arbor-init starts one command, times it, holds it to its limits and
 // leaves nothing of it behind. It ends the command as soon as Arbor's end of the control socket closes.
@@ -14,11 +19,32 @@ constexpr int k_program_fd = 7;   // arbor-init itself
 
 constexpr char k_argument = 'a';
 constexpr char k_variable = 'e';
-constexpr char k_folder = 'd';       // where the command starts
-constexpr char k_collect = 'f';      // a file that is removed before the command and handed over after it
-constexpr char k_memory_disk = 'm';  // a file system whose content counts as memory
-constexpr char k_watch = 'w';        // a folder whose newly written files are handed over
-constexpr char k_stop = 's';         // a shell command that is run last, however the command or Arbor ends
+constexpr char k_folder = 'd';    // where the command starts
+constexpr char k_collect = 'f';   // a file that is removed before the command and handed over after it
+constexpr char k_watch = 'w';     // a folder whose newly written files are handed over
+constexpr char k_stop = 's';      // a shell command that is run last, however the command or Arbor ends
+constexpr char k_mount = 'M';     // then a MountKind's digit and the target
+constexpr char k_source = 'S';    // of the last mount, the lowest first
+constexpr char k_readable = 'r';  // under Landlock
+constexpr char k_writable = 'W';  // likewise
+constexpr char k_listable = 'l';  // likewise, though the files in it are not readable
+constexpr char k_shared = 'c';    // a link to a file in here is replaced by a copy when a command writes to it
+
+enum class Confinement {
+  none,
+  namespaces,  // the command has its own mounts, processes and network
+  landlock,    // it has the host's, and Landlock and a seccomp filter keep it from them
+};
+
+enum class MountKind {
+  read_only,  // sources[0]
+  writable,   // sources[0]
+  throwaway,  // the sources, lowest first, under a layer that vanishes with the command
+  layered,    // the same, but writes stay in the last source
+  alias,      // what the command sees at sources[0]
+  empty,      // a new folder in memory
+  hidden,     // nothing, if there is anything to hide
+};
 
 struct JobHeader {
   double seconds = 0;
@@ -28,6 +54,9 @@ struct JobHeader {
   int cores = 0;                // run on just this many; 0: on all
   bool is_service = false;      // it lasts while anything that it started does
   bool watches_deeply = false;  // written files are sought in old subfolders too
+  Confinement confinement = Confinement::none;
+  bool has_network = false;  // the host's
+  int open_port = 0;         // on the host's loopback, which a command under Landlock may connect to
 };
 
 constexpr double k_open_ended = 1e9;  // a slice that lasts until Arbor ends it
@@ -51,5 +80,17 @@ struct Report {
   bool collected = false;
   long written_bytes = 0;  // at the artifact's end: for each written file its path, NUL, its length, NUL, its content
 };
+
+// Takes one byte from `channel`, and returns the descriptor that came with it, or -1.
+inline int receive_descriptor(int channel) {
+  char byte = 0;
+  int received = -1;
+  iovec content{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof received)> rights{};
+  msghdr message{.msg_iov = &content, .msg_iovlen = 1, .msg_control = rights.data(), .msg_controllen = rights.size()};
+  if (TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC)) != 1) return -1;
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&received, CMSG_DATA(header), sizeof received);
+  return received;
+}
 
 }  // namespace arbor::init

@@ -6,4 +6,7 @@ namespace arbor::init {
 // reaches the sandbox's loopback with nothing in between. False once Arbor has gone.
 bool hand_over_socket(int channel);
 
+// Sends one byte, with `descriptor` unless that is negative.
+bool send_descriptor(int channel, int descriptor);
+
 }  // namespace arbor::init

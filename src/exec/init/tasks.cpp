@@ -1,6 +1,5 @@
 #include "exec/init/tasks.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,18 +8,17 @@
 #include <cstdlib>
 #include <map>
 
+#include "exec/init/paths.h"
+
 namespace arbor::init {
 namespace {
 
 std::vector<int> numbered_entries(const std::string& folder) {
   std::vector<int> numbers;
-  DIR* listing = opendir(folder.c_str());
-  if (listing == nullptr) return numbers;
-  while (const dirent* entry = readdir(listing)) {
-    if (const long number = std::strtol(entry->d_name, nullptr, 10); number > 0)
+  for (const std::string& name : names_in(folder)) {
+    if (const long number = std::strtol(name.c_str(), nullptr, 10); number > 0)
       numbers.push_back(static_cast<int>(number));
   }
-  closedir(listing);
   return numbers;
 }
 
@@ -28,6 +26,10 @@ std::vector<int> numbered_entries(const std::string& folder) {
 std::string after_name(const std::string& stat) {
   const size_t end = stat.rfind(") ");
   return end == std::string::npos ? "? 0" : stat.substr(end + 2);
+}
+
+int parent_of(int pid) {
+  return static_cast<int>(std::strtol(after_name(read_proc(pid, "stat")).c_str() + 1, nullptr, 10));
 }
 
 double number_after(const std::string& text, const std::string& label) {
@@ -55,9 +57,8 @@ std::vector<int> descendants() {
     std::erase(all, 1);
     return all;
   }
-  std::multimap<long, int> children;
-  for (const int pid : all)
-    children.emplace(std::strtol(after_name(read_proc(pid, "stat")).c_str() + 1, nullptr, 10), pid);
+  std::multimap<int, int> children;
+  for (const int pid : all) children.emplace(parent_of(pid), pid);
   std::vector<int> family{getpid()};
   for (size_t i = 0; i < family.size(); ++i) {
     const auto [first, last] = children.equal_range(family[i]);
@@ -65,6 +66,24 @@ std::vector<int> descendants() {
   }
   family.erase(family.begin());
   return family;
+}
+
+bool is_ours(int pid) {
+  if (kill(pid, 0) != 0 && errno == ESRCH) return true;
+  while ((pid = parent_of(pid)) > 0) {
+    if (pid == getpid()) return true;
+  }
+  return false;
+}
+
+bool holds_socket(const std::string& inode) {
+  for (const int process : descendants()) {
+    const std::string folder = "/proc/" + std::to_string(process) + "/fd/";
+    for (const std::string& name : names_in(folder)) {
+      if (link_target(folder + name) == "socket:[" + inode + "]") return true;
+    }
+  }
+  return false;
 }
 
 std::vector<Task> tasks_of(const std::vector<int>& processes) {
@@ -80,8 +99,8 @@ std::vector<Task> tasks_of(const std::vector<int>& processes) {
   return tasks;
 }
 
-CampaignKnowledge memory_of(const std::vector<int>& processes, bool precise) {
-  CampaignKnowledge memory;
+Memory memory_of(const std::vector<int>& processes, bool precise) {
+  Memory memory;
   for (const int process : processes) {
     const std::string shares = precise ? read_proc(process, "smaps_rollup") : "";
     const std::string text = shares.empty() ? read_proc(process, "status") : shares;

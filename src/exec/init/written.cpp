@@ -1,10 +1,10 @@
 #include "exec/init/written.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -44,22 +44,27 @@ std::string content_of(const std::string& path, size_t most) {
   return size <= most ? content : std::to_string(size) + '\0' + std::to_string(digest);
 }
 
-void look_in(const std::string& folder, timespec mark, bool deeply, std::string& records) {
-  DIR* listing = opendir(folder.c_str());
-  if (listing == nullptr) return;
-  while (const dirent* entry = readdir(listing)) {
-    const std::string path = folder + "/" + entry->d_name;
-    struct stat facts {};
-    if (lstat(path.c_str(), &facts) != 0) continue;
-    const bool is_new = !is_before(facts.st_ctim, mark);
-    if (S_ISDIR(facts.st_mode) && (deeply || is_new) && !is_cache(path, entry->d_name))
-      look_in(path, mark, deeply, records);
-    if (!S_ISREG(facts.st_mode) || !is_new || (facts.st_mode & S_IXUSR) != 0) continue;
-    const std::string content = content_of(path, records.size() < k_most_handed_over ? k_largest_handed_over : 0);
-    records.append(path).append(1, '\0').append(std::to_string(content.size())).append(1, '\0').append(content);
+struct Search {
+  timespec mark;
+  const Territory& territory;
+  std::string records;
+
+  // The command knows `folder` as `known_as`.
+  void look_in(const std::string& folder, const std::string& known_as, bool deeply) {
+    for (const std::string& name : names_in(folder)) {
+      const std::string path = joined(folder, name);
+      struct stat facts {};
+      if (lstat(path.c_str(), &facts) != 0 || path == territory.temporary_folder()) continue;
+      const bool is_new = !is_before(facts.st_ctim, mark) && territory.may_change(Object(path, false).path);
+      if (S_ISDIR(facts.st_mode) && (deeply || is_new) && !is_cache(path, name))
+        look_in(path, joined(known_as, name), deeply);
+      if (!S_ISREG(facts.st_mode) || !is_new || (facts.st_mode & S_IXUSR) != 0) continue;
+      const std::string content = content_of(path, records.size() < k_most_handed_over ? k_largest_handed_over : 0);
+      records.append(joined(known_as, name)).append(1, '\0');
+      records.append(std::to_string(content.size())).append(1, '\0').append(content);
+    }
   }
-  closedir(listing);
-}
+};
 
 }  // namespace
 
@@ -72,11 +77,14 @@ timespec mark_file_time() {
   return coarse;
 }
 
-std::string files_written_since(timespec mark, const Job& job) {
-  std::string records;
+std::string files_written_since(timespec mark, const Job& job, const Territory& territory) {
+  Search search{mark, territory};
   for (const char* folder : job.watched)
-    look_in(folder, mark, job.header.watches_deeply && folder == job.watched.front(), records);
-  return records;
+    search.look_in(folder, folder, job.header.watches_deeply && folder == job.watched.front());
+  // Its name differs from run to run.
+  if (std::ranges::any_of(job.watched, [](const char* folder) { return is_within(folder, "/tmp"); }))
+    search.look_in(territory.temporary_folder(), "/tmp", false);
+  return search.records;
 }
 
 }  // namespace arbor::init

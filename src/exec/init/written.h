@@ -3,7 +3,7 @@
 #include <ctime>
 #include <string>
 
-#include "exec/init/job.h"
+#include "exec/init/territory.h"
 
 namespace arbor::init {
 
@@ -11,6 +11,6 @@ namespace arbor::init {
 timespec mark_file_time();
 
 // The files in the job's watched folders that have changed since `mark`, in the form that Report describes.
-std::string files_written_since(timespec mark, const Job& job);
+std::string files_written_since(timespec mark, const Job& job, const Territory& territory);
 
 }  // namespace arbor::init

@@ -12,7 +12,7 @@ namespace {
 
 constexpr double k_patience = 120;  // seconds, for one of Slurm's commands
 
-JobState state_of(std::string_view word) {
+JobState job_state_of(std::string_view word) {
   if (word == "COMPLETED") return JobState::completed;
   if (is_among(word, {"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"})) return JobState::failed;
   if (is_among(word, {"CANCELLED", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "REVOKED", "REQUEUE_HOLD", "SPECIAL_EXIT",
@@ -28,7 +28,7 @@ JobStatuses read_squeue(std::string_view text) {
   for (const std::string_view line : split(text, "\r\n")) {
     const std::string word(line.substr(0, line.find(' ')));
     if (!contains(line, "/")) continue;
-    const JobStatus status{state_of(word), word};
+    const JobStatus status{job_state_of(word), word};
     // A submission that seemed to fail may have been taken twice. The one that is less far on counts.
     JobStatus& known = statuses.try_emplace(std::string(trim(line.substr(line.rfind('/') + 1))), status).first->second;
     if (status.state < known.state) known = status;

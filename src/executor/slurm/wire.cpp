@@ -31,7 +31,7 @@ ARBOR_FIELDS(Gpu, device, index, id, name, memory, used, capability, architectur
 ARBOR_FIELDS_AND(Version, nlohmann_json_j["build"] = packed(*nlohmann_json_t.build),
                  nlohmann_json_t.build = std::make_shared<Build>(unpacked_build(nlohmann_json_j.at("build"))),
                  candidate)
-ARBOR_FIELDS(Original, version, warnings, products, has_overlays, gpus, takes_args, repeats_prompts)
+ARBOR_FIELDS(Original, version, warnings, products, confinement, has_overlays, gpus, takes_args, repeats_prompts)
 ARBOR_FIELDS(ShellCommand, text, candidate, seconds, is_models)
 // NOLINTEND
 

@@ -56,7 +56,7 @@ AgentJob::AgentJob(const OutsideAgent& agent, Commands& commands, const Checkout
                       .command = agent.command(),
                       .candidate = version,
                       .checkout = checkout,
-                      .access = Access::build,
+                      .access = Access::agent,
                       .privileges = {true, agent.credentials(), true, programs}},
                      mounts);
   job.environment.merge(agent.variables(host_environment()));

@@ -18,7 +18,6 @@ constexpr double k_late_share = 0.3;  // of the time, in which nothing waits for
 constexpr double k_usual_plan_seconds = 30;
 
 int seats_for(const Spec& spec) {
-  if (spec.team.agent && !spec.sandbox.enabled) return 1;
   return static_cast<int>(spec.search.specialists.value_or(spec.team.agent ? 2 : 3));
 }
 

@@ -30,20 +30,21 @@ std::function<Report()> AgentRuns::prepare(const Task& task, const std::string& 
   // Where the budget ends before the best version is built, the original's build is a start too.
   Version base = m_evaluator.build(m_tree.best().candidate).value_or(m_evaluator.original().version);
   const Checkouts& checkouts = m_commands.checkouts();
-  const Checkout checkout = checkouts.named(fmt::format("agent-{}", task.seat));
-  checkouts.copy_content(checkouts.named(base.build->checkout), checkout, base.candidate.tree, base.build->products);
+  const Checkout checkout = checkouts.copy_for_agent(checkouts.named(base.build->checkout), task.seat,
+                                                     base.candidate.tree, base.build->products);
+  const fs::path folder = checkout.sources().top();
   const Repository& repository = m_commands.repository();
   bring_to(sources, std::exchange(base.candidate.tree, sources), repository, checkout.sources());
   // To the agent's own git, that version is HEAD and the checkout is clean.
-  remove_tree(checkout.sources() / ".git");
-  repository.lend_history(checkout.sources(),
+  remove_tree(folder / ".git");
+  repository.lend_history(folder,
                           repository.commit(base.candidate.tree, m_store.header().base, "The version to improve\n"),
                           checkouts.inside(repository.objects()));
 
   auto job = std::make_shared<AgentJob>(m_agent, m_commands, checkout, base.candidate, brief);
   m_store.save(task.id, 0, {.text = brief});
   std::set<std::string> there = base.build->products;
-  for (const auto& [path, state] : list_files(checkout.sources())) there.insert(path);
+  for (const auto& [path, state] : list_files(folder)) there.insert(path);
   for (const FileChange& file : repository.files(base.candidate.tree)) {
     if (!base.build->products.contains(file.path)) there.erase(file.path);
   }
@@ -89,40 +90,29 @@ Report AgentRuns::work(const Task& task, Job job, const Checkout& checkout, cons
   const int64_t unknown = is_free ? 0 : 1;
   const double feared = has_budget ? *hold : 0;
   m_store.charge(task, {.requests = 1, .unpriced = unknown, .feared_dollars = feared});
-  const auto finished = std::make_shared<Finished>();
-  if (m_commands.checkouts().sandbox().isolates()) {
-    *finished = m_threads.run_aside(job);
-  } else {
-    // With no sandbox it cannot be stopped, and shares one folder with all commands.
-    std::ignore = m_threads.in_turn([this, job, checkout, finished] {
-      mirror(checkout.sources(), m_commands.checkouts().root());
-      *finished = run(job);
-      m_commands.checkouts().keep_written(checkout);
-      return ToolText();
-    });
-  }
-  const AgentOutput output = read_agent_output(*finished);
+  const Finished finished = m_threads.run_aside(job);
+  const AgentOutput output = read_agent_output(finished);
   const Bill bill = bill_for(output.charge.value_or(Charge{}), output.charge || is_free ? m_spec.price : std::nullopt);
   m_cost_budget.pay(bill.dollars().value_or(feared));
   m_dearest = std::max(m_dearest.load(), bill.known_dollars);
   m_store.charge(task, {bill.usage, 0, bill.unpriced - unknown, bill.known_dollars, bill.dollars() ? -feared : 0});
-  m_store.save(task.id, 1, {Speaker::model, clipped(finished->out + finished->err, 200'000)});
+  m_store.save(task.id, 1, {Speaker::model, clipped(finished.out + finished.err, 200'000)});
 
   Report report{.action = {.summary = excerpt(output.summary, 1500)}};
   try {
-    if (const std::string patch = patch_in(checkout.sources(), base, there); !patch.empty())
+    if (const std::string patch = patch_in(checkout.sources().top(), base, there); !patch.empty())
       report.action.change.patches = {patch};
   } catch (const Error& error) {
     // A full disk shows again at the next write.
     if (error.fault() == Fault::interrupted) throw;
     return {.outcome = "what it left in the checkout cannot be taken: " + excerpt(error.what(), 300)};
   }
-  const auto failure = failure_of(*finished, "the agent", Reason::bench_failed);
+  const auto failure = failure_of(finished, "the agent", Reason::bench_failed);
   report.outcome = !report.action.change.empty() ? "wrote a change"
                    : failure                     ? failure->detail
                              : "the agent changed nothing. " + excerpt(output.error + output.summary, 300);
-  if (report.action.change.empty() && finished->ending == Ending::exited &&
-      (finished->code == 126 || finished->code == 127))
+  if (report.action.change.empty() && finished.ending == Ending::exited &&
+      (finished.code == 126 || finished.code == 127))
     throw Error(Fault::usage, "cannot start command under [agent]: {}. Install it, or correct the command",
                 excerpt(output.error, 300));
   if (report.action.change.empty() && output.lacks_login)

@@ -159,8 +159,9 @@ class SettingsPlanner {
   bool add_c_flags(const Settings& settings) {
     const Strings flags = flags_of(settings);
     const bool is_trained = needs_training(settings);
-    // GCC finds its records by the build's path, which is the repository's only in the sandbox.
-    if (flags.empty() || (is_trained && !m_spec.sandbox.enabled)) return false;
+    // GCC finds its records by the build's path, which is the repository's only where the sandbox has mounts.
+    const Sandbox& sandbox = m_scratch.executor().evaluator().commands().checkouts().sandbox();
+    if (flags.empty() || (is_trained && !sandbox.has_mounts())) return false;
     std::vector<FileEdit> ways = ways_to_add_flags(build_files(), flags, k_applied_profile_folder);
     ways.resize(std::min(ways.size(), k_most_trial_builds));
     if (ways.empty()) return false;

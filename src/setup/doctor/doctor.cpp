@@ -52,9 +52,8 @@ void examine_agent(Evaluator& evaluator, DoctorReport& report) {
   Commands& commands = evaluator.commands();
   const OutsideAgent agent = agent_on_this_machine(*evaluator.spec().team.agent, commands.repository().root());
   const Version& original = evaluator.original().version;
-  const Checkout checkout = commands.checkouts().named("agent-0");
-  commands.checkouts().copy_content(commands.checkouts().named(original.build->checkout), checkout,
-                                    original.candidate.tree, original.build->products);
+  const Checkout checkout = commands.checkouts().copy_for_agent(commands.checkouts().named(original.build->checkout), 0,
+                                                                original.candidate.tree, original.build->products);
   AgentJob trial(agent, commands, checkout, original.candidate, prompt_text("doctor-agent"));
   trial.job.seconds = std::min(trial.job.seconds, 120.0);
   const Finished finished = run(trial.job);
@@ -124,9 +123,14 @@ void examine_sandbox(Evaluator& evaluator, const fs::path& folder, DoctorReport&
   if (!seen.succeeded())
     throw Error(Fault::machine, "a shell does not work in it: {}. See hide and env under [sandbox]",
                 last_lines(seen.err, 2));
-  report.good("sandbox", fmt::format("commands cannot write to your files, and {}",
-                                     spec.network ? "have the network" : "have no network"));
-  if (spec.overlay && !evaluator.original().has_overlays)
+  const bool is_landlock = evaluator.original().confinement == Confinement::landlock;
+  report.good(
+      "sandbox",
+      fmt::format("{}: commands cannot write to your files, read your credentials or leave a process behind, and {}{}",
+                  is_landlock ? "Landlock and seccomp, as this host refuses user namespaces" : "user namespaces",
+                  spec.network ? "have the network" : "have no network",
+                  is_landlock ? ". They run in a private copy at another path, one version at a time" : ""));
+  if (!is_landlock && spec.overlay && !evaluator.original().has_overlays)
     report.warn("sandbox",
                 "this host has no overlays, so each run restores a copy, which is slower. Linux 5.11 or later has "
                 "them; overlay = false under [sandbox] accepts the copies");

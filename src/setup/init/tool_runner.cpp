@@ -85,12 +85,12 @@ ToolReply ToolRunner::reply_to(const ToolQuery& query) {
   if (m_folder.empty()) prepare();
   if (!m_sandbox) {
     return unasked("was not run, as there is no sandbox here",
-                   "Install bubblewrap and allow user namespaces, or run `arbor init --force --no-sandbox`");
+                   "Allow user namespaces or Landlock, or run `arbor init --force --no-sandbox`");
   }
 
-  // In the sandbox the copy has the repository's own path, as a campaign's checkouts do.
-  const fs::path root = m_is_sandboxed ? m_root : m_folder / "sources";
-  const fs::path scratch = m_is_sandboxed ? fs::path(Sandbox::k_inside) / "scratch" : m_folder / "scratch";
+  // With mounts the copy has the repository's own path, as a campaign's checkouts do.
+  const fs::path root = m_sandbox->has_mounts() ? m_root : m_folder / "sources";
+  const fs::path scratch = m_sandbox->inside(m_folder / "scratch");
   std::vector<Mount> mounts{{Mount::Kind::writable, {m_folder / "sources"}, root},
                             {Mount::Kind::writable, {m_folder / "scratch"}, scratch}};
   if (fs::exists(m_root / ".git")) mounts.push_back({Mount::Kind::read_only, {m_root / ".git"}, root / ".git"});

@@ -25,7 +25,7 @@ Job CommandWorkload::bench_job(const Version& version, Seed seed, Side side, Acc
     job.watched = spec().sandbox.writable;
     job.watched.insert(
         job.watched.begin(),
-        {m_checkouts.root(), m_checkouts.sandbox().isolates() ? "/tmp" : m_checkouts.sandbox().scratch()});
+        {m_checkouts.root(), m_checkouts.sandbox().confines() ? "/tmp" : m_checkouts.sandbox().scratch()});
   } else if (baseline().output) {
     for (const std::string& folder : baseline().output->folders)
       job.watched.push_back(folder.empty() ? m_checkouts.root() : m_checkouts.root() / folder);
@@ -48,7 +48,7 @@ Attempt<Run> CommandWorkload::run_once(const Version& version, Seed seed, Side s
 }
 
 std::optional<Run> CommandWorkload::run_with_stops(const Version& version, Seed seed, const Stops& stops) {
-  if (!m_checkouts.sandbox().isolates()) return std::nullopt;
+  if (!m_checkouts.sandbox().confines()) return std::nullopt;
   Process process(bench_job(version, seed, Side::incumbent));
   for (bool stops_it = true; stops_it && process.advance(stops.after); stops_it = stops.repeats)
     pause_for(stops.seconds);
@@ -65,8 +65,8 @@ std::optional<Finished> CommandWorkload::run_first_calls(const Version& version,
 }
 
 bool CommandWorkload::can_lockstep() const {
-  // With the host's network, the two sides could meet at one port.
-  return m_checkouts.sandbox().isolates() && !spec().sandbox.network;
+  // With the host's network, the two sides could meet at one port. Without mounts, they have one folder.
+  return m_checkouts.sandbox().has_mounts() && !spec().sandbox.network;
 }
 
 std::optional<RunPair> CommandWorkload::lockstep(const Version& incumbent, const Version& candidate, Seed seed,

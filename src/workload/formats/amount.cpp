@@ -5,6 +5,7 @@
 
 #include "config/limit.h"
 #include "workload/formats/readings.h"
+#include "workload/formats/skim.h"
 
 namespace arbor {
 
@@ -24,7 +25,7 @@ Metrics amounts_in(std::string_view output, const Spec& spec) {
                                        !is_among(reading.name, measured);
     if (is_wanted) amounts[reading.name] += reading.quantity->value;
   };
-  read_output(output, {take});
+  read_output(skimmed(output, named.value_or(Strings())), {take});
   return amounts;
 }
 
@@ -49,7 +50,7 @@ std::optional<std::string> less_served(std::string_view incumbent, std::string_v
   const auto served_in = [](std::string_view output) {
     Metrics counts;
     read_output(
-        output, {[&](const Reading& reading) {
+        skimmed(output, {}), {[&](const Reading& reading) {
           const std::string_view field = field_of(reading.name);
           if (reading.clarity == Clarity::tool && (field == "completed" || field.starts_with("total_output_tokens")))
             counts[reading.name] = reading.quantity->value;

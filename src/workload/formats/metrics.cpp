@@ -9,14 +9,13 @@
 #include "base/byte_stream.h"
 #include "config/limit.h"
 #include "workload/formats/figures.h"
-#include "workload/formats/tool_reports.h"
+#include "workload/formats/skim.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_most_suggestions = 100;
 constexpr size_t k_largest_unpacked = 256'000'000;
-constexpr size_t k_read_for_cases = 256'000;  // at the end of an output that no metric has to come from
 
 bool is_arbors_own(const std::string& name) {
   return name == "time" || name == "peak_memory";
@@ -242,8 +241,8 @@ Attempt<Reported> read_metrics(std::string_view output, const Strings& wanted, c
   if (!plain && fields.empty()) return reported;
   if (!plain) return bad_metric(fields[0], "cannot be read from the results: " + plain.error());
   if (is_gzipped(output)) output = *plain;
-  if (fields.empty() && output.size() > k_read_for_cases && !may_hold_tool_report(output))
-    output.remove_prefix(std::min(output.find('\n', output.size() - k_read_for_cases), output.size()));
+  const std::string telling = skimmed(output, fields);
+  output = telling;
 
   Figures figures;
   Strings others;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "workload/formats/metrics.h"
+#include "workload/formats/skim.h"
 
 namespace arbor {
 namespace {
@@ -115,13 +116,15 @@ Strings OutputReader::named_answers(std::string_view text) const {
   static const RE2 answer(
       R"re((?i)(?:^|[\s"_{,])((?:checksum|digest|answer)"?(?:\s*[:=]\s*"?| )[-+]?[a-f]*\d[\da-fx.+-]*)\s*(?:$|[",;}]|\w+[:=]))re");
   Strings answers;
-  for (const std::string_view line : lines_of(text)) {
+  static const RE2 name("(?i)checksum|digest|answer", RE2::Latin1);
+  each_line_with(text, name, [&](std::string_view line) {
+    line = take_line(line);
     re2::StringPiece rest(line.data(), line.size());
-    if (!RE2::PartialMatch(rest, answer) || ignores(line)) continue;
+    if (!RE2::PartialMatch(rest, answer) || ignores(line)) return;
     const std::string unmeasured = without_metrics(line, m_metrics);
     rest = unmeasured;
     for (std::string found; RE2::FindAndConsume(&rest, answer, &found);) answers.push_back(found);
-  }
+  });
   return answers;
 }
 

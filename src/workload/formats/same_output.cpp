@@ -6,14 +6,17 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <unordered_set>
 
 #include "base/files.h"
+#include "workload/formats/skim.h"
 
 namespace arbor {
 namespace {
 
 constexpr size_t k_most_places = 2000;      // in the pattern, which is stored with each step
 constexpr size_t k_most_studied = 200'000;  // bytes of a stream in which only known answers count
+constexpr size_t k_most_shapes = 10'000;
 constexpr size_t k_shortest_wordy_answer = 200;
 constexpr const char* k_order = "its order";
 constexpr const char* k_whole = "all of it";
@@ -54,6 +57,33 @@ std::optional<std::string> first_difference(const Strings& expected, const Strin
   if (wanted == expected.end() && got == actual.end()) return std::nullopt;
   return fmt::format("has {} in place of {}", shown(got == actual.end() ? "" : *got),
                      shown(wanted == expected.end() ? "" : *wanted));
+}
+
+// All that decides whether two lines differ only in measurements: the text around their numbers, the lengths of those,
+// and which of them differ. Digits after a letter are a part of a name. Empty unless both have the same text.
+void find_shape(std::string_view one, std::string_view other, std::string& shape) {
+  const auto number_at = [](std::string_view line, size_t at) {
+    size_t end = at;
+    const bool is_named = at > 0 && std::isalnum(static_cast<unsigned char>(line[at - 1])) != 0;
+    while (!is_named && end < line.size() && line[end] >= '0' && line[end] <= '9') ++end;
+    return line.substr(at, end - at);
+  };
+  shape.clear();
+  size_t i = 0;
+  size_t j = 0;
+  while (i < one.size() && j < other.size()) {
+    const std::string_view ours = one[i] >= '0' && one[i] <= '9' ? number_at(one, i) : "";
+    const std::string_view theirs = ours.empty() ? "" : number_at(other, j);
+    if (theirs.empty() && one[i] != other[j]) break;
+    if (theirs.empty()) {
+      shape += one[i];
+    } else {
+      shape.append(ours.size(), '0').append(1, '\n').append(ours == theirs ? 0 : theirs.size(), '0').append(1, '\n');
+    }
+    i += std::max<size_t>(ours.size(), 1);
+    j += std::max<size_t>(theirs.size(), 1);
+  }
+  if (i < one.size() || j < other.size()) shape.clear();
 }
 
 Strings distinct(Strings lines) {
@@ -175,15 +205,23 @@ std::optional<std::string> OutputComparer::difference_in_order(const Channel& ex
   };
   Cursor wanted{expected.text};
   Cursor got{actual.text};
+  // A long log has a time in each line, and few shapes of line.
+  std::unordered_set<std::string> agreeing;
+  std::string shape;
   while (!wanted.rest.empty() || !got.rest.empty()) {
     wanted.advance();
     got.advance();
     if (wanted.line == got.line) continue;
+    find_shape(wanted.line, got.line, shape);
+    if (agreeing.contains(shape)) continue;
+    const int lines_before = wanted.number + got.number;
     const auto one = next_part(wanted);
     const auto other = next_part(got);
-    if (wanted.line == got.line || (one && other && !(one->is_exact && other->is_exact) && one->kind == other->kind &&
-                                    one->values == other->values))
-      continue;
+    const bool agree =
+        one && other && !(one->is_exact && other->is_exact) && one->kind == other->kind && one->values == other->values;
+    if (agree && !shape.empty() && wanted.number + got.number == lines_before && agreeing.size() < k_most_shapes)
+      agreeing.insert(shape);
+    if (agree || wanted.line == got.line) continue;
     const auto same = static_cast<size_t>(std::ranges::mismatch(wanted.line, got.line).in1 - wanted.line.begin());
     return fmt::format("line {}{} has {} in place of {}", got.number,
                        expected.name == "the output" ? "" : " of " + excerpt(expected.name), shown(got.line, same),
@@ -375,7 +413,10 @@ bool OutputComparer::compares_some_of(const Run& run) const {
 }
 
 std::string OutputComparer::answer_of(const Run& run) const {
-  return join(compared_lines(channels_of(run).at(0)), "\n");
+  Channel output = channels_of(run).at(0);
+  const std::string ends = skimmed(output.text, {});
+  output.text = ends;
+  return join(compared_lines(output), "\n");
 }
 
 bool OutputComparer::has_answer(const Run& run) const {

@@ -210,12 +210,15 @@ bool read_tool_report(const nlohmann::json& report, const nlohmann::json& previo
   return true;
 }
 
-bool may_hold_tool_report(std::string_view output) {
+size_t start_of_tool_report(std::string_view output) {
   static const RE2 mark(
-      R"(ns/op|ns/iter|time:   \[|Iterations|Score +Error|Successful requests|Time \((mean|abs)|Name \(time in|)"
+      R"(ns/op|ns/iter|time:   \[|CPU +Iterations|Score +Error|Successful requests|Time \((mean|abs)|Name \(time in|)"
       R"re(t/s \||"(benchmarks|exit_codes|primaryMetric|output_throughput|avg_ts|speed_tg|n-shot|point_estimate)")re",
       RE2::Latin1);
-  return RE2::PartialMatch({output.data(), output.size()}, mark);
+  re2::StringPiece found;
+  if (!mark.Match({output.data(), output.size()}, 0, output.size(), RE2::UNANCHORED, &found, 1))
+    return std::string_view::npos;
+  return static_cast<size_t>(found.data() - output.data());
 }
 
 bool begins_tool_report(std::string_view text) {

@@ -14,7 +14,7 @@ bool read_tool_report(const nlohmann::json& report, const nlohmann::json& previo
 // Whether `text`, which is not whole JSON, begins as one of those does.
 bool begins_tool_report(std::string_view text);
 
-// False if `output` surely holds no tool's report, in JSON or as a table. It is far quicker than reading it.
-bool may_hold_tool_report(std::string_view output);
+// Where the first sign of a tool's report is, or npos. It is quick, and may be wrong in finding one.
+size_t start_of_tool_report(std::string_view output);
 
 }  // namespace arbor

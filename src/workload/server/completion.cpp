@@ -1,54 +1,29 @@
 #include "workload/server/completion.h"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/quick_json.h"
 #include "base/text.h"
 
 namespace arbor {
 namespace {
 
-using Element = simdjson::simdjson_result<simdjson::dom::element>;
-
 constexpr int k_rivals = 5;  // the most that OpenAI's interface allows
 
-std::string text_in(const Element& element) {
-  std::string_view text;
-  return element.get(text) == simdjson::SUCCESS ? std::string(text) : "";
-}
-
-std::optional<double> number_in(const Element& element) {
-  double number = 0;
-  return element.get(number) == simdjson::SUCCESS ? std::optional(number) : std::nullopt;
-}
-
-bool is_given(const Element& element) {
-  return element.error() == simdjson::SUCCESS && !element.is_null();
-}
-
-// Element::at() would walk the list anew for each.
-std::vector<Element> items_of(const Element& list) {
-  std::vector<Element> items;
-  if (simdjson::dom::array array; list.get(array) == simdjson::SUCCESS) {
-    for (auto item : array) items.emplace_back(std::move(item));  // NOLINT: no copy is offered
-  }
-  return items;
+std::string text_in(QuickJson element) {
+  return std::string(element.text());
 }
 
 // `rivals` is {token: logprob}, or a list of {"token", "logprob"}.
-Token token_of(const Element& text, const Element& logprob, const Element& rivals) {
+Token token_of(QuickJson text, QuickJson logprob, QuickJson rivals) {
   Token token{text_in(text)};
   std::vector<std::pair<std::string, std::optional<double>>> listed;
-  if (simdjson::dom::object named; rivals.get(named) == simdjson::SUCCESS) {
-    for (auto [name, value] : named)
-      listed.emplace_back(name, number_in(std::move(value)));  // NOLINT: no copy is offered
-  }
-  for (const Element& rival : items_of(rivals))
-    listed.emplace_back(text_in(rival["token"]), number_in(rival["logprob"]));
-  std::optional<double> own = number_in(logprob);
+  rivals.each_member([&](std::string_view name, QuickJson value) { listed.emplace_back(name, value.number()); });
+  for (QuickJson rival : rivals.items()) listed.emplace_back(text_in(rival["token"]), rival["logprob"].number());
+  std::optional<double> own = logprob.number();
   for (const auto& [name, value] : listed) {
     if (!own && name == token.text) own = value;
   }
@@ -59,14 +34,14 @@ Token token_of(const Element& text, const Element& logprob, const Element& rival
 }
 
 // In the form of OpenAI's completions, or of its chat, which llama.cpp uses here too.
-std::vector<Token> tokens_of(const Element& odds, const std::string& text) {
+std::vector<Token> tokens_of(QuickJson odds, const std::string& text) {
   std::vector<Token> tokens;
-  const std::vector<Element> texts = items_of(odds["tokens"]);
-  std::vector<Element> logprobs = items_of(odds["token_logprobs"]);
-  std::vector<Element> rivals = items_of(odds["top_logprobs"]);
-  for (auto* list : {&logprobs, &rivals}) list->resize(texts.size(), simdjson::NO_SUCH_FIELD);
+  const std::vector<QuickJson> texts = odds["tokens"].items();
+  std::vector<QuickJson> logprobs = odds["token_logprobs"].items();
+  std::vector<QuickJson> rivals = odds["top_logprobs"].items();
+  for (auto* list : {&logprobs, &rivals}) list->resize(texts.size());
   for (size_t i = 0; i < texts.size(); ++i) tokens.push_back(token_of(texts[i], logprobs[i], rivals[i]));
-  for (const Element& entry : is_given(odds["tokens"]) ? std::vector<Element>() : items_of(odds["content"]))
+  for (QuickJson entry : odds["tokens"].is_given() ? std::vector<QuickJson>() : odds["content"].items())
     tokens.push_back(token_of(entry["token"], entry["logprob"], entry["top_logprobs"]));
   // A token decoded by itself may lose its space or a part of a character, and a special one is not in the text.
   size_t at = 0;
@@ -124,30 +99,29 @@ void CompletionReader::take_line(std::string_view line) {
 }
 
 void CompletionReader::take_json(std::string_view text) {
-  thread_local simdjson::dom::parser parser;
-  const Element reply = parser.parse(text.data(), text.size());
+  const QuickJson reply = parse_quickly(text);
   if (!reply.is_object()) {
     m_completion.error = "it sent something that is not JSON: " + excerpt(text, 100);
     return;
   }
-  if (is_given(reply["error"]) || text_in(reply["object"]) == "error") {
+  if (reply["error"].is_given() || text_in(reply["object"]) == "error") {
     const std::string message =
         text_in(reply["error"]["message"]) + text_in(reply["error"]) + text_in(reply["message"]);
     m_completion.error = excerpt(message.empty() ? text : message, 300);
     return;
   }
   const auto count_of_usage = [&](const char* key) -> std::optional<int64_t> {
-    const auto count = number_in(reply["usage"][key]);
+    const auto count = reply["usage"][key].number();
     return count ? std::optional(static_cast<int64_t>(std::clamp(*count, 0.0, 1e12))) : std::nullopt;
   };
   if (const auto count = count_of_usage("completion_tokens")) m_usage = count;
   m_completion.input_tokens = count_of_usage("prompt_tokens").value_or(m_completion.input_tokens);
-  const Element choice = reply["choices"].at(0);
-  if (!is_given(choice)) return;
+  const QuickJson choice = reply["choices"].first();
+  if (!choice.is_given()) return;
   const std::string piece = text_in(choice["text"]);
   m_completion.chunks.push_back({m_completion.text.append(piece).size(), m_moment});
   m_chunks_with_text += piece.empty() ? 0 : 1;
-  m_is_over = m_is_over || is_given(choice["finish_reason"]);
+  m_is_over = m_is_over || choice["finish_reason"].is_given();
   if (m_wants_odds) std::ranges::move(tokens_of(choice["logprobs"], piece), std::back_inserter(m_completion.tokens));
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/curl.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 
@@ -57,11 +58,8 @@ class Loop {
     CURL* handle = curl_easy_init();
     Transfer& transfer = m_transfers.emplace(handle, Transfer{*this, exchange}).first->second;
     const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle, option, value); };
-    set(CURLOPT_URL, (m_endpoint.url + exchange.path).c_str());
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    aim(handle, m_endpoint.url + exchange.path);
     set(CURLOPT_NOPROXY, "*");
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
     set(CURLOPT_WRITEFUNCTION, on_body);
     set(CURLOPT_WRITEDATA, &transfer);
     if (m_endpoint.open_socket) {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
-#include <simdjson.h>
 
 #include <algorithm>
 
+#include "base/quick_json.h"
 #include "stats/estimate.h"
 
 namespace arbor {
@@ -43,11 +43,8 @@ void add_latency(Metrics& metrics, const std::string& name, Values values, const
 }  // namespace
 
 std::string served_model(const Endpoint& endpoint) {
-  simdjson::dom::parser parser;
-  std::string_view name;
-  const bool is_listed =
-      parser.parse(fetch(endpoint, "/v1/models", 10).body)["data"].at(0)["id"].get(name) == simdjson::SUCCESS;
-  return is_listed ? std::string(name) : "default";
+  const std::string name(parse_quickly(fetch(endpoint, "/v1/models", 10).body)["data"].first()["id"].text());
+  return name.empty() ? "default" : name;
 }
 
 Attempt<Completions> ask(const Endpoint& endpoint, const std::string& model, const Questions& questions,

@@ -14,10 +14,6 @@ namespace {
 
 constexpr double k_seconds_to_close = 15;
 
-bool shares_network(const Job& job) {
-  return !is_among("--unshare-net", job.sandbox);
-}
-
 // A server's root cause often lies far above the end, under the tracebacks of its other workers.
 std::string telling_parts(const Finished& state) {
   constexpr size_t k_last = 20;
@@ -40,7 +36,7 @@ std::string telling_parts(const Finished& state) {
 Server::Server(const Job& job, int port, const ServeSpec& spec)
     : m_spec(spec),
       m_port(port),
-      m_shares_network(shares_network(job)),
+      m_shares_network(!job.walls.has_own_loopback()),
       m_process(job),
       m_endpoint{fmt::format("http://127.0.0.1:{}", port),
                  [this] { return m_is_outside || m_shares_network ? host_socket() : m_process->open_socket(); },
@@ -129,9 +125,10 @@ std::optional<Failure> Server::forget_requests() {
 
 Finished Server::run_beside(Job job, const std::function<void()>& meanwhile) {
   job.environment["ARBOR_PORT"] = std::to_string(m_port);
+  job.walls.open_port = m_port;
   Process command(job);
   std::optional<Relay> relay;
-  if (!shares_network(job)) relay.emplace(command.open_socket(), m_port, m_endpoint.open_socket);
+  if (job.walls.has_own_loopback()) relay.emplace(command.open_socket(), m_port, m_endpoint.open_socket);
   command.resume();
   while (command.is_running()) {
     m_process->is_running();

@@ -47,8 +47,8 @@ const RunningServer* ServerPool::running(Side side) const {
 }
 
 bool ServerPool::fit_together() const {
-  // A container has one name; with no sandbox, both sides would have one folder.
-  if (!serve_of(m_commands.spec()).stop.empty() || !m_commands.checkouts().sandbox().isolates() ||
+  // A container has one name; without mounts, both sides would have one folder.
+  if (!serve_of(m_commands.spec()).stop.empty() || !m_commands.checkouts().sandbox().has_mounts() ||
       m_have_fitted == false)
     return false;
   const double missing = 2 - static_cast<double>(m_running.size());
@@ -267,7 +267,7 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
   const auto& cache_variables = m_commands.spec().workload.engine_facts.cache_variables;
   job.environment.insert(cache_variables.begin(), cache_variables.end());
   // A container's mounts are made by the host, which does not see the sandbox's.
-  if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = checkout.sources();
+  if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = m_commands.checkouts().spell_out(checkout);
   std::string& options = job.environment["ARBOR_CONTAINER_ARGS"];
   options = container_arguments(m_commands.spec(), candidate.settings);
   for (const Mount& mount : mounts) {
