@@ -60,7 +60,7 @@ arbor_layer(setup ${yaml})
 arbor_layer(cli CLI11::CLI11 ${event})
 
 file(GLOB_RECURSE data CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
-  harness/* models/* packaging/* peers/* playbooks/* prompts/* schema/* skills/*)
+  harness/* models/* packaging/*.in peers/* playbooks/* prompts/* schema/* skills/*)
 list(FILTER data EXCLUDE REGEX "__pycache__|/\\\\.")
 arbor_embed(arbor_base FILES ${data} src/setup/apply/build-files.toml src/setup/init/query.cmake src/source/languages.toml src/source/tampering.toml src/exec/compiler-wrapper.sh
   src/exec/private_files.toml src/exec/sitecustomize.py src/workload/await_profiler.py src/workload/server/profile-server.sh

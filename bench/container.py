@@ -9,7 +9,7 @@ import errno
 import os
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 CLONE, CLONE3, LANDLOCK_CREATE_RULESET = 56, 435, 444
 NEW_NAMESPACES = 0x7E020000
@@ -42,11 +42,16 @@ PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
 
 def contain(missing: Iterable[int] = ()) -> None:
     """For this process and its children. The calls in `missing` fail as on a kernel that lacks them."""
+    errors = dict.fromkeys(REFUSED.values(), errno.EPERM) | dict.fromkeys([CLONE3, *missing], errno.ENOSYS)
+    refuse(errors, NEW_NAMESPACES)
+
+
+def refuse(errors: Mapping[int, int], clone_flags: int = 0) -> None:
+    """Makes each call fail with its error, and a clone with any of those flags."""
     program = [(LOAD, 0, 0, 0)]
-    for calls, error in [(REFUSED.values(), errno.EPERM), ([CLONE3, *missing], errno.ENOSYS)]:
-        for call in calls:
-            program += [(IF_EQUAL, 0, 1, call), (RETURN, 0, 0, FAIL | error)]
-    program += [(IF_EQUAL, 0, 3, CLONE), (LOAD, 0, 0, 16), (IF_ANY_BIT, 0, 1, NEW_NAMESPACES)]
+    for call, error in errors.items():
+        program += [(IF_EQUAL, 0, 1, call), (RETURN, 0, 0, FAIL | error)]
+    program += [(IF_EQUAL, 0, 3, CLONE), (LOAD, 0, 0, 16), (IF_ANY_BIT, 0, 1, clone_flags)]
     program += [(RETURN, 0, 0, FAIL | errno.EPERM), (RETURN, 0, 0, ALLOW)]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
     described = struct.pack("HP", len(program), ctypes.addressof(code))

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -82,6 +83,9 @@ void write_file(const fs::path& path, std::string_view bytes, bool executable) {
   unlink(draft.c_str());
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, executable ? 0777 : 0666));
   if (!file) throw system_error("write " + path.string());
+  // Root in a container must not take a user's file from them.
+  if (struct stat old{}; geteuid() == 0 && lstat(path.c_str(), &old) == 0)
+    std::ignore = fchown(file.get(), old.st_uid, old.st_gid);
   try {
     write_all(file, bytes, path.string());
     fs::rename(draft, path);

@@ -63,8 +63,10 @@ std::optional<Failure> Builder::set_up(const Checkout& checkout, const BaseRevis
   const Call call{"setup", m_commands.spec().target.setup, sources, checkout, Access::setup};
   if (call.command.empty()) return std::nullopt;
   auto failure = m_commands.failure(run(m_commands.job(call)), call, Reason::build_failed);
-  if (!failure) m_commands.checkouts().keep_written();
-  return failure;
+  if (failure) return failure;
+  m_commands.checkouts().keep_written();
+  m_commands.checkouts().keep_home(checkout);
+  return std::nullopt;
 }
 
 Attempt<Version> Builder::build_original(const BaseRevision& revision, Strings& warnings) {

@@ -16,6 +16,9 @@ constexpr std::string_view k_compile_caches =
     ".triton/cache .cache/torch_extensions .cache/torch/kernels .cache/vllm .cache/flashinfer .cache/numba .cache/pocl "
     ".nv/ComputeCache .cupy/kernel_cache";
 
+constexpr std::string_view k_settings_of_parents =
+    "Cargo.toml .cargo/config .cargo/config.toml go.work pyproject.toml uv.toml package.json .editorconfig";
+
 bool writes(Access access) {
   return access == Access::setup || access == Access::build || access == Access::agent;
 }
@@ -87,7 +90,8 @@ void Checkouts::find_caches() {
   if (layers) add(home_of("XDG_CACHE_HOME", ".cache"), false);
   if (fs::exists(repository / "Cargo.toml")) {
     const fs::path cargo = home_of("CARGO_HOME", ".cargo");
-    add(layers ? cargo : cargo / "registry", false);
+    for (const fs::path& path : layers ? std::vector{cargo} : std::vector{cargo / "registry", cargo / "git"})
+      add(path, false);
   }
   if (fs::exists(repository / "go.mod")) {
     add(home_of("GOPATH", "go") / "pkg", false);
@@ -101,7 +105,27 @@ void Checkouts::find_caches() {
   for (const std::string& path : borrowed()) {
     if (layers && !is_in_package(path) && fs::is_directory(origin(path))) add(origin(path), false);
   }
+  const std::string made = fs::exists(m_folder / "made-by-setup") ? read_file(m_folder / "made-by-setup") : "";
+  for (const std::string_view path : split(made, "\n")) m_caches.push_back({path, false, true});
   for (const std::string& path : m_spec.caches) add(path, true);
+}
+
+void Checkouts::keep_home(const Checkout& checkout) {
+  const fs::path real = fs::weakly_canonical(environment_value("HOME"));
+  const fs::path record = m_folder / "made-by-setup";
+  std::string made = fs::exists(record) ? read_file(record) : "";
+  for (const auto& [file, state] : list_files(m_sandbox.home())) {
+    fs::path path;
+    for (const fs::path& name : fs::path(file)) {
+      if (!fs::exists(fs::symlink_status(real / (path /= name)))) break;
+    }
+    const fs::path own = m_sandbox.home() / path;
+    if (S_ISLNK(state.mode) || !fs::is_directory(fs::symlink_status(own)) || contains(path.string(), "\n")) continue;
+    fs::rename(own, layer(checkout, {real / path}));
+    made += (real / path).string() + "\n";
+  }
+  write_file(record, made);
+  find_caches();
 }
 
 fs::path Checkouts::layer(const Checkout& checkout, const Cache& cache) {
@@ -157,7 +181,10 @@ Checkout Checkouts::copy_for_agent(const Checkout& from, int seat, const std::st
 
 fs::path Checkouts::spell_out(const Checkout& checkout) {
   const fs::path folder = m_folder / "container/sources";
-  m_live.try_emplace(folder, folder).first->second.show(checkout.sources());
+  Layers without_data = checkout.sources();
+  without_data.folders.erase(without_data.folders.begin());
+  without_data.fixed -= std::min<size_t>(without_data.fixed, 1);
+  m_live.try_emplace(folder, folder).first->second.show(without_data);
   return folder;
 }
 
@@ -172,10 +199,6 @@ fs::path Checkouts::seen_from(const fs::path& top, const std::string& path) cons
 
 fs::path Checkouts::lent_objects(const SourceRoot& other) const {
   return m_sandbox.has_mounts() ? inside(other.folder()) : m_root_objects.at(other.name);
-}
-
-fs::path Checkouts::shared_origin(const std::string& path) const {
-  return m_sandbox.has_mounts() ? inside("shared") / path : origin(path);
 }
 
 bool Checkouts::is_in_package(const std::string& path) const {
@@ -209,11 +232,12 @@ Layers Checkouts::cache_layers(const Checkout& checkout, const Cache& cache, Acc
 }
 
 // `live` is where the copy goes, if there are no overlays.
-Mount Checkouts::mount(Layers layers, bool is_kept, const fs::path& target, const fs::path& live) {
+Mount Checkouts::mount(Layers layers, bool is_kept, const fs::path& target, const fs::path& live,
+                       const fs::path& shared) {
   fs::create_directories(layers.top());
   if (!m_sandbox.has_overlays()) {
     LiveCopy& copy = m_live.try_emplace(live, live).first->second;
-    copy.show(layers);
+    copy.show(layers, shared);
     if (is_kept) m_unsaved.push_back(&copy);
     return {Mount::Kind::writable, {live}, target};
   }
@@ -240,8 +264,6 @@ std::vector<Mount> Checkouts::mounts_of_origin(const fs::path& top, Privileges& 
     if (privileges.is_models) privileges.programs.push_back(source);
     if (std::ranges::find(m_caches, source, &Cache::path) == m_caches.end()) show(source, source);
   }
-  for (const std::string& path : privileges.is_models ? Strings() : m_untracked.shared)
-    show(origin(path), shared_origin(path));
   if (m_sandbox.has_mounts()) return mounts;
 
   // What still leads to the user's own sources then fails, and is not measured in the candidate's place.
@@ -250,7 +272,12 @@ std::vector<Mount> Checkouts::mounts_of_origin(const fs::path& top, Privileges& 
     // Python must list the folder that has a package.
     if (!other.is_package || !privileges.is_models) mounts.push_back({Mount::Kind::hidden, {}, other.path});
   }
-  for (const std::string& path : m_untracked.settings) show(origin(path), origin(path));
+  // The checkout lies in the repository. Tools look for these in the folders above, and stop if they cannot read them.
+  for (const std::string_view name : split(k_settings_of_parents, " ")) {
+    const fs::path path = m_repository.root() / name;
+    if (std::error_code unreadable; !fs::is_symlink(path, unreadable) && fs::exists(top / name, unreadable))
+      show(path, path);
+  }
   show(m_folder / "python", m_folder / "python");
   return mounts;
 }
@@ -282,8 +309,9 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
       is_agents ? checkout.folder.filename().string() : name_of(m_sandbox.has_mounts() ? side : Side::incumbent);
   const Checkout live{m_folder / ("live-" + lane)};
   const fs::path& repository = m_repository.root();
+  const fs::path data = checkout.sources().folders[0];
   mounts.push_back(is_agents ? Mount{Mount::Kind::writable, {checkout.sources().top()}, repository}
-                             : mount(checkout.sources(), writes(access), repository, live.sources().top()));
+                             : mount(checkout.sources(), writes(access), repository, live.sources().top(), data));
   const fs::path top = m_sandbox.has_mounts() ? repository : mounts.back().sources[0];
   for (const Cache& cache : m_caches) {
     const bool is_kept = writes(access) || (cache.warms && access == Access::warm_up);
@@ -307,10 +335,9 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
   });
 
   privileges.network = privileges.network || access == Access::setup;
-  const bool shares = !privileges.is_models;
-  Job job = m_sandbox.job(command, mounts, std::move(privileges), is_agents ? lane : "");
-  for (const std::string& path : shares ? m_untracked.shared : Strings())
-    job.walls.shared.push_back(shared_origin(path));
+  if (is_agents) privileges.lane = lane;
+  Job job = m_sandbox.job(command, mounts, std::move(privileges));
+  if (!m_sandbox.has_overlays() && fs::exists(data)) job.walls.shared = top;
   if (!m_sandbox.has_mounts()) point_python_at(top, job.environment);
   job.folder = top;
   job.environment["PWD"] = top;

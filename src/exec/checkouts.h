@@ -44,10 +44,6 @@ bool is_in_build_folder(const fs::path& top, const fs::path& path);
 struct Untracked {
   Strings files;
   Strings borrowed;  // mounted, and not copied
-  Strings shared;    // the files and whole folders that have data to which checkouts only link
-  // Tracked files that tools look for in the folders above their own, and stop at if they cannot read them. Without
-  // mounts, the repository is such a folder.
-  Strings settings;
 };
 
 // Of those in `folder`; nothing if none has been filled.
@@ -80,7 +76,7 @@ class Checkouts {
   // Likewise into a whole checkout, in which git can tell what an agent has changed.
   [[nodiscard]] Checkout copy_for_agent(const Checkout& from, int seat, const std::string& tree,
                                         const std::set<std::string>& products) const;
-  // A folder on the host with all of its sources, until the next call.
+  // A folder on the host with its sources but for shared data, until the next call.
   fs::path spell_out(const Checkout& checkout);
 
   // A job that runs `command` in `checkout`. Only one job for each side may be alive at a time, and without mounts only
@@ -89,6 +85,8 @@ class Checkouts {
                         std::vector<Mount> mounts = {}, Privileges privileges = {});
   // Call after a setup or build job, before the next job is made.
   void keep_written();
+  // Call after a setup job too. The folders that it has made in a stand-in for the home folder become caches.
+  void keep_home(const Checkout& checkout);
   // Whether that side's latest warm-up wrote to a cache.
   [[nodiscard]] bool has_filled_caches(Side side);
   // Ends the warm-up of a job that lives on and is paused. It still sees what it writes from now on; no later job does.
@@ -117,8 +115,6 @@ class Checkouts {
 
   [[nodiscard]] fs::path origin(const std::string& path) const { return host_path(path, m_repository.root(), m_roots); }
   [[nodiscard]] fs::path seen_from(const fs::path& top, const std::string& path) const;
-  // Where a command finds the user's own file, if it is shared.
-  [[nodiscard]] fs::path shared_origin(const std::string& path) const;
   [[nodiscard]] fs::path lent_objects(const SourceRoot& other) const;
   [[nodiscard]] bool is_in_package(const std::string& path) const;
   // All that checkouts depend on, other than the sources.
@@ -127,7 +123,7 @@ class Checkouts {
 
   // Makes the folders at and below `path`, and lists their files.
   void gather(const std::string& path, const fs::path& sources, Strings& files);
-  void bring(const Strings& entries, const Checkout& seed);
+  void bring(const Strings& entries, const Checkout& seed, Strings& warnings);
   void bring_submodule(const std::string& path, const fs::path& sources);
   void lend(const std::string& path, const fs::path& sources);
   // By the user's own copy of the data. Throws a usage Error for one that has none, and that the commands may read.
@@ -136,7 +132,8 @@ class Checkouts {
   [[nodiscard]] static fs::path layer(const Checkout& checkout, const Cache& cache);
   [[nodiscard]] fs::path warm_layer(Side side, const Cache& cache) const;
   [[nodiscard]] Layers cache_layers(const Checkout& checkout, const Cache& cache, Access access, Side side) const;
-  [[nodiscard]] Mount mount(Layers layers, bool is_kept, const fs::path& target, const fs::path& live);
+  [[nodiscard]] Mount mount(Layers layers, bool is_kept, const fs::path& target, const fs::path& live,
+                            const fs::path& shared = {});
   [[nodiscard]] std::vector<Mount> mounts_of_origin(const fs::path& top, Privileges& privileges) const;
   void point_python_at(const fs::path& top, Environment& variables) const;
 

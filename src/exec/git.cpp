@@ -1,6 +1,7 @@
 #include "exec/git.h"
 
 #include <re2/re2.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +25,16 @@ Strings fields(std::string_view output) {
 
 std::string line_of(const std::string& output) {
   return output.substr(0, output.find('\n'));
+}
+
+uid_t owner_of(const fs::path& path) {
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 ? facts.st_uid : geteuid();
+}
+
+void give_to_owner_of(const fs::path& model, const fs::path& path) {
+  if (struct stat facts{}; geteuid() == 0 && stat(model.c_str(), &facts) == 0 && owner_of(path) != facts.st_uid)
+    std::ignore = lchown(path.c_str(), facts.st_uid, facts.st_gid);
 }
 
 struct PatchedFile {
@@ -72,6 +83,11 @@ Repository::Repository(const fs::path& folder, const Repository* owner)
   m_git_folder = lines[1];
   m_common_folder = lines[2];
   m_objects = m_common_folder / "objects";
+  // Were root to make one of these in a user's repository, the user could no longer commit.
+  for (int number = 0; geteuid() == 0 && number < 256 && owner_of(m_objects) != 0; ++number) {
+    const fs::path objects = m_objects / fmt::format("{:02x}", number);
+    if (mkdir(objects.c_str(), 0777) == 0) give_to_owner_of(m_objects, objects);
+  }
   m_store = std::make_shared<ObjectStore>(m_root, m_environment);
 }
 
@@ -403,6 +419,10 @@ void Repository::set_branch(const std::string& branch, const std::string& commit
         branch, other);
   }
   if (!updated.succeeded()) git(update);  // for its usual error
+  for (const char* top : {"", "logs"}) {
+    for (fs::path path = top / fs::path("refs/heads/" + branch); !path.empty(); path = path.parent_path())
+      give_to_owner_of(m_common_folder, m_common_folder / path);
+  }
 }
 
 void Repository::delete_branch(const std::string& branch) const {

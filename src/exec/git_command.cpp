@@ -40,7 +40,7 @@ void trust_repository(const fs::path& folder, Environment& environment) {
 Job git_job(const fs::path& folder, const Strings& arguments, const std::string& input, Environment environment) {
   static const fs::path program = find_program("git", environment_value("PATH") + ":/usr/bin");
   if (program.empty()) throw Error(Fault::machine, "git is not installed. Install it and try again");
-  if (!environment.contains("GIT_DIR") && !is_among("init", arguments)) trust_repository(folder, environment);
+  if (!environment.contains("GIT_DIR") && arguments.at(0) != "init") trust_repository(folder, environment);
   Job job{.arguments = {program, "--literal-pathspecs"},
           .environment = std::move(environment),
           .folder = folder,

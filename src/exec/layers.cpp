@@ -53,7 +53,7 @@ std::optional<FileState> state_of(const std::string& path) {
   struct stat facts {};
   if (lstat(path.c_str(), &facts) != 0) return std::nullopt;
   return FileState{facts.st_mode, facts.st_size, facts.st_mtim.tv_sec * k_billion + facts.st_mtim.tv_nsec,
-                   facts.st_ctim.tv_sec * k_billion + facts.st_ctim.tv_nsec};
+                   facts.st_ctim.tv_sec * k_billion + facts.st_ctim.tv_nsec, facts.st_ino};
 }
 
 Listing list_files(const fs::path& folder) {

@@ -16,6 +16,7 @@ struct FileState {
   int64_t size = 0;
   int64_t modified = 0;
   int64_t changed = 0;
+  uint64_t inode = 0;
 
   bool operator==(const FileState&) const = default;
 };

@@ -70,7 +70,7 @@ void LiveCopy::watch(const std::string& folder) {
 Sync LiveCopy::sync() {
   return {state_of(m_folder.string() + ".synced").value_or(FileState{}).changed,
           [this](const std::string& folder) { return !m_is_sure || m_suspects.contains(folder); },
-          [this](const std::string& folder) { watch(folder); }};
+          [this](const std::string& folder) { watch(folder); }, m_shared};
 }
 
 void LiveCopy::note_sync() {
@@ -87,12 +87,13 @@ void LiveCopy::note_sync() {
     suspect_folders_of(Shown::of(m_layers.folders[i], true), m_folder);
 }
 
-void LiveCopy::show(const Layers& layers) {
+void LiveCopy::show(const Layers& layers, const fs::path& shared) {
   const auto is_there = [](const fs::path& folder) { return fs::exists(folder); };
   fs::create_directories(layers.top());
   swap_for(*std::ranges::find_if(layers.folders, is_there));
   read_events();
   m_layers = layers;
+  m_shared = shared.empty() ? "" : shared / "";
   m_is_sure = m_is_sure && layers.fixed > 0;
   if (!m_events && m_watched.empty()) m_events = Descriptor(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   for (size_t i = layers.fixed; m_is_sure && i < layers.folders.size(); ++i)

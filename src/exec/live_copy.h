@@ -15,7 +15,8 @@ class LiveCopy {
   [[nodiscard]] const fs::path& folder() const { return m_folder; }
 
   // Makes it equal to `layers`, whatever was written to it.
-  void show(const Layers& layers);
+  // The files of the layer `shared` are hard-linked, so whoever uses the copy must be kept from changing them.
+  void show(const Layers& layers, const fs::path& shared = {});
   // Puts what has been written since into the top of those layers.
   void save();
   [[nodiscard]] bool shows(const fs::path& top) const { return !m_layers.folders.empty() && m_layers.top() == top; }
@@ -32,6 +33,7 @@ class LiveCopy {
 
   fs::path m_folder;
   Layers m_layers;
+  std::string m_shared;
   Descriptor m_events;
   std::map<int, std::string> m_watched;
   std::set<std::string> m_suspects;  // folders that may differ from the fixed layers

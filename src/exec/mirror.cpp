@@ -39,7 +39,7 @@ void set_modified(const std::string& path, int64_t moment) {
 
 bool Sync::is_copy_of(const FileState& source, const FileState& target) const {
   return source.mode == target.mode && source.size == target.size && source.modified == target.modified &&
-         target.changed < last;
+         (target.changed < last || (!shared.empty() && source.inode == target.inode));
 }
 
 void Sync::operator()(const Shown& from, const std::string& to) const {
@@ -61,6 +61,7 @@ void Sync::operator()(const Shown& from, const std::string& to) const {
   if (from && there && is_copy_of(from.state, there.state)) return;
   if (there) remove_tree(to);
   if (!from) return;
+  if (!shared.empty() && from.paths[0].starts_with(shared) && link(from.paths[0].c_str(), to.c_str()) == 0) return;
   if (S_ISREG(from.state.mode)) copy_bytes(from.paths[0], to, from.state.mode);
   if (S_ISLNK(from.state.mode)) fs::copy_symlink(from.paths[0], to);
   if (is_mark_of_removal(from.state)) mark_as_removed(to);

@@ -13,6 +13,7 @@ struct Sync {
   // Says whether to look into a folder that is there already. It gets the folder's path, as does `on_folder`.
   std::function<bool(const std::string&)> is_suspect;
   std::function<void(const std::string&)> on_folder;
+  std::string shared;  // the files below this folder are hard-linked, and not copied
 
   void operator()(const Shown& from, const std::string& to) const;
   [[nodiscard]] bool is_copy_of(const FileState& source, const FileState& target) const;

@@ -45,7 +45,7 @@ enum class Right { none, read, write };
 class Grants {
  public:
   explicit Grants(const std::vector<Mount>& view) {
-    for (const char* device : {"null", "zero", "full", "random", "urandom", "tty"})
+    for (const char* device : {"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts/ptmx"})
       m_rights[fs::path("/dev") / device] = Right::write;
     for (const Mount& mount : view) {
       const bool is_open = !mount.sources.empty();
@@ -132,6 +132,37 @@ struct Home {
   }
 };
 
+// For HOME, and for a variable such as CARGO_HOME whose folder has a cache in it. Returns the folders that it made.
+std::vector<Mount> stand_in_for_homes(Environment& variables, const Home& links, const fs::path& home) {
+  std::vector<Mount> made;
+  Moves stand_ins;
+  const auto redirect = [&](const std::string& name, std::string& value) {
+    std::error_code unreadable;
+    const fs::path real = fs::weakly_canonical(value, unreadable);
+    const auto is_inside = [&](const auto& move) { return is_within(move.first, real); };
+    const auto is_copy = [&](const auto& move) { return is_within(real, move.second); };
+    const bool is_for_writing =
+        name == "HOME" || name.starts_with("XDG_") || std::ranges::any_of(links.moves, is_inside);
+    if (!value.starts_with('/') || !is_for_writing || std::ranges::any_of(links.moves, is_copy)) return;
+    if (moved(real, stand_ins) == real) {
+      const fs::path copy = stand_ins[real] = name == "HOME" ? home : fs::path(home.string() + "-" + name);
+      links.link_entries(real, copy);
+      made.push_back({Mount::Kind::writable, {copy}, copy});
+    }
+    value = moved(real, stand_ins);
+  };
+  if (variables.contains("HOME")) redirect("HOME", variables["HOME"]);
+  for (auto& [name, value] : variables) {
+    if (name.ends_with("_HOME") || name == "GOPATH") redirect(name, value);
+  }
+  // Java takes the home folder from the list of users.
+  if (std::ranges::any_of(links.moves, [](const auto& move) {
+        return RE2::PartialMatch(move.first.string(), R"(/\.(m2|gradle|ivy2|sbt)\b)");
+      }))
+    variables["JAVA_TOOL_OPTIONS"] += " -Duser.home=\"" + home.string() + "\"";
+  return made;
+}
+
 }  // namespace
 
 void relocate(Job& job, const std::vector<Mount>& mounts) {
@@ -168,15 +199,17 @@ void relocate(Job& job, const std::vector<Mount>& mounts) {
 void confine_by_landlock(Job& job, const std::vector<Mount>& view, const fs::path& home, bool hides_names) {
   relocate(job, view);
   const Moves moves = moves_among(view);
-  const fs::path real = environment_value("HOME");
-  std::vector<Mount> all = view;
-  if (real.is_absolute() && job.environment["HOME"] == real) {
-    Home{moves, Grants(view)}.link_entries(fs::weakly_canonical(real), home);
-    all.push_back({Mount::Kind::writable, {home}, home});
-    job.environment["HOME"] = home;
-    if (job.environment.contains("XDG_CACHE_HOME") && is_within(job.environment["XDG_CACHE_HOME"], real))
-      job.environment["XDG_CACHE_HOME"] = moved(job.environment["XDG_CACHE_HOME"], {{real, home}});
+  // A private copy of a cache has all that was in it.
+  for (const Mount& mount : view) {
+    const auto holder = std::ranges::find_if(moves.rbegin(), moves.rend(),
+                                             [&](const auto& move) { return is_within(mount.target, move.first); });
+    if (mount.kind != Mount::Kind::hidden || holder == moves.rend() || holder->first == mount.target) continue;
+    if (const fs::path copy = path_inside(holder->second, mount.target.lexically_relative(holder->first));
+        !copy.empty())
+      remove_tree(copy);
   }
+  std::vector<Mount> all = view;
+  std::ranges::copy(stand_in_for_homes(job.environment, {moves, Grants(view)}, home), std::back_inserter(all));
   Grants(all).add_to(job.walls);
   if (!hides_names) job.walls.listable = {"/"};
   // The host's other interfaces are in sight, and these libraries would choose one.

@@ -123,7 +123,8 @@ std::string Sandbox::try_namespaces() {
 
 std::string Sandbox::trial(const std::vector<Mount>& mounts) const {
   try {
-    const Finished finished = run(job("true", mounts));
+    // That write needs the broker, which cannot read a command's memory where all tracing is forbidden.
+    const Finished finished = run(job(has_mounts() ? "true" : "true >/proc/self/task/$$/comm", mounts));
     return finished.succeeded() ? "" : "a trial failed: " + last_lines(finished.err, 2);
   } catch (const Error& error) {
     if (error.fault() == Fault::interrupted || !contains(error.what(), "cannot run a command: ")) throw;
@@ -183,8 +184,7 @@ std::vector<Mount> Sandbox::view(const std::vector<Mount>& mounts, const Privile
   return view;
 }
 
-Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges,
-                 const std::string& lane) const {
+Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges) const {
   privileges.network = privileges.network || m_spec.network || !confines();
   Job job{.arguments = {"/bin/sh", "-c", command},
           .environment = allowed_environment(host_environment(), m_spec.env, privileges.network),
@@ -195,8 +195,11 @@ Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, P
   if (privileges.is_models) std::erase_if(job.environment, is_secret_variable);
   // Or a model that is named as on the Hub fails to load, though it is in the cache.
   if (!privileges.network) job.environment.try_emplace("HF_HUB_OFFLINE", "1");
+  std::vector<Mount> all = confines() ? view(mounts, privileges, job.environment) : mounts;
+  job.environment.merge(privileges.variables);
   if (has_mounts()) {
-    job.walls.mounts = view(mounts, privileges, job.environment);
+    job.walls.spill = fs::weakly_canonical(m_folder / "spill");
+    job.walls.mounts = std::move(all);
     for (Mount& mount : job.walls.mounts) {
       if (mount.kind == Mount::Kind::alias) continue;
       for (fs::path& source : mount.sources) source = fs::weakly_canonical(source);
@@ -208,7 +211,7 @@ Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, P
     }
     return job;
   }
-  const fs::path own = m_folder / ("tmp" + lane);
+  const fs::path own = m_folder / ("tmp" + privileges.lane);
   remove_tree(own);
   fs::create_directories(own);
   if (!confines() || access("/tmp", W_OK) != 0) job.environment.emplace("TMPDIR", own);
@@ -216,9 +219,8 @@ Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, P
     relocate(job, mounts);
     return job;
   }
-  std::vector<Mount> all = view(mounts, privileges, job.environment);
   all.push_back(in_place(Mount::Kind::writable, own));
-  confine_by_landlock(job, all, m_folder / ("home" + lane), privileges.is_models);
+  confine_by_landlock(job, all, home(privileges.lane), privileges.is_models);
   return job;
 }
 

@@ -16,6 +16,8 @@ struct Privileges {
   // of the home folder only the toolchains and `programs`.
   bool is_models = false;
   std::vector<fs::path> programs;
+  Environment variables;  // beyond the allowed ones, which win
+  std::string lane;       // jobs that run at the same time need one each, for their temporary files
 };
 
 // Makes jobs for the user's commands, in the best confinement that the host allows. The host's files are read-only,
@@ -42,9 +44,10 @@ class Sandbox {
   [[nodiscard]] fs::path inside(const fs::path& folder) const;
 
   // `sh -c command`, with the limits on memory and output. The caller sets the folder and the time limit.
-  // Jobs that run at the same time need a `lane` each.
-  [[nodiscard]] Job job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges = {},
-                        const std::string& lane = "") const;
+  [[nodiscard]] Job job(const std::string& command, const std::vector<Mount>& mounts, Privileges privileges = {}) const;
+
+  // The folder that stands in for the home folder under Landlock.
+  [[nodiscard]] fs::path home(const std::string& lane = "") const { return m_folder / ("home" + lane); }
 
  private:
   // All that lies over the host's files, the lowest first.

@@ -20,6 +20,7 @@ namespace {
 
 constexpr uintmax_t k_too_large_to_copy = 256'000'000;
 constexpr uintmax_t k_most_copied_data = 16'000'000;
+constexpr uintmax_t k_least_lent = 1'000'000;  // of a single file, as each takes a mount
 constexpr std::string_view k_nul_separator("\0", 1);
 
 bool is_there(const fs::path& path) {
@@ -30,12 +31,6 @@ bool is_there(const fs::path& path) {
 bool may_be_compiled(const fs::path& path) {
   static const RE2 name(R"(.*\.(o|a|so|rlib|rmeta|gch|pch))");
   return is_program(path) || RE2::FullMatch(path.filename().string(), name);
-}
-
-bool is_tool_setting(const std::string& path) {
-  static const RE2 name(R"(\.[^/]+(/[^/]+)?|[^/]+\.(toml|json|xml|cfg|ini|ya?ml|work|lock)|rust-toolchain)",
-                        RE2::Latin1);
-  return RE2::FullMatch(path, name);
 }
 
 // A nested repository's own. A submodule has only a file there, which points into its parent's.
@@ -113,7 +108,7 @@ void Checkouts::gather(const std::string& path, const fs::path& sources, Strings
 
 // The smallest files are copied, so that they stay as they were measured. The rest of the data is shared. `entries` are
 // the files and whole folders that git names.
-void Checkouts::bring(const Strings& entries, const Checkout& seed) {
+void Checkouts::bring(const Strings& entries, const Checkout& seed, Strings& warnings) {
   const fs::path sources = seed.sources().top();
   const fs::path data = seed.sources().folders[0];
   std::multimap<uintmax_t, std::string> by_size;
@@ -124,29 +119,39 @@ void Checkouts::bring(const Strings& entries, const Checkout& seed) {
     by_size.emplace(is_data ? fs::file_size(from) : 0, path);
   }
   const std::set<fs::path> listed(entries.begin(), entries.end());
-  std::set<std::string> shared;
+  std::set<std::string> unlinkable;
   uintmax_t bytes = 0;
   for (const auto& [size, path] : by_size) {
     const fs::path from = origin(path);
     const fs::path to = sources / path;
     fs::create_directories(to.parent_path());
     // With no sandbox, nothing would keep a command from writing to the user's own.
-    if ((bytes += size) <= k_most_copied_data || !m_sandbox.confines()) {
-      copy_tree(from, to);
-      if (is_c_family(to)) touch(to);  // so that the first build compiles it, and flags are known to reach it
-      continue;
-    }
-    if (m_sandbox.has_overlays()) {
+    if ((bytes += size) > k_most_copied_data && m_sandbox.confines()) {
       fs::create_directories((data / path).parent_path());
-      // Another user's file, or one on another disk, cannot be linked so.
       if (link(from.c_str(), (data / path).c_str()) == 0) continue;
+      // It is another user's, or on another disk.
+      fs::path entry = path;
+      while (!listed.contains(entry) && entry.has_parent_path()) entry = entry.parent_path();
+      if (listed.contains(entry) && (size >= k_least_lent || entry != path)) {
+        unlinkable.insert(entry);
+        continue;
+      }
     }
-    fs::create_symlink(shared_origin(path), to);
-    fs::path entry = path;
-    while (!listed.contains(entry) && entry.has_parent_path()) entry = entry.parent_path();
-    shared.insert(listed.contains(entry) ? entry.string() : path);
+    copy_tree(from, to);
+    if (is_c_family(to)) touch(to);  // so that the first build compiles it, and flags are known to reach it
   }
-  m_untracked.shared.assign(shared.begin(), shared.end());
+  for (const std::string& entry : unlinkable) {
+    for (const fs::path& layer : {data, sources}) remove_tree(layer / entry);
+    std::erase_if(m_untracked.files,
+                  [&](const std::string& path) { return path == entry || path.starts_with(entry + "/"); });
+    lend(entry, sources);
+  }
+  if (!unlinkable.empty() && !m_sandbox.has_mounts()) {
+    warnings.push_back(
+        fmt::format("commands see {} as a symbolic link to your read-only data, which cannot be hard-linked. "
+                    "A tool such as find or tar must be told to follow it",
+                    excerpt(join({unlinkable.begin(), unlinkable.end()}, ", "))));
+  }
   for (const fs::path path : m_untracked.files) {
     if (path.filename() != "CMakeCache.txt" || !is_there(sources / path)) continue;
     if (!m_sandbox.has_mounts()) move_cmake_folders((sources / path).parent_path(), m_repository.root(), root());
@@ -195,6 +200,7 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
   m_unsaved.clear();
   m_live.clear();
   remove_tree(seed.folder);
+  if (seed.folder.filename() == k_seed) fs::remove(m_folder / "made-by-setup");
   const fs::path sources = seed.sources().top();
   m_untracked = {};
   Strings warnings;
@@ -204,7 +210,6 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
   for (const FileChange& file : m_repository.files(revision.tree)) {
     if (file.mode != "160000") {
       tracked.push_back(file.path);
-      if (is_tool_setting(file.path)) m_untracked.settings.push_back(file.path);
     } else if (!is_there(origin(file.path) / ".git")) {
       warnings.push_back(
           fmt::format("the submodule {} is not checked out; if the build needs it, run `git submodule "
@@ -218,7 +223,7 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
   std::erase_if(m_untracked.files, [&](const std::string& path) {
     return in_tree.contains(path) || is_among(path, revision.left_out) || is_in_package(path);
   });
-  bring(entries, seed);
+  bring(entries, seed, warnings);
   // Last, so that sources are newer than anything that the user built from other versions of them.
   m_repository.check_out(revision.tree, tracked, sources);
   replace_lfs_pointers(tracked, sources, spec);
@@ -230,8 +235,6 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
   for (const SourceRoot& other : repositories_among(m_roots))
     open_root(other, m_repository)
         .lend_history(sources / other.folder(), revision.roots.at(other.name).base, lent_objects(other));
-  write_file(m_folder / "shared", join(m_untracked.shared, k_nul_separator));
-  write_file(m_folder / "settings", join(m_untracked.settings, k_nul_separator));
   write_file(m_folder / "untracked", join(m_untracked.files, k_nul_separator));
   write_file(m_folder / "borrowed", join(m_untracked.borrowed, "\n"));
   find_caches();
@@ -241,11 +244,11 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
 std::optional<Untracked> untracked_in_checkouts(const fs::path& folder) {
   if (!is_there(folder / "untracked") || !is_there(folder / "borrowed")) return std::nullopt;
   const auto list = [&](const char* name, std::string_view separator = k_nul_separator) {
-    const std::string text = is_there(folder / name) ? read_file(folder / name) : "";
+    const std::string text = read_file(folder / name);
     const auto paths = split(text, separator);
     return Strings(paths.begin(), paths.end());
   };
-  return Untracked{list("untracked"), list("borrowed", "\n"), list("shared"), list("settings")};
+  return Untracked{list("untracked"), list("borrowed", "\n")};
 }
 
 }  // namespace arbor

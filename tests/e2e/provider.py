@@ -120,7 +120,7 @@ EVENTS = {"messages": anthropic_events, "completions": chat_events, "responses":
 class Provider:
     """Each of `duties` maps a Request to a Reply, or to None for the usual one. What one raises, `close` raises."""
 
-    def __init__(self, **duties):
+    def __init__(self, tls=None, **duties):
         self.duties = duties
         self.requests = []
         self.errors = []
@@ -161,6 +161,8 @@ class Provider:
                 pass
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
         self.server.handle_error = lambda *_: None  # Arbor may hang up first
         self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()

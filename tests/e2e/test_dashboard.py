@@ -458,7 +458,7 @@ def test_the_server_is_local_and_only_reads(simple):
             assert ask(served, path)[0] == 404, path
         assert ask(served, "/api/state?from=-1")[0] == 400
         with contextlib.suppress(http.client.HTTPException):  # how it declines depends on the library's version
-            assert ask(served, "/api/nodes/1", Range="bytes=900000-900100")[2] == ""
+            assert ask(served, "/api/nodes/1", Range="bytes=900000-900100")[2] == ask(served, "/api/nodes/1")[2]
         node = json.loads(ask(served, "/api/nodes/1")[2])
         assert (node["diff"], node["gain"]) == (repo.arbor("show", "1")["diff"], 1)
     assert stored() == before

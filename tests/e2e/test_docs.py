@@ -77,9 +77,10 @@ def test_shell_blocks_run(tmp_path, page):
         repo.arbor("run", "--time", "1s")
     for folder in ("scripts", "examples"):
         shutil.copytree(ROOT / folder, repo.path / folder)
-    for script in ("build", "test"):  # this test is being run by them
+    for script in ("build", "test", "release"):  # these run tests, or are running this one
         put(repo.path / "scripts" / script, "#!/bin/sh\n")
     put(repo.path / "build/arbor", SHIM)
+    put(repo.path / "build/uv", "#!/bin/sh\n")  # test_packaging.py installs the real wheel
     for name in (".tools", "build/cmake_install.cmake", "build/CPackConfig.cmake"):
         (repo.path / name).symlink_to(ROOT / name)
     for name, text in TASK.items():

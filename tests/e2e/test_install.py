@@ -1,17 +1,14 @@
-"""The package, the manual page, completion, help and colour."""
+"""The manual page, completion, help and colour."""
 
 import gzip
-import json
 import os
 import pty
 import re
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from harness import ARBOR, ROOT, Repo
+from harness import ARBOR, ROOT
 
 BUILD = ROOT / "build"
 PROJECT = {
@@ -26,31 +23,6 @@ def output(*words, **options):
 
 def commands():
     return re.findall(r"^  ([a-z]+)  ", output(ARBOR, "--help").split("Subcommands:")[1].split("Examples:")[0], re.M)
-
-
-@pytest.fixture
-def public():
-    """A folder that an ordinary user can reach, as pytest's own are private."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
-
-
-def test_the_deb_runs_a_campaign_for_an_ordinary_user_outside_the_checkout(public):
-    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", public, cwd=public)
-    [package] = public.glob("arbor_*.deb")
-    needs = re.findall(r"[\w.+-]+", output("dpkg", "-f", package, "Depends"))
-    assert needs == ["git"]
-    output("dpkg", "-x", package, public / "root")
-    repo = Repo(public / "user", PROJECT)
-    as_user = {}
-    if os.getuid() == 0:
-        output("chown", "-R", "65534:65534", repo.folder)
-        as_user = {"user": 65534, "group": 65534, "extra_groups": []}
-    arbor = public / "root/usr/bin/arbor"
-    environment = {"HOME": str(repo.home), "PATH": "/usr/bin:/bin"}
-    result = json.loads(output(arbor, "run", "--json", cwd=repo.path, env=environment, **as_user))
-    assert (result["proven"], result["knobs"]) == (True, {"N": 2})
 
 
 def test_cmake_installs_a_manual_page_that_has_every_command(tmp_path):

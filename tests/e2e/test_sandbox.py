@@ -1,16 +1,20 @@
 """What commands can reach, in namespaces and under Landlock. All that they aim at is the test's own."""
 
+import errno
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import container
 import pytest
-from support import app, in_every_sandbox, run_with_no_sandbox_at_hand
+from support import app, in_every_sandbox, run_with_mounts, run_with_no_sandbox_at_hand
 
+SETXATTR = 188
 COST = "[objective]\nmetric = 'cost'\ngoal = 'min'\n"
 PRELUDE = """
 import contextlib, ctypes, os, shutil, socket, subprocess, sys
@@ -135,6 +139,10 @@ def test_ordinary_work_on_files_is_allowed_and_leaves_nothing_in_common_folders(
         with multiprocessing.Pool(2) as pool:
             assert pool.map(abs, [-1]) == [1]
         open(f"/proc/self/task/{{threading.get_native_id()}}/comm", "w").write("named")
+        import pty
+        master, terminal = pty.openpty()
+        os.write(terminal, b"x")
+        assert os.read(master, 1) == b"x"
         open("/dev/null", "w").write("text")
         assert ctypes.CDLL(None).shmget({os.getpid()}, 4096, 0o1600) >= 0
         """)
@@ -172,6 +180,10 @@ def test_only_its_own_servers_can_be_reached(looking, tmp_path_factory):
             for address in ("socket", "/tmp/arbor-test-{os.getpid()}.sock", {abstract + "-own"!r}):
                 own = socket.create_server(address, family=socket.AF_UNIX)
                 socket.socket(socket.AF_UNIX).connect(address)
+            own = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+            own.bind({abstract + "-datagrams"!r})
+            own.sendto(b"x", own.getsockname())
+            assert own.recv(1) == b"x"
             """)
         passes(repo)
         udp.setblocking(False)
@@ -244,12 +256,15 @@ def test_a_socket_that_vanishes_while_the_sandbox_is_made_does_no_harm(simple):
 def test_large_ignored_data_is_read_in_place_and_never_written(simple, sandbox):
     uses = "test $(wc -c <data/in) = 20000000 && echo x >>data/log && "
     uses += "test $(wc -c <data/log) = 20000002 && echo >data/out"
+    uses += " && test $(find data -type f | wc -l) = 5 && ln -s data/far link && echo >link && chmod 700 data/mode"
+    uses += " && exec 3<data/in && rm data/in && { (echo >/dev/fd/3); true; }"
     repo = simple(rest=sandbox, files={".gitignore": "data/\n", "check.sh": uses})
     (repo.path / "data").mkdir()
-    for name in ("in", "log", "out"):
+    for name in ("in", "log", "out", "far", "mode"):
         (repo.path / "data" / name).write_bytes(b"d" * 20_000_000)
     assert repo.arbor("profile").status == 0
-    assert [file.stat().st_size for file in (repo.path / "data").iterdir()] == [20_000_000] * 3
+    files = [(file.stat().st_size, file.stat().st_mode & 0o100) for file in (repo.path / "data").iterdir()]
+    assert files == [(20_000_000, 0)] * 5
     sizes = subprocess.check_output(["du", "-sm", "data", ".arbor"], cwd=repo.path, text=True).split()
     assert int(sizes[2]) < 10
 
@@ -283,4 +298,53 @@ def test_a_repository_that_another_user_owns_is_optimised(simple, sandbox):
     patch = repo.patch(app(50))
     subprocess.run(["chown", "-R", "65534:65534", repo.path], check=True)
     assert repo.arbor("try", "--patch", patch)["outcome"] == "kept"
-    assert repo.arbor("run")["proven"]
+    assert repo.arbor("run")["proven"] and repo.arbor("apply").status == 0
+    theirs = [repo.path / "src/app.sh", *(path for path in (repo.path / ".git").rglob("*") if path.is_dir())]
+    assert {path.stat().st_uid for path in theirs} == {65534}
+
+
+def test_a_credential_inside_a_cache_stays_hidden(looking):
+    code = """
+        assert open(home + "/.cargo/index").read() == "text"
+        open(home + "/.cargo/new", "w").close()
+        with refused():
+            open(home + "/.cargo/credentials.toml").read()
+        """
+    repo = looking(code, "caches = ['~/.cargo']")
+    (repo.home / ".cargo").mkdir()
+    for name in ("index", "credentials.toml"):
+        (repo.home / ".cargo" / name).write_text("text")
+    passes(repo)
+    assert sorted(os.listdir(repo.home / ".cargo")) == ["credentials.toml", "index"]
+
+
+def test_what_setup_downloads_stays_for_the_benchmark_and_off_the_host(make, sandbox):
+    setup = "mkdir -p ~/.cache/hub && touch ~/.cache/hub/model $CARGO_HOME/registry/crate"
+    bench = "ls ~/.cache/hub/model $CARGO_HOME/registry/crate"
+    repo = make({"arbor.toml": f"[target]\nsetup = '{setup}'\nbench = '{bench}'\n", "Cargo.toml": ""})
+    for folder in (repo.outside / "registry", repo.home / ".cache"):
+        folder.mkdir()
+    repo.environment["CARGO_HOME"] = str(repo.outside)
+    passes(repo)
+    assert [*(repo.home / ".cache").glob("hub"), *(repo.outside / "registry").iterdir()] == []
+
+
+def test_a_folder_can_be_removed_where_memory_disks_have_no_attributes(simple):
+    repo = simple(files={"check.sh": "rm -r src && mkdir src && test ! -e src/app.sh"})
+    done = subprocess.run(
+        repo.command("profile"),
+        cwd=repo.path,
+        env=repo.environment,
+        preexec_fn=lambda: container.refuse({SETXATTR: errno.EOPNOTSUPP}),
+    )
+    assert done.returncode == 0
+    assert list((repo.path / ".arbor/campaigns/best/work/scratch/spill").iterdir()) == []
+
+
+def test_data_on_another_disk_is_not_copied(simple, sandbox):
+    repo = simple(files={".gitignore": "data/\n", "check.sh": "test $(cat data/* | wc -c) = 40000000"})
+    arbor = shlex.join(repo.command("profile"))
+    script = f"""mkdir data && mount -t tmpfs none data || exit 77
+        for name in a b; do head -c 20000000 /dev/zero >data/$name; done
+        {arbor} >&2 && du -sm .arbor"""
+    assert int(run_with_mounts(repo, script).stdout.split()[0]) < 10

@@ -88,8 +88,7 @@ Inputs add_inputs(const Project& project, const Spec& spec, const std::vector<Fi
   Strings unmeasured;
   const auto as_measured = [&](const std::string& path) -> fs::path {
     fs::path shared = measured ? seed.find(path) : "";
-    // A link that the user does not have stands for their own file.
-    if (shared.empty() || (fs::is_symlink(shared) && !fs::is_symlink(origin(path)))) shared = origin(path);
+    if (shared.empty() || is_among(path, untracked.borrowed)) shared = origin(path);
     if (is_within(shared, seed.top())) return shared;
     std::error_code absent;
     if (!measured || fs::last_write_time(shared, absent) > fs::last_write_time(work / "untracked"))

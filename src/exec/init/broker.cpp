@@ -42,8 +42,8 @@ sock_filter branch(uint16_t test, uint32_t value, uint8_t then, uint8_t otherwis
   return BPF_JUMP(static_cast<uint16_t>(BPF_JMP | test | BPF_K), value, then, otherwise);
 }
 
-std::vector<sock_filter> compile(const Traps& traps, bool is_strict) {
-  const sock_filter unknown = verdict(is_strict ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW);
+std::vector<sock_filter> compile(const Traps& traps) {
+  const sock_filter unknown = verdict(SECCOMP_RET_ERRNO | ENOSYS);
   std::vector program{load(offsetof(seccomp_data, arch)), branch(BPF_JEQ, k_architecture, 1, 0),    unknown,
                       load(offsetof(seccomp_data, nr)),   branch(BPF_JGT, k_last_known_call, 0, 1), unknown};
   for (const auto& [number, answer, when, error] : traps) {
@@ -83,6 +83,7 @@ Broker::Broker(const Job& job, Territory& territory) : m_job(job), m_territory(t
       m_traps.insert(m_traps.end(), more.begin(), more.end());
   } else if (job.header.confinement == Confinement::namespaces && !job.shared.empty()) {
     m_traps = open_traps(false);
+    std::ranges::copy(file_traps(), std::back_inserter(m_traps));
   }
   if (!m_traps.empty()) m_events = Descriptor(insist(epoll_create1(EPOLL_CLOEXEC), "watch the command"));
 }
@@ -99,7 +100,7 @@ int Broker::start(const char* const* arguments) {
   const Descriptor ours(ends[0]);
   const int child = start_child(arguments, m_job, [&] {
     if (m_rules >= 0) obey(m_rules);
-    send_descriptor(ends[1], install(compile(m_traps, m_rules >= 0)));
+    send_descriptor(ends[1], install(compile(m_traps)));
   });
   close(ends[1]);
   const int listener = receive_descriptor(ours);
@@ -120,16 +121,24 @@ void Broker::answer(int listener) {
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;  // the caller has gone
   const auto trap = std::ranges::find_if(
       m_traps, [&](const Trap& known) { return known.number == call.data.nr && known.answer != nullptr; });
-  Reply reply = trap->answer({call, m_job, m_territory, m_records});
+  auto earlier = m_undelivered.extract(call.pid);
+  const bool is_repeat = earlier && std::memcmp(&earlier.mapped().first, &call.data, sizeof call.data) == 0;
+  Reply reply = is_repeat ? std::move(earlier.mapped().second) : trap->answer({call, m_job, m_territory, m_records});
+  if (!deliver(listener, call, reply) && !reply.goes_on) m_undelivered[call.pid] = {call.data, std::move(reply)};
+}
+
+// False if a signal has interrupted the caller.
+bool Broker::deliver(int listener, const seccomp_notif& call, Reply& reply) {
   if (reply.file >= 0) {
     seccomp_notif_addfd gift{call.id, SECCOMP_ADDFD_FLAG_SEND, static_cast<uint32_t>(reply.file), 0,
                              reply.closes_on_exec ? uint32_t{O_CLOEXEC} : 0};
-    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0) return;
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0) return true;
+    if (errno == ENOENT || errno == ESRCH) return false;
     reply.result = -errno;
   }
   seccomp_notif_resp response{call.id, std::max(reply.result, 0L), static_cast<int>(std::min(reply.result, 0L)),
                               reply.goes_on ? uint32_t{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0};
-  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+  return ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
 }  // namespace arbor::init

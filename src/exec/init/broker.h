@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "exec/init/request.h"
 
 namespace arbor::init {
@@ -22,11 +24,14 @@ class Broker {
 
  private:
   void answer(int listener);
+  static bool deliver(int listener, const seccomp_notif& call, Reply& reply);
 
   const Job& m_job;
   Territory& m_territory;
   Records m_records;
   Traps m_traps;
+  // By thread. An interrupted call is made again, and must not take effect twice.
+  std::map<uint32_t, std::pair<seccomp_data, Reply>> m_undelivered;
   Descriptor m_rules, m_events;
 };
 

@@ -3,6 +3,8 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -66,34 +68,47 @@ Reply on_entry(const Request& request, PathArguments where, const std::function<
   return change(entry, request.territory, [&] { return action(entry.folder.file, entry.name.c_str()); });
 }
 
+bool is_shared(const Request& request, const Object& object, struct stat& facts) {
+  return !request.job.shared.empty() && fstat(object.file, &facts) == 0 && S_ISREG(facts.st_mode) &&
+         facts.st_nlink > 1 && !request.records.linked.contains(facts.st_ino) &&
+         (object.path.empty() || is_within(object.path, request.job.shared));
+}
+
+// Puts a copy in the place of a hard link to the user's data, as an overlay would. Returns the error, if any.
+int copy_if_shared(const Request& request, const std::string& route, bool keeps_content) {
+  if (route.empty()) return EFAULT;
+  const Object data(route, true);
+  struct stat facts {};
+  if (request.job.shared.empty() || !is_shared(request, data, facts)) return 0;
+  const std::string draft = data.path.substr(0, data.path.rfind('/')) + "/.arbor-copy";
+  const Descriptor from(open(data.handle().c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor to(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  ssize_t count = keeps_content && ioctl(to, FICLONE, int{from}) != 0 ? 1 : 0;
+  while (count > 0) count = sendfile(to, from, nullptr, 1 << 30);
+  const std::array times{facts.st_atim, facts.st_mtim};
+  if (count < 0 || fchmod(to, facts.st_mode) != 0 || futimens(to, times.data()) != 0 ||
+      rename(draft.c_str(), data.path.c_str()) != 0) {
+    const int error = errno;
+    if (to >= 0) unlink(draft.c_str());
+    return error;
+  }
+  return is_shared(request, Object(route, true), facts) ? EACCES : 0;  // as through a descriptor that was open already
+}
+
 Reply on_object(const Request& request, PathArguments where, int flags,
                 const std::function<long(const char*)>& action) {
   const bool is_descriptor = where.path == k_none || request.word(where.path) == 0 || request.text(where.path) == "";
-  const Object object(where.route(request), is_descriptor || (flags & AT_SYMLINK_NOFOLLOW) == 0);
+  const std::string route = where.route(request);
+  if (const int error = copy_if_shared(request, route, true); error != 0) return Reply::refuse(error);
+  const Object object(route, is_descriptor || (flags & AT_SYMLINK_NOFOLLOW) == 0);
   struct stat facts {};
   if (fstat(object.file, &facts) != 0) return Reply::refuse(object.error);
   const bool has_no_name = facts.st_nlink == 0 || !object.path.starts_with('/');
   // A device may be written to, but its mode is the host's.
-  if (S_ISCHR(facts.st_mode) || (!has_no_name && !request.territory.may_change(object.path)))
+  if (S_ISCHR(facts.st_mode) || is_shared(request, object, facts) ||
+      (!has_no_name && !request.territory.may_change(object.path)))
     return Reply::refuse(EACCES);
   return Reply::of(action(object.handle().c_str()));
-}
-
-// Puts a copy in the place of a link to shared data, as an overlay would.
-void copy_if_shared(const Request& request, const Entry& entry, int flags) {
-  const std::string link = joined(entry.folder.handle(), entry.name);
-  if (link_target(link).empty() || !request.territory.is_granted(entry.folder.path)) return;
-  const Object data(link, true);
-  const auto holds_it = [&](const std::string& folder) { return is_within(data.path, folder); };
-  struct stat facts {};
-  if (std::ranges::none_of(request.job.shared, holds_it) || !request.territory.may_read(data.path) ||
-      fstat(data.file, &facts) != 0 || !S_ISREG(facts.st_mode) || unlink(link.c_str()) != 0)
-    return;
-  const Descriptor from(open(data.handle().c_str(), O_RDONLY | O_CLOEXEC));
-  const Descriptor to(open(link.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, facts.st_mode & 0777));
-  ssize_t count = (flags & O_TRUNC) != 0 ? 0 : 1;
-  while (count > 0) count = sendfile(to, from, nullptr, 1 << 30);
-  if (count < 0) unlink(link.c_str());  // a part must not pass for the whole
 }
 
 // CUDA stops if it cannot name its threads.
@@ -103,9 +118,14 @@ bool is_own_thread_name(const Entry& entry) {
 }
 
 Reply open_file(const Request& request, PathArguments where, int flags, int mode) {
-  Entry entry(where.route(request));
+  const std::string route = where.route(request);
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY && (flags & O_EXCL) == 0;
+  if (const int error = writes ? copy_if_shared(request, route, (flags & O_TRUNC) == 0) : 0; error != 0)
+    return Reply::refuse(error);
+  Entry entry(route);
   Territory& territory = request.territory;
-  if ((flags & O_ACCMODE) != O_RDONLY && !request.job.shared.empty()) copy_if_shared(request, entry, flags);
+  if (!territory.is_granted(entry.path) && entry.folder.path == "/dev/pts" && holds_terminal(entry.name))
+    return Reply::with(Descriptor(open(entry.path.c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC)), (flags & O_CLOEXEC) != 0);
   if ((flags & (O_NOFOLLOW | O_EXCL)) == 0 && !territory.is_granted(entry.path) && territory.may_change(entry.path)) {
     if (const Object linked(entry.path, true); linked.error == 0) entry = Entry(linked.path);
   }
@@ -150,6 +170,8 @@ Reply link_entry(const Request& request, PathArguments source, PathArguments tar
   // As between mounts. A second name elsewhere would let it change a file unseen.
   if (!territory.may_change(from.path) || territory.region_of(from.path) != territory.region_of(to.path))
     return Reply::refuse(EXDEV);
+  if (struct stat facts{}; fstat(from.file, &facts) == 0 && facts.st_nlink <= 1)
+    request.records.linked.insert(facts.st_ino);
   return change(to, territory, [&] {
     return linkat(AT_FDCWD, from.handle().c_str(), to.folder.file, to.name.c_str(), AT_SYMLINK_FOLLOW);
   });
@@ -270,6 +292,8 @@ Traps file_traps() {
        {SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr})
     traps.push_back({call, nullptr, {}, EOPNOTSUPP});
   traps.push_back({SYS_io_uring_setup, nullptr, {}, ENOSYS});  // its operations pass no filter
+  // The broker could no longer read the caller's paths, so this succeeds and does nothing.
+  traps.push_back({SYS_prctl, nullptr, {0, UINT32_MAX, PR_SET_DUMPABLE}, 0});
   return traps;
 }
 

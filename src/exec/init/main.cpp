@@ -276,7 +276,7 @@ class Supervisor {
 
 int supervise() {
   Job job;
-  if (!read_job(job)) return 2;
+  if (!read_job(job) || (job.header.confinement == Confinement::namespaces && job.spill.empty())) return 2;
   // Where memory runs out before the limit is noticed, the kernel should pick the command and not its neighbours.
   if (const int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC); score >= 0) dprintf(score, "1000");
   prctl(PR_SET_NAME, "arbor-init");

@@ -10,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include <csignal>
 #include <cstdio>
@@ -47,7 +48,11 @@ void make_read_only(const char* path) {
 // Builds the command's tree at /new of a memory disk. The host's is at /host meanwhile, and read-only at /safe.
 class Stage {
  public:
-  Stage() : m_root(prepare()) { insist(chroot("/new"), "enter the sandbox"); }
+  explicit Stage(std::string spill) : m_root(prepare()), m_spill(std::move(spill)) {
+    // An overlay needs these to remove a folder. A memory disk has them only from Linux 6.6.
+    if (setxattr("/", "user.trial", "", 0, 0) == 0) m_spill.clear();
+    insist(chroot("/new"), "enter the sandbox");
+  }
 
   void add(const Mount& wanted) {
     const std::string& target = wanted.target;
@@ -127,6 +132,13 @@ class Stage {
     return path;
   }
 
+  std::string new_layer() {
+    if (m_spill.empty()) return new_folder();
+    std::string path = from_host("host", m_spill + "/" + std::to_string(++m_folders));
+    make_room(path, true);
+    return path;
+  }
+
   static void make_room(const std::string& target, bool for_folder) {
     if (target.empty() || access(target.c_str(), F_OK) == 0) return;
     make_room(target.substr(0, target.rfind('/')), true);
@@ -143,8 +155,8 @@ class Stage {
     std::vector<Object> layers;
     for (const std::string& source : wanted.sources) layers.emplace_back(from_host("host", source), true);
     const bool is_kept = wanted.kind == MountKind::layered;
-    if (!is_kept) layers.emplace_back(new_folder(), true);
-    const Object work(is_kept ? from_host("host", wanted.sources.back() + ".work") : new_folder(), true);
+    if (!is_kept) layers.emplace_back(new_layer(), true);
+    const Object work(is_kept ? from_host("host", wanted.sources.back() + ".work") : new_layer(), true);
     // Without "volatile", the end of each command would wait for all that anyone has written to that disk.
     std::string options = "userxattr,volatile,workdir=" + work.handle() + ",upperdir=" + layers.back().handle();
     for (size_t i = layers.size() - 1; i-- > 0;)
@@ -155,6 +167,7 @@ class Stage {
   }
 
   Descriptor m_root;
+  std::string m_spill;
   int m_folders = 0;
 };
 
@@ -163,11 +176,14 @@ class Stage {
 void enter_namespaces(const Job& job) {
   const std::string user = std::to_string(geteuid());
   const std::string group = std::to_string(getegid());
+  const std::string spill = joined(job.spill, std::to_string(getpid()));
+  remove_tree(spill);
   const long flags =
       CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | (job.header.has_network ? 0 : CLONE_NEWNET);
   if (const int child = insist(syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0), "make a user namespace"); child > 0) {
     for (int fd = 0; fd <= k_program_fd; ++fd) close(fd);
     waitpid(child, nullptr, 0);
+    remove_tree(spill);
     _exit(0);
   }
   setsid();
@@ -175,7 +191,7 @@ void enter_namespaces(const Job& job) {
   write_setting("/proc/self/uid_map", user + " " + user + " 1");
   write_setting("/proc/self/gid_map", group + " " + group + " 1");
   if (!job.header.has_network) start_loopback();
-  Stage stage;
+  Stage stage(spill);
   stage.add_devices();
   for (const Mount& wanted : job.mounts) stage.add(wanted);
   stage.finish();

@@ -28,7 +28,8 @@ constexpr char k_source = 'S';    // of the last mount, the lowest first
 constexpr char k_readable = 'r';  // under Landlock
 constexpr char k_writable = 'W';  // likewise
 constexpr char k_listable = 'l';  // likewise, though the files in it are not readable
-constexpr char k_shared = 'c';    // a link to a file in here is replaced by a copy when a command writes to it
+constexpr char k_shared = 'c';    // a folder with hard links to the user's data, which is copied before it is changed
+constexpr char k_spill = 'p';  // a folder on disk, for the layers that vanish, if the kernel cannot keep them in memory
 
 enum class Confinement {
   none,

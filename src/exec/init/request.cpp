@@ -23,6 +23,8 @@ std::optional<std::string> Request::text(int argument) const {
 
 std::string Request::route(int folder, const std::string& path) const {
   const std::string caller = "/proc/" + std::to_string(call.pid);
+  if (is_within(path, "/dev/fd")) return caller + path.substr(std::strlen("/dev"));
+  if (path == "/dev/stdin") return caller + "/fd/0";
   for (const std::string_view own : {"/proc/self", "/proc/thread-self"}) {
     if (is_within(path, own)) return caller + path.substr(own.size());
   }

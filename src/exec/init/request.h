@@ -29,6 +29,7 @@ struct Reply {
 struct Records {
   std::set<int> ports;                   // that the command's own sockets listen on
   std::set<std::pair<long, int>> owned;  // System V objects, by the call that removes them and their id
+  std::set<uint64_t> linked;             // the files to which the command itself has given a second name
 };
 
 // A system call of the command's.
@@ -64,7 +65,7 @@ struct Trap {
 
 using Traps = std::vector<Trap>;
 
-// The opens alone are also for a command in namespaces, to copy shared data that it writes to.
+// These two are also for a command in namespaces, where it has hard links to shared data.
 Traps open_traps(bool of_reading);
 Traps file_traps();
 Traps socket_traps(bool has_network);

@@ -17,29 +17,26 @@ namespace {
 
 constexpr uint32_t k_type_mask = 0xf;
 
-// The kernel holds the socket to loopback, whatever address it is given later. A datagram may name any receiver in each
+// The kernel holds the socket to loopback, whatever address it is given later. UDP may name any receiver in each
 // message, so such a socket serves only to ask about the network.
 Reply make_socket(const Request& request) {
   const int family = request.number(0);
+  if (family == AF_UNIX || family == AF_NETLINK) return Reply::go_on();
   const auto type = static_cast<int>(request.number(1) & k_type_mask);
   const int protocol = request.number(2);
-  if (family == AF_UNIX ? type == SOCK_STREAM || type == SOCK_SEQPACKET : request.job.header.has_network)
-    return Reply::go_on();
-  if (family == AF_NETLINK) return Reply::go_on();
-  if (family != AF_UNIX && family != AF_INET && family != AF_INET6) return Reply::refuse(EAFNOSUPPORT);
+  if (family != AF_INET && family != AF_INET6) return Reply::refuse(EAFNOSUPPORT);
   if (protocol != 0 && protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) return Reply::refuse(EPROTONOSUPPORT);
-  if (family != AF_UNIX && type != SOCK_STREAM && type != SOCK_DGRAM) return Reply::refuse(ESOCKTNOSUPPORT);
+  if (type != SOCK_STREAM && type != SOCK_DGRAM) return Reply::refuse(ESOCKTNOSUPPORT);
   Descriptor made(socket(family, request.number(1) | SOCK_CLOEXEC, protocol));
-  if (made < 0 || (family != AF_UNIX && setsockopt(made, SOL_SOCKET, SO_BINDTODEVICE, "lo", 3) != 0))
-    return Reply::refuse(errno);
+  if (made < 0 || setsockopt(made, SOL_SOCKET, SO_BINDTODEVICE, "lo", 3) != 0) return Reply::refuse(errno);
   if (type != SOCK_STREAM) shutdown(made, SHUT_WR);
   return Reply::with(std::move(made), (request.number(1) & SOCK_CLOEXEC) != 0);
 }
 
 struct Address {
-  explicit Address(const Request& request) {
+  Address(const Request& request, int argument) {
     const std::string bytes =
-        request.bytes(1, std::min<size_t>(static_cast<uint32_t>(request.number(2)), sizeof storage));
+        request.bytes(argument, std::min<size_t>(static_cast<uint32_t>(request.number(argument + 1)), sizeof storage));
     std::memcpy(&storage, bytes.data(), bytes.size());
     is_readable = bytes.size() >= sizeof storage.ss_family;
     if (storage.ss_family == AF_UNIX) name = bytes.substr(offsetof(sockaddr_un, sun_path));
@@ -96,16 +93,20 @@ bool is_own_port(int port) {
 }
 
 bool is_own_abstract_socket(std::string name) {
+  constexpr std::string_view k_listening = "00010000";
+  constexpr std::string_view k_datagrams = "0002";
   std::ranges::replace(name, '\0', '@');
   std::vector<std::string> listeners;
   for (const auto& row : rows_of("unix")) {
-    if (row.size() == 8 && row[3] == "00010000" && row[7] == name) listeners.push_back(row[6]);
+    if (row.size() == 8 && row[7] == name && (row[3] == k_listening || row[4] == k_datagrams))
+      listeners.push_back(row[6]);
   }
   return are_all_ours(listeners);
 }
 
-Reply connect_socket(const Request& request) {
-  const Address address(request);
+template <int Argument>
+Reply reach(const Request& request) {
+  const Address address(request, Argument);
   if (!address.is_readable) return Reply::refuse(EFAULT);
   if (address.is_file()) {
     const Object socket(request.route(AT_FDCWD, address.name), true);
@@ -124,7 +125,7 @@ Reply connect_socket(const Request& request) {
 }
 
 Reply bind_socket(const Request& request) {
-  const Address address(request);
+  const Address address(request, 1);
   if (!address.is_readable) return Reply::refuse(EFAULT);
   // Libraries then fall back on loopback, as they do in a network of their own.
   if (address.is_internet() && !request.job.header.has_network && !address.is_local())
@@ -142,17 +143,15 @@ Reply bind_socket(const Request& request) {
 }  // namespace
 
 Traps socket_traps(bool has_network) {
-  Traps traps{{SYS_socket, make_socket},
-              {SYS_connect, connect_socket},
-              {SYS_bind, bind_socket},
-              {SYS_socketpair,
-               nullptr,
-               {1, k_type_mask & ~uint32_t{SOCK_STREAM ^ SOCK_SEQPACKET}, SOCK_STREAM, false},
-               EACCES}};
-  // This flag makes a send connect.
-  for (const auto& [call, flags] : {std::pair{SYS_sendto, 3}, {SYS_sendmsg, 2}, {SYS_sendmmsg, 3}}) {
-    if (!has_network) traps.push_back({call, nullptr, {flags, MSG_FASTOPEN, MSG_FASTOPEN}, EOPNOTSUPP});
+  Traps traps;
+  if (!has_network) {
+    traps.push_back({SYS_socket, make_socket});
+    // This flag makes a send connect.
+    for (const auto& [call, flags] : {std::pair{SYS_sendto, 3}, {SYS_sendmsg, 2}, {SYS_sendmmsg, 3}})
+      traps.push_back({call, nullptr, {flags, MSG_FASTOPEN, MSG_FASTOPEN}, EOPNOTSUPP});
   }
+  traps.insert(traps.end(),
+               {{SYS_connect, reach<1>}, {SYS_sendto, reach<4>, {5, UINT32_MAX, 0, false}}, {SYS_bind, bind_socket}});
   return traps;
 }
 

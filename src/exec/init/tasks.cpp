@@ -32,6 +32,15 @@ int parent_of(int pid) {
   return static_cast<int>(std::strtol(after_name(read_proc(pid, "stat")).c_str() + 1, nullptr, 10));
 }
 
+bool has_descriptor(const auto& fits) {
+  for (const int process : descendants()) {
+    for (const std::string& name : names_in("/proc/" + std::to_string(process) + "/fd")) {
+      if (fits(process, name)) return true;
+    }
+  }
+  return false;
+}
+
 double number_after(const std::string& text, const std::string& label) {
   const size_t at = text.find(label);
   return at == std::string::npos ? 0 : std::strtod(text.c_str() + at + label.size(), nullptr);
@@ -77,13 +86,15 @@ bool is_ours(int pid) {
 }
 
 bool holds_socket(const std::string& inode) {
-  for (const int process : descendants()) {
-    const std::string folder = "/proc/" + std::to_string(process) + "/fd/";
-    for (const std::string& name : names_in(folder)) {
-      if (link_target(folder + name) == "socket:[" + inode + "]") return true;
-    }
-  }
-  return false;
+  return has_descriptor([&](int process, const std::string& name) {
+    return link_target("/proc/" + std::to_string(process) + "/fd/" + name) == "socket:[" + inode + "]";
+  });
+}
+
+bool holds_terminal(const std::string& number) {
+  return has_descriptor([&](int process, const std::string& name) {
+    return read_proc(process, "fdinfo/" + name).ends_with("tty-index:\t" + number + "\n");
+  });
 }
 
 std::vector<Task> tasks_of(const std::vector<int>& processes) {

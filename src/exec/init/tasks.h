@@ -22,6 +22,8 @@ std::vector<int> descendants();
 bool is_ours(int pid);
 // Whether one of them has that socket open.
 bool holds_socket(const std::string& inode);
+// Likewise the master of that pseudo-terminal.
+bool holds_terminal(const std::string& number);
 
 std::vector<Task> tasks_of(const std::vector<int>& processes);
 

@@ -57,9 +57,8 @@ AgentJob::AgentJob(const OutsideAgent& agent, Commands& commands, const Checkout
                       .candidate = version,
                       .checkout = checkout,
                       .access = Access::agent,
-                      .privileges = {true, agent.credentials(), true, programs}},
+                      .privileges = {true, agent.credentials(), true, programs, agent.variables(host_environment())}},
                      mounts);
-  job.environment.merge(agent.variables(host_environment()));
   for (const std::string& name : commands.spec().sandbox.withheld) {
     if (!agent.names(name)) job.environment.erase(name);
   }

@@ -61,7 +61,10 @@ std::optional<Finished> CommandWorkload::run_first_calls(const Version& version,
   Call bench = call("bench", spec().workload.command, version, seed);
   bench.side = side;
   const auto job = first_call_job(m_commands, bench, tool);
-  return job ? std::optional(arbor::run(*job)) : std::nullopt;
+  if (!job) return std::nullopt;
+  Finished finished = arbor::run(*job);
+  if (job->environment.contains("ARBOR_CALL_LOG")) finished.out = std::exchange(finished.artifact, "");
+  return finished;
 }
 
 bool CommandWorkload::can_lockstep() const {

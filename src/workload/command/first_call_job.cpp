@@ -10,10 +10,8 @@
 namespace arbor {
 namespace {
 
-// The log takes the place of the benchmark's output, which says nothing of a run that is watched.
-constexpr const char* k_watched = R"(ARBOR_CALL_LOG=$(mktemp) && export ARBOR_CALL_LOG && (
-{}
-) >/dev/null && cat "$ARBOR_CALL_LOG")";
+// What the benchmark prints says nothing of a run that is watched.
+constexpr const char* k_watched = ": >\"$ARBOR_CALL_LOG\"; exec >/dev/null\n{}";
 
 bool is_python(const std::string& path) {
   return path.ends_with(".py") || path.ends_with(".pyx");
@@ -118,6 +116,7 @@ std::optional<Job> first_call_job(Commands& commands, Call bench, const std::str
   variables["LD_PRELOAD"] = trim(variables["LD_PRELOAD"] + " " + (inside / "arbor-watch").string());
   if (is_watched) {
     variables["ARBOR_WATCH"] = variables["ARBOR_PYTHON_FIRST"] = inside;
+    job.collect = variables["ARBOR_CALL_LOG"] = commands.checkouts().sandbox().scratch() / "calls";
     variables["ARBOR_WATCHED_ROOT"] = commands.checkouts().root();
   }
   for (const auto& [name, value] : switched.variables) variables[name] = value;

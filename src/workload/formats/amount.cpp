@@ -9,10 +9,15 @@
 
 namespace arbor {
 
-Metrics amounts_in(std::string_view output, const Spec& spec) {
-  static const RE2 counts_work(
-      R"((.*/)?((num|n|total|completed|successful|input|output|generated)_)*)"
-      R"((requests|prompts|queries|items|rows|records|frames|images|tokens|concurrency|workload)(_(done|processed|completed))?)");
+namespace {
+
+constexpr std::string_view k_kinds_of_work =
+    "requests|prompts|queries|items|rows|records|frames|images|tokens|concurrency|workload";
+
+Metrics summed_amounts(std::string_view output, const Spec& spec) {
+  static const RE2 counts_work(fmt::format(
+      "(.*/)?((num|n|total|completed|successful|input|output|generated)_)*({})(_(done|processed|completed))?",
+      k_kinds_of_work));
   const auto& named = spec.objective.workload;
   const Strings measured = spec.needed_metrics();
   Metrics amounts;
@@ -25,14 +30,24 @@ Metrics amounts_in(std::string_view output, const Spec& spec) {
                                        !is_among(reading.name, measured);
     if (is_wanted) amounts[reading.name] += reading.quantity->value;
   };
-  read_output(skimmed(output, named.value_or(Strings())), {take});
+  read_output(output, {take});
   return amounts;
+}
+
+}  // namespace
+
+Metrics amounts_in(std::string_view output, const Spec& spec) {
+  constexpr size_t k_most_guessed_from = 1'000'000;
+  const auto words = split(k_kinds_of_work, "|");
+  const std::string lines = skimmed(output, spec.objective.workload.value_or(Strings(words.begin(), words.end())));
+  // A count in each line of a long log is left to the comparison of outputs.
+  return spec.objective.workload || lines.size() <= k_most_guessed_from ? summed_amounts(lines, spec) : Metrics();
 }
 
 std::optional<std::string> change_of_workload(std::string_view incumbent, std::string_view candidate,
                                               const Strings& names, const Spec& spec) {
-  Metrics before = amounts_in(incumbent, spec);
-  const Metrics after = amounts_in(candidate, spec);
+  Metrics before = summed_amounts(skimmed(incumbent, names), spec);
+  const Metrics after = summed_amounts(skimmed(candidate, names), spec);
   for (const std::string& name : names) {
     if (!after.contains(name) && before.contains(name))
       return fmt::format("the comparison is void, as it no longer reports {}", name);

@@ -31,6 +31,7 @@ class OutputReader {
 
   // Whether ignore_output lists this line, or this path.
   [[nodiscard]] bool ignores(std::string_view text) const;
+  [[nodiscard]] const Strings& metrics() const { return m_metrics; }
   [[nodiscard]] OutputLine read(std::string_view line) const;
   // The values that `text` itself calls a checksum or an answer, each after that name.
   [[nodiscard]] Strings named_answers(std::string_view text) const;

@@ -60,8 +60,9 @@ std::optional<std::string> first_difference(const Strings& expected, const Strin
 }
 
 // All that decides whether two lines differ only in measurements: the text around their numbers, the lengths of those,
-// and which of them differ. Digits after a letter are a part of a name. Empty unless both have the same text.
-void find_shape(std::string_view one, std::string_view other, std::string& shape) {
+// and which of them differ. Digits after a letter, or that one of the `names` of metrics has, may be a part of a name.
+// Empty unless both have the same text.
+void find_shape(std::string_view one, std::string_view other, std::string_view names, std::string& shape) {
   const auto number_at = [](std::string_view line, size_t at) {
     size_t end = at;
     const bool is_named = at > 0 && std::isalnum(static_cast<unsigned char>(line[at - 1])) != 0;
@@ -77,6 +78,8 @@ void find_shape(std::string_view one, std::string_view other, std::string& shape
     if (theirs.empty() && one[i] != other[j]) break;
     if (theirs.empty()) {
       shape += one[i];
+    } else if (contains(names, ours) || contains(names, theirs)) {
+      shape.append(ours).append(1, '\r').append(theirs).append(1, '\r');
     } else {
       shape.append(ours.size(), '0').append(1, '\n').append(ours == theirs ? 0 : theirs.size(), '0').append(1, '\n');
     }
@@ -207,12 +210,13 @@ std::optional<std::string> OutputComparer::difference_in_order(const Channel& ex
   Cursor got{actual.text};
   // A long log has a time in each line, and few shapes of line.
   std::unordered_set<std::string> agreeing;
+  const std::string names = join(m_reader.metrics(), " ");
   std::string shape;
   while (!wanted.rest.empty() || !got.rest.empty()) {
     wanted.advance();
     got.advance();
     if (wanted.line == got.line) continue;
-    find_shape(wanted.line, got.line, shape);
+    find_shape(wanted.line, got.line, names, shape);
     if (agreeing.contains(shape)) continue;
     const int lines_before = wanted.number + got.number;
     const auto one = next_part(wanted);

@@ -262,10 +262,10 @@ Attempt<Job> ServerPool::job_for(const Version& version, Side side, int port, co
     m_sealed.erase(side);
   }
   m_warmed[side] = version.candidate;
-  Job job = m_commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed}, mounts);
+  const Privileges privileges{.variables = m_commands.spec().workload.engine_facts.cache_variables, .lane = "-server"};
+  Job job =
+      m_commands.job({"serve", serve.command, candidate, checkout, access, side, m_seed, false, privileges}, mounts);
   job.environment.insert({{"ARBOR_ARGS", ""}, {"ARBOR_PORT", std::to_string(port)}});
-  const auto& cache_variables = m_commands.spec().workload.engine_facts.cache_variables;
-  job.environment.insert(cache_variables.begin(), cache_variables.end());
   // A container's mounts are made by the host, which does not see the sandbox's.
   if (!serve.stop.empty()) job.environment["ARBOR_CHECKOUT"] = m_commands.checkouts().spell_out(checkout);
   std::string& options = job.environment["ARBOR_CONTAINER_ARGS"];
