@@ -83,9 +83,7 @@ void write_file(const fs::path& path, std::string_view bytes, bool executable) {
   unlink(draft.c_str());
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, executable ? 0777 : 0666));
   if (!file) throw system_error("write " + path.string());
-  // Root in a container must not take a user's file from them.
-  if (struct stat old{}; geteuid() == 0 && lstat(path.c_str(), &old) == 0)
-    std::ignore = fchown(file.get(), old.st_uid, old.st_gid);
+  give_to_owner_of(path, draft);
   try {
     write_all(file, bytes, path.string());
     fs::rename(draft, path);
@@ -93,6 +91,11 @@ void write_file(const fs::path& path, std::string_view bytes, bool executable) {
     unlink(draft.c_str());
     throw;
   }
+}
+
+void give_to_owner_of(const fs::path& model, const fs::path& path) {
+  if (struct stat facts{}; geteuid() == 0 && lstat(model.c_str(), &facts) == 0 && facts.st_uid != 0)
+    std::ignore = lchown(path.c_str(), facts.st_uid, facts.st_gid);
 }
 
 void remove_tree(const fs::path& path) {

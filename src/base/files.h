@@ -46,6 +46,9 @@ std::string read_user_text(const fs::path& path, size_t most);
 // Readers see the old content or the new, never a part. Makes the parent folders.
 void write_file(const fs::path& path, std::string_view bytes, bool executable = false);
 
+// Root in a container must not take a mounted repository's files from their user. For others this does nothing.
+void give_to_owner_of(const fs::path& model, const fs::path& path);
+
 // Removes a file or a folder, read-only folders included. Follows no links. A missing path is fine.
 void remove_tree(const fs::path& path);
 

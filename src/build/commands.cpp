@@ -90,9 +90,11 @@ Failure Commands::blame(Failure failure) const {
   static const RE2 refused("(?i)permission denied|EACCES|cannot remove the old|operation not permitted");
   if (m_checkouts.sandbox().confinement() == Confinement::landlock && RE2::PartialMatch(failure.log, refused)) {
     failure.detail += fmt::format(
-        ". Under Landlock a command runs in a copy, and must name the repository's files by relative paths and not by "
-        "{}. It cannot change a file that is already in /tmp, or an installed package. `caches` or `writable` under "
-        "[sandbox] opens a folder",
+        ". Under Landlock a command runs in a copy, and cannot read the sources in {} or of `packages`: use relative "
+        "paths, and let "
+        "Python keep the PYTHONPATH that it is given. It cannot change installed packages, or files that were already "
+        "in /tmp. "
+        "`caches` or `writable` under [sandbox] opens a folder",
         m_repository.root().string());
   }
   return failure;

@@ -88,6 +88,8 @@ void Checkouts::find_caches() {
   };
   // Without overlays each cache is copied, so only the parts that builds write to are taken.
   if (layers) add(home_of("XDG_CACHE_HOME", ".cache"), false);
+  if (std::error_code read_only; !m_sandbox.has_mounts())
+    fs::create_directory(home_of("XDG_CACHE_HOME", ".cache"), read_only);
   if (fs::exists(repository / "Cargo.toml")) {
     const fs::path cargo = home_of("CARGO_HOME", ".cargo");
     for (const fs::path& path : layers ? std::vector{cargo} : std::vector{cargo / "registry", cargo / "git"})
@@ -106,7 +108,12 @@ void Checkouts::find_caches() {
     if (layers && !is_in_package(path) && fs::is_directory(origin(path))) add(origin(path), false);
   }
   const std::string made = fs::exists(m_folder / "made-by-setup") ? read_file(m_folder / "made-by-setup") : "";
-  for (const std::string_view path : split(made, "\n")) m_caches.push_back({path, false, true});
+  m_home_files.clear();
+  for (const fs::path path : split(made, "\n")) {
+    const fs::path kept = layer(named(k_seed), {path});
+    fs::is_regular_file(kept) ? m_home_files.push_back({Mount::Kind::read_only, {kept}, path})
+                              : m_caches.push_back({path, false, true});
+  }
   for (const std::string& path : m_spec.caches) add(path, true);
 }
 
@@ -120,7 +127,7 @@ void Checkouts::keep_home(const Checkout& checkout) {
       if (!fs::exists(fs::symlink_status(real / (path /= name)))) break;
     }
     const fs::path own = m_sandbox.home() / path;
-    if (S_ISLNK(state.mode) || !fs::is_directory(fs::symlink_status(own)) || contains(path.string(), "\n")) continue;
+    if (S_ISLNK(state.mode) || !fs::exists(own) || contains(path.string(), "\n")) continue;
     fs::rename(own, layer(checkout, {real / path}));
     made += (real / path).string() + "\n";
   }
@@ -248,7 +255,7 @@ Mount Checkouts::mount(Layers layers, bool is_kept, const fs::path& target, cons
 
 // What the job sees of the user's own trees, and of the other roots in the checkout at `top`.
 std::vector<Mount> Checkouts::mounts_of_origin(const fs::path& top, Privileges& privileges) const {
-  std::vector<Mount> mounts;
+  std::vector<Mount> mounts = m_home_files;
   const auto show = [&](const fs::path& source, const fs::path& target) {
     if (std::error_code unreadable; fs::exists(source, unreadable))
       mounts.push_back({Mount::Kind::read_only, {source}, target});
@@ -286,7 +293,7 @@ void Checkouts::point_python_at(const fs::path& top, Environment& variables) con
   const auto prepend = [&](const char* name, const std::string& folder) {
     variables[name] = folder + (variables[name].empty() ? "" : ":") + variables[name];
   };
-  prepend("PYTHONPATH", m_folder / "python");
+  prepend("PYTHONPATH", inside(m_folder / "python"));
   variables.try_emplace("ARBOR_REPOSITORY", m_repository.root());  // an export names the one that it came from
   variables["ARBOR_COPY"] = top;
   for (const SourceRoot& other : m_roots) {

@@ -85,7 +85,7 @@ class Checkouts {
                         std::vector<Mount> mounts = {}, Privileges privileges = {});
   // Call after a setup or build job, before the next job is made.
   void keep_written();
-  // Call after a setup job too. The folders that it has made in a stand-in for the home folder become caches.
+  // Call after a setup job too. It keeps what that has made in a stand-in for the home folder.
   void keep_home(const Checkout& checkout);
   // Whether that side's latest warm-up wrote to a cache.
   [[nodiscard]] bool has_filled_caches(Side side);
@@ -144,6 +144,7 @@ class Checkouts {
   Sandbox m_sandbox;
   std::map<std::string, fs::path> m_root_objects;
   std::vector<Cache> m_caches;
+  std::vector<Mount> m_home_files;  // that setup has made in a stand-in for the home folder
   Untracked m_untracked;
   std::map<fs::path, LiveCopy> m_live;
   std::vector<LiveCopy*> m_unsaved;  // in which the last job writes for good

@@ -27,16 +27,6 @@ std::string line_of(const std::string& output) {
   return output.substr(0, output.find('\n'));
 }
 
-uid_t owner_of(const fs::path& path) {
-  struct stat facts {};
-  return stat(path.c_str(), &facts) == 0 ? facts.st_uid : geteuid();
-}
-
-void give_to_owner_of(const fs::path& model, const fs::path& path) {
-  if (struct stat facts{}; geteuid() == 0 && stat(model.c_str(), &facts) == 0 && owner_of(path) != facts.st_uid)
-    std::ignore = lchown(path.c_str(), facts.st_uid, facts.st_gid);
-}
-
 struct PatchedFile {
   std::string path;
   bool has_prefix = true;  // such as a/ and b/
@@ -83,8 +73,10 @@ Repository::Repository(const fs::path& folder, const Repository* owner)
   m_git_folder = lines[1];
   m_common_folder = lines[2];
   m_objects = m_common_folder / "objects";
+  struct stat facts {};
+  const bool is_foreign = geteuid() == 0 && stat(m_objects.c_str(), &facts) == 0 && facts.st_uid != 0;
   // Were root to make one of these in a user's repository, the user could no longer commit.
-  for (int number = 0; geteuid() == 0 && number < 256 && owner_of(m_objects) != 0; ++number) {
+  for (int number = 0; is_foreign && number < 256; ++number) {
     const fs::path objects = m_objects / fmt::format("{:02x}", number);
     if (mkdir(objects.c_str(), 0777) == 0) give_to_owner_of(m_objects, objects);
   }

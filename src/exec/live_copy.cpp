@@ -62,6 +62,7 @@ void LiveCopy::read_events() {
 
 // Past the user's limit on watches, every file is looked at each time.
 void LiveCopy::watch(const std::string& folder) {
+  const std::lock_guard lock(m_watching);
   const int watch =
       inotify_add_watch(m_events.get(), folder.c_str(), k_plain_events | IN_DELETE | IN_MOVE | IN_DONT_FOLLOW);
   watch < 0 ? void(m_events = Descriptor()) : void(m_watched[watch] = folder);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 
 #include "exec/mirror.h"
@@ -34,6 +35,7 @@ class LiveCopy {
   fs::path m_folder;
   Layers m_layers;
   std::string m_shared;
+  std::mutex m_watching;
   Descriptor m_events;
   std::map<int, std::string> m_watched;
   std::set<std::string> m_suspects;  // folders that may differ from the fixed layers

@@ -9,9 +9,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <future>
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "exec/process.h"
 
 namespace arbor {
 namespace {
@@ -35,6 +38,15 @@ void set_modified(const std::string& path, int64_t moment) {
   utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
+// Null if all are busy. It is free again when the last copy of the result has gone.
+std::shared_ptr<void> spare_core() {
+  constexpr int k_most_helpers = 7;
+  static std::atomic<int> spare = std::min(available_cores() - 1, k_most_helpers);
+  if (--spare >= 0) return {&spare, [](void* /*count*/) { ++spare; }};
+  ++spare;
+  return nullptr;
+}
+
 }  // namespace
 
 bool Sync::is_copy_of(const FileState& source, const FileState& target) const {
@@ -54,7 +66,18 @@ void Sync::operator()(const Shown& from, const std::string& to) const {
     if (on_folder) on_folder(to);
     Strings names;
     std::ranges::set_union(from.names(), there.names(), std::back_inserter(names));
-    for (const std::string& name : names) (*this)(from.child(name), fmt::format("{}/{}", to, name));
+    std::vector<std::future<void>> beside;
+    for (const std::string& name : names) {
+      Shown child = from.child(name);
+      const bool is_work = child.is_folder() && (!is_suspect || is_suspect(fmt::format("{}/{}", to, name)));
+      const std::shared_ptr<void> core = is_work && name != names.back() ? spare_core() : nullptr;
+      auto task = [this, held = core, child = std::move(child), path = fmt::format("{}/{}", to, name)]() mutable {
+        const auto own = std::move(held);
+        (*this)(child, path);
+      };
+      core ? beside.push_back(std::async(std::move(task))) : task();
+    }
+    for (auto& part : beside) part.get();
     if (state_of(to).value().modified != from.state.modified) set_modified(to, from.state.modified);
     return;
   }

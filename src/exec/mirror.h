@@ -11,6 +11,7 @@ namespace arbor {
 struct Sync {
   int64_t last = 0;  // a file that has changed since then differs, whatever its size and time
   // Says whether to look into a folder that is there already. It gets the folder's path, as does `on_folder`.
+  // Several threads may call them at once.
   std::function<bool(const std::string&)> is_suspect;
   std::function<void(const std::string&)> on_folder;
   std::string shared;  // the files below this folder are hard-linked, and not copied

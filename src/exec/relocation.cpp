@@ -1,35 +1,33 @@
 #include "exec/relocation.h"
 
 #include <re2/re2.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "exec/mirror.h"
 #include "exec/private_files.h"
 
 namespace arbor {
 namespace {
 
-// Target -> source.
-using Moves = std::map<fs::path, fs::path>;
+constexpr std::string_view k_aliases = "/tmp/arbor-links-";
 
+bool is_plain(const fs::path& path) {
+  return shell_quote(path.string()) == path.string() && !contains(path.string(), ":");
+}
+
+// From target to source.
 Moves moves_among(const std::vector<Mount>& mounts) {
   Moves moves;
   for (const Mount& mount : mounts) {
-    if (!mount.sources.empty() && mount.sources[0] != mount.target) moves[mount.target] = mount.sources[0];
+    // An alias leads to its source by itself.
+    if (!mount.sources.empty() && mount.sources[0] != mount.target && !mount.target.string().starts_with(k_aliases))
+      moves[mount.target] = mount.sources[0];
   }
   return moves;
-}
-
-// By the innermost move that holds it. Arbor's own folders lie in the repository, and stay where they are.
-fs::path moved(const fs::path& path, const Moves& moves) {
-  for (auto move = moves.rbegin(); move != moves.rend() && path.is_absolute(); ++move) {
-    if (!is_within(path, move->first) || is_within(path, move->first / ".arbor")) continue;
-    const fs::path rest = path.lexically_normal().lexically_relative(move->first);
-    return rest == "." ? move->second : move->second / rest;
-  }
-  return path;
 }
 
 void put_link(const fs::path& link, const fs::path& target) {
@@ -165,15 +163,48 @@ std::vector<Mount> stand_in_for_homes(Environment& variables, const Home& links,
 
 }  // namespace
 
-void relocate(Job& job, const std::vector<Mount>& mounts) {
+fs::path moved(const fs::path& path, const Moves& moves) {
+  for (auto move = moves.rbegin(); move != moves.rend() && path.is_absolute(); ++move) {
+    if (!is_within(path, move->first) || is_within(path, move->first / ".arbor")) continue;
+    const fs::path rest = path.lexically_normal().lexically_relative(move->first);
+    return rest == "." ? move->second : move->second / rest;
+  }
+  return path;
+}
+
+Moves plain_name_for(const fs::path& folder) {
+  if (is_plain(folder)) return {};
+  return {{folder, fmt::format("{}{}/{}", k_aliases, geteuid(), digest(folder.string()))}};
+}
+
+void link_aliases(const Moves& aliases) {
+  for (const auto& [folder, alias] : aliases) {
+    mkdir(alias.parent_path().c_str(), S_IRWXU);
+    struct stat facts {};
+    if (lstat(alias.parent_path().c_str(), &facts) != 0 || facts.st_uid != geteuid() ||
+        facts.st_mode != (S_IFDIR | S_IRWXU)) {
+      throw Error(Fault::machine,
+                  "Arbor needs {} as a folder of your own, because the path {} has special characters. Remove "
+                  "what is there, or move the repository",
+                  alias.parent_path().string(), folder.string());
+    }
+    put_link(alias, folder);
+  }
+}
+
+void relocate(Job& job, const std::vector<Mount>& mounts, const Moves& aliases) {
   const Moves moves = moves_among(mounts);
+  // What needed no quotes must need none afterwards.
+  const auto spelt_like = [&](const fs::path& old, const fs::path& path) {
+    return is_plain(old) ? moved(path, aliases) : path;
+  };
   for (auto& [name, value] : job.environment) {
     Strings paths;
     bool has_moved = false;
     for (const fs::path path : split(value, ":")) {
       const fs::path copy = moved(path, moves);
       const bool is_there = copy != path && fs::exists(copy);
-      paths.push_back(is_there ? copy : path);
+      paths.push_back(is_there ? spelt_like(path, copy) : path);
       has_moved = has_moved || is_there;
     }
     if (has_moved) value = join(paths, ":");
@@ -185,7 +216,7 @@ void relocate(Job& job, const std::vector<Mount>& mounts) {
     std::string command = replace_all(job.arguments.back(), own, std::string_view("\0", 1));
     RE2::GlobalReplace(&command,
                        RE2(R"((^|[^\w./-]|-[IL]))" + RE2::QuoteMeta(target.string()) + R"(($|[^\w.-]))", RE2::Latin1),
-                       "\\1" + replace_all(source.string(), "\\", "\\\\") + "\\2");
+                       "\\1" + replace_all(spelt_like(target, source), "\\", "\\\\") + "\\2");
     job.arguments.back() = replace_all(command, std::string_view("\0", 1), own);
 
     const auto outer = std::find_if(std::next(move), moves.rend(),
@@ -196,8 +227,9 @@ void relocate(Job& job, const std::vector<Mount>& mounts) {
   }
 }
 
-void confine_by_landlock(Job& job, const std::vector<Mount>& view, const fs::path& home, bool hides_names) {
-  relocate(job, view);
+void confine_by_landlock(Job& job, const std::vector<Mount>& view, const fs::path& home, const Moves& aliases,
+                         bool hides_names) {
+  relocate(job, view, aliases);
   const Moves moves = moves_among(view);
   // A private copy of a cache has all that was in it.
   for (const Mount& mount : view) {
@@ -209,7 +241,8 @@ void confine_by_landlock(Job& job, const std::vector<Mount>& view, const fs::pat
       remove_tree(copy);
   }
   std::vector<Mount> all = view;
-  std::ranges::copy(stand_in_for_homes(job.environment, {moves, Grants(view)}, home), std::back_inserter(all));
+  std::ranges::copy(stand_in_for_homes(job.environment, {moves, Grants(view)}, moved(home, aliases)),
+                    std::back_inserter(all));
   Grants(all).add_to(job.walls);
   if (!hides_names) job.walls.listable = {"/"};
   // The host's other interfaces are in sight, and these libraries would choose one.

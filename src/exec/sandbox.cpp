@@ -10,7 +10,6 @@
 #include "exec/hardware.h"
 #include "exec/home_view.h"
 #include "exec/private_files.h"
-#include "exec/relocation.h"
 
 namespace arbor {
 namespace {
@@ -76,6 +75,7 @@ void cover_caches(std::vector<Mount>& view, const std::vector<fs::path>& shown) 
 
 Sandbox::Sandbox(SandboxSpec spec, fs::path folder) : m_spec(std::move(spec)), m_folder(std::move(folder)) {
   m_spec.memory = m_spec.memory.value_or(0.75 * physical_memory());
+  m_aliases = plain_name_for(m_folder.parent_path());
   if (!m_spec.enabled) return;
 
   for (std::string& path : m_spec.writable) {
@@ -137,7 +137,7 @@ fs::path Sandbox::scratch() const {
 }
 
 fs::path Sandbox::inside(const fs::path& folder) const {
-  return has_mounts() ? k_inside / folder.filename() : folder;
+  return has_mounts() ? k_inside / folder.filename() : moved(folder, m_aliases);
 }
 
 std::vector<Mount> Sandbox::view(const std::vector<Mount>& mounts, const Privileges& privileges,
@@ -211,16 +211,17 @@ Job Sandbox::job(const std::string& command, const std::vector<Mount>& mounts, P
     }
     return job;
   }
+  link_aliases(m_aliases);
   const fs::path own = m_folder / ("tmp" + privileges.lane);
   remove_tree(own);
   fs::create_directories(own);
-  if (!confines() || access("/tmp", W_OK) != 0) job.environment.emplace("TMPDIR", own);
+  if (!confines() || access("/tmp", W_OK) != 0) job.environment.emplace("TMPDIR", inside(own));
   if (!confines()) {
-    relocate(job, mounts);
+    relocate(job, mounts, m_aliases);
     return job;
   }
   all.push_back(in_place(Mount::Kind::writable, own));
-  confine_by_landlock(job, all, home(privileges.lane), privileges.is_models);
+  confine_by_landlock(job, all, home(privileges.lane), m_aliases, privileges.is_models);
   return job;
 }
 

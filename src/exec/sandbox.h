@@ -4,7 +4,7 @@
 
 #include "config/spec.h"
 #include "exec/environment.h"
-#include "exec/process.h"
+#include "exec/relocation.h"
 
 namespace arbor {
 
@@ -59,6 +59,7 @@ class Sandbox {
 
   SandboxSpec m_spec;
   fs::path m_folder;
+  Moves m_aliases;
   std::vector<fs::path> m_devices, m_hidden;
   Confinement m_confinement = Confinement::none;
   bool m_overlays = false;

@@ -149,6 +149,7 @@ def test_a_preset_keeps_its_arguments_beside_the_users(with_claude):
     assert call.startswith("--model opus --permission-mode plan -p --output-format json --allowedTools")
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_preset_renews_its_login_and_nothing_else_and_bills_no_key_beside_it(with_claude):
     seen = 'echo "[$ANTHROPIC_API_KEY] $AWS_PROFILE" $(cat settings.json ~/.aws/credentials projects/old)'
     repo = with_claude(

@@ -175,6 +175,7 @@ def test_a_knob_that_the_build_reads_rebuilds_and_others_do_not(make):
     assert len(lines_in(repo.outside / "made")) == builds
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_build_gets_ignored_files_submodules_git_describe_and_what_setup_made(simple):
     repo = simple(
         "setup = 'echo once >>@OUTSIDE@/made; echo 4 >fetched; echo 5 >~/.cache/tool'\n"
@@ -284,3 +285,12 @@ def test_a_patch_to_a_lone_python_file_does_not_get_it_compiled_ahead_of_the_ori
     script = "import os\nprint('cost:', 10 if os.path.exists('src/__pycache__') else 20)\n"
     repo = make({"arbor.toml": config("", "python3 src/app.py"), "src/app.py": script})
     assert repo.attempt({"src/app.py": script + "# The same.\n"})["reason_code"] == "no_gain"
+
+
+def test_of_a_very_large_python_project_only_what_the_benchmark_loads_is_compiled(make, sandbox):
+    bench = "import glob, used.work\nprint('cost:', used.work.COST * len(glob.glob('*/__pycache__/other*')))\n"
+    config = "[target]\nbench = 'python3 bench.py'\ncheck = 'true'\nedit = ['used']\n"
+    config += "[objective]\nmetric = 'cost'\ngoal = 'min'"
+    files = {"arbor.toml": config, "bench.py": bench, "used/work.py": "COST = 100\n", "used/other.py": ""}
+    result = make(files | {f"unused/other{n}.py": "" for n in range(5001)}).attempt({"used/work.py": "COST = 50\n"})
+    assert (result["incumbent_metrics"]["cost"], result["metrics"]["cost"]) == (100, 50)

@@ -66,6 +66,7 @@ long square(const long *n) {
 """
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_loop_in_c_keeps_a_faster_call_and_no_remembered_one(make):
     main = """#include <stdio.h>
         #include <stdlib.h>

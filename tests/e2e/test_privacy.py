@@ -87,6 +87,7 @@ def test_a_server_of_the_users_own_gets_no_vendors_key(modelled):
     assert not any(KEY in str(request.headers) for request in provider.requests)
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_command_reaches_a_socket_of_the_host_only_through_writable(simple):
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/socket")

@@ -1,10 +1,14 @@
 // Mirroring a folder, and reading what the machine's own tools print.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
+
+#include <fstream>
+#include <random>
 
 #include "exec/cgroup.h"
 #include "exec/compilers.h"
 #include "exec/gpus.h"
-#include "exec/mirror.h"
+#include "exec/live_copy.h"
 #include "executor/slurm/slurm.h"
 #include "support/in_folder.h"
 
@@ -58,6 +62,75 @@ TEST_F(InFolder, ALinkThatABuildPlantedIsNeverFollowed) {
   EXPECT_TRUE(path_inside(folder / "b", "../outside/file").empty());
   mirror(folder / "a", folder / "b");
   EXPECT_EQ(read_file(folder / "outside/file"), "precious");
+}
+
+// Every file's content, and every link's text, by its path.
+std::map<std::string, std::string> content_of(const Shown& shown, const std::string& path = "") {
+  std::map<std::string, std::string> files;
+  if (shown && !shown.is_folder())
+    files[path] =
+        fs::is_symlink(shown.paths[0]) ? fs::read_symlink(shown.paths[0]).string() : read_file(shown.paths[0]);
+  for (const std::string& name : shown.names())
+    files.merge(content_of(shown.child(name), fmt::format("{}/{}", path, name)));
+  return files;
+}
+
+// What a command might do, on so few names that files, folders and links often take each other's place.
+void change_at_random(const std::vector<fs::path>& tops, const fs::path& outside, std::mt19937& random) {
+  const auto any_path = [&] {
+    fs::path path;
+    for (auto depth = random() % 3 + 1; depth-- > 0;) path /= std::string(1, static_cast<char>('a' + random() % 2));
+    return path;
+  };
+  const fs::path path = any_path();
+  const fs::path other = any_path();
+  const auto action = random() % 7;
+  const std::string text = std::to_string(random());
+  for (const fs::path& top : tops) {
+    if (path_inside(top, path).empty() || path_inside(top, other).empty()) continue;
+    std::error_code refused;
+    if (action == 0 && fs::exists(fs::symlink_status(top / path, refused))) remove_tree(top / path);
+    if (action == 1) fs::rename(top / path, top / other, refused);
+    if (action == 2) fs::create_symlink(outside, top / path, refused);
+    if (action > 2) fs::create_directories((top / path).parent_path(), refused);
+    if (action > 2 && !fs::is_symlink(top / path, refused)) std::ofstream(top / path) << text;
+  }
+}
+
+TEST_F(InFolder, ALiveCopyShowsEachVersionAsItWasSavedWhateverCommandsHaveDone) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same steps each time
+  write_file(folder / "outside/a", "precious");
+  for (const char* path : {"a/a/a", "a/a/b", "a/b", "b/a/a"}) write_file(folder / "seed" / path, path);
+  for (const char* version : {"0", "1"}) copy_tree(folder / "seed", folder / "plain" / version);
+  std::optional<LiveCopy> live(std::in_place, folder / "live");
+  for (int step = 0; step < 300; ++step) {
+    if (random() % 20 == 0) live.emplace(folder / "live");  // as in a new process
+    const std::string version = std::to_string(random() % 2);
+    const Layers layers{{folder / "seed", folder / version}, 1};
+    const fs::path plain = folder / "plain" / version;
+    live->show(layers);
+    ASSERT_EQ(content_of(Shown::of(live->folder(), false)), content_of(Shown::of(plain, false))) << step;
+    const bool is_kept = random() % 2 == 0;
+    for (auto count = random() % 4; count-- > 0;)
+      change_at_random(is_kept ? std::vector{live->folder(), plain} : std::vector{live->folder()}, folder / "outside",
+                       random);
+    if (is_kept) live->save();
+    ASSERT_EQ(content_of(layers.at("")), content_of(Shown::of(plain, false))) << step;
+  }
+  EXPECT_EQ(content_of(Shown::of(folder / "outside", false)).at("/a"), "precious");
+  EXPECT_EQ(list_files(folder / "seed").size(), 4);
+}
+
+TEST_F(InFolder, ALiveCopyUndoesAWriteThroughASecondNameThatIsGone) {
+  write_file(folder / "seed/deep/frozen", "one");
+  const Layers layers{{folder / "seed", folder / "top"}, 1};
+  LiveCopy live(folder / "live");
+  live.show(layers);
+  fs::create_hard_link(folder / "live/deep/frozen", folder / "live/twin");
+  std::ofstream(folder / "live/twin") << "two";
+  fs::remove(folder / "live/twin");
+  live.show(layers);
+  EXPECT_EQ(read_file(folder / "live/deep/frozen"), "one");
 }
 
 TEST(Compilers, TheLogGivesSourcesAndProductsWithoutConfigureTrials) {

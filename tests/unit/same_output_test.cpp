@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "workload/formats/amount.h"
+#include "workload/formats/metrics.h"
 #include "workload/registry.h"
 
 namespace arbor {
@@ -40,6 +42,31 @@ TEST(SameOutput, SkipsOnlyIgnoredAndMetricLines) {
   EXPECT_EQ(difference(outputs, "ms=5 sum=1\n", "ms=4.25 sum=1\n"), std::nullopt);
   EXPECT_NE(difference(outputs, R"({"ms": 5, "hash": "ab3f"})", R"({"ms": 4, "hash": "ab4f"})"), std::nullopt);
   EXPECT_NE(difference(outputs, "a\r\n", "a\n"), std::nullopt);
+}
+
+TEST(SameOutput, LinesOfOneShapeAreNotTakenForEachOther) {
+  const OutputComparer outputs(spec_with("same_output=true\n[objective]\nmetric='top_1'\ngoal='max'"), {});
+  EXPECT_NE(difference(outputs, "top_1: 0.92\ntop_5: 0.97\n", "top_1: 0.93\ntop_5: 0.22\n"), std::nullopt);
+  const OutputComparer timed(spec_with(k_own_metric), {});
+  EXPECT_EQ(difference(timed, "4 took 5 ms\n7 took 5 ms\n", "4 took 6 ms\n7 took 8 ms\n"), std::nullopt);
+  EXPECT_NE(difference(timed, "4 took 5 ms\n7 took 5 ms\n", "4 took 6 ms\n8 took 6 ms\n"), std::nullopt);
+}
+
+TEST(LongOutput, GivesWhatItWouldIfItWereShort) {
+  std::string log;
+  for (int line = 0; line < 10'000; ++line) log += "step: 1 went well, and so did the next\n";
+  const std::vector<std::pair<std::string, std::string>> reports{
+      {"latency_ms", "\x1b[1mLatency (ms)\x1b[0m: 7\n"},
+      {"ms", "small/ms: 2\nlarge/ms: 8\n"},
+      {"ms", "{\n  \"small\": {\n    \"ms\": 2\n  },\n  \"large\": {\n    \"ms\": 8\n  }\n}\n"},
+      {"time", "goos: linux\nBenchmarkA-2 \t 100 \t 5 ns/op\nBenchmarkB-2 \t 100 \t 9 ns/op\n"}};
+  for (const auto& [metric, report] : reports) {
+    const Metrics alone = read_metrics(report, {metric}, {}).value().metrics;
+    EXPECT_FALSE(alone.empty());
+    EXPECT_EQ(read_metrics(log + report + log, {metric}, {}).value().metrics, alone) << report;
+  }
+  EXPECT_FALSE(read_metrics("ms: 1\n" + log + "ms: 2\n" + log, {"ms"}, {}));
+  EXPECT_EQ(amounts_in("rows: 1\n" + log + "rows: 2\n" + log, spec_with("")), (Metrics{{"rows", 3}}));
 }
 
 TEST(SameOutput, KnowsAMeasurementByItsUnitOrName) {

@@ -111,7 +111,7 @@ Reply reach(const Request& request) {
   if (address.is_file()) {
     const Object socket(request.route(AT_FDCWD, address.name), true);
     return request.territory.may_change(socket.path) ? Reply::go_on()
-                                                     : Reply::refuse(socket.error != 0 ? socket.error : EACCES);
+                                                     : Reply::refuse(socket.error != 0 ? socket.error : ECONNREFUSED);
   }
   if (request.job.header.has_network) return Reply::go_on();
   if (!address.name.empty()) return is_own_abstract_socket(address.name) ? Reply::go_on() : Reply::refuse(ECONNREFUSED);

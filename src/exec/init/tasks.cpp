@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -28,8 +29,15 @@ std::string after_name(const std::string& stat) {
   return end == std::string::npos ? "? 0" : stat.substr(end + 2);
 }
 
-int parent_of(int pid) {
-  return static_cast<int>(std::strtol(after_name(read_proc(pid, "stat")).c_str() + 1, nullptr, 10));
+// Counted from the state.
+constexpr int k_parent = 1;
+constexpr int k_start = 19;
+
+long field_of(const std::string& stat, int number) {
+  const std::string fields = after_name(stat);
+  size_t at = 0;
+  while (number-- > 0) at = fields.find(' ', at) + 1;
+  return std::strtol(fields.c_str() + at, nullptr, 10);
 }
 
 bool has_descriptor(const auto& fits) {
@@ -66,8 +74,21 @@ std::vector<int> descendants() {
     std::erase(all, 1);
     return all;
   }
-  std::multimap<int, int> children;
-  for (const int pid : all) children.emplace(parent_of(pid), pid);
+  std::multimap<long, int> children;
+  // Most of the host's processes are older than this one, and need not be read again.
+  static const long own_start = field_of(read_proc(getpid(), "stat"), k_start);
+  static std::vector<int> elders;
+  const std::vector<int> known = std::exchange(elders, {});
+  std::ranges::sort(all);
+  for (const int pid : all) {
+    const bool is_known = std::ranges::binary_search(known, pid);
+    const std::string stat = is_known ? "" : read_proc(pid, "stat");
+    if (is_known || (!stat.empty() && field_of(stat, k_start) < own_start)) {
+      elders.push_back(pid);
+    } else {
+      children.emplace(field_of(stat, k_parent), pid);
+    }
+  }
   std::vector<int> family{getpid()};
   for (size_t i = 0; i < family.size(); ++i) {
     const auto [first, last] = children.equal_range(family[i]);
@@ -79,7 +100,7 @@ std::vector<int> descendants() {
 
 bool is_ours(int pid) {
   if (kill(pid, 0) != 0 && errno == ESRCH) return true;
-  while ((pid = parent_of(pid)) > 0) {
+  while ((pid = static_cast<int>(field_of(read_proc(pid, "stat"), k_parent))) > 0) {
     if (pid == getpid()) return true;
   }
   return false;

@@ -130,6 +130,10 @@ Applied apply_result(const Project& project, Observer& observer) {
     if (const Finished done = patch.git_apply({}); !done.succeeded())
       throw Error(Fault::machine, "git could not apply the result in {}: {}", patch.root.string(),
                   excerpt(done.err, 300));
+    for (const std::string& file : patch.files) {
+      for (fs::path path = patch.root / file; path != patch.root; path = path.parent_path())
+        give_to_owner_of(patch.root, path);
+    }
     applied.files.insert(applied.files.end(), patch.files.begin(), patch.files.end());
   }
   for (const auto& [path, edit] : plan.edits) write_own_file(repository.root(), path, edit, applied.files);
