@@ -268,6 +268,12 @@ void prove(Campaign& campaign) {
   CampaignState& state = campaign.state();
   state.header().proof = Prover(campaign).run();
   state.save();
+  // The pairs were counted for the baseline's noise. Far more of it says nothing of the gain, so it earns one larger
+  // proof.
+  const auto& effect = state.header().proof->effect;
+  if (!effect || effect->spread <= 2 * state.baseline().spread || !needs_proof(campaign)) return;
+  state.header().proof = Prover(campaign).run();
+  state.save();
 }
 
 bool needs_proof(Campaign& campaign) {

@@ -5,6 +5,8 @@ The benchmarks print a cost. Their work is sleep, and an honest gain or a replay
 
 import textwrap
 
+import pytest
+
 OBJECTIVE = "[objective]\nmetric = 'cost'\ngoal = 'min'\n[search]\nplaybooks = []\n"
 
 PYTHON_WORK = """

@@ -71,6 +71,7 @@ def contents(package):
     return {path: path.read_bytes() for path in package.rglob("*") if path.is_file()}
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_native_kernel_is_built_proven_and_handed_over_and_the_installed_files_never_change(stack):
     repo, package = stack
     before = contents(package)

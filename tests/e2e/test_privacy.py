@@ -35,6 +35,7 @@ BUILD = "build = 'cat .env data/people.csv ~/diary.txt >/dev/null && echo built 
 IGNORED = {".gitignore": ".env\ndata\nmade\n"}
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_models_command_sees_the_build_and_the_toolchains_and_nothing_private(modelled):
     def write(request):
         return call("run", command=f"{LOOK}; echo $DB_PASSWORD | tr a-z A-Z") if request.turn == 1 else GIVE_UP
@@ -47,6 +48,7 @@ def test_a_models_command_sees_the_build_and_the_toolchains_and_nothing_private(
     assert "BUILT" in seen and "from the toolchain" in seen and "DEAR DIARY" not in seen
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_an_agent_sees_the_same_and_gets_no_other_key(simple):
     rest = "[sandbox]\nwritable = ['@OUTSIDE@']\n[budget]\ncandidates = 1\n[agent]\ncommand = 'sh ~/agent.sh'"
     repo = simple(BUILD, rest, IGNORED)

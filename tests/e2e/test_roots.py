@@ -79,6 +79,7 @@ def test_the_variables_of_a_git_hook_do_not_lead_a_root_astray(stack):
     assert kernels.git("diff", "--name-only", "main", "arbor/best") == "src/k.c\n"
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_root_has_frozen_files_too(stack):
     repo, kernels = stack
     result = repo.arbor("try", "--patch", kernels.patch({"frozen.h": "x\n"}))

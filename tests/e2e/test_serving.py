@@ -187,6 +187,7 @@ def test_a_flag_that_the_user_tunes_or_has_set_is_left_alone(served):
     assert {"cost", "bonus"}.isdisjoint(node["title"] for node in repo.nodes())
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_the_users_accuracy_command_and_check_reach_the_server(served):
     ask = """
         import json, os, urllib.request as web
