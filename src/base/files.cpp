@@ -94,7 +94,9 @@ void write_file(const fs::path& path, std::string_view bytes, bool executable) {
 }
 
 void give_to_owner_of(const fs::path& model, const fs::path& path) {
-  if (struct stat facts{}; geteuid() == 0 && lstat(model.c_str(), &facts) == 0 && facts.st_uid != 0)
+  struct stat facts {};
+  if (geteuid() != 0 || lstat(path.c_str(), &facts) != 0 || facts.st_uid != 0) return;
+  if (lstat(model.c_str(), &facts) == 0 && facts.st_uid != 0)
     std::ignore = lchown(path.c_str(), facts.st_uid, facts.st_gid);
 }
 

@@ -88,7 +88,7 @@ void Checkouts::find_caches() {
   };
   // Without overlays each cache is copied, so only the parts that builds write to are taken.
   if (layers) add(home_of("XDG_CACHE_HOME", ".cache"), false);
-  if (std::error_code read_only; !m_sandbox.has_mounts())
+  if (std::error_code read_only; !m_sandbox.has_mounts() && home_of("XDG_CACHE_HOME", ".cache").is_absolute())
     fs::create_directory(home_of("XDG_CACHE_HOME", ".cache"), read_only);
   if (fs::exists(repository / "Cargo.toml")) {
     const fs::path cargo = home_of("CARGO_HOME", ".cargo");
@@ -109,11 +109,8 @@ void Checkouts::find_caches() {
   }
   const std::string made = fs::exists(m_folder / "made-by-setup") ? read_file(m_folder / "made-by-setup") : "";
   m_home_files.clear();
-  for (const fs::path path : split(made, "\n")) {
-    const fs::path kept = layer(named(k_seed), {path});
-    fs::is_regular_file(kept) ? m_home_files.push_back({Mount::Kind::read_only, {kept}, path})
-                              : m_caches.push_back({path, false, true});
-  }
+  for (const fs::path path : split(made, "\n"))
+    path.has_filename() ? m_home_files.push_back(path) : m_caches.push_back({path.parent_path(), false, true});
   for (const std::string& path : m_spec.caches) add(path, true);
 }
 
@@ -121,6 +118,14 @@ void Checkouts::keep_home(const Checkout& checkout) {
   const fs::path real = fs::weakly_canonical(environment_value("HOME"));
   const fs::path record = m_folder / "made-by-setup";
   std::string made = fs::exists(record) ? read_file(record) : "";
+  // Only setup has the network, so no other command needs a login that it has made.
+  std::vector<fs::path> secrets = in_home("credentials");
+  secrets.insert(secrets.end(), m_spec.hide.begin(), m_spec.hide.end());
+  for (const fs::path& secret : secrets) {
+    const fs::path own =
+        path_inside(fs::weakly_canonical(m_sandbox.home()), secret.lexically_relative(environment_value("HOME")));
+    if (!own.empty()) remove_tree(own);
+  }
   for (const auto& [file, state] : list_files(m_sandbox.home())) {
     fs::path path;
     for (const fs::path& name : fs::path(file)) {
@@ -128,8 +133,9 @@ void Checkouts::keep_home(const Checkout& checkout) {
     }
     const fs::path own = m_sandbox.home() / path;
     if (S_ISLNK(state.mode) || !fs::exists(own) || contains(path.string(), "\n")) continue;
+    const std::string line = (real / path).string() + (fs::is_directory(own) ? "/\n" : "\n");
+    if (!contains(made, line)) made += line;
     fs::rename(own, layer(checkout, {real / path}));
-    made += (real / path).string() + "\n";
   }
   write_file(record, made);
   find_caches();
@@ -187,7 +193,7 @@ Checkout Checkouts::copy_for_agent(const Checkout& from, int seat, const std::st
 }
 
 fs::path Checkouts::spell_out(const Checkout& checkout) {
-  const fs::path folder = m_folder / "container/sources";
+  fs::path folder = m_folder / "container/sources";
   Layers without_data = checkout.sources();
   without_data.folders.erase(without_data.folders.begin());
   without_data.fixed -= std::min<size_t>(without_data.fixed, 1);
@@ -255,7 +261,7 @@ Mount Checkouts::mount(Layers layers, bool is_kept, const fs::path& target, cons
 
 // What the job sees of the user's own trees, and of the other roots in the checkout at `top`.
 std::vector<Mount> Checkouts::mounts_of_origin(const fs::path& top, Privileges& privileges) const {
-  std::vector<Mount> mounts = m_home_files;
+  std::vector<Mount> mounts;
   const auto show = [&](const fs::path& source, const fs::path& target) {
     if (std::error_code unreadable; fs::exists(source, unreadable))
       mounts.push_back({Mount::Kind::read_only, {source}, target});
@@ -325,6 +331,10 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
     mounts.push_back(mount(cache_layers(checkout, cache, access, side), is_kept, cache.path, layer(live, cache)));
   }
   m_donor.reset();
+  for (const fs::path& path : m_home_files) {
+    const fs::path kept = layer(checkout.folder.filename() == k_revision ? checkout : named(k_seed), {path});
+    if (fs::exists(kept) && !privileges.is_models) mounts.push_back({Mount::Kind::read_only, {kept}, path});
+  }
   for (const fs::path& folder : {m_folder / "bin", m_repository.objects()})
     mounts.push_back({Mount::Kind::read_only, {folder}, inside(folder)});
   fs::create_directories(checkout.training());
@@ -344,7 +354,10 @@ Job Checkouts::job(const Checkout& checkout, const std::string& command, Access 
   privileges.network = privileges.network || access == Access::setup;
   if (is_agents) privileges.lane = lane;
   Job job = m_sandbox.job(command, mounts, std::move(privileges));
-  if (!m_sandbox.has_overlays() && fs::exists(data)) job.walls.shared = top;
+  if (!m_sandbox.has_overlays() && fs::exists(data)) {
+    job.walls.shared = {fs::weakly_canonical(top)};
+    for (const SourceRoot& other : m_roots) job.walls.shared.push_back(fs::weakly_canonical(other.path));
+  }
   if (!m_sandbox.has_mounts()) point_python_at(top, job.environment);
   job.folder = top;
   job.environment["PWD"] = top;

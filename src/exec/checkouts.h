@@ -144,7 +144,7 @@ class Checkouts {
   Sandbox m_sandbox;
   std::map<std::string, fs::path> m_root_objects;
   std::vector<Cache> m_caches;
-  std::vector<Mount> m_home_files;  // that setup has made in a stand-in for the home folder
+  std::vector<fs::path> m_home_files;  // that setup has made in a stand-in for the home folder
   Untracked m_untracked;
   std::map<fs::path, LiveCopy> m_live;
   std::vector<LiveCopy*> m_unsaved;  // in which the last job writes for good

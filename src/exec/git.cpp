@@ -78,7 +78,8 @@ Repository::Repository(const fs::path& folder, const Repository* owner)
   // Were root to make one of these in a user's repository, the user could no longer commit.
   for (int number = 0; is_foreign && number < 256; ++number) {
     const fs::path objects = m_objects / fmt::format("{:02x}", number);
-    if (mkdir(objects.c_str(), 0777) == 0) give_to_owner_of(m_objects, objects);
+    if (mkdir(objects.c_str(), 0) == 0 && chmod(objects.c_str(), facts.st_mode) == 0)
+      give_to_owner_of(m_objects, objects);
   }
   m_store = std::make_shared<ObjectStore>(m_root, m_environment);
 }

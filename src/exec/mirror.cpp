@@ -81,7 +81,8 @@ void Sync::operator()(const Shown& from, const std::string& to) const {
     if (state_of(to).value().modified != from.state.modified) set_modified(to, from.state.modified);
     return;
   }
-  if (from && there && is_copy_of(from.state, there.state)) return;
+  // The first holds where a link makes both paths one file.
+  if (from && there && (from.state == there.state || is_copy_of(from.state, there.state))) return;
   if (there) remove_tree(to);
   if (!from) return;
   if (!shared.empty() && from.paths[0].starts_with(shared) && link(from.paths[0].c_str(), to.c_str()) == 0) return;

@@ -48,7 +48,7 @@ std::string serialise(const Job& job) {
   for (const std::string& path : job.walls.readable) add(init::k_readable, path);
   for (const std::string& path : job.walls.writable) add(init::k_writable, path);
   for (const std::string& path : job.walls.listable) add(init::k_listable, path);
-  add(init::k_shared, job.walls.shared);
+  for (const std::string& path : job.walls.shared) add(init::k_shared, path);
   add(init::k_spill, job.walls.spill);
   for (const std::string& folder : job.watched) add(init::k_watch, folder);
   add(init::k_folder, job.folder);

@@ -28,8 +28,8 @@ struct Walls {
   std::vector<Mount> mounts;             // in namespaces
   Strings readable, writable, listable;  // under Landlock
   int open_port = 0;                     // on the host's loopback, which Landlock lets it connect to
-  std::string shared;  // a folder with hard links to the user's data, which is copied before the job changes it
-  std::string spill;   // a folder for the layers that vanish, if the kernel cannot keep them in memory
+  Strings shared;     // folders with hard links to the user's data, which is copied before the job changes it
+  std::string spill;  // a folder for the layers that vanish, if the kernel cannot keep them in memory
 
   [[nodiscard]] bool has_own_loopback() const { return kind == Confinement::namespaces && !has_network; }
 };

@@ -182,10 +182,10 @@ void link_aliases(const Moves& aliases) {
     mkdir(alias.parent_path().c_str(), S_IRWXU);
     struct stat facts {};
     if (lstat(alias.parent_path().c_str(), &facts) != 0 || facts.st_uid != geteuid() ||
-        facts.st_mode != (S_IFDIR | S_IRWXU)) {
+        (facts.st_mode & (S_IFMT | ACCESSPERMS)) != (S_IFDIR | S_IRWXU)) {
       throw Error(Fault::machine,
-                  "Arbor needs {} as a folder of your own, because the path {} has special characters. Remove "
-                  "what is there, or move the repository",
+                  "Arbor needs {} as a folder of your own, because the path {} has special characters. Make "
+                  "that possible, or move the repository",
                   alias.parent_path().string(), folder.string());
     }
     put_link(alias, folder);

@@ -77,6 +77,7 @@ void Checkouts::lend(const std::string& path, const fs::path& sources) {
   m_untracked.borrowed.push_back(path);
   const fs::path to = sources / path;
   fs::create_directories(to.parent_path());
+  remove_tree(to);
   if (!m_sandbox.has_mounts()) return fs::create_symlink(origin(path), to);
   // Something for the mount to land on.
   fs::is_directory(origin(path)) ? void(fs::create_directories(to)) : write_file(to, "");
@@ -90,10 +91,11 @@ void Checkouts::gather(const std::string& path, const fs::path& sources, Strings
       std::ranges::any_of(borrowed(), holds_it))
     return;
   if (from.filename() == ".git") return copy_git_folder(from, to);
-  // A virtual environment that ignores itself is listed only by its parts.
-  for (const fs::path& part : {fs::path(path).parent_path(), fs::path(path)}) {
-    const bool is_whole = part == path || (!part.empty() && is_there(origin(part) / "pyvenv.cfg"));
-    if (m_sandbox.confines() && is_whole && !fs::is_symlink(origin(part)) && is_installed_packages(origin(part)))
+  // git may list a virtual environment by its parts.
+  fs::path part;
+  for (const fs::path& name : m_sandbox.confines() ? fs::path(path) : fs::path()) {
+    if (is_installed_packages(origin(part /= name)) && !fs::is_symlink(origin(part)) &&
+        (part == path || is_there(origin(part) / "pyvenv.cfg")))
       return lend(part, sources);
   }
   // Meson's folders hold full paths in a form that cannot be changed, so its build would go back to the user's sources.
@@ -141,7 +143,7 @@ void Checkouts::bring(const Strings& entries, const Checkout& seed, Strings& war
     if (is_c_family(to)) touch(to);  // so that the first build compiles it, and flags are known to reach it
   }
   for (const std::string& entry : unlinkable) {
-    for (const fs::path& layer : {data, sources}) remove_tree(layer / entry);
+    remove_tree(data / entry);
     std::erase_if(m_untracked.files,
                   [&](const std::string& path) { return path == entry || path.starts_with(entry + "/"); });
     lend(entry, sources);
@@ -221,7 +223,8 @@ Strings Checkouts::fill(const Checkout& seed, const BaseRevision& revision, cons
   }
   const std::set<std::string> in_tree(tracked.begin(), tracked.end());
   std::erase_if(m_untracked.files, [&](const std::string& path) {
-    return in_tree.contains(path) || is_among(path, revision.left_out) || is_in_package(path);
+    return std::ranges::any_of(borrowed(), [&](const std::string& lent) { return path.starts_with(lent + "/"); }) ||
+           in_tree.contains(path) || is_among(path, revision.left_out) || is_in_package(path);
   });
   bring(entries, seed, warnings);
   // Last, so that sources are newer than anything that the user built from other versions of them.

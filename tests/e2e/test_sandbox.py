@@ -256,15 +256,16 @@ def test_a_socket_that_vanishes_while_the_sandbox_is_made_does_no_harm(simple):
 def test_large_ignored_data_is_read_in_place_and_never_written(simple, sandbox):
     uses = "test $(wc -c <data/in) = 20000000 && echo x >>data/log && "
     uses += "test $(wc -c <data/log) = 20000002 && echo >data/out"
-    uses += " && test $(find data -type f | wc -l) = 5 && ln -s data/far link && echo >link && chmod 700 data/mode"
+    uses += " && test $(find data -type f | wc -l) = 6 && ln -s data/far link && echo >link && chmod 700 data/mode"
+    uses += " && mv data/moved ${TMPDIR:-/tmp} && echo >${TMPDIR:-/tmp}/moved"
     uses += " && exec 3<data/in && rm data/in && { (echo >/dev/fd/3); true; }"
     repo = simple(rest=sandbox, files={".gitignore": "data/\n", "check.sh": uses})
     (repo.path / "data").mkdir()
-    for name in ("in", "log", "out", "far", "mode"):
+    for name in ("in", "log", "out", "far", "mode", "moved"):
         (repo.path / "data" / name).write_bytes(b"d" * 20_000_000)
     assert repo.arbor("profile").status == 0
     files = [(file.stat().st_size, file.stat().st_mode & 0o100) for file in (repo.path / "data").iterdir()]
-    assert files == [(20_000_000, 0)] * 5
+    assert files == [(20_000_000, 0)] * 6
     sizes = subprocess.check_output(["du", "-sm", "data", ".arbor"], cwd=repo.path, text=True).split()
     assert int(sizes[2]) < 10
 
@@ -348,3 +349,20 @@ def test_data_on_another_disk_is_not_copied(simple, sandbox):
         for name in a b; do head -c 20000000 /dev/zero >data/$name; done
         {arbor} >&2 && du -sm .arbor"""
     assert int(run_with_mounts(repo, script).stdout.split()[0]) < 10
+
+
+def test_an_environment_that_git_does_not_ignore_is_used_and_left_whole(simple, sandbox):
+    repo = simple(files={"check.sh": "venv/bin/python -c 'import tool'"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.path / "venv"], check=True)
+    (next(repo.path.glob("venv/lib/*/site-packages")) / "tool.py").touch()
+    before = sorted(repo.path.glob("venv/**/*"))
+    passes(repo)
+    assert sorted(repo.path.glob("venv/**/*")) == before
+
+
+def test_a_login_that_setup_makes_opens_no_credentials(make, sandbox):
+    setup = "mkdir -p ~/.ssh; echo host >>~/.ssh/known_hosts; true"
+    repo = make({"arbor.toml": f"[target]\nsetup = '{setup}'\nbench = '! cat @OUTSIDE@/../home/.ssh/key'\n"})
+    (repo.home / ".ssh").mkdir()
+    (repo.home / ".ssh/key").write_text("text")
+    passes(repo)

@@ -63,7 +63,7 @@ TEST(LongOutput, GivesWhatItWouldIfItWereShort) {
   for (const auto& [metric, report] : reports) {
     const Metrics alone = read_metrics(report, {metric}, {}).value().metrics;
     EXPECT_FALSE(alone.empty());
-    EXPECT_EQ(read_metrics(log + report + log, {metric}, {}).value().metrics, alone) << report;
+    EXPECT_EQ(read_metrics(fmt::format("{0}{1}{0}", log, report), {metric}, {}).value().metrics, alone) << report;
   }
   EXPECT_FALSE(read_metrics("ms: 1\n" + log + "ms: 2\n" + log, {"ms"}, {}));
   EXPECT_EQ(amounts_in("rows: 1\n" + log + "rows: 2\n" + log, spec_with("")), (Metrics{{"rows", 3}}));

@@ -68,10 +68,14 @@ Reply on_entry(const Request& request, PathArguments where, const std::function<
   return change(entry, request.territory, [&] { return action(entry.folder.file, entry.name.c_str()); });
 }
 
+bool may_be_shared(const Request& request, const std::string& path) {
+  return std::ranges::any_of(request.job.shared,
+                             [&](const std::string& folder) { return path.empty() || is_within(path, folder); });
+}
+
 bool is_shared(const Request& request, const Object& object, struct stat& facts) {
-  return !request.job.shared.empty() && fstat(object.file, &facts) == 0 && S_ISREG(facts.st_mode) &&
-         facts.st_nlink > 1 && !request.records.linked.contains(facts.st_ino) &&
-         (object.path.empty() || is_within(object.path, request.job.shared));
+  return may_be_shared(request, object.path) && fstat(object.file, &facts) == 0 && S_ISREG(facts.st_mode) &&
+         facts.st_nlink > 1 && !request.records.linked.contains(facts.st_ino);
 }
 
 // Puts a copy in the place of a hard link to the user's data, as an overlay would. Returns the error, if any.
@@ -119,7 +123,7 @@ bool is_own_thread_name(const Entry& entry) {
 
 Reply open_file(const Request& request, PathArguments where, int flags, int mode) {
   const std::string route = where.route(request);
-  const bool writes = (flags & O_ACCMODE) != O_RDONLY && (flags & O_EXCL) == 0;
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
   if (const int error = writes ? copy_if_shared(request, route, (flags & O_TRUNC) == 0) : 0; error != 0)
     return Reply::refuse(error);
   Entry entry(route);
@@ -153,6 +157,8 @@ Reply rename_entry(const Request& request, PathArguments source, PathArguments t
   Territory& territory = request.territory;
   if (const int error = std::max(from.folder.error, to.folder.error); error != 0) return Reply::refuse(error);
   if (!is_its_own(from, territory) || !is_its_own(to, territory)) return Reply::refuse(EACCES);
+  // As between mounts. Elsewhere, a hard link to the user's data would not be known for one.
+  if (may_be_shared(request, from.path) != may_be_shared(request, to.path)) return Reply::refuse(EXDEV);
   if (territory.is_free(to.path)) flags |= RENAME_NOREPLACE;
   Reply reply = change(to, territory, [&] {
     return renameat2(from.folder.file, from.name.c_str(), to.folder.file, to.name.c_str(), flags);

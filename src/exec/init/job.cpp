@@ -25,7 +25,7 @@ bool read_job(Job& job) {
     if (job.items[at] == k_readable) job.readable.emplace_back(text);
     if (job.items[at] == k_writable) job.writable.emplace_back(text);
     if (job.items[at] == k_listable) job.listable.emplace_back(text);
-    if (job.items[at] == k_shared) job.shared = text;
+    if (job.items[at] == k_shared) job.shared.emplace_back(text);
     if (job.items[at] == k_spill) job.spill = text;
     if (job.items[at] == k_watch) job.watched.push_back(text);
     if (job.items[at] == k_folder) job.folder = text;

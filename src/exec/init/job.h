@@ -20,8 +20,8 @@ struct Job {
   std::string items;
   std::vector<char*> arguments, variables, watched;
   std::vector<Mount> mounts;
-  std::vector<std::string> readable, writable, listable;
-  std::string shared, spill;
+  std::vector<std::string> readable, writable, listable, shared;
+  std::string spill;
   const char* folder = ".";
   const char* collect = nullptr;
   const char* stop = nullptr;

@@ -18,6 +18,10 @@
 namespace arbor {
 namespace {
 
+void leave_to_owner(const fs::path& root, fs::path path) {
+  for (; path != root && is_within(path, root); path = path.parent_path()) give_to_owner_of(root, path);
+}
+
 // One repository's part of the change.
 struct WorkingTreePatch {
   fs::path root;
@@ -88,6 +92,7 @@ void write_own_file(const fs::path& root, const std::string& path, const TextEdi
   const std::string edited = edit(text);
   if (edited == text) return;
   write_file(file, edited);
+  leave_to_owner(root, file);
   if (fs::exists(before)) fs::permissions(file, before.permissions());
   if (!is_among(path, changed)) changed.push_back(path);
 }
@@ -130,10 +135,7 @@ Applied apply_result(const Project& project, Observer& observer) {
     if (const Finished done = patch.git_apply({}); !done.succeeded())
       throw Error(Fault::machine, "git could not apply the result in {}: {}", patch.root.string(),
                   excerpt(done.err, 300));
-    for (const std::string& file : patch.files) {
-      for (fs::path path = patch.root / file; path != patch.root; path = path.parent_path())
-        give_to_owner_of(patch.root, path);
-    }
+    for (const std::string& file : patch.files) leave_to_owner(patch.root, patch.root / file);
     applied.files.insert(applied.files.end(), patch.files.begin(), patch.files.end());
   }
   for (const auto& [path, edit] : plan.edits) write_own_file(repository.root(), path, edit, applied.files);
