@@ -48,10 +48,10 @@ Shown root_of(const std::vector<fs::path>& folders) {
 
 }  // namespace
 
-std::optional<FileState> state_of(const std::string& path) {
+std::optional<FileState> state_of(const std::string& path, int folder) {
   constexpr int64_t k_billion = 1'000'000'000;
   struct stat facts {};
-  if (lstat(path.c_str(), &facts) != 0) return std::nullopt;
+  if (fstatat(folder, path.c_str(), &facts, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
   return FileState{facts.st_mode, facts.st_size, facts.st_mtim.tv_sec * k_billion + facts.st_mtim.tv_nsec,
                    facts.st_ctim.tv_sec * k_billion + facts.st_ctim.tv_nsec, facts.st_ino};
 }

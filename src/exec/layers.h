@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -21,7 +23,7 @@ struct FileState {
   bool operator==(const FileState&) const = default;
 };
 
-std::optional<FileState> state_of(const std::string& path);
+std::optional<FileState> state_of(const std::string& path, int folder = AT_FDCWD);
 
 // Relative path -> state, for all below a folder that is not itself a folder.
 using Listing = std::map<std::string, FileState>;

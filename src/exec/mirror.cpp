@@ -66,6 +66,14 @@ void Sync::operator()(const Shown& from, const std::string& to) const {
     if (on_folder) on_folder(to);
     Strings names;
     std::ranges::set_union(from.names(), there.names(), std::back_inserter(names));
+    // Most files are as they should be, and a look from the open folder costs a third of one by the whole path.
+    const Descriptor source(open(from.paths[0].c_str(), O_PATH | O_CLOEXEC));
+    const Descriptor target(open(to.c_str(), O_PATH | O_CLOEXEC));
+    std::erase_if(names, [&](const std::string& name) {
+      const auto copy = state_of(name, target.get());
+      const auto file = copy && S_ISREG(copy->mode) ? state_of(name, source.get()) : std::nullopt;
+      return file && is_copy_of(*file, *copy);
+    });
     std::vector<std::future<void>> beside;
     for (const std::string& name : names) {
       Shown child = from.child(name);

@@ -6,6 +6,7 @@
 
 #include "exec/git.h"
 #include "exec/mentions.h"
+#include "exec/mirror.h"
 #include "exec/private_files.h"
 
 namespace arbor {
@@ -53,7 +54,17 @@ std::set<std::string> Repository::indexed() const {
 
 std::string Repository::snapshot(const fs::path& folder, const std::string& tree, const Spec& spec,
                                  const std::set<std::string>& products, Strings* left_out) const {
+  const bool is_users = left_out != nullptr;
+  const std::string own_index =
+      is_users && fs::exists(folder / ".git") ? attempt({"-C", folder, "ls-files", "-z", "-v"}).out : "";
+  const auto own_entries = split(own_index, k_nul);
   Environment index = private_index(tree);
+  // The user's index has the files' times, without which git reads every one. Not if git was told to overlook some.
+  if (!own_entries.empty() && fs::equivalent(folder, m_root) && !m_environment.contains("GIT_INDEX_FILE") &&
+      std::ranges::all_of(own_entries, [](std::string_view entry) { return entry.starts_with('H'); })) {
+    copy_tree(m_git_folder / "index", index.at("GIT_INDEX_FILE"));
+    if (!attempt({"read-tree", "--reset", "-i", tree}, "", index).succeeded()) index = private_index(tree);
+  }
   index["GIT_WORK_TREE"] = folder;
   const auto list = [&](Strings arguments) {
     arguments.insert(arguments.begin(), {"-C", folder, "ls-files", "-z"});
@@ -70,13 +81,11 @@ std::string Repository::snapshot(const fs::path& folder, const std::string& tree
     return std::string(trim(git({"write-tree"}, "", index)));
   };
 
-  const bool is_users = left_out != nullptr;
-  const std::set<std::string> added = is_users ? indexed() : std::set<std::string>();
+  const Strings others = list({"--others", "--exclude-standard"});
+  const std::set<std::string> added = is_users && !others.empty() ? indexed() : std::set<std::string>();
   std::set<std::string> sparse;  // which a sparse checkout leaves out, and has not deleted
-  const std::string own_index =
-      is_users && fs::exists(folder / ".git") ? attempt({"-C", folder, "ls-files", "-z", "-t"}).out : "";
-  for (const std::string_view entry : split(own_index, k_nul)) {
-    if (entry.starts_with('S')) sparse.emplace(entry.substr(2));
+  for (const std::string_view entry : own_entries) {
+    if (entry.starts_with('S') || entry.starts_with('s')) sparse.emplace(entry.substr(2));
   }
 
   Strings paths = list({"--modified", "--deleted"});
@@ -88,7 +97,7 @@ std::string Repository::snapshot(const fs::path& folder, const std::string& tree
     return path == spec.file || sparse.contains(path) || std::ranges::any_of(spec.target.roots, lacks);
   });
   Strings lying_about;
-  for (const std::string& path : list({"--others", "--exclude-standard"})) {
+  for (const std::string& path : others) {
     static const RE2 litter(R"((^|/)(__pycache__/|\.aider|\.\w+_cache/)|(\.(o|pyc|orig|rej|bak|swp|gcda)|~|/)$)");
     if (!spec.is_editable(path) || RE2::PartialMatch(path, litter)) continue;
     std::error_code absent;
