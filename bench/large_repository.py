@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import Repo
 
-CONFIG = "[target]\nbench = 'sh bench.sh'\nedit = ['work.sh']\n[objective]\nmetric = 'cost'\ngoal = 'min'\n"
+CONFIG = "[target]\nbench = 'sh bench.sh'\nedit = ['work.sh', 'tree/**']\n[objective]\nmetric = 'cost'\ngoal = 'min'\n"
 BENCH = ". ./work.sh\nhead -c 64 data/3 >/dev/null || exit 1\necho answer $((ARBOR_SEED % 1000))\necho cost: $cost\n"
 LINES = {
     "a plain log": "step {n} of the run went well",

@@ -100,3 +100,19 @@ def test_a_flake_of_the_original_costs_no_keep(tunable):
     (repo.outside / "flake").touch()
     result = repo.arbor("run")
     assert result["proven"] and "flaky" in result.progress
+
+
+def test_a_closing_proof_that_meets_a_burst_of_noise_is_repeated_with_more_pairs(tunable):
+    script = """
+        score=$((100 + 10 * N)) left=$(cat @OUTSIDE@/burst 2>/dev/null || echo 0)
+        if [ $N = 1 ] && [ $left -gt 0 ]; then
+          echo $((left - 1)) >@OUTSIDE@/burst
+          score=$((left % 2 ? 100 : 130))
+        fi
+        echo "score: $score"
+        """
+    repo = tunable(script, "N = { values = [0, 1] }", target="profile = 'echo main 1 >$ARBOR_PROFILE'")
+    assert repo.arbor("try", "--set", "N=1").status == 0
+    (repo.outside / "burst").write_text("4")
+    result = repo.arbor("run")
+    assert result["proven"] and result["gain"] == pytest.approx(0.1)
