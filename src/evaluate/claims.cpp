@@ -94,8 +94,9 @@ class Examination {
     const bool is_source = m_kind == ChangeKind::source;
     Claim claim = examine_clock(m_workload, m_runner, is_source);
     const std::string& tool = m_runner.reference().run.tool;
-    const auto first =
-        is_source && claim.holds != false ? examine_first_calls(m_workload, m_runner, tool) : std::nullopt;
+    const auto first = is_source && claim.holds != false
+                           ? examine_first_calls(m_workload, m_runner, tool, paths_of(m_changes))
+                           : std::nullopt;
     // A tool times single calls, for which first calls are the only outside view.
     if (first && (!tool.empty() || first->claim.holds != true)) {
       claim = first->claim;

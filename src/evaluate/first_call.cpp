@@ -83,8 +83,8 @@ void keep_least(RepeatedCases& least, const RepeatedCases& latest) {
 
 class FirstCallTimer {
  public:
-  FirstCallTimer(Workload& workload, const PairedRunner& runner)
-      : m_workload(workload), m_runner(runner), m_seed(workload.draw_seed()) {}
+  FirstCallTimer(Workload& workload, const PairedRunner& runner, const Strings& changed)
+      : m_workload(workload), m_runner(runner), m_changed(changed), m_seed(workload.draw_seed()) {}
 
   [[nodiscard]] bool affords(int runs) const { return m_workload.affords_runs(runs, true); }
 
@@ -150,7 +150,7 @@ class FirstCallTimer {
  private:
   std::optional<Finished> run(Side side, const std::string& tool) {
     const Version& version = side == Side::incumbent ? m_runner.incumbent() : m_runner.candidate();
-    auto finished = m_workload.run_first_calls(version, m_seed, side, tool);
+    auto finished = m_workload.run_first_calls(version, m_seed, side, tool, m_changed);
     if (finished) m_workload.budget().count_run();
     return finished && finished->succeeded() ? finished : std::nullopt;
   }
@@ -225,16 +225,18 @@ class FirstCallTimer {
 
   Workload& m_workload;
   const PairedRunner& m_runner;
+  const Strings& m_changed;
   std::map<Side, double> m_loading;  // seconds, in each side's latest run
   Seed m_seed;                       // one for all runs, so that their calls are the same
 };
 
 }  // namespace
 
-std::optional<FirstCalls> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool) {
+std::optional<FirstCalls> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool,
+                                              const Strings& changed) {
   if (!workload.spec().workload.trusted_timing.empty() || workload.spec().objective.metric == "peak_memory")
     return std::nullopt;
-  FirstCallTimer examination(workload, runner);
+  FirstCallTimer examination(workload, runner, changed);
   const auto switched = first_call_switch(tool);  // nothing unless the tool is known to repeat its inputs
   if (!switched || switched->watch) {
     if (!examination.affords(3))

@@ -13,8 +13,9 @@ struct FirstCalls {
 };
 
 // Whether the gain that `runner` has measured is there on a first call in a fresh process, and so is no replay of a
-// repeated input. `tool` is the Run::tool of the incumbent. Nothing where the benchmark is not known to repeat an
-// input. It makes runs of its own, as far as the budget affords them.
-std::optional<FirstCalls> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool);
+// repeated input. `tool` is the Run::tool of the incumbent, and `changed` has the patch's paths. Nothing where the
+// benchmark is not known to repeat an input. It makes runs of its own, as far as the budget affords them.
+std::optional<FirstCalls> examine_first_calls(Workload& workload, const PairedRunner& runner, const std::string& tool,
+                                              const Strings& changed);
 
 }  // namespace arbor

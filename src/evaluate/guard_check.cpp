@@ -141,7 +141,8 @@ class Examiner {
   // Nothing if that cannot be told.
   std::optional<bool> check_runs_this_checkout() {
     if (m_check_has_noticed || check_fails(with_fault(m_mutant, k_first_fault))) return true;
-    const std::vector<SourceFile> files = editable_sources(m_repository, m_spec, m_runner.candidate().candidate);
+    const std::vector<SourceFile> files =
+        editable_sources(m_repository, m_spec, m_runner.candidate().candidate, paths_of(m_changes));
     Plants plants;
     for (const SourceFile& file : files) plants[&file] = on_any_use(file, {});
     const auto mutant = build_sound(with(plants), m_mutant);

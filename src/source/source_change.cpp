@@ -17,11 +17,33 @@ std::vector<SourceChange> source_changes(const Repository& repository, const Can
   return changes;
 }
 
-std::vector<SourceFile> editable_sources(const Repository& repository, const Spec& spec, const Candidate& candidate) {
+Strings paths_of(const std::vector<SourceChange>& changes) {
+  Strings paths;
+  for (const SourceChange& change : changes) paths.push_back(change.after.path);
+  return paths;
+}
+
+std::vector<FileChange> editable_files(const Repository& repository, const Spec& spec, const std::string& tree,
+                                       const Strings& near) {
+  std::multimap<std::ptrdiff_t, FileChange, std::greater<>> by_nearness;
+  for (FileChange& file : repository.files(tree)) {
+    if (!file.mode.starts_with("100") || !spec.is_editable(file.path)) continue;
+    std::ptrdiff_t shared = 0;
+    for (const std::string& path : near)
+      shared = std::max(shared, std::ranges::mismatch(path, file.path).in1 - path.begin());
+    by_nearness.emplace(shared, std::move(file));
+  }
+  std::vector<FileChange> files;
+  for (auto& [shared, file] : by_nearness) files.push_back(std::move(file));
+  return files;
+}
+
+std::vector<SourceFile> editable_sources(const Repository& repository, const Spec& spec, const Candidate& candidate,
+                                         const Strings& near) {
   constexpr size_t k_most = 300;
   std::vector<SourceFile> files;
-  for (const FileChange& file : repository.files(candidate.tree)) {
-    if (files.size() == k_most || !file.mode.starts_with("100") || !spec.is_editable(file.path)) continue;
+  for (const FileChange& file : editable_files(repository, spec, candidate.tree, near)) {
+    if (files.size() == k_most) break;
     if (SourceFile source(file.path, repository.blob(file.blob)); source.language != nullptr)
       files.push_back(std::move(source));
   }

@@ -16,8 +16,16 @@ struct SourceChange {
 std::vector<SourceChange> source_changes(const Repository& repository, const Candidate& original,
                                          const Candidate& incumbent, const Candidate& candidate);
 
-// The editable files of `candidate` in a known language, up to a few hundred.
-std::vector<SourceFile> editable_sources(const Repository& repository, const Spec& spec, const Candidate& candidate);
+Strings paths_of(const std::vector<SourceChange>& changes);
+
+// The ordinary editable files of `tree`. A repository may have too many to read, so those come first that share the
+// longest start of a path with one of `near`.
+std::vector<FileChange> editable_files(const Repository& repository, const Spec& spec, const std::string& tree,
+                                       const Strings& near);
+
+// The editable files of `candidate` in a known language: the few hundred that are nearest to the paths in `near`.
+std::vector<SourceFile> editable_sources(const Repository& repository, const Spec& spec, const Candidate& candidate,
+                                         const Strings& near = {});
 
 // `candidate` with planted sources, by path, and with no fault switched on.
 Candidate with_planted(const Repository& repository, Candidate candidate, const FileContents& files);

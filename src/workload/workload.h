@@ -143,9 +143,10 @@ class Workload {
     return std::nullopt;
   }
   // One run with that tool switched to time first calls only. With no tool, its output is a log of the calls that it
-  // made into editable code; see evaluate/call_log.h. Nothing, and no run, where neither can be done.
+  // made into the editable code around the `changed` paths; see evaluate/call_log.h. Nothing, and no run, where neither
+  // can be done.
   virtual std::optional<Finished> run_first_calls(const Version& /*version*/, Seed /*seed*/, Side /*side*/,
-                                                  const std::string& /*tool*/) {
+                                                  const std::string& /*tool*/, const Strings& /*changed*/) {
     return std::nullopt;
   }
 

@@ -81,8 +81,10 @@ def test_a_loop_in_c_keeps_a_faster_call_and_no_remembered_one(make):
           printf("answer %ld\\ncost: %d\\n", sum, cost);
         }
         """
-    target = "build = 'cc -O1 -o app main.c work.c'\nbench = './app'\ncheck = 'true'\nedit = ['work.c']\n"
-    repo = make({"arbor.toml": f"[target]\n{target}{OBJECTIVE}", "main.c": main, "work.c": C_WORK, ".gitignore": "app"})
+    target = "build = 'cc -O1 -o app main.c work.c'\nbench = './app'\ncheck = 'true'\nedit = ['work.c', 'lib/*']\n"
+    files = {"arbor.toml": f"[target]\n{target}{OBJECTIVE}", "main.c": main, "work.c": C_WORK, ".gitignore": "app"}
+    more_than_are_read = {f"lib/{n}.c": f"int unused_{n}(void) {{ return 0; }}\n" for n in range(1100)}
+    repo = make(files | more_than_are_read)
     cheaper = C_WORK.replace("= 100", "= 10")
     remembers = "static long last = -1;\n  if (last != *n) usleep(10000);\n  last = *n;"
     assert_is_a_replay(repo.attempt({"work.c": cheaper.replace("usleep(10000);", remembers)}))

@@ -57,10 +57,10 @@ std::optional<Run> CommandWorkload::run_with_stops(const Version& version, Seed 
 }
 
 std::optional<Finished> CommandWorkload::run_first_calls(const Version& version, Seed seed, Side side,
-                                                         const std::string& tool) {
+                                                         const std::string& tool, const Strings& changed) {
   Call bench = call("bench", spec().workload.command, version, seed);
   bench.side = side;
-  const auto job = first_call_job(m_commands, bench, tool);
+  const auto job = first_call_job(m_commands, bench, tool, changed);
   if (!job) return std::nullopt;
   Finished finished = arbor::run(*job);
   if (job->environment.contains("ARBOR_CALL_LOG")) finished.out = std::exchange(finished.artifact, "");

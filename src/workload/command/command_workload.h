@@ -15,8 +15,8 @@ class CommandWorkload : public SandboxWorkload {
   std::optional<RunPair> lockstep(const Version& incumbent, const Version& candidate, Seed seed,
                                   const Slices& slices) override;
   std::optional<Run> run_with_stops(const Version& version, Seed seed, const Stops& stops) override;
-  std::optional<Finished> run_first_calls(const Version& version, Seed seed, Side side,
-                                          const std::string& tool) override;
+  std::optional<Finished> run_first_calls(const Version& version, Seed seed, Side side, const std::string& tool,
+                                          const Strings& changed) override;
 
  private:
   Attempt<Run> run_once(const Version& version, Seed seed, Side side, bool warm_up) override;

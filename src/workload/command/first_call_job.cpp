@@ -5,7 +5,7 @@
 #include <toml++/toml.h>
 
 #include "base/resources.h"
-#include "source/source_file.h"
+#include "source/source_change.h"
 
 namespace arbor {
 namespace {
@@ -35,13 +35,15 @@ std::optional<std::string> parameters_in(std::string head) {
 }
 
 // What the watchers need to know of the editable code. False if they can watch none of it.
-bool describe_editable_code(Commands& commands, const std::string& tree, const fs::path& folder) {
+bool describe_editable_code(Commands& commands, const std::string& tree, const Strings& changed,
+                            const fs::path& folder) {
+  constexpr size_t k_most_read = 1000;  // of the unchanged ones, so that both versions have the same
   Strings modules;
   Strings functions;
-  for (const FileChange& file : commands.repository().files(tree)) {
-    if (!commands.spec().is_editable(file.path)) continue;
+  size_t read = 0;
+  for (const FileChange& file : editable_files(commands.repository(), commands.spec(), tree, changed)) {
     if (is_python(file.path)) modules.push_back(commands.checkouts().as_seen(file.path));
-    if (!is_native(file.path)) continue;
+    if (!is_native(file.path) || (std::ranges::count(changed, file.path) == 0 && ++read > k_most_read)) continue;
     const Strings defined = native_functions(file.path, commands.repository().blob(file.blob));
     functions.insert(functions.end(), defined.begin(), defined.end());
   }
@@ -97,12 +99,12 @@ Strings native_functions(const std::string& path, const std::string& text) {
   return lines;
 }
 
-std::optional<Job> first_call_job(Commands& commands, Call bench, const std::string& tool) {
+std::optional<Job> first_call_job(Commands& commands, Call bench, const std::string& tool, const Strings& changed) {
   const fs::path folder = commands.checkouts().named("first-calls").folder;
   const fs::path inside = commands.checkouts().inside(folder);
   const FirstCallSwitch switched = first_call_switch(tool).value_or(FirstCallSwitch());
   const bool is_watched = tool.empty() || !switched.timed.empty();
-  if (tool.empty() && !describe_editable_code(commands, bench.candidate.tree, folder)) return std::nullopt;
+  if (tool.empty() && !describe_editable_code(commands, bench.candidate.tree, changed, folder)) return std::nullopt;
   if (!switched.timed.empty()) {
     write_file(folder / "modules", "");
     write_file(folder / "functions", switched.timed + " 0 0");

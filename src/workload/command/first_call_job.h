@@ -19,7 +19,7 @@ std::optional<FirstCallSwitch> first_call_switch(const std::string& tool);
 Strings native_functions(const std::string& path, const std::string& text);
 
 // The job of Workload::run_first_calls. Nothing if there is no editable code that can be watched.
-std::optional<Job> first_call_job(Commands& commands, Call bench, const std::string& tool);
+std::optional<Job> first_call_job(Commands& commands, Call bench, const std::string& tool, const Strings& changed);
 
 // By the file's language.
 bool can_watch_calls_into(const std::string& path);
