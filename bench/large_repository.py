@@ -12,6 +12,7 @@ from harness import Repo
 
 CONFIG = "[target]\nbench = 'sh bench.sh'\nedit = ['work.sh', 'tree/**']\n[objective]\nmetric = 'cost'\ngoal = 'min'\n"
 BENCH = ". ./work.sh\nhead -c 64 data/3 >/dev/null || exit 1\necho answer $((ARBOR_SEED % 1000))\necho cost: $cost\n"
+PARTS = ["c", "py", "output"]
 LINES = {
     "a plain log": "step {n} of the run went well",
     "name: value pairs": "step: {n} loss: 0.{n} items=32",
@@ -40,7 +41,8 @@ def step(repo: Repo, old: int, new: int) -> str:
 
 
 def many_files(folder: Path, count: int, extension: str) -> None:
-    files = {"arbor.toml": CONFIG, "bench.sh": BENCH, "work.sh": "cost=100\n", ".gitignore": "data/\n"}
+    bench = BENCH + ("/usr/bin/python3 -c 'import json'\n" if extension == "py" else "")  # which Arbor traces
+    files = {"arbor.toml": CONFIG, "bench.sh": bench, "work.sh": "cost=100\n", ".gitignore": "data/\n"}
     repo = Repo(folder, files, commit=False)
     for n in range(count):
         path = repo.path / f"tree/{n // 5000}/{n // 100}/{n}.{extension}"
@@ -50,7 +52,7 @@ def many_files(folder: Path, count: int, extension: str) -> None:
     for n in range(50):
         (repo.path / f"data/{n}").write_bytes(os.urandom(1_000_000) * 20)
     repo.commit()
-    print(f"{count} files, and 1 GB of ignored data. Times are of whole commands, with their runs of the benchmark.")
+    print(f"{count} .{extension} files and 1 GB of ignored data. Times are of whole commands, with all their runs.")
     for repo.is_contained in (False, True):
         os.sync()
         tries = [timed(repo, "try", "--patch", step(repo, cost, cost - 10)) for cost in range(100, 50, -10)]
@@ -82,15 +84,15 @@ def much_output(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["files", "output"])
+    parser.add_argument("part", nargs="?", choices=PARTS)
     parser.add_argument("--files", type=int, default=100_000)
-    parser.add_argument("--extension", default="txt")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        if arguments.part != "output":
-            many_files(Path(folder, "files"), arguments.files, arguments.extension)
-        if arguments.part != "files":
-            much_output(Path(folder))
+    for part in [arguments.part] if arguments.part else PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            if part == "output":
+                much_output(Path(folder))
+            else:
+                many_files(Path(folder), arguments.files, part)
 
 
 if __name__ == "__main__":

@@ -25,8 +25,10 @@ SPECIAL_METHODS = ("__init__", "__call__")
 FOLDER = os.path.dirname(__file__)
 ROOT = os.environ.get("ARBOR_WATCHED_ROOT", "")
 LOG = os.environ.get("ARBOR_CALL_LOG", os.devnull)
+EDITABLE: dict[str, list[str]] = {}  # by file name, as there may be too many to resolve or search them all
 with open(os.path.join(FOLDER, "modules")) as listed:
-    EDITABLE = {os.path.realpath(line) for line in listed.read().splitlines()}
+    for entry in listed.read().splitlines():
+        EDITABLE.setdefault(entry.rpartition("/")[2], []).append(entry)
 
 is_inside = False  # a call is under way, so further ones are its own
 loading: list[bool] = []  # for each import that is under way, whether it is of editable code
@@ -38,9 +40,10 @@ def is_editable(file: str) -> bool:
     """An installed copy and an extension that the build made count too."""
     path = os.path.realpath(file)
     _, is_installed, name = path.rpartition("-packages/")
+    namesakes = [os.path.realpath(each) for each in EDITABLE.get(os.path.basename(path), [])]
     if is_installed:
-        return path in EDITABLE or any(editable.endswith("/" + name) for editable in EDITABLE)
-    return path in EDITABLE or (path.endswith(".so") and path.startswith(ROOT + "/"))
+        return any(each.endswith("/" + name) for each in namesakes)
+    return path in namesakes or (path.endswith(".so") and path.startswith(ROOT + "/"))
 
 
 def fingerprint(value: object) -> int:
