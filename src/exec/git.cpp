@@ -368,7 +368,9 @@ void Repository::check_out(const std::string& tree, const Strings& paths, const 
   if (paths.size() > k_few_files) fetch_missing(tree);
   Environment index = private_index(tree);
   index["GIT_WORK_TREE"] = folder;
-  git({"-C", folder, "checkout-index", "--force", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)), index);
+  constexpr int k_most_workers = 8;
+  const std::string workers = fmt::format("checkout.workers={}", std::min(available_cores(), k_most_workers));
+  git({"-C", folder, "-c", workers, "checkout-index", "--force", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)), index);
 }
 
 void Repository::lend_history(const fs::path& folder, const std::string& commit, const fs::path& objects_path) const {
