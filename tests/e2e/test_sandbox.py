@@ -1,5 +1,6 @@
 """What commands can reach, in namespaces and under Landlock. All that they aim at is the test's own."""
 
+import ctypes
 import errno
 import json
 import os
@@ -189,6 +190,27 @@ def test_only_its_own_servers_can_be_reached(looking, tmp_path_factory):
         udp.setblocking(False)
         with pytest.raises(BlockingIOError):
             udp.recv(1)
+
+
+def test_the_hosts_datagram_sockets_are_reached_only_if_they_are_writable(looking, sandbox, tmp_path_factory):
+    closed, opened = (str(tmp_path_factory.mktemp("s") / "s") for _ in range(2))
+    code = f"""
+        sender = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        sender.sendmsg([b"x"], [], 0, {opened!r})
+        with refused():
+            sender.sendmsg([b"x"], [], 0, {closed!r})
+        """
+    repo = looking(code, f"writable = [{opened!r}]")
+    if repo.is_contained and ctypes.CDLL(None).syscall(container.LANDLOCK_CREATE_RULESET, None, 0, 1) < 9:
+        pytest.skip("this kernel's Landlock does not guard named sockets")
+    with (
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as first,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as second,
+    ):
+        first.bind(closed)
+        second.bind(opened)
+        passes(repo)
+        assert second.recv(1, socket.MSG_DONTWAIT) == b"x"
 
 
 def test_the_network_can_be_opened(looking):

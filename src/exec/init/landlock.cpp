@@ -23,6 +23,8 @@ constexpr uint64_t k_writing = k_all_rights & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | L
 constexpr long k_version_with_scopes = 6;
 constexpr uint64_t k_scope_abstract_sockets = 1;
 constexpr uint64_t k_scope_signals = 2;
+constexpr long k_version_with_named_sockets = 9;
+constexpr uint64_t k_reach_named_sockets = 1U << 16;  // the command's own stay in reach without it
 
 struct Ruleset {
   uint64_t files = 0, network = 0, scopes = 0;
@@ -32,7 +34,8 @@ void grant(const Descriptor& rules, const std::string& path, uint64_t rights) {
   const Descriptor file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct stat facts {};
   if (fstat(file, &facts) != 0) return;  // it has gone
-  const landlock_path_beneath_attr rule{S_ISDIR(facts.st_mode) ? rights : rights & k_file_rights, file};
+  const landlock_path_beneath_attr rule{
+      S_ISDIR(facts.st_mode) ? rights : rights & (k_file_rights | k_reach_named_sockets), file};
   syscall(SYS_landlock_add_rule, int{rules}, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);  // a failure only grants less
 }
 
@@ -55,13 +58,14 @@ void drop_capabilities(Confinement confinement) {
 Descriptor landlock_rules(const Job& job) {
   const long version =
       insist(syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION), "use Landlock");
-  Ruleset handled{k_all_rights};
+  const uint64_t sockets = version >= k_version_with_named_sockets ? k_reach_named_sockets : 0;
+  Ruleset handled{k_all_rights | sockets};
   if (version >= k_version_with_scopes)
     handled.scopes = k_scope_signals | (job.header.has_network ? 0 : k_scope_abstract_sockets);
   Descriptor rules(insist(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "use Landlock"));
   for (const std::string& path : job.listable) grant(rules, path, LANDLOCK_ACCESS_FS_READ_DIR);
   for (const std::string& path : job.readable) grant(rules, path, k_reading);
-  for (const std::string& path : job.writable) grant(rules, path, k_writing);
+  for (const std::string& path : job.writable) grant(rules, path, k_writing | sockets);
   // The broker cannot bind a socket in the command's place, so it only checks the name.
   for (const char* path : k_common_folders) grant(rules, path, LANDLOCK_ACCESS_FS_MAKE_SOCK);
   return rules;
