@@ -370,7 +370,8 @@ void Repository::check_out(const std::string& tree, const Strings& paths, const 
   index["GIT_WORK_TREE"] = folder;
   constexpr int k_most_workers = 8;
   const std::string workers = fmt::format("checkout.workers={}", std::min(available_cores(), k_most_workers));
-  git({"-C", folder, "-c", workers, "checkout-index", "--force", "-z", "--stdin"}, join(paths, std::string_view("\0", 1)), index);
+  git({"-C", folder, "-c", workers, "checkout-index", "--force", "-z", "--stdin"},
+      join(paths, std::string_view("\0", 1)), index);
 }
 
 void Repository::lend_history(const fs::path& folder, const std::string& commit, const fs::path& objects_path) const {
