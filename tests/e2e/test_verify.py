@@ -65,6 +65,23 @@ def test_an_export_is_proven_without_its_repository_and_stays_as_it_is(exported)
     assert sorted(folder.rglob("*")) == before
 
 
+def test_what_was_built_in_an_export_stays_behind_and_supplied_data_does_not(make):
+    source = '#include <stdio.h>\nint main(void) { puts("cost: 100"); }\n'
+    toml = "[target]\nbuild = 'cmake -B build && cmake --build build'\ncheck = 'true'\nedit = ['main.c']\n"
+    toml += "bench = 'test -e $(echo atad | rev) && build/app'\n[objective]\nmetric = 'cost'\ngoal = 'min'\n"
+    lists = "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app main.c)\n"
+    repo = make({"arbor.toml": toml, "CMakeLists.txt": lists, "main.c": source, ".gitignore": "build/\nd*\n"})
+    (repo.path / "data").touch()  # the benchmark needs it, but nothing names it
+    subprocess.run(["cmake", "-B", "build"], cwd=repo.path, env=repo.environment, check=True, capture_output=True)
+    assert repo.attempt({"main.c": source.replace("100", "50")}).status == 0
+    folder = repo.outside / "export"
+    repo.arbor("export", str(folder))
+    (folder / "data").touch(exist_ok=False)
+    subprocess.run([folder / "build.sh"], env=repo.environment, check=True, capture_output=True)
+    result = repo.arbor("verify", str(folder))
+    assert (result.status, result["gain"]) == (0, pytest.approx(1))
+
+
 @pytest.mark.parametrize(
     ("files", "claim"),
     [

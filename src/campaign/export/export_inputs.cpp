@@ -155,7 +155,8 @@ Inputs add_inputs(const Project& project, const Spec& spec, const std::vector<Fi
   }
   const std::set<std::string> taken(needed.begin(), needed.end());
   std::erase_if(others, [&](const std::string& path) { return taken.contains(path); });
-  note(exported, "git does not track these, and the sources or the commands name them", copied);
+  inputs.left_out = others;
+  note(exported, "git does not track these, but the commands may need them, so they are included", copied);
   note(exported, "these may hold a secret, so they are left out, and the scripts link to your own", withheld);
   note(exported, "these are links to the repository's own", links);
   note(exported, "git does not track these and nothing names them, so they are left out", others);

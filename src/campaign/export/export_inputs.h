@@ -7,6 +7,7 @@ namespace arbor {
 // What an export needs beside the files of its tree.
 struct Inputs {
   std::map<std::string, fs::path> private_files;  // by their paths in the export, which holds no copy of them
+  Strings left_out;                               // untracked, and named by nothing
   bool has_python_packages = false;               // one of which may be installed from the repository
 };
 

@@ -75,6 +75,12 @@ void write_export_record(const Summary& summary, const Repository& repository, c
     fs::rename(own / "original" / path, own / "original" / (path + k_original_ending));
   write_file(own / "tracked", join(tracked, k_path_separator));
   write_file(own / "added", join(added, k_path_separator));
+  std::set<std::string> untracked(inputs.left_out.begin(), inputs.left_out.end());  // the user may yet supply those
+  for (const auto& [path, state] : list_files(exported.sources)) {
+    if (!is_within(path, k_export_folder)) untracked.insert(path);
+  }
+  for (const std::string& path : tracked) untracked.erase(path);
+  write_file(own / "untracked", join({untracked.begin(), untracked.end()}, k_path_separator));
   Strings digests;  // of the files that both versions share, in the order of `tracked`
   for (const std::string& path : tracked)
     digests.push_back(is_among(path, changed) || is_among(path, added) ? "" : digest_of(exported.sources / path));
@@ -106,8 +112,7 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
   // Deep enough for other roots to lie beside it, as the configuration may have them.
   m_temporary = temporary_folder();
   const fs::path root = *m_temporary / "a/b/c/export";
-  fs::create_directories(root.parent_path());
-  copy_tree(fs::canonical(record.at("is_nested") ? folder / "source" : folder), root);
+  fs::create_directories(root);
   const auto remove = [&](const std::string& path) {
     if (const fs::path inside = path_inside(root, path); !inside.empty()) remove_tree(inside);
   };
@@ -118,13 +123,17 @@ UnpackedExport::UnpackedExport(const fs::path& folder) try {
       copy_tree(from, inside);
     }
   };
+  // What the export's scripts have made since stays behind. Build folders and virtual environments hold their own path.
+  const fs::path sources = fs::canonical(record.at("is_nested") ? folder / "source" : folder);
   Strings tracked = paths_in(own / "tracked");
+  for (const Strings& paths : {tracked, paths_in(own / "untracked")}) {
+    for (const std::string& path : paths) {
+      if (const fs::path from = path_inside(sources, path); fs::exists(fs::symlink_status(from))) restore(from, path);
+    }
+  }
   for (size_t i = 0; i < tracked.size(); ++i) {
     const std::string then = record.at("digests").at(i);
     if (!then.empty() && then != digest_of(root / tracked[i])) m_edited.push_back(tracked[i]);
-  }
-  for (const std::string& path : paths_in(own / "products")) {
-    if (!is_among(path, tracked)) remove(path);
   }
   for (const std::string_view path : {k_export_folder, std::string_view(".git"), std::string_view(".arbor")})
     remove(std::string(path));
