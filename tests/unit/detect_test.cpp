@@ -400,7 +400,11 @@ TEST(DetectGo, BenchmarksOnlyThePackagesThatHaveSome) {
   const ConfigProposal proposal = found(go_project());
   EXPECT_EQ(proposal.setup, "go mod download");
   EXPECT_EQ(proposal.check, "go test ./...");
-  EXPECT_EQ(proposal.bench.command, "go test -run '^$' -bench . -benchtime 100ms ./scan");
+  EXPECT_EQ(proposal.build, "go test -c -o scan/bench.test ./scan");
+  EXPECT_EQ(proposal.bench.command, "cd scan && ./bench.test -test.run '^$' -test.bench . -test.benchtime 100ms");
+  Files several = go_project();
+  several["m_test.go"] = "package m\nfunc BenchmarkM(b *testing.B) {}";
+  EXPECT_EQ(found(several).bench.command, "go test -run '^$' -bench . -benchtime 100ms . ./scan");
   EXPECT_THAT(editable(go_project()), ElementsAre("cmd/tool/main.go", "m.go", "scan/more.go", "scan/scan.go"));
   EXPECT_FALSE(spec_of(proposal).is_editable("scan/new_test.go"));
   EXPECT_EQ(assumed(go_project(), "./tool x").build, "go build -o tool ./cmd/tool");
@@ -429,7 +433,7 @@ TEST(Detect, TakesTheProjectThatTheUserStandsIn) {
   files.insert({{"other/bench.sh", "#!/bin/sh\ngo run ."}, {"setup.py", ""}, {"check.sh", "other/run"}});
   for (const char* folder : {"a/b/mine", "a/b/mine/scan"}) {
     const ConfigProposal proposal = found_from(folder, files);
-    EXPECT_THAT(proposal.bench.command, testing::StartsWith("cd a/b/mine && go test"));
+    EXPECT_THAT(proposal.bench.command, testing::StartsWith("cd a/b/mine && cd scan && ./bench.test"));
     EXPECT_EQ(proposal.check, "cd a/b/mine && go test ./...");
     EXPECT_THAT(proposal.edit, AllOf(Not(IsEmpty()), testing::Each(HasSubstr("a/b/mine/"))));
   }

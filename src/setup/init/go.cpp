@@ -28,19 +28,27 @@ std::string package_word(const std::string& folder) {
   return folder.empty() ? "." : shell_word("./" + folder);
 }
 
-// A keep takes dozens of runs, so the default second for each function is far too long.
 Benchmark go_benchmark(const Strings& packages, size_t functions) {
+  // A keep takes dozens of runs, so the default second for each function is far too long.
+  const char* time = functions > 20 ? "30ms" : "100ms";
+  const std::string count = count_of(static_cast<int64_t>(functions), "Go benchmark");
+  Benchmark benchmark{.rank = Rank::tool, .metric = k_tools_time};
+  if (const std::string& folder = packages[0]; packages.size() == 1 && folder != "...") {
+    // `go test` would link in every run, and the linker's memory would hide the program's.
+    benchmark.needs = {
+        fmt::format("go test -c -o {} {}", shell_path(fs::path(folder) / "bench.test"), package_word(folder))};
+    benchmark.command = fmt::format("{}./bench.test -test.run '^$' -test.bench . -test.benchtime {}",
+                                    folder.empty() ? "" : fmt::format("cd {} && ", shell_path(folder)), time);
+    benchmark.profile = benchmark.command + " -test.cpuprofile $ARBOR_PROFILE";
+    benchmark.why = count + ", as go test -bench runs them; -test.bench REGEX picks some";
+    return benchmark;
+  }
   std::string named;
   for (const std::string& folder : packages) named += " " + package_word(folder);
-  if (packages.size() > k_most_named_packages) named = " ./...";
-  const std::string command =
-      fmt::format("go test -run '^$' -bench . -benchtime {}", functions > 20 ? "30ms" : "100ms");
-  const bool is_one_package = packages.size() == 1 && !named.ends_with("...");  // as -cpuprofile demands
-  return {.command = command + named,
-          .why = count_of(static_cast<int64_t>(functions), "Go benchmark") + "; -bench REGEX picks some",
-          .rank = Rank::tool,
-          .metric = k_tools_time,
-          .profile = is_one_package ? command + " -cpuprofile $ARBOR_PROFILE" + named : ""};
+  benchmark.command = fmt::format("go test -run '^$' -bench . -benchtime {}{}", time,
+                                  packages.size() > k_most_named_packages ? " ./..." : named);
+  benchmark.why = count + "; -bench REGEX picks some";
+  return benchmark;
 }
 
 // Benchmarks often have a module of their own, to keep their rivals out of the project's requirements.
