@@ -91,8 +91,12 @@ void Session::tell_what_the_budget_buys() {
                 budget.search_seconds_left() / (fixed + room.runs_per_keep * baseline.run_seconds)});
   const double screens =
       std::min(room.candidates, budget.search_seconds_left() / (fixed + baseline.pair_seconds() / 2));
+  const BudgetSpec& most = m_state.spec().budget;
+  Strings limits{format_duration(most.seconds)};
+  if (most.runs) limits.push_back(count_of(*most.runs, "run"));
+  if (most.candidates) limits.push_back(count_of(*most.candidates, "candidate"));
   m_state.observer().on_note(fmt::format(
-      "The budget of {} has room for about {} in full{}.", format_duration(m_state.spec().budget.seconds),
+      "The budget of {} has room for about {} in full{}.", join(limits, " and "),
       count_of(std::max<int64_t>(std::llround(comparisons), 1), "candidate"),
       baseline.has_dear_starts() ? fmt::format(", or {:.0f} under a short load. A start takes {}",
                                                std::max(screens, 1.0), format_duration(baseline.start_seconds))

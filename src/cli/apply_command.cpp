@@ -24,7 +24,7 @@ Answer apply_command(const Project& project, const Arguments& arguments) {
                                          : "No file has changed.\n";
   for (const std::string& path : applied.files) text += "  " + path + "\n";
   if (!applied.instructions.empty())
-    text += "\nThe gain also needs these, which no file of the project could safely take:\n";
+    text += "\nThe gain also needs these, which Arbor could not safely write into the project:\n";
   for (const std::string& line : applied.instructions) text += "  " + line + "\n";
   for (const std::string& note : applied.notes) text += (&note == applied.notes.data() ? "\n" : "") + note + ".\n";
   return {printable(text)};

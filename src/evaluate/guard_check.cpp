@@ -264,8 +264,8 @@ class Examiner {
       return &change.after == site.file && namesakes(change.after) > namesakes(change.original);
     });
     return is_split && std::ranges::any_of(m_sites, [&](const FaultSite& other) {
-             return &other != &site && other.name() == site.name() &&
-                    is_noticed(m_mutant, other.number_of(Harm::crash));
+             return &other != &site && other.file == site.file && other.function &&
+                    other.function->name == site.function->name && is_noticed(m_mutant, other.number_of(Harm::crash));
            });
   }
 

@@ -41,7 +41,7 @@ std::string obstacle_to_lockstep(const Workload& workload) {
   const Objective& objective = workload.spec().objective;
   if (objective.metric != "time") return "it is only for the metric time";
   if (!objective.lockstep) return "it is turned off under [objective]";
-  return workload.can_lockstep() ? "" : "it needs the sandbox, without the network";
+  return workload.can_lockstep() ? "" : "it needs a sandbox with user namespaces, and without the network";
 }
 
 std::optional<Slices> plan_slices(const Pairs& plain, const Pairs& lockstep) {

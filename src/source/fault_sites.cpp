@@ -48,7 +48,10 @@ void add_file_faults(FaultSite& site, const Spec& spec) {
 }  // namespace
 
 std::string FaultSite::name() const {
-  return excerpt(function ? fmt::format("{} ({})", function->name, file->path) : file->path);
+  if (!function) return excerpt(file->path);
+  const auto line = 1 + std::ranges::count(std::string_view(file->text).substr(0, function->name_start), '\n');
+  const bool has_namesake = std::ranges::count(file->functions, function->name, &SourceFunction::name) > 1;
+  return excerpt(fmt::format("{} ({}{})", function->name, file->path, has_namesake ? fmt::format(":{}", line) : ""));
 }
 
 bool FaultSite::has(Harm harm) const {
