@@ -95,7 +95,7 @@ ParserTargets build_file_targets() {
       {"meson", files_named({"meson.build", "?introspect"}, "/speed"), {k_meson}},
       {"cargo", files_named({"Cargo.toml", "?metadata"}, "cargo bench"), {k_cargo}},
       {"go",
-       files_named({"go.mod", "main.go", "sum_test.go"}, "-bench ."),
+       files_named({"go.mod", "main.go", "sum_test.go"}, "-test.bench ."),
        {"module example.org/app/v2\nrequire a v1\n\fpackage main\nfunc main() {}\n"
         "\ffunc TestSum(t *testing.T) {}\nfunc BenchmarkSum(b *testing.B) {}\n"}},
       {"python",
