@@ -47,11 +47,14 @@ void add_file_faults(FaultSite& site, const Spec& spec) {
 
 }  // namespace
 
+// It has no line number, which a patch above it would change.
 std::string FaultSite::name() const {
   if (!function) return excerpt(file->path);
-  const auto line = 1 + std::ranges::count(std::string_view(file->text).substr(0, function->name_start), '\n');
-  const bool has_namesake = std::ranges::count(file->functions, function->name, &SourceFunction::name) > 1;
-  return excerpt(fmt::format("{} ({}{})", function->name, file->path, has_namesake ? fmt::format(":{}", line) : ""));
+  const auto earlier = std::ranges::count_if(file->functions, [&](const SourceFunction& other) {
+    return other.name == function->name && other.start < function->start;
+  });
+  return excerpt(fmt::format("{} ({})", function->name, file->path)) +
+         (earlier == 0 ? "" : fmt::format(", number {} of that name", earlier + 1));
 }
 
 bool FaultSite::has(Harm harm) const {

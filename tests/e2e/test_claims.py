@@ -238,8 +238,8 @@ def test_a_function_may_be_split_into_variants_of_which_one_is_built(make):
     new = source.replace("long twice(long n) {\n  long m = n;", split).replace("int main", "#endif\nint main")
     result = make({"arbor.toml": config, "main.c": source}).attempt({"main.c": new.replace("100", "50")})
     assert (result["outcome"], holds(result)["guards_work"]) == ("kept", None)
-    line = new[: new.index("long twice")].count("\n") + 1
-    assert f"no guard runs the new twice (main.c:{line})" in evidence(result, "guards_work")
+    assert "no guard runs the new twice (main.c);" in evidence(result, "guards_work")
+    assert "twice (main.c), number 2 of that name" in evidence(result, "guards_work")
 
 
 RATE = """

@@ -11,15 +11,6 @@ namespace {
 
 constexpr size_t k_most_tested_functions = 12;
 
-// It has no line number, which a patch above it would change.
-std::string distinct_name(const FaultSite& site) {
-  if (!site.function) return site.name();
-  const auto earlier = std::ranges::count_if(site.file->functions, [&](const SourceFunction& other) {
-    return other.name == site.function->name && other.start < site.function->start;
-  });
-  return earlier == 0 ? site.name() : fmt::format("{}, number {} of that name", site.name(), earlier + 1);
-}
-
 // A change to a table, a constant or a macro has a whole file as its site.
 std::string code_of(const FaultSite& site, const std::string& name) {
   constexpr size_t k_longest_file = 20'000;
@@ -59,7 +50,7 @@ TestSubject test_subject(const BriefContext& context, const Candidate& base, con
   for (const FaultSite& site : is_unwritten ? sites_named_by(mandate, context, files)
                                             : fault_sites(changes, context.spec, false, unplantable)) {
     if (!site.has(Harm::crash) || subject.functions.size() == k_most_tested_functions) continue;
-    const std::string name = distinct_name(site);
+    const std::string name = site.name();
     if (std::ranges::any_of(tests, [&](const Task& test) { return contains(test.mandate.target, "\n" + name + "\n"); }))
       continue;
     auto& [faults, code] = subject.functions[name];
