@@ -58,7 +58,7 @@ def test_a_winner_that_the_budget_cuts_short_is_reported_and_not_paid_for_twice(
     assert second["proven"] and second["runs"] <= 52
 
 
-def test_the_outset_names_the_limit_that_decides_what_the_budget_buys(tunable):
+def test_the_note_on_what_the_budget_buys_names_its_limit_on_runs(tunable):
     repo = tunable('echo "score: $N"', "N = { values = [1, 2] }", "[budget]\nruns = 70")
     assert "The budget of 30 min and 70 runs has room for about" in repo.plain("run").stderr
 
